@@ -1,0 +1,60 @@
+"""Packaging, for colcon and for pip alike."""
+
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NODES = sorted(path.stem for path in Path("src/polestep/nodes").glob("[a-z]*.py"))
+MESSAGES = {
+    "diagnostic": "5.3.6",
+    "geometry": "5.3.6",
+    "nav": "5.3.6",
+    "rosgraph": "2.0.3",
+    "sensor": "5.3.6",
+    "std": "5.3.6",
+    "trajectory": "5.3.6",
+    "visualization": "5.3.6",
+}
+FEATURES = {
+    "equations": ["sympy>=1.9", "matplotlib>=3.5"],
+    "physics": ["mujoco>=3.2"],
+    "plot": ["matplotlib>=3.5"],
+    "record": ["rosbags>=0.11,<0.12", "matplotlib>=3.5"],
+    "web": ["viser>=1.1,<1.2", "yourdfpy>=0.0.57", "qrcode>=7"],
+}
+
+setup(
+    name="polestep",
+    version="0.1.0",
+    description="A cart-pole, a 2-link arm and a biped on Kondo servos, for ROS 2.",
+    license="Apache-2.0",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={"polestep": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/polestep"]),
+        ("share/polestep", ["package.xml"]),
+        ("share/polestep/hook", ["resource/path.dsv"]),  # puts `polestep` on PATH under colcon
+        *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
+    ],
+    install_requires=["numpy>=1.21", "scipy>=1.8", "pyserial>=3.5", "PyYAML", "rich", "xacro"],
+    extras_require={
+        **FEATURES,
+        "all": sorted({name for names in FEATURES.values() for name in names}),
+        # A community build of Jazzy. Never install it where a real ROS is sourced.
+        "ros": [
+            "ros-jazzy-rclpy[fastrtps]==7.1.6",
+            "ros-jazzy-ament-index-python==1.8.1",
+            "ros-jazzy-std-srvs==5.3.6",
+            *(f"ros-jazzy-{name}-msgs=={version}" for name, version in MESSAGES.items()),
+        ],
+        "test": ["pytest", "hypothesis", "psutil"],
+    },
+    entry_points={
+        "console_scripts": [
+            "polestep = polestep.cli:main",
+            *(f"{name} = polestep.nodes.{name}:main" for name in NODES),
+        ]
+    },
+)

@@ -1,0 +1,31 @@
+"""Errors that the user can put right, and the wording that they share."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """Bad input or a missing piece. The message names the cause and the fix, and is shown alone."""
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """Return the known name that `name` is probably a misspelling of."""
+    matches = difflib.get_close_matches(name.lower(), list(known), n=1, cutoff=0.75)
+    return matches[0] if matches else None
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Answer an unknown name with the likely one, or else with all of them."""
+    names = list(dict.fromkeys(known))
+    match = closest(name, names)
+    return f"did you mean {match}?" if match else f"use one of: {', '.join(names)}"
+
+
+def require(feature: str, *packages: str) -> None:
+    """Raise a UserError that says what to install, unless every package can be imported."""
+    missing = [name for name in packages if importlib.util.find_spec(name) is None]
+    if missing:
+        raise UserError(
+            f"{feature} needs {' and '.join(missing)}. Run: pip install {' '.join(missing)}"
+        )

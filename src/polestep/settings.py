@@ -1,0 +1,171 @@
+"""Frozen dataclasses that describe and check their own fields.
+
+One declaration gives a Python argument, a YAML key and a ROS parameter. A nested class gives
+dotted keys, such as `model.pole_length`.
+"""
+
+import dataclasses
+import functools
+import math
+import numbers
+import re
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from polestep.errors import UserError, suggest
+
+S = TypeVar("S", bound="Settings")
+
+_THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
+_THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
+_types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class SettingError(UserError):
+    """A bad value. Reads as `key` followed by `problem`."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key, self.problem = key, problem
+
+    def __str__(self) -> str:
+        return f"{self.key} {self.problem}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Spec:
+    """What a field means and may hold. Bounds apply to each number of a list."""
+
+    description: str
+    unit: str = ""
+    above: float | None = None
+    low: float | None = None
+    high: float | None = None
+    choices: Sequence[Any] = ()
+    live: bool = False  # may change while a node runs
+
+
+def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any:
+    """Declare a field; `rules` are those of Spec. A default of None is filled in by the class."""
+    return dataclasses.field(default=default, metadata={"spec": Spec(description, unit, **rules)})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Converts each field to its annotated type, and checks it against its Spec.
+
+    The types are float, int, bool, str, a tuple of floats of fixed length, and other Settings.
+    A subclass checks fields against each other in `_check`.
+    """
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if "spec" in field.metadata and not (value is None and field.default is None):
+                kind, spec = _types(type(self))[field.name], field.metadata["spec"]
+                try:
+                    object.__setattr__(self, field.name, _convert(value, kind, spec))
+                except ValueError as problem:
+                    raise SettingError(field.name, f"is {_show(value)}, {problem}") from None
+        self._check()
+
+    def _check(self) -> None:
+        """Raise SettingError if the fields do not fit together."""
+
+
+def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
+    """Make `cls` from dotted keys, on top of `base` or the defaults. Other keys are passed over."""
+    arguments = {}
+    for field in dataclasses.fields(cls):
+        if "spec" in field.metadata:
+            if field.name in values:
+                arguments[field.name] = values[field.name]
+            continue
+        prefix = f"{field.name}."
+        inner = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
+        default = getattr(base or cls, field.name, None)
+        try:
+            arguments[field.name] = build(_types(cls)[field.name], inner, default)
+        except SettingError as error:
+            raise SettingError(prefix + error.key, error.problem) from None
+    return dataclasses.replace(base, **arguments) if base else cls(**arguments)
+
+
+def specs(cls: type[Settings]) -> dict[str, Spec]:
+    """Return every dotted key of a class, with its Spec."""
+    return dict(_walk(cls, ""))
+
+
+def flatten(settings: Settings) -> dict[str, Any]:
+    """Return every dotted key with its value. Tuples become lists, as ROS and YAML want them."""
+    values = {k: functools.reduce(getattr, k.split("."), settings) for k in specs(type(settings))}
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
+
+
+def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, Spec]]:
+    for field in dataclasses.fields(cls):
+        if "spec" in field.metadata:
+            yield prefix + field.name, field.metadata["spec"]
+        else:
+            yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")
+
+
+def _convert(value: Any, kind: Any, spec: Spec) -> Any:
+    if size := len(typing.get_args(kind)):
+        if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != size:
+            raise ValueError(f"but must be a list of {size} numbers in brackets")
+        return tuple(_convert(item, float, spec) for item in value)
+    if kind is bool:
+        if str(value).strip().lower() not in _TRUTH:
+            raise ValueError("but must be true or false")
+        return _TRUTH[str(value).strip().lower()]
+    if kind is not str:
+        value = _number(value, kind, spec)
+    elif not isinstance(value, str):
+        raise ValueError("but must be text")
+    if spec.choices and value not in spec.choices:
+        raise ValueError(f"which is unknown; {suggest(str(value), map(str, spec.choices))}")
+    return value
+
+
+def _number(value: Any, kind: type, spec: Spec) -> float:
+    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+", value):
+        raise ValueError("but a number takes a decimal point and no comma")
+    try:
+        if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+            raise ValueError
+        number = float(value.replace("−", "-") if isinstance(value, str) else value)
+    except (ValueError, OverflowError):
+        unit = f" (in {spec.unit}, written without the unit)" if spec.unit else ""
+        raise ValueError(f"but must be a number{unit}") from None
+    if not math.isfinite(number):
+        raise ValueError("but must be finite")
+    if kind is int and not number.is_integer():
+        raise ValueError("but must be a whole number")
+    if problem := _out_of_bounds(number, spec):
+        if spec.unit in _THOUSANDTHS and not _out_of_bounds(number / 1000, spec):
+            problem = f"but {_THOUSANDTHS[spec.unit]}; did you mean {number / 1000:g}?"
+        elif spec.unit == "rad" and not _out_of_bounds(math.radians(number), spec):
+            problem = f"but angles are in radians; {number:g}° is {math.radians(number):.3f}"
+        raise ValueError(problem)
+    return int(number) if kind is int else number
+
+
+def _out_of_bounds(number: float, spec: Spec) -> str:
+    if spec.above is not None and number <= spec.above:
+        return f"but must be above {spec.above:g} {spec.unit}".rstrip()
+    if spec.low is not None and number < spec.low:
+        return f"but must be at least {spec.low:g} {spec.unit}".rstrip()
+    if spec.high is not None and number > spec.high:
+        return f"but must be at most {spec.high:g} {spec.unit}".rstrip()
+    return ""
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        text = f"[{', '.join(map(_show, value[:9]))}]"
+    else:
+        text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    return (text if len(text) <= 80 else f"{text[:77]}...") or "empty"

@@ -1,0 +1,96 @@
+"""Read YAML as people save it, into flat keys whose values are still text.
+
+The settings give each value its type. So `1e-3` is a number, `010` is ten and `off` may be a
+word, none of which PyYAML's own guesses allow.
+"""
+
+import codecs
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from polestep.errors import UserError
+
+MAX_BYTES = 100_000
+MAX_VALUES = 5_000
+MAX_DEPTH = 20
+
+Value = str | list[str]
+
+
+class Entry(NamedTuple):
+    """One value, with the keys that lead to it. An empty value is the empty string."""
+
+    keys: tuple[str, ...]
+    value: Value
+    line: int
+
+
+def read_yaml(path: Path) -> list[Entry]:
+    """Return the values in a file, in order, or raise UserError."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise UserError(f"{path}: over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return parse_yaml(data.decode("utf-16", errors="replace"), str(path))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    return parse_yaml(text, str(path))
+
+
+def parse_yaml(text: str, source: str) -> list[Entry]:
+    """Return the values in `text`; `source` names it in errors."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+    text = "\n".join(line.rstrip() for line in text.splitlines())
+    try:
+        documents = [d for d in yaml.compose_all(text, yaml.BaseLoader) if d.value]
+        if len(documents) > 1:
+            raise UserError(f"{source}: holds several documents. Remove the --- between them.")
+        found = itertools.chain.from_iterable(_entries(d, (), source, 0) for d in documents)
+        entries = list(itertools.islice(found, MAX_VALUES + 1))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = f"{error.problem}. Check the indentation, colons and brackets"
+        if "\\t" in str(error.problem):
+            problem = "YAML allows no tab here. Use spaces"
+        raise UserError(f"{source}:{line}: {problem}.") from None
+    except (yaml.YAMLError, RecursionError):
+        raise UserError(f"{source}: not YAML. Save it as plain text in UTF-8.") from None
+    if len(entries) > MAX_VALUES:
+        raise UserError(f"{source}: over the limit of {MAX_VALUES:,} values.")
+    return entries
+
+
+def _entries(node: yaml.Node, keys: tuple[str, ...], source: str, depth: int) -> Iterator[Entry]:
+    line = node.start_mark.line + 1
+    if depth > MAX_DEPTH:
+        raise UserError(f"{source}:{line}: nested more than {MAX_DEPTH} deep. Check the anchors.")
+    if isinstance(node, yaml.SequenceNode):
+        if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            raise UserError(f"{source}:{line}: a list holds plain values only, as in [1.0, 2.0].")
+        yield Entry(keys, [item.value for item in node.value], line)
+    elif isinstance(node, yaml.ScalarNode) or not node.value:
+        yield Entry(keys, node.value or "", line)
+    else:
+        seen: dict[str, int] = {}
+        # What `<<` merges in comes first, so that the mapping's own keys win.
+        for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise UserError(f"{source}:{line}: a key must be a plain name.")
+            if key.value in seen:
+                raise UserError(
+                    f"{source}:{line}: {key.value} is already on line {seen[key.value]}. Keep one."
+                )
+            seen[key.value] = line
+            inner = keys if key.value == "<<" else (*keys, key.value)
+            yield from _entries(value, inner, source, depth + 1)
