@@ -1,0 +1,120 @@
+"""A two-link arm in a vertical plane, with a motor in each joint.
+
+The state is (q1, q2, q̇1, q̇2): q1 is the upper link's angle above the horizontal and q2 the
+forearm's angle from that link. A point is (x, z) from the shoulder, with z up. The effort is the
+two motor torques. Absolute angles are θ1 = q1 and θ2 = q1 + q2.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from polestep.numerics.plant import Array, Equations, Function, Pair, Plant, Vector
+from polestep.settings import SettingError, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm(Plant):
+    """The arm's free equations, in SI units. A link with no `lg` or `i` is a uniform rod."""
+
+    joints = ("shoulder", "elbow")
+    _motors = 2
+
+    m1: float = setting(1.0, "Mass of the upper link", "kg", above=0, high=100)
+    m2: float = setting(0.8, "Mass of the forearm", "kg", above=0, high=100)
+    l1: float = setting(0.5, "Length of the upper link", "m", above=0, high=10)
+    l2: float = setting(0.4, "Length of the forearm", "m", above=0, high=10)
+    lg1: float = setting(None, "Shoulder to the upper link's centre of mass", "m", low=0, high=10)
+    lg2: float = setting(None, "Elbow to the forearm's centre of mass", "m", low=0, high=10)
+    i1: float = setting(None, "Inertia of the upper link about its centre", "kg·m²", low=0)
+    i2: float = setting(None, "Inertia of the forearm about its centre", "kg·m²", low=0)
+    gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
+    friction1: float = setting(0.0, "Viscous friction of the shoulder", "N·m·s", low=0, high=1e3)
+    friction2: float = setting(0.0, "Viscous friction of the elbow", "N·m·s", low=0, high=1e3)
+
+    def _check(self) -> None:
+        for link, m, l in ((1, self.m1, self.l1), (2, self.m2, self.l2)):
+            for name, uniform in ((f"lg{link}", l / 2), (f"i{link}", m * l * l / 12)):
+                if getattr(self, name) is None:
+                    object.__setattr__(self, name, uniform)
+            if getattr(self, f"lg{link}") == getattr(self, f"i{link}") == 0:
+                raise SettingError(f"i{link}", f"and lg{link} are both 0; one must be above 0")
+
+    @cached_property
+    def _constants(self) -> tuple[float, float, float, float, float]:
+        """The inertias a, b, d and the gravity torques g1, g2, as the manual names them."""
+        return (
+            self.i1 + self.m1 * self.lg1**2 + self.m2 * self.l1**2,
+            self.m2 * self.l1 * self.lg2,
+            self.i2 + self.m2 * self.lg2**2,
+            self.gravity * (self.m1 * self.lg1 + self.m2 * self.l1),
+            self.gravity * self.m2 * self.lg2,
+        )
+
+    def _equations(self, sin: Function, cos: Function) -> Equations:
+        a, b, d, g1, g2 = self._constants
+        product, b1, b2 = a * d, self.friction1, self.friction2
+        rubs = bool(b1 or b2)
+
+        def accel(q1: Any, q2: Any, v1: Any, v2: Any, u1: Any, u2: Any) -> tuple[Any, Any]:
+            if rubs:
+                u1, u2 = u1 - b1 * v1, u2 - b2 * v2
+            # In absolute angles: [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (r1, r2)
+            h, coupling, w2 = b * sin(q2), b * cos(q2), v1 + v2
+            r1 = u1 - u2 + h * w2 * w2 - g1 * cos(q1)
+            r2 = u2 - h * v1 * v1 - g2 * cos(q1 + q2)
+            det = product - coupling * coupling
+            first = (d * r1 - coupling * r2) / det
+            return first, (a * r2 - coupling * r1) / det - first
+
+        return accel
+
+    def accel_absolute(self, state: Vector, effort: Vector) -> Pair:
+        """Return (θ̈1, θ̈2) for a state (θ1, θ2, θ̇1, θ̇2) and the same two motor torques."""
+        theta1, theta2, w1, w2 = state
+        first, second = self.accel((theta1, theta2 - theta1, w1, w2 - w1), effort)
+        return first, first + second
+
+    def kinetic_energy(self, state: Vector) -> float:
+        """Return T in joules."""
+        a, b, d, _, _ = self._constants
+        w1, w2 = state[2], state[2] + state[3]
+        return a * w1 * w1 / 2 + d * w2 * w2 / 2 + b * w1 * w2 * math.cos(state[1])
+
+    def potential_energy(self, state: Vector) -> float:
+        """Return U in joules, zero with the arm level."""
+        *_, g1, g2 = self._constants
+        return g1 * math.sin(state[0]) + g2 * math.sin(state[0] + state[1])
+
+    def mass_matrix(self, q: Vector) -> Array:
+        """Return M of M q̈ + C q̇ + G = τ."""
+        a, b, d, _, _ = self._constants
+        coupling = b * math.cos(q[1])
+        return np.array([[a + d + 2 * coupling, d + coupling], [d + coupling, d]])
+
+    def coriolis_matrix(self, q: Vector, q_dot: Vector) -> Array:
+        """Return C, in the form that makes Ṁ − 2C skew-symmetric."""
+        h = self._constants[1] * math.sin(q[1])
+        return np.array([[-h * q_dot[1], -h * (q_dot[0] + q_dot[1])], [h * q_dot[0], 0.0]])
+
+    def gravity_torque(self, q: Vector) -> Array:
+        """Return G, the torques that hold the arm still."""
+        *_, g1, g2 = self._constants
+        elbow = g2 * math.cos(q[0] + q[1])
+        return np.array([g1 * math.cos(q[0]) + elbow, elbow])
+
+    def inverse_dynamics(self, q: Vector, q_dot: Vector, q_ddot: Vector) -> Array:
+        """Return the torques that give these accelerations, friction included."""
+        friction = self.friction1 * q_dot[0], self.friction2 * q_dot[1]
+        moving = self.mass_matrix(q) @ q_ddot + self.coriolis_matrix(q, q_dot) @ q_dot
+        return np.asarray(moving + self.gravity_torque(q) + friction)
+
+    def tip(self, q: Vector) -> Pair:
+        """Return the tip's (x, z)."""
+        return (
+            self.l1 * math.cos(q[0]) + self.l2 * math.cos(q[0] + q[1]),
+            self.l1 * math.sin(q[0]) + self.l2 * math.sin(q[0] + q[1]),
+        )

@@ -1,0 +1,45 @@
+"""The parameters of `arm_dynamics` and `arm_controller`."""
+
+from dataclasses import dataclass, field
+
+from polestep.arm.model import Arm
+from polestep.numerics.plant import Pair, State
+from polestep.numerics.settings import LoopSettings, SimSettings
+from polestep.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Machine(LoopSettings):
+    model: Arm = field(default_factory=Arm)
+    torque_limit: Pair = setting((30.0, 15.0), "Largest torque of each motor", "N·m", above=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmSimSettings(_Machine, SimSettings):
+    """The simulated arm."""
+
+    initial_state: State = setting(
+        (0.0, 0.0, 0.0, 0.0), "q1, q2, q̇1, q̇2 at the start", "rad, rad/s", low=-100, high=100
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmControllerSettings(_Machine):
+    """The arm's controller. Its `model` is what it believes of the plant."""
+
+    mode: str = setting(
+        "circle",
+        "`circle` draws one, `hold` stays put, `gravity` only cancels the weight, `off` lets go",
+        choices=("circle", "hold", "gravity", "off"),
+        live=True,
+    )
+    kp: float = setting(400.0, "Acceleration per angle of error", "1/s²", above=0, live=True)
+    kd: float = setting(40.0, "Acceleration per speed of error", "1/s", above=0, live=True)
+    joint_speed: float = setting(
+        2.0, "Peak joint speed on the way to a target", "rad/s", low=0.01, high=20, live=True
+    )
+    circle_centre: Pair = setting(
+        (0.5, 0.1), "Centre of the circle, x and z", "m", low=-20, high=20, live=True
+    )
+    circle_radius: float = setting(0.15, "Radius of the circle", "m", above=0, high=10, live=True)
+    circle_period: float = setting(2.0, "Time for one circle", "s", low=0.2, high=100, live=True)

@@ -1,0 +1,1 @@
+"""The biped: leg kinematics, motions, gait and contact physics."""

@@ -1,0 +1,72 @@
+"""A cart that carries a uniform rod on a free pivot.
+
+The state is (x, θ, ẋ, θ̇). θ is 0 upright and positive when the rod leans to +x. The effort is the
+force on the cart, along +x.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from polestep.numerics.plant import Array, Equations, Function, Plant, Vector
+from polestep.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class CartPole(Plant):
+    """The cart-pole's free equations, in SI units. `pole_length` is the rod's full length."""
+
+    joints = ("cart", "pole")
+    _motors = 1
+
+    cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, high=200)
+    pole_mass: float = setting(0.1, "Mass of the pole, a uniform rod", "kg", above=0, high=50)
+    pole_length: float = setting(1.0, "Full length of the pole", "m", above=0, high=20)
+    gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
+    cart_friction: float = setting(0.0, "Viscous friction of the rail", "N·s/m", low=0, high=1e3)
+    pole_friction: float = setting(0.0, "Viscous friction of the pivot", "N·m·s", low=0, high=1e3)
+
+    def _equations(self, sin: Function, cos: Function) -> Equations:
+        total = self.cart_mass + self.pole_mass
+        moment = self.pole_mass * self.pole_length / 2
+        inertia = self.pole_mass * self.pole_length**2 / 3
+        weight, product = moment * self.gravity, total * inertia
+        b1, b2 = self.cart_friction, self.pole_friction
+        rubs = bool(b1 or b2)
+
+        def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:
+            if rubs:
+                force, torque = force - b1 * v, torque - b2 * w
+            # [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (push, tilt)
+            s, coupling = sin(theta), moment * cos(theta)
+            push = force + moment * s * w * w
+            tilt = torque + weight * s
+            det = product - coupling * coupling
+            return (inertia * push - coupling * tilt) / det, (total * tilt - coupling * push) / det
+
+        return accel
+
+    def kinetic_energy(self, state: Vector) -> float:
+        """Return T in joules."""
+        _, theta, v, w = state
+        m, l = self.pole_mass, self.pole_length
+        pole = m * (v * v + l * math.cos(theta) * v * w + l * l * w * w / 3) / 2
+        return self.cart_mass * v * v / 2 + pole
+
+    def potential_energy(self, state: Vector) -> float:
+        """Return U in joules, zero with the pole level."""
+        return self.pole_mass * self.gravity * self.pole_length * math.cos(state[1]) / 2
+
+    def linearize(self) -> tuple[Array, Array]:
+        """Return A (4 × 4) and B (4 × 1) of ẋ = A x + B u about upright, with friction."""
+        m, l = self.pole_mass, self.pole_length
+        inverse = np.linalg.inv([[self.cart_mass + m, m * l / 2], [m * l / 2, m * l * l / 3]])
+        forces = [
+            [0.0, 0.0, -self.cart_friction, 0.0],
+            [0.0, m * self.gravity * l / 2, 0.0, -self.pole_friction],
+        ]
+        A = np.vstack([np.eye(2, 4, k=2), inverse @ forces])
+        B = np.vstack([np.zeros((2, 1)), inverse[:, :1]])
+        return A, B

@@ -1,0 +1,54 @@
+"""The parameters of `cartpole_sim` and `cartpole_lqr`."""
+
+import math
+from dataclasses import dataclass, field
+
+from polestep.cartpole.model import CartPole
+from polestep.numerics.plant import State
+from polestep.numerics.settings import LoopSettings, SimSettings
+from polestep.settings import SettingError, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Machine(LoopSettings):
+    model: CartPole = field(default_factory=CartPole)
+    force_limit: float = setting(15.0, "Largest force of the motor", "N", above=0, high=1e5)
+    track_limit: float = setting(1.2, "Travel of the cart to each side", "m", low=0.05, high=40)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CartPoleSimSettings(_Machine, SimSettings):
+    """The simulated cart-pole."""
+
+    initial_state: State = setting(
+        (0.0, math.pi, 0.0, 0.0),
+        "x, θ, ẋ, θ̇ at the start",
+        "m, rad, m/s, rad/s",
+        low=-100,
+        high=100,
+    )
+
+    def _check(self) -> None:
+        super()._check()
+        if abs(x := self.initial_state[0]) > self.track_limit:
+            raise SettingError(
+                "initial_state", f"has the cart at {x:g} m; keep it within track_limit"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LqrSettings(_Machine):
+    """The cart-pole's controller. Its `model` is what it believes of the plant."""
+
+    q: State = setting((10.0, 100.0, 1.0, 1.0), "Cost of x, θ, ẋ, θ̇ squared", low=0, live=True)
+    r: float = setting(0.1, "Cost of the force squared", above=0, live=True)
+    swing_up: bool = setting(True, "Bring a fallen pole up", live=True)
+    observer: str = setting(
+        "auto",
+        "When to use the Kalman filter; `auto` is when velocities are missing or noisy",
+        choices=("auto", "always"),
+    )
+
+    def _check(self) -> None:
+        if self.q[0] == 0:
+            raise SettingError("q", "starts with 0, which lets the cart drift off; raise it")

@@ -1,0 +1,97 @@
+"""The two designs that solve a Riccati equation: the LQR gain and the steady Kalman gain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from polestep.errors import UserError
+from polestep.numerics.plant import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A gain, and the poles that it gives: in the s-plane, or in the z-plane if it is sampled."""
+
+    gain: Array
+    poles: NDArray[np.complex128]
+
+
+def discretize(A: ArrayLike, B: ArrayLike, dt: float) -> tuple[Array, Array]:
+    """Return Ad and Bd of x' = Ad x + Bd u, for an input that is held for `dt` seconds."""
+    from scipy.linalg import expm  # here, so that the plants start without scipy
+
+    if not 0 < dt < np.inf:
+        raise UserError(f"dt is {dt}, but must be a period in seconds, above 0")
+    a, b = _system(A, B)
+    n, m = b.shape
+    flow = expm(np.vstack([np.hstack([a, b]), np.zeros((m, n + m))]) * dt)
+    return flow[:n, :n], flow[:n, n:]
+
+
+def lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float | None = None) -> Design:
+    """Minimise ∫ xᵀQx + uᵀRu dt for ẋ = A x + B u. The control is u = -gain @ x.
+
+    With `dt` the input is held for that long, and the cost is the sum over the samples.
+    Q and R are matrices, or their diagonals. Raises ValueError unless the loop is stable.
+    """
+    a, b = _system(A, B) if dt is None else discretize(A, B, dt)
+    q, r = _weight("Q", Q, len(a), definite=False), _weight("R", R, b.shape[1], definite=True)
+    advice = "Weight every state that must be held (the cart's position too), and check B"
+    return _solve(a, b, q, r, sampled=dt is not None, advice=advice)
+
+
+def kalman(Ad: ArrayLike, C: ArrayLike, W: ArrayLike, V: ArrayLike) -> Design:
+    """Design the steady filter for x' = Ad x + w and y = C x + v, with covariances W and V.
+
+    The estimate is x̂ = x̄ + gain @ (y − C x̄), where x̄ is the prediction. The predictor form, as
+    python-control's `dlqe` gives it, is `Ad @ gain`.
+    """
+    a, c = _system(np.transpose(Ad), np.transpose(C))
+    w, v = _weight("W", W, len(a), definite=False), _weight("V", V, c.shape[1], definite=True)
+    dual = _solve(a, c, w, v, sampled=True, advice="Check that C shows, and W stirs, every state")
+    return Design(np.linalg.solve(a.T, dual.gain.T).astype(float), dual.poles)
+
+
+def _solve(a: Array, b: Array, q: Array, r: Array, *, sampled: bool, advice: str) -> Design:
+    from scipy.linalg import solve_continuous_are, solve_discrete_are
+
+    try:
+        with np.errstate(all="ignore"):
+            if sampled:
+                p = solve_discrete_are(a, b, q, r)
+                gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
+            else:
+                gain = np.linalg.solve(r, b.T @ solve_continuous_are(a, b, q, r))
+            poles = np.sort_complex(np.linalg.eigvals(a - b @ gain))
+        margin = 1 - np.abs(poles).max() if sampled else -poles.real.max()
+    except (ValueError, np.linalg.LinAlgError):
+        margin = 0.0
+    if not margin > 1e-7:
+        raise UserError(f"these weights have no stable answer. {advice}.")
+    return Design(gain, poles.astype(complex))
+
+
+def _system(A: ArrayLike, B: ArrayLike) -> tuple[Array, Array]:
+    a, b = np.atleast_2d(np.asarray(A, dtype=float)), np.asarray(B, dtype=float)
+    if b.ndim < 2:
+        b = b.reshape(-1, 1)
+    if a.shape != (len(b), len(b)) or not (np.isfinite(a).all() and np.isfinite(b).all()):
+        raise UserError(f"A must be n × n and B n × m, both finite; got {a.shape} and {b.shape}")
+    return a, b
+
+
+def _weight(name: str, value: ArrayLike, size: int, *, definite: bool) -> Array:
+    matrix = np.asarray(value, dtype=float)
+    if matrix.ndim < 2:
+        matrix = np.diag(np.atleast_1d(matrix))
+    if matrix.shape != (size, size) or not np.isfinite(matrix).all():
+        raise UserError(f"{name} must be {size} × {size} or a diagonal of {size}, and finite")
+    if not np.allclose(matrix, matrix.T):
+        raise UserError(f"{name} must be symmetric")
+    matrix = (matrix + matrix.T) / 2
+    least, most = np.linalg.eigvalsh(matrix)[[0, -1]]
+    if most <= 0 or (least <= 0 if definite else least < -1e-12 * most):
+        rule = "above 0" if definite else "at least 0, and one above 0"
+        raise UserError(f"every weight in {name} must be {rule}")
+    return np.asarray(matrix)

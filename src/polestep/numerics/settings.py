@@ -1,0 +1,51 @@
+"""The parameters that the two simulated plants and their controllers have in common."""
+
+from dataclasses import dataclass
+
+from polestep.settings import SettingError, Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorSettings(Settings):
+    """How `joint_states` differs from the true state."""
+
+    position_noise: float = setting(0.0, "Noise on positions, s.d.", "m or rad", low=0, high=1)
+    velocity_noise: float = setting(
+        0.0, "Noise on velocities, s.d.", "m/s or rad/s", low=0, high=10
+    )
+    encoder_counts: int = setting(
+        0, "Encoder steps in a turn, or in a metre of rail; 0 is exact", low=0, high=2**31
+    )
+    positions_only: bool = setting(False, "Publish no velocities")
+    seed: int = setting(0, "Seed of the noise", low=0, high=2**31)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopSettings(Settings):
+    """The control loop, as both its ends need to know it."""
+
+    rate: float = setting(200.0, "States, and so commands, a second", "Hz", low=1, high=2000)
+    command_delay: float = setting(
+        0.0, "Time until a command acts, rounded to whole periods", "s", low=0, high=0.5
+    )
+    sensor: SensorSettings = SensorSettings()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimSettings(LoopSettings):
+    """A simulated plant."""
+
+    physics_step: float = setting(0.001, "Longest RK4 step", "s", low=1e-5, high=0.05)
+    command_timeout: float = setting(
+        0.2, "How long a command or a disturbance lasts", "s", above=0, high=60
+    )
+    wait_for_controller: bool = setting(False, "Hold the initial state until the first command")
+    lockstep: bool = setting(False, "Step only on the command that has the state's stamp")
+    real_time_factor: float = setting(
+        1.0, "Simulated seconds a second; in lock-step, 0 is as fast as it goes", low=0, high=100
+    )
+    publish_clock: bool = setting(False, "Publish the simulated time on /clock")
+
+    def _check(self) -> None:
+        if self.real_time_factor == 0 and not self.lockstep:
+            raise SettingError("real_time_factor", "is 0, which needs lockstep; set that to true")
