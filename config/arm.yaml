@@ -1,0 +1,26 @@
+# The 2-link arm. Your own file needs only the keys that it changes; docs/arm.md lists them all.
+/**:                          # shared by the plant, the controller and the URDF
+  ros__parameters:
+    rate: 200.0               # Hz
+    torque_limit: [30.0, 15.0]  # N m
+    model:                    # uniform rods, unless you add lg1, lg2 (m) and i1, i2 (kg m^2)
+      m1: 1.0                 # kg
+      m2: 0.8
+      l1: 0.5                 # m
+      l2: 0.4
+      gravity: 9.81           # m/s^2
+      friction1: 0.0          # N m s
+      friction2: 0.0
+
+/**/arm_dynamics:
+  ros__parameters:
+    initial_state: [0.0, 0.0, 0.0, 0.0]   # both angles and their rates: level, at rest
+
+/**/arm_controller:
+  ros__parameters:
+    mode: circle
+    kp: 400.0
+    kd: 40.0
+    circle_centre: [0.5, 0.1] # m, x and z
+    circle_radius: 0.15       # m
+    circle_period: 2.0        # s

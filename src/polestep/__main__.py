@@ -1,0 +1,7 @@
+"""Make `python -m polestep` the same as `polestep`."""
+
+import sys
+
+from polestep.cli import main
+
+sys.exit(main())

@@ -1,0 +1,44 @@
+"""The `polestep` command. A subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from polestep.errors import UserError
+
+COMMANDS = {
+    "demo": "run a rig, with no ROS installation needed",
+    "tune": "show what a choice of LQR weights does",
+    "derive": "derive a rig's equations of motion, step by step",
+    "check": "judge your own equations of motion",
+    "preflight": "check the biped's motions against your robot",
+    "servo": "set up, calibrate and diagnose Kondo servos",
+    "report": "print the figures of a recorded run, and plot it",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit code. Bad input gives 2."""
+    argv = sys.argv[1:] if argv is None else argv
+    logging.basicConfig(format="%(message)s")
+    parser = argparse.ArgumentParser(
+        prog="polestep", description="A cart-pole, a 2-link arm and a biped, for ROS 2."
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary)
+        if name in argv[:1]:  # only the chosen command pays for its imports
+            module = importlib.import_module(f"polestep.cli.{name}")
+            subparser.description = module.__doc__
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    args = parser.parse_args(argv or ["--help"])
+    try:
+        return int(args.run(args))
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,179 @@
+"""Merge the shipped YAML, a user's file and `KEY=VALUE` overrides into each node's settings.
+
+Later sources win. Within one source, a key for one node wins over a shared key.
+"""
+
+import fnmatch
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from polestep.config.rigs import RIGS
+from polestep.config.share import shipped
+from polestep.errors import UserError, closest, suggest
+from polestep.settings import S, SettingError, Settings, build, flatten, specs
+from polestep.view.settings import WebSettings
+from polestep.yamlfile import Entry, parse_yaml, read_yaml
+
+_SECTION = "ros__parameters"
+_log = logging.getLogger("polestep")
+
+
+class _Item(NamedTuple):
+    node: str  # empty when shared
+    key: str
+    value: Any
+    origin: str  # a file and line, or a flag
+
+
+@dataclass(frozen=True)
+class Config:
+    """Every source of one rig's settings, least important first."""
+
+    rig: str
+    items: tuple[_Item, ...]
+
+    def values(self, node: str) -> dict[str, Any]:
+        """Return the unchecked values that reach a node."""
+        return {item.key: item.value for item in self.items if item.node in ("", node)}
+
+    def settings(self, node: str, schema: type[S]) -> S:
+        """Return a node's checked settings, or raise a UserError that says where to look."""
+        try:
+            return build(schema, self.values(node))
+        except SettingError as error:
+            # A clash between two keys is the fault of whichever was set last.
+            blamed = [
+                item for item in self.items if item.node in ("", node) and item.key in str(error)
+            ]
+            raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        """Return all of a node's parameters, with the types that ROS needs."""
+        values = flatten(self.settings(node, schemas(self.rig)[node]))
+        if (sim_time := self.values(node).get("use_sim_time")) is not None:
+            values["use_sim_time"] = str(sim_time).lower() in ("true", "yes", "on")
+        return values
+
+    def text(self) -> str:
+        """Return the resolved parameter file, which repeats this run when it is loaded."""
+        sections = {f"/**/{n}": {_SECTION: self.parameters(n)} for n in RIGS[self.rig].nodes}
+        return yaml.safe_dump(sections, sort_keys=False, default_flow_style=None)
+
+
+def schemas(rig: str) -> dict[str, type[Settings]]:
+    """Return every node that a rig's file may address."""
+    return {**RIGS[rig].nodes, "web_view": WebSettings}
+
+
+def load_config(
+    rig: str,
+    params_file: Path | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    namespace: str = "",
+    defaults: Mapping[str, Any] | None = None,
+) -> Config:
+    """Load and check a rig's settings. `defaults` replace shipped values, but not the user's."""
+    items = _shipped_items(rig)
+    items += [_Item("", key, value, rig) for key, value in (defaults or {}).items()]
+    if params_file is not None:
+        items += _file_items(rig, read_yaml(params_file), str(params_file), namespace)
+    items += _shared_first(_override(rig, text) for text in overrides)
+    config = Config(rig, tuple(items))
+    for node, schema in schemas(rig).items():
+        config.settings(node, schema)
+    return config
+
+
+def config_from_text(text: str) -> Config:
+    """Read back what `Config.text` wrote, as found on `rig_config`."""
+    entries = parse_yaml(text, "rig_config")
+    named = {entry.keys[0].rpartition("/")[2] for entry in entries if entry.keys}
+    for rig, parts in RIGS.items():
+        if named & parts.nodes.keys():
+            return Config(rig, (*_shipped_items(rig), *_file_items(rig, entries, "rig_config", "")))
+    raise UserError("rig_config names no node of a polestep rig.")
+
+
+def shipped_values(node: str) -> dict[str, Any]:
+    """Return what the shipped YAML gives a node."""
+    rigs = [rig for rig, parts in RIGS.items() if node in parts.nodes]
+    return Config(rigs[0], tuple(_shipped_items(rigs[0]))).values(node) if rigs else {}
+
+
+def known_keys(rig: str, node: str = "") -> list[str]:
+    """Return the keys that one node takes, or that any node of the rig takes."""
+    keys = (k for name, schema in schemas(rig).items() if node in ("", name) for k in specs(schema))
+    return [*dict.fromkeys(keys), "use_sim_time"]
+
+
+def _shipped_items(rig: str) -> list[_Item]:
+    path = shipped(f"config/{rig}.yaml")
+    return _file_items(rig, read_yaml(path), str(path), "")
+
+
+def _shared_first(items: Iterable[_Item]) -> list[_Item]:
+    return sorted(items, key=lambda item: bool(item.node))
+
+
+def _file_items(rig: str, entries: list[Entry], source: str, namespace: str) -> list[_Item]:
+    return _shared_first(
+        item for e in entries for item in _entry_items(rig, e, f"{source}:{e.line}", namespace)
+    )
+
+
+def _entry_items(rig: str, entry: Entry, origin: str, namespace: str) -> Iterator[_Item]:
+    if _SECTION not in entry.keys[1:]:
+        raise UserError(
+            f"{origin}: {'.'.join(entry.keys) or 'this text'} is outside a parameter section. "
+            f"Start the file with `/**:` and then, indented, `{_SECTION}:` (two underscores)."
+        )
+    split = entry.keys.index(_SECTION, 1)
+    address = "/".join(part for key in entry.keys[:split] for part in key.split("/") if part)
+    where, _, node = address.rpartition("/")
+    key = ".".join(entry.keys[split + 1 :])
+    here = namespace.strip("/")
+    if node in ("*", "**"):
+        node = ""
+    if node and node not in schemas(rig):
+        if closest(node, [name for other in RIGS for name in schemas(other)]):
+            raise UserError(
+                f"{origin}: the {rig} has no node {node}; {suggest(node, schemas(rig))}"
+            )
+        _log.warning("%s: %s is not a node of the %s, so %s is not used.", origin, node, rig, key)
+    elif where and not fnmatch.fnmatchcase(here, where):
+        _log.warning("%s: %s is for /%s, not for /%s, so it is not used.", origin, key, where, here)
+    elif entry.value or (key and not any(k.startswith(f"{key}.") for k in known_keys(rig))):
+        yield _checked(rig, _Item(node, key, entry.value, origin))
+
+
+def _override(rig: str, text: str) -> _Item:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    key = key.removesuffix(":")  # ROS users type KEY:=VALUE
+    if not equals:
+        raise UserError(f"{text}: an override is KEY=VALUE, as in rate=100.")
+    node, _, rest = key.partition(".")
+    node, key = (node, rest) if node in schemas(rig) else ("", key)
+    items = [item.strip() for item in value.strip("[]").split(",")]
+    return _checked(rig, _Item(node, key, items if value.startswith("[") else value, text))
+
+
+def _checked(rig: str, item: _Item) -> _Item:
+    known = known_keys(rig, item.node)
+    if item.key in known:
+        return item
+    leaf = item.key.rpartition(".")[2]
+    moved = [key for key in known if key.rpartition(".")[2] == leaf]
+    inside = [key for key in known if key.startswith(f"{item.key}.")]
+    if item.key in known_keys(rig):
+        advice = f"{item.node} does not take it; move it under /**"
+    elif inside:
+        advice = f"it is a group; indent its keys below it, such as {inside[0]}"
+    else:
+        advice = f"did you mean {moved[0]}?" if len(moved) == 1 else suggest(item.key, known)
+    raise UserError(f"{item.origin}: unknown key {item.key or _SECTION}; {advice}")

@@ -1,0 +1,51 @@
+"""Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of executables."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from polestep.config.loader import Config, load_config
+from polestep.config.rigs import RIGS
+from polestep.errors import UserError, require
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to start, and with which settings."""
+
+    config: Config
+    executables: list[str]
+
+
+def plan(
+    rig: str,
+    params_file: Path | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    namespace: str = "",
+    controller: bool = True,
+    physics: bool = False,
+    use_sim_time: bool | None = None,
+) -> Plan:
+    """Check everything that can be checked before a process starts."""
+    parts = RIGS[rig]
+    if use_sim_time is not None:
+        overrides = [*overrides, f"use_sim_time={use_sim_time}"]
+    defaults = {"wait_for_controller": controller, "publish_clock": bool(use_sim_time)}
+
+    def load(*more: str) -> Config:
+        every = [*overrides, *more]
+        return load_config(rig, params_file, every, namespace=namespace, defaults=defaults)
+
+    config = load()
+    if physics:
+        require("Physics", "mujoco")
+        if (port := config.parameters("krs3301_bridge")["port"]) != "emulator":
+            raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
+        link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
+        ports = (f"{node}.port={link}" for node in (parts.physics, "krs3301_bridge"))
+        config = load(*ports, "krs3301_bridge.emulated=true")
+    left_out = ("" if controller else parts.controller, "" if physics else parts.physics)
+    return Plan(config, [node for node in parts.nodes if node not in left_out])

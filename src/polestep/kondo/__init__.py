@@ -1,0 +1,1 @@
+"""Kondo ICS servos: the protocol, the bus, safe motion, calibration and an emulator."""

@@ -1,0 +1,1 @@
+"""Looking at a run: the browser page, bags and plots."""

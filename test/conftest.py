@@ -1,0 +1,47 @@
+"""Fixtures for all the tests."""
+
+import os
+
+import pytest
+
+from support import NO_LAUNCH
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_LOCALHOST_ONLY"] = "1" if os.environ.get("ROS_DISTRO") == "humble" else ""
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def config_home(tmp_path_factory, monkeypatch):
+    """Keep every test, and what it starts, out of the user's own config folder."""
+    home = tmp_path_factory.mktemp("config-home")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
+    return home
+
+
+@pytest.fixture
+def ros(tmp_path):
+    """A ROS domain of the test's own, with a probe node in it."""
+    pytest.importorskip("rclpy")
+    from support.ros import Ros
+
+    with Ros(tmp_path) as domain:
+        yield domain
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    forbid_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    forbid_skip((yield).get_result())
+
+
+def forbid_skip(report):
+    """`make test` installs everything but the ROS tools, so there any other skip is a failure."""
+    if os.environ.get("POLESTEP_NO_SKIPS") and report.skipped:
+        reason = str(report.longrepr)
+        if NO_LAUNCH not in reason:
+            report.outcome, report.longrepr = "failed", f"skipped under make test: {reason}"

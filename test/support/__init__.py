@@ -1,0 +1,32 @@
+"""Helpers for the tests and the benchmarks."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+NO_LAUNCH = "launch_ros is not installed; source a ROS 2 distribution to run this"
+
+
+def reference(name):
+    """Return the values in test/data/NAME.json."""
+    return json.loads((ROOT / "test" / "data" / f"{name}.json").read_text())
+
+
+def polestep(*arguments, timeout=120, **options):
+    """Run the `polestep` command as a process, and return its CompletedProcess."""
+    command = [sys.executable, "-m", "polestep", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
+
+
+def wait_for(condition, timeout=40.0, meanwhile=None):
+    """Return the condition's first true value. `meanwhile` is called between the looks."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {timeout} s"
+        if meanwhile:
+            meanwhile()
+        time.sleep(0.02)
+    return value
