@@ -21,6 +21,4 @@
     mode: circle
     kp: 400.0
     kd: 40.0
-    circle_centre: [0.5, 0.1] # m, x and z
-    circle_radius: 0.15       # m
-    circle_period: 2.0        # s
+    circle_period: 2.0        # s; circle_centre and circle_radius (m) fit the arm unless you set them

@@ -54,9 +54,13 @@ class Arm(Plant):
             self.gravity * self.m2 * self.lg2,
         )
 
+    @property
+    def _friction(self) -> Pair:
+        return self.friction1, self.friction2
+
     def _equations(self, sin: Function, cos: Function) -> Equations:
         a, b, d, g1, g2 = self._constants
-        product, b1, b2 = a * d, self.friction1, self.friction2
+        product, (b1, b2) = a * d, self._friction
         rubs = bool(b1 or b2)
 
         def accel(q1: Any, q2: Any, v1: Any, v2: Any, u1: Any, u2: Any) -> tuple[Any, Any]:

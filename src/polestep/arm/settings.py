@@ -1,11 +1,13 @@
 """The parameters of `arm_dynamics` and `arm_controller`."""
 
+import math
 from dataclasses import dataclass, field
 
+from polestep.arm.kinematics import reach
 from polestep.arm.model import Arm
 from polestep.numerics.plant import Pair, State
-from polestep.numerics.settings import LoopSettings, SimSettings
-from polestep.settings import setting
+from polestep.numerics.settings import FeedbackSettings, LoopSettings, SimSettings
+from polestep.settings import SettingError, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +26,7 @@ class ArmSimSettings(_Machine, SimSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmControllerSettings(_Machine):
+class ArmControllerSettings(_Machine, FeedbackSettings):
     """The arm's controller. Its `model` is what it believes of the plant."""
 
     mode: str = setting(
@@ -39,7 +41,24 @@ class ArmControllerSettings(_Machine):
         2.0, "Peak joint speed on the way to a target", "rad/s", low=0.01, high=20, live=True
     )
     circle_centre: Pair = setting(
-        (0.5, 0.1), "Centre of the circle, x and z", "m", low=-20, high=20, live=True
+        None, "Centre of the circle, x and z", "m", low=-20, high=20, live=True
     )
-    circle_radius: float = setting(0.15, "Radius of the circle", "m", above=0, high=10, live=True)
+    circle_radius: float = setting(None, "Radius of the circle", "m", above=0, high=10, live=True)
     circle_period: float = setting(2.0, "Time for one circle", "s", low=0.2, high=100, live=True)
+
+    def _check(self) -> None:
+        short, long = sorted((self.model.l1, self.model.l2))
+        for name, fitting in (
+            ("circle_centre", (long, short / 4)),
+            ("circle_radius", short * 3 / 8),
+        ):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, fitting)
+        least, most = reach(self.model)
+        centre, radius, margin = math.hypot(*self.circle_centre), self.circle_radius, short / 100
+        if abs(centre - radius) < least + margin or centre + radius > most - margin:
+            raise SettingError(
+                "circle_radius",
+                f"is {radius:g} about circle_centre {list(self.circle_centre)}, out of reach; "
+                f"keep the circle {least + margin:.3g} to {most - margin:.3g} m from the shoulder",
+            )

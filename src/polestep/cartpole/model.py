@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from polestep.numerics.plant import Array, Equations, Function, Plant, Vector
+from polestep.numerics.plant import Array, Equations, Function, Pair, Plant, Vector
 from polestep.settings import setting
 
 
@@ -20,6 +20,7 @@ class CartPole(Plant):
 
     joints = ("cart", "pole")
     _motors = 1
+    _slides = True
 
     cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, high=200)
     pole_mass: float = setting(0.1, "Mass of the pole, a uniform rod", "kg", above=0, high=50)
@@ -28,12 +29,16 @@ class CartPole(Plant):
     cart_friction: float = setting(0.0, "Viscous friction of the rail", "N·s/m", low=0, high=1e3)
     pole_friction: float = setting(0.0, "Viscous friction of the pivot", "N·m·s", low=0, high=1e3)
 
+    @property
+    def _friction(self) -> Pair:
+        return self.cart_friction, self.pole_friction
+
     def _equations(self, sin: Function, cos: Function) -> Equations:
         total = self.cart_mass + self.pole_mass
         moment = self.pole_mass * self.pole_length / 2
         inertia = self.pole_mass * self.pole_length**2 / 3
         weight, product = moment * self.gravity, total * inertia
-        b1, b2 = self.cart_friction, self.pole_friction
+        b1, b2 = self._friction
         rubs = bool(b1 or b2)
 
         def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:

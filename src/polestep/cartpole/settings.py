@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from polestep.cartpole.model import CartPole
 from polestep.numerics.plant import State
-from polestep.numerics.settings import LoopSettings, SimSettings
+from polestep.numerics.settings import FeedbackSettings, LoopSettings, SimSettings
 from polestep.settings import SettingError, setting
 
 
@@ -37,17 +37,12 @@ class CartPoleSimSettings(_Machine, SimSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LqrSettings(_Machine):
+class LqrSettings(_Machine, FeedbackSettings):
     """The cart-pole's controller. Its `model` is what it believes of the plant."""
 
     q: State = setting((10.0, 100.0, 1.0, 1.0), "Cost of x, θ, ẋ, θ̇ squared", low=0, live=True)
     r: float = setting(0.1, "Cost of the force squared", above=0, live=True)
     swing_up: bool = setting(True, "Bring a fallen pole up", live=True)
-    observer: str = setting(
-        "auto",
-        "When to use the Kalman filter; `auto` is when velocities are missing or noisy",
-        choices=("auto", "always"),
-    )
 
     def _check(self) -> None:
         if self.q[0] == 0:

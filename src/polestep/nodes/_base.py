@@ -70,7 +70,9 @@ class RigNode(Node, Generic[S]):
 
     def expect_rate(self, rate: float) -> None:
         """Warn in the diagnostics when `count_cycle` is called less often than this."""
-        self._wanted_rate = rate
+        if rate != self._wanted_rate:
+            self._wanted_rate, self._achieved_rate = rate, 0.0
+            self._cycles, self._counted_since = 0, time.monotonic()
 
     def count_cycle(self) -> None:
         """Count one cycle of the node's main loop."""

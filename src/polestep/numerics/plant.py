@@ -59,6 +59,11 @@ class Plant(Settings, ABC):
 
     joints: ClassVar[tuple[str, str]]
     _motors: ClassVar[int]  # how many joints are driven, counted from the first
+    _slides: ClassVar[bool] = False  # whether the first joint is prismatic
+
+    @property
+    @abstractmethod
+    def _friction(self) -> Pair: ...
 
     @abstractmethod
     def _equations(self, sin: Function, cos: Function) -> Equations: ...

@@ -30,6 +30,29 @@ class LoopSettings(Settings):
     )
     sensor: SensorSettings = SensorSettings()
 
+    @property
+    def delay_periods(self) -> int:
+        """`command_delay` in whole periods."""
+        return round(self.command_delay * self.rate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedbackSettings(LoopSettings):
+    """A controller. Its `sensor` and `command_delay` are what it believes of the plant."""
+
+    observer: str = setting(
+        "auto",
+        "When to use the Kalman filter; `auto` is when velocities are missing or readings noisy",
+        choices=("auto", "always"),
+    )
+    process_noise: float = setting(
+        3.0,
+        "Unknown acceleration that the filter allows for, s.d.",
+        "m/s² or rad/s²",
+        low=1e-3,
+        high=1e4,
+    )
+
 
 @dataclass(frozen=True, kw_only=True)
 class SimSettings(LoopSettings):
@@ -49,3 +72,7 @@ class SimSettings(LoopSettings):
     def _check(self) -> None:
         if self.real_time_factor == 0 and not self.lockstep:
             raise SettingError("real_time_factor", "is 0, which needs lockstep; set that to true")
+        if self.rate * self.real_time_factor > 20_000:
+            raise SettingError(
+                "real_time_factor", "times rate is over 20,000 steps a second; lower it"
+            )

@@ -1,0 +1,60 @@
+"""The LQR law about upright, for one state or a batch."""
+
+from typing import Any
+
+import numpy as np
+
+from polestep.cartpole.settings import LqrSettings
+from polestep.numerics.plant import State, wrap
+from polestep.numerics.riccati import discretize, lqr
+
+LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
+CATCH_ANGLE = 0.6  # rad
+MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
+
+
+def clip(value: float, low: float, high: float) -> float:
+    """numpy's clip for a plain float, at a fraction of the cost."""
+    return low if value < low else high if value > high else value
+
+
+class Balance:
+    """u = -gain @ (state - target), within the force limit.
+
+    The position error is capped, which limits the cart's speed on its way to a distant target.
+    """
+
+    def __init__(self, settings: LqrSettings) -> None:
+        A, B = settings.model.linearize()
+        dt, self._track = 1 / settings.rate, settings.track_limit
+        self.design = lqr(A, B, settings.q, settings.r, dt)
+        self._gain: list[float] = self.design.gain[0].tolist()
+        self._limit = settings.force_limit
+        self._max_error = min(MAX_LEAN * abs(self._gain[1] / self._gain[0]), self._track / 2)
+        # To lean the pole toward a target the cart first backs away, so it needs room at the ends.
+        margin = 0.02 + MAX_LEAN * settings.model.pole_length
+        self.reach = max(self._track - margin, self._track / 2)
+        Ad, Bd = discretize(A, B, dt)
+        loop = Ad - Bd @ self.design.gain
+        times = np.linspace(0, 2, 15)
+        self._travel = np.array([np.linalg.matrix_power(loop, round(t / dt))[0] for t in times])
+
+    def force(self, state: Any, target: float = 0.0, clip: Any = clip) -> Any:
+        """Return the force. For a state of four arrays, pass `np.clip`."""
+        return clip(self._demand(state, target, clip), -self._limit, self._limit)
+
+    def can_catch(self, state: State) -> bool:
+        """Predict, with the linear loop, whether the force and the rail are enough from here."""
+        x, theta, v, w = state
+        return bool(
+            abs(wrap(theta)) < CATCH_ANGLE
+            and abs(self._demand(state, 0.0, clip)) < 2 * self._limit
+            and np.abs(self._travel @ (x, wrap(theta), v, w)).max()
+            < max(0.9 * self._track, abs(x) + 0.01)
+        )
+
+    def _demand(self, state: Any, target: float, clip: Any) -> Any:
+        x, theta, v, w = state
+        k1, k2, k3, k4 = self._gain
+        error = clip(x - target, -self._max_error, self._max_error)
+        return -(k1 * error + k2 * wrap(theta) + k3 * v + k4 * w)

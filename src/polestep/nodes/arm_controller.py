@@ -1,0 +1,93 @@
+"""Moves the arm by computed torque: round a circle, to `tip_target`, or along a trajectory."""
+
+from array import array
+
+from geometry_msgs.msg import PointStamped
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory
+
+from polestep.arm.controller import ArmController
+from polestep.arm.settings import ArmControllerSettings
+from polestep.arm.trajectory import Point, check_length
+from polestep.errors import UserError
+from polestep.nodes._base import OK, WARN, Status
+from polestep.nodes._controller import ControllerNode
+from polestep.nodes._messages import to_nanoseconds, to_stamp
+from polestep.nodes._process import run
+from polestep.numerics.timeline import SECOND
+
+MAX_WAIT = 60.0  # s until a trajectory starts
+_DOING = {
+    "circle": "drawing a circle",
+    "hold": "following its target",
+    "gravity": "cancelling gravity",
+    "off": "off",
+}
+
+
+class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
+    """A target or a trajectory switches `mode` to `hold`."""
+
+    def __init__(self) -> None:
+        super().__init__("arm_controller", ArmControllerSettings, ArmController)
+        self._reference = JointState(name=self.settings.model.joints)
+        self._references = self.create_publisher(JointState, "joint_reference", 10)
+        self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)
+        self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
+        self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=1)
+
+    def reconfigure(self, settings: ArmControllerSettings) -> None:
+        """Pass the change on."""
+        self.controller.configure(settings)
+
+    def describe(self) -> Status:
+        """Give the mode, and say if a motor is at its limit."""
+        mode, saturated = self.settings.mode, self.controller.saturated
+        message = _DOING[mode] + (", at the torque limit" if saturated else "")
+        return Status(WARN if saturated else OK, message, {"mode": mode})
+
+    def on_answer(self, stamp: int) -> None:
+        """Publish where the joints should be when the command acts."""
+        if (goal := self.controller.reference) and self._references.get_subscription_count():
+            self._reference.header.stamp = to_stamp(stamp + self._delay)
+            self._reference.position = array("d", goal.position)
+            self._reference.velocity = array("d", goal.velocity)
+            self._references.publish(self._reference)
+
+    def _on_target(self, message: PointStamped) -> None:
+        frame, world = message.header.frame_id, self.frame("world")
+        if frame not in ("", "world", world):
+            raise UserError(f"it is in the frame {frame[:40]!r}; send it in {world}")
+        self.controller.go_to((message.point.x, message.point.z))
+        self._show_hold()
+
+    def _on_trajectory(self, message: JointTrajectory) -> None:
+        check_length(len(message.points))
+        wait = (to_nanoseconds(message.header.stamp) - self.get_clock().now().nanoseconds) / SECOND
+        if wait > MAX_WAIT:
+            raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
+        points = [
+            Point(
+                to_nanoseconds(p.time_from_start) / SECOND,
+                p.positions,
+                p.velocities,
+                p.accelerations,
+            )
+            for p in message.points
+        ]
+        self.controller.follow(message.joint_names, points, max(wait, 0.0))
+        self._show_hold()
+
+    def _show_hold(self) -> None:
+        if self.settings.mode != "hold":
+            self.set_parameters([Parameter("mode", value="hold")])
+
+
+def main() -> None:
+    """Run the node."""
+    run(ArmControllerNode)
+
+
+if __name__ == "__main__":
+    main()
