@@ -93,6 +93,14 @@ def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
     return dataclasses.replace(base, **arguments) if base else cls(**arguments)
 
 
+def truth(key: str, value: object) -> bool:
+    """Read a true or false that belongs to no class."""
+    try:
+        return bool(_convert(value, bool, Spec("")))
+    except ValueError as problem:
+        raise SettingError(key, f"is {_show(value)}, {problem}") from None
+
+
 def specs(cls: type[Settings]) -> dict[str, Spec]:
     """Return every dotted key of a class, with its Spec."""
     return dict(_walk(cls, ""))

@@ -15,7 +15,7 @@ import yaml
 from polestep.config.rigs import RIGS
 from polestep.config.share import shipped
 from polestep.errors import UserError, closest, suggest
-from polestep.settings import S, SettingError, Settings, build, flatten, specs
+from polestep.settings import S, SettingError, Settings, build, flatten, specs, truth
 from polestep.view.settings import WebSettings
 from polestep.yamlfile import Entry, parse_yaml, read_yaml
 
@@ -56,7 +56,7 @@ class Config:
         """Return all of a node's parameters, with the types that ROS needs."""
         values = flatten(self.settings(node, schemas(self.rig)[node]))
         if (sim_time := self.values(node).get("use_sim_time")) is not None:
-            values["use_sim_time"] = str(sim_time).lower() in ("true", "yes", "on")
+            values["use_sim_time"] = truth("use_sim_time", sim_time)
         return values
 
     def text(self) -> str:

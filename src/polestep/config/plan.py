@@ -1,6 +1,7 @@
 """Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of executables."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +18,14 @@ class Plan:
 
     config: Config
     executables: list[str]
+
+
+def clean_namespace(namespace: str) -> str:
+    """Return a namespace without its outer slashes, or raise UserError."""
+    name = namespace.strip("/")
+    if name and not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise UserError(f"namespace is {namespace}; use letters, digits and _, a letter first.")
+    return name
 
 
 def plan(

@@ -1,0 +1,96 @@
+"""Start nodes as processes, pass on what they print, and leave none behind."""
+
+import contextlib
+import ctypes
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+_GRACE = 10.0  # s for a node to leave by itself
+
+
+class Processes:
+    """Each node has its own process group, so Ctrl-C reaches the starter alone."""
+
+    def __init__(self, namespace: str, show: Callable[[str], None]) -> None:
+        self._namespace, self._show = namespace, show
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._pipes: dict[int, bytes] = {}  # with what has come of the current line
+
+    def start(self, executable: str, parameters: Mapping[str, Any]) -> None:
+        """Start a node. On Linux it also ends when this process is killed."""
+        command = [sys.executable, "-um", f"polestep.nodes.{executable}", "--ros-args"]
+        command += ["-r", f"__ns:=/{self._namespace}"]
+        for key, value in parameters.items():
+            command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+        prctl, parent = getattr(ctypes.CDLL(None), "prctl", None), os.getpid()
+
+        def end_with_parent() -> None:
+            if prctl:
+                prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+            if os.getppid() != parent:
+                os._exit(0)
+
+        output, child_end = os.pipe()
+        self._pipes[output] = b""
+        self._running[executable] = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=child_end,
+            stderr=child_end,
+            env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{name}: {message}", **os.environ},
+            start_new_session=True,
+            preexec_fn=end_with_parent,
+        )
+        os.close(child_end)
+
+    def relay(self, timeout: float) -> list[str]:
+        """Wait a little for output, and show and return its whole lines."""
+        lines = []
+        for pipe in select.select(list(self._pipes), [], [], timeout)[0]:
+            data = os.read(pipe, 65536)
+            *whole, self._pipes[pipe] = (self._pipes[pipe] + data).split(b"\n")
+            lines += [line.decode(errors="replace") for line in whole]
+            if not data:
+                del self._pipes[pipe]
+                os.close(pipe)
+        for line in lines:
+            self._show(line)
+        return lines
+
+    def death(self) -> str | None:
+        """Say which node has ended, and how, if one has."""
+        for name, process in self._running.items():
+            if (code := process.poll()) is not None:
+                self.relay(0)
+                how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+                return f"{name} {how}"
+        return None
+
+    def stop(self, last: str) -> None:
+        """End every node, and the one named `last` after the others."""
+        self._end(process for name, process in self._running.items() if name != last)
+        self._end(self._running.values())
+
+    def _end(self, processes: Iterable[subprocess.Popen[bytes]]) -> None:
+        group, deadline = list(processes), time.monotonic() + _GRACE
+        for process in group:
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGCONT)
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            while any(process.poll() is None for process in group) and time.monotonic() < deadline:
+                self.relay(0.02)
+            self.relay(0)
+        for process in group:
+            try:
+                process.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

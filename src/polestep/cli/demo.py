@@ -1,0 +1,130 @@
+"""Run a rig's nodes, as its launch file does, with a status line and a browser page."""
+
+import argparse
+import importlib.util
+import math
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from polestep.cli._options import add_config_options
+from polestep.cli._processes import Processes
+from polestep.cli._terminal import Terminal
+from polestep.config.plan import Plan, clean_namespace, plan
+from polestep.config.rigs import RIGS
+from polestep.errors import UserError, require
+
+_RECORDER = "bag_recorder"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `polestep demo`."""
+    add = parser.add_argument
+    add("rig", choices=RIGS)
+    add_config_options(parser)
+    add("--duration", type=float, default=math.inf, metavar="S", help="stop after S seconds")
+    add("--headless", action="store_true", help="serve no browser page")
+    add("--lan", action="store_true", help="open the page to the local network, with a PIN")
+    add("--record", type=Path, metavar="DIR", help="write a rosbag2 there")
+    add("--controller", choices=("default", "none"), help="none leaves the plant to your own node")
+    add("--namespace", default="", help="run under a ROS namespace, beside another rig")
+    add("--network", action="store_true", help="let ROS traffic leave this machine")
+    add = parser.add_argument_group("biped").add_argument
+    add("--port", help="the servos' serial device or pyserial URL (default: emulator)")
+    add("--motion", help="stand, sway, squat, foot or march")
+    add("--physics", action="store_true", help="put MuJoCo behind the emulated servos")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run until Ctrl-C or the duration's end, which give 0, or a node's death, which gives 1."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    args.namespace = clean_namespace(args.namespace)
+    planned = _plan(args)
+    if not args.network:
+        _keep_ros_local()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    terminal = Terminal()
+    processes = Processes(args.namespace, terminal.log)
+    try:
+        death = _supervise(args, planned, processes, terminal, signals)
+    finally:
+        processes.stop(last=_RECORDER)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+    terminal.finish()
+    if death:
+        print(f"error: {death}, so the demo has stopped.", file=sys.stderr)
+    return 1 if death else 0
+
+
+def _plan(args: argparse.Namespace) -> Plan:
+    if args.rig != "biped" and (args.port or args.motion or args.physics):
+        raise UserError("--port, --motion and --physics are for the biped.")
+    if not args.duration > 0:
+        raise UserError(f"--duration is {args.duration:g}, but must be above 0 s.")
+    direct = [f"{key}={value}" for key in ("port", "motion", "lan") if (value := vars(args)[key])]
+    planned = plan(
+        args.rig,
+        args.params,
+        [*args.set, *direct],
+        namespace=args.namespace,
+        controller=args.controller != "none",
+        physics=args.physics,
+    )
+    if not importlib.util.find_spec("rclpy"):
+        raise UserError(
+            "The demo needs rclpy. Source ROS 2, or on Linux x86-64 install polestep with its "
+            "[ros] extra, as `make setup` does."
+        )
+    if args.record:
+        require("Recording", "rosbags")
+    if not args.headless:
+        try:
+            require("The browser page", "viser", "yourdfpy")
+        except UserError as error:
+            print(f"{error}\nGoing on without it.", file=sys.stderr)
+            args.headless = True
+    return planned
+
+
+def _keep_ros_local() -> None:
+    """A sourced ROS sets these to open values by itself, so a default would not be enough."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def _supervise(
+    args: argparse.Namespace,
+    planned: Plan,
+    processes: Processes,
+    terminal: Terminal,
+    signals: list[int],
+) -> str | None:
+    """Start the nodes and watch them. Return how one died, if that is what ended the run."""
+    from polestep.nodes._watcher import Watcher
+
+    if args.record:
+        processes.start(_RECORDER, {"directory": str(args.record)})
+        while not any(line.startswith("Recording to ") for line in processes.relay(0.1)):
+            if (death := processes.death()) or signals:
+                return death
+    for executable in planned.executables + ([] if args.headless else ["web_view"]):
+        processes.start(executable, planned.config.parameters(executable))
+    processes.start("rig_info", {"rig_config": planned.config.text()})
+    watcher, end = Watcher(args.namespace, planned.executables), math.inf
+    try:
+        while not signals and time.monotonic() < end:
+            processes.relay(0.1)
+            if death := processes.death():
+                return death
+            terminal.status(watcher.line())
+            if watcher.ready:
+                end = min(end, time.monotonic() + args.duration)
+    finally:
+        watcher.close()
+    return None

@@ -1,0 +1,14 @@
+"""Fit a shipped RViz file to a namespace. Its topics are relative, so only frames need it."""
+
+import re
+
+from polestep.config.share import shipped
+
+
+def rviz_text(rig: str, namespace: str) -> str:
+    """Return the file's text, with the frames under the namespace."""
+    text = shipped(f"config/{rig}.rviz").read_text(encoding="utf-8")
+    if not namespace:
+        return text
+    text = re.sub(r"((?:Fixed|Target|Reference) Frame: )(?=\w)", rf"\g<1>{namespace}/", text)
+    return text.replace('TF Prefix: ""', f'TF Prefix: "{namespace}"')

@@ -1,0 +1,41 @@
+"""Publishes a run's parameters, and its URDF where robot_state_publisher does not."""
+
+from dataclasses import dataclass
+
+from std_msgs.msg import String
+
+from polestep.config.loader import config_from_text
+from polestep.config.urdf import build_urdf
+from polestep.nodes._base import LATCHED, RigNode
+from polestep.nodes._process import run
+from polestep.settings import Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfoSettings(Settings):
+    """Filled in by the launch files and by `polestep demo`."""
+
+    rig_config: str = setting("", "The text of the run's resolved parameter file")
+    describe: bool = setting(True, "Also publish robot_description")
+
+
+class RigInfo(RigNode[InfoSettings]):
+    """Both topics are latched, so a late subscriber or recorder still gets them."""
+
+    def __init__(self) -> None:
+        super().__init__("rig_info", InfoSettings)
+        config = config_from_text(self.settings.rig_config)
+        texts = {"rig_config": self.settings.rig_config}
+        if self.settings.describe:
+            texts["robot_description"] = build_urdf(config)
+        for topic, text in texts.items():
+            self.create_publisher(String, topic, LATCHED).publish(String(data=text))
+
+
+def main() -> None:
+    """Run the node."""
+    run(RigInfo)
+
+
+if __name__ == "__main__":
+    main()

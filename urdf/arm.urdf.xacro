@@ -1,0 +1,64 @@
+<?xml version="1.0"?>
+<!-- The arguments are the keys of arm.yaml. The arm moves in the world's x-z plane. -->
+<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:include filename="shapes.xacro"/>
+  <xacro:property name="l1" value="$(arg model.l1)"/>
+  <xacro:property name="l2" value="$(arg model.l2)"/>
+  <xacro:property name="torque_limit" value="${$(arg torque_limit)}"/>
+  <xacro:property name="reach" value="${l1 + l2}"/>
+  <xacro:property name="w" value="${reach / 30}"/>
+
+  <!-- A motor, and the link that it turns. -->
+  <xacro:macro name="segment" params="joint parent link offset length mass centre inertia friction torque y colour">
+    <joint name="${joint}" type="continuous">
+      <parent link="${parent}"/>
+      <child link="${link}"/>
+      <origin xyz="${offset} 0 0"/>
+      <axis xyz="0 -1 0"/>
+      <limit effort="${torque}" velocity="100"/>
+      <dynamics damping="${friction}"/>
+    </joint>
+    <link name="${link}">
+      <xacro:planar_inertia mass="${mass}" iyy="${inertia}" xyz="${centre} 0 0"/>
+      <xacro:box size="${length} ${0.8 * w} ${1.5 * w}" colour="${colour}" xyz="${length / 2} ${y} 0"/>
+      <xacro:cylinder axis="y" radius="${0.75 * w}" length="${0.8 * w}" colour="${colour}" xyz="${length} ${y} 0"/>
+      <xacro:cylinder axis="y" radius="${1.5 * w}" length="${2 * w}" colour="graphite" xyz="0 ${y + w / 2} 0"/>
+      <xacro:cylinder axis="y" radius="${0.6 * w}" length="${2.3 * w}" colour="aluminium" xyz="0 ${y + w / 2} 0"/>
+    </link>
+  </xacro:macro>
+
+  <link name="world"/>
+  <joint name="stand_mount" type="fixed">
+    <parent link="world"/>
+    <child link="stand"/>
+  </joint>
+  <link name="stand">
+    <xacro:box size="${2 * w} ${w} ${1.1 * reach}" colour="aluminium" xyz="0 ${3.5 * w} ${-0.55 * reach}"/>
+    <xacro:box size="${16 * w} ${12 * w} ${w}" colour="graphite" xyz="0 ${3.5 * w} ${-1.1 * reach}"/>
+  </link>
+
+  <!-- The disc shows the reach, and gives RViz's Publish Point something to hit. -->
+  <joint name="board_mount" type="fixed">
+    <parent link="stand"/>
+    <child link="board"/>
+  </joint>
+  <link name="board">
+    <xacro:cylinder axis="y" radius="${reach}" length="${w / 5}" colour="board" xyz="0 ${4.1 * w} 0"/>
+  </link>
+
+  <xacro:segment joint="shoulder" parent="stand" link="upper_link" offset="0" length="${l1}"
+    mass="$(arg model.m1)" centre="$(arg model.lg1)" inertia="$(arg model.i1)"
+    friction="$(arg model.friction1)" torque="${torque_limit[0]}" y="${1.7 * w}" colour="blue"/>
+  <xacro:segment joint="elbow" parent="upper_link" link="forearm" offset="${l1}" length="${l2}"
+    mass="$(arg model.m2)" centre="$(arg model.lg2)" inertia="$(arg model.i2)"
+    friction="$(arg model.friction2)" torque="${torque_limit[1]}" y="${0.7 * w}" colour="yellow"/>
+
+  <joint name="tip_mount" type="fixed">
+    <parent link="forearm"/>
+    <child link="tip"/>
+    <origin xyz="${l2} 0 0"/>
+  </joint>
+  <link name="tip">
+    <xacro:cylinder axis="y" radius="${0.4 * w}" length="${w}" colour="red"/>
+  </link>
+</robot>

@@ -1,0 +1,64 @@
+<?xml version="1.0"?>
+<!-- The arguments are the keys of cartpole.yaml. The pole's pivot moves along the world's x axis. -->
+<robot name="cartpole" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:include filename="shapes.xacro"/>
+  <xacro:property name="l" value="$(arg model.pole_length)"/>
+  <xacro:property name="track" value="$(arg track_limit)"/>
+  <xacro:property name="cart_mass" value="$(arg model.cart_mass)"/>
+  <xacro:property name="pole_mass" value="$(arg model.pole_mass)"/>
+  <xacro:property name="cart_length" value="0.22"/>
+  <xacro:property name="stop" value="${track + cart_length / 2}"/>
+  <xacro:property name="behind" value="0.07"/>
+  <xacro:property name="height" value="${l + 0.08}"/>
+
+  <xacro:macro name="rail_end" params="side">
+    <xacro:cylinder axis="x" radius="0.035" length="0.04" colour="red" xyz="${side * (stop + 0.02)} ${behind} 0"/>
+    <xacro:box size="0.06 0.1 0.16" colour="graphite" xyz="${side * (stop + 0.07)} ${behind} 0"/>
+    <xacro:box size="0.04 0.04 ${height}" colour="aluminium" xyz="${side * (stop + 0.07)} ${behind} ${-height / 2}"/>
+    <xacro:box size="0.12 0.5 0.03" colour="graphite" xyz="${side * (stop + 0.07)} ${behind} ${-height}"/>
+  </xacro:macro>
+
+  <link name="world"/>
+  <joint name="rail_mount" type="fixed">
+    <parent link="world"/>
+    <child link="rail"/>
+  </joint>
+  <link name="rail">
+    <xacro:cylinder axis="x" radius="0.011" length="${2 * stop + 0.1}" colour="aluminium" xyz="0 ${behind} 0.048"/>
+    <xacro:cylinder axis="x" radius="0.011" length="${2 * stop + 0.1}" colour="aluminium" xyz="0 ${behind} -0.048"/>
+    <xacro:rail_end side="1"/>
+    <xacro:rail_end side="-1"/>
+  </link>
+
+  <joint name="cart" type="prismatic">
+    <parent link="rail"/>
+    <child link="cart_link"/>
+    <axis xyz="1 0 0"/>
+    <limit lower="${-track}" upper="${track}" effort="$(arg force_limit)" velocity="100"/>
+    <dynamics damping="$(arg model.cart_friction)"/>
+  </joint>
+  <link name="cart_link">
+    <xacro:planar_inertia mass="${cart_mass}" iyy="${cart_mass * cart_length**2 / 12}"/>
+    <xacro:box size="${cart_length} 0.07 0.14" colour="blue" xyz="0 ${behind} 0"/>
+    <xacro:cylinder axis="y" radius="0.04" length="0.02" colour="graphite" xyz="0 0.03 0"/>
+  </link>
+
+  <joint name="pole" type="continuous">
+    <parent link="cart_link"/>
+    <child link="pole_link"/>
+    <axis xyz="0 1 0"/>
+    <dynamics damping="$(arg model.pole_friction)"/>
+  </joint>
+  <link name="pole_link">
+    <xacro:planar_inertia mass="${pole_mass}" iyy="${pole_mass * l**2 / 12}" xyz="0 0 ${l / 2}"/>
+    <xacro:cylinder axis="z" radius="0.014" length="${l}" colour="yellow" xyz="0 0 ${l / 2}"/>
+    <xacro:cylinder axis="y" radius="0.026" length="0.04" colour="aluminium"/>
+  </link>
+
+  <joint name="tip_mount" type="fixed">
+    <parent link="pole_link"/>
+    <child link="tip"/>
+    <origin xyz="0 0 ${l}"/>
+  </joint>
+  <link name="tip"/>
+</robot>
