@@ -1,13 +1,101 @@
-"""The parameters of the biped's nodes."""
+"""The parameters of the biped's nodes. Apart from the link lengths, the robot is assumed."""
 
 from dataclasses import dataclass
 
 from polestep.biped.joints import Joints
-from polestep.settings import Settings
+from polestep.biped.leg import Leg
+from polestep.settings import SettingError, Settings, setting
+
+MOTIONS = ("stand", "sway", "squat", "foot", "march")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Body(Settings):
+    """The trunk and the soles."""
+
+    hip_width: float = setting(0.065, "Between the hip roll axes", "m", low=0.01, high=1)
+    mass: float = setting(0.2, "Everything above the hip servos", "kg", low=0.001, high=20)
+    mass_height: float = setting(0.04, "Centre of that mass above the hips", "m", low=0, high=1)
+    sole_length: float = setting(0.09, "Length of a sole", "m", low=0.005, high=1)
+    sole_width: float = setting(0.05, "Width of a sole", "m", low=0.005, high=1)
+    sole_mass: float = setting(0.01, "Mass of a sole", "kg", low=0.0001, high=0.9)
+
+    def _check(self) -> None:
+        if self.sole_width >= self.hip_width:
+            raise SettingError(
+                "sole_width",
+                f"is {self.sole_width:g}, so the soles touch; keep it below body.hip_width",
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Servo(Settings):
+    """Each of the ten servos. Its mass is centred on its joint."""
+
+    mass: float = setting(0.026, "Mass of a servo with its brackets", "kg", low=0.001, high=2)
+    gain: float = setting(8.0, "Stiffness", "N·m/rad", above=0, high=500)
+    stall_torque: float = setting(0.59, "Torque at rest", "N·m", above=0, high=50)
+    no_load_speed: float = setting(7.5, "Speed with no load", "rad/s", low=0.1, high=50)
+    rotor_inertia: float = setting(8e-4, "Rotor, seen at the horn", "kg·m²", low=1e-5, high=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class RobotSettings(Settings):
     """The robot itself, shared by its nodes and its URDF."""
 
+    model: Leg = Leg()
+    body: Body = Body()
+    servo: Servo = Servo()
     joints: Joints = Joints()
+
+
+@dataclass(frozen=True, kw_only=True)
+class StandingSettings(RobotSettings):
+    """The robot and how it stands."""
+
+    crouch: float = setting(0.024, "How far the hips stand below full height", "m", low=0, high=0.5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gait(Settings):
+    """The walk."""
+
+    # A stop takes the preview's 0.6 s and up to two steps, and must be over within 1.5 s.
+    step_time: float = setting(0.3, "Time for one step", "s", low=0.15, high=0.42)
+    double_support: float = setting(0.15, "Share of a step on both feet", low=0.05, high=0.6)
+    lift: float = setting(0.012, "Height of the swinging foot", "m", low=0.001, high=0.2)
+    sway: float = setting(1.0, "Scale of the weight shift; 0 switches it off", low=0, high=2)
+    max_speed: float = setting(0.15, "Fastest walk, forward or back", "m/s", above=0, high=2)
+    max_side_speed: float = setting(0.06, "Fastest walk sideways", "m/s", above=0, high=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotionSettings(StandingSettings):
+    """`biped_motion`."""
+
+    rate: float = setting(50.0, "Foot targets a second", "Hz", low=10, high=1000)
+    motion: str = setting("stand", "What to do while cmd_vel is zero", choices=MOTIONS, live=True)
+    period: float = setting(3.0, "Cycle of sway, squat and foot", "s", low=0.5, high=60, live=True)
+    sway_amplitude: float = setting(0.05, "Sway, to each side", "m", low=0, high=0.5, live=True)
+    squat_depth: float = setting(0.03, "Squat, below standing", "m", low=0, high=0.5, live=True)
+    foot_reach: float = setting(0.035, "Foot, forward and back", "m", low=0, high=0.5, live=True)
+    foot_lift: float = setting(0.03, "Foot, above the floor", "m", low=0, high=0.5, live=True)
+    weight_shift: float = setting(
+        0.04, "Shift over the left foot before the right one lifts", "m", low=0, high=0.5, live=True
+    )
+    gait: Gait = Gait()
+
+
+@dataclass(frozen=True, kw_only=True)
+class IkSettings(RobotSettings):
+    """`leg_ik`."""
+
+    approximate: bool = setting(False, "Use the formula of hobby firmware, not the exact one")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhysicsSettings(StandingSettings):
+    """`biped_sim`."""
+
+    port: str = setting("/tmp/polestep-biped", "Where to link the pty that the bridge opens")
+    floor_friction: float = setting(0.8, "Coefficient of friction of the floor", above=0, high=5)

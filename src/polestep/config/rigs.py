@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
-from polestep.biped.settings import RobotSettings
+from polestep.biped.settings import IkSettings, MotionSettings, PhysicsSettings, RobotSettings
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.kondo.settings import BridgeSettings
 from polestep.settings import Settings
@@ -31,7 +31,13 @@ RIGS = {
         description=("arm_dynamics", ArmSimSettings),
     ),
     "biped": Rig(
-        nodes={"krs3301_bridge": BridgeSettings},
+        nodes={
+            "biped_sim": PhysicsSettings,
+            "krs3301_bridge": BridgeSettings,
+            "leg_ik": IkSettings,
+            "biped_motion": MotionSettings,
+            "biped_odometry": RobotSettings,
+        },
         controller="biped_motion",
         description=("biped_sim", RobotSettings),
         physics="biped_sim",

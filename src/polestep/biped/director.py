@@ -1,0 +1,143 @@
+"""Decide what the legs do: walk, play a bench motion or go to a pose, always by way of standing.
+
+Each step advances by one period, however late it comes, so nothing is ever caught up. When the
+nodes downstream fall silent the servos hold, so the director holds too, and then starts afresh
+from the pose that is measured.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from polestep.biped.gait import Velocity, Walker
+from polestep.biped.leg import Unreachable
+from polestep.biped.motions import Bench, Smooth
+from polestep.biped.rehearsal import Rehearsal, bench_script, fastest, walk_script
+from polestep.biped.robot import Angles, Feet, Robot
+from polestep.biped.settings import MotionSettings
+from polestep.errors import UserError
+
+_VELOCITY_TIMEOUT = 0.5  # s
+_FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose
+# Seconds of silence that interrupt. The bridge holds after 0.2 s without a command.
+_PATIENCE = {"joint_commands": 0.18, "joint_states": 0.5}
+_GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
+_STANDS_WITHIN = 0.2  # rad
+
+
+class Director:
+    """The only source of foot targets. `doing` says what the last step was for."""
+
+    def __init__(self, settings: MotionSettings) -> None:
+        self._robot = Robot(settings)
+        self._feet = self._robot.standing(settings.crouch)
+        self._standing = self._measured = self._robot.ik(self._feet)
+        self._walker, self._bench = Walker(settings), Bench(settings)
+        self._settings = replace(settings, motion="stand")
+        self._goal: Angles | None = None
+        self._velocity, self._velocity_time = (0.0, 0.0), -math.inf
+        self._heard: dict[str, float] = {}
+        self._first_step: float | None = None
+        self._top_speeds = (
+            self._reachable_speed((1, 0), settings.gait.max_speed),
+            self._reachable_speed((0, 1), settings.gait.max_side_speed),
+        )
+        self.doing = "waiting for joint_states"
+        self.configure(settings)
+        self._restart(self._feet)
+
+    def configure(self, settings: MotionSettings) -> None:
+        """Take new live settings, or raise UserError if the legs cannot do their motion."""
+        sketch = replace(settings, rate=20.0, period=3.0)  # neither changes the path
+        marching = settings.motion == "march"
+        script = walk_script(sketch, (0, 0)) if marching else bench_script(sketch, settings.motion)
+        if fault := Rehearsal(sketch, script).fault:
+            raise UserError(
+                f"the legs cannot do {settings.motion}: {fault}. "
+                "Make the motion smaller; `polestep preflight` checks them all"
+            )
+        if settings.motion != self._settings.motion:
+            self._goal = None
+        self._settings = settings
+
+    def go_to(self, feet: Feet | None) -> None:
+        """Move to a pose and stay there, or raise Unreachable. None returns to the motion."""
+        self._goal = feet and self._robot.ik(feet)
+
+    def drive(self, now: float, forward: float, left: float) -> Velocity:
+        """Walk for the next half second. Return the velocity, limited to what the legs can do."""
+        if not math.isfinite(math.hypot(forward, left)):
+            raise UserError(f"the velocity is ({forward:g}, {left:g}); send finite numbers")
+        if forward or left:
+            ahead, aside = self._top_speeds
+            if not (ahead and aside):
+                raise UserError("these legs cannot step; `polestep preflight` says why")
+            scale = min(1, ahead / math.hypot(forward, left * ahead / aside))
+            forward, left, self._goal = forward * scale, left * scale, None
+        self._velocity, self._velocity_time = (forward, left), now
+        return self._velocity
+
+    def answered(self, now: float) -> None:
+        """Note that the foot targets are being turned into joint commands."""
+        self._heard["joint_commands"] = now
+
+    def measure(self, now: float, angles: Sequence[float]) -> None:
+        """Note the ten measured angles."""
+        if "joint_states" not in self._heard or self._silent(now):
+            # The nearest pose with level soles. A straight knee can measure below its limit.
+            low, high = np.transpose(self._robot.limits)
+            legs = np.clip(angles, low, high).reshape(2, 5)
+            legs[:, 3], legs[:, 4] = -legs[:, 1] - legs[:, 2], -legs[:, 0]
+            self._restart(self._robot.fk(legs.ravel().tolist()))
+        self._heard["joint_states"], self._measured = now, tuple(angles)
+
+    def step(self, now: float) -> Feet | None:
+        """Return the next foot targets, or None while it is not known where the legs are."""
+        if self._first_step is None:
+            self._first_step = now
+        if "joint_states" not in self._heard and now - self._first_step < _FIRST_MEASUREMENT:
+            return None
+        if topic := self._silent(now):
+            self.doing = f"waiting for {topic}"
+            self._restart(self._feet)
+        else:
+            self._feet = self._advance(now)
+        return self._feet
+
+    def _advance(self, now: float) -> Feet:
+        driven = any(self._velocity) and now - self._velocity_time < _VELOCITY_TIMEOUT
+        self.doing = wish = "walk" if driven else "goal" if self._goal else self._settings.motion
+        velocity = {"walk": self._velocity, "march": (0.0, 0.0)}.get(wish)
+        if self._walker.walking:
+            return self._walker.step(velocity)
+        if self._bench.moving:
+            return self._bench.step(wish, self._settings)
+        if wish in ("goal", "stand") or not self._pose.at(self._standing):
+            return self._robot.fk(self._pose.step(self._goal or self._standing).tolist())
+        if np.abs(np.subtract(self._measured, self._standing)).max() > _STANDS_WITHIN:
+            self.doing = "waiting for the legs to stand"
+            return self._feet
+        return self._walker.step(velocity) if velocity else self._bench.step(wish, self._settings)
+
+    def _silent(self, now: float) -> str:
+        late = (topic for topic, then in self._heard.items() if now - then > _PATIENCE[topic])
+        return next(late, "")
+
+    def _restart(self, feet: Feet) -> None:
+        try:
+            angles = self._robot.ik(feet)
+        except Unreachable:  # such as limp legs; the bridge's own ramp brings those in
+            angles = self._standing
+        self._feet = self._robot.fk(angles)
+        self._pose = Smooth(angles, _GLIDE_SPEED, 1 / self._settings.rate)
+        self._walker.reset()
+        self._bench.reset()
+
+    def _reachable_speed(self, direction: Velocity, ceiling: float) -> float | None:
+        def reachable(speed: float) -> bool:
+            script = walk_script(self._settings, (speed * direction[0], speed * direction[1]))
+            return not Rehearsal(self._settings, script).fault
+
+        return fastest(reachable, ceiling)

@@ -1,0 +1,71 @@
+"""Judge each motion and the gait against reach, joint limits, servo speed and balance."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from polestep.biped.gait import Velocity
+from polestep.biped.rehearsal import Rehearsal, Worst, bench_script, fastest, walk_script
+from polestep.biped.robot import Feet
+from polestep.biped.settings import MotionSettings
+
+BALANCE_MARGIN = 0.002  # m that the ZMP must stay inside the soles
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One motion's worst moments, and what is wrong with it. A refused motion has no figures."""
+
+    faults: list[str]
+    figures: tuple[Worst, Worst, Worst] | None = None  # limit margin, joint speed, balance
+
+
+class Preflight:
+    """`bridge_speed` is the bridge's `max_speed`. The lower of it and the servos' own counts."""
+
+    def __init__(self, settings: MotionSettings, bridge_speed: float) -> None:
+        self._settings = settings
+        self.speed_limit, self._speed_key = min(
+            (settings.servo.no_load_speed, "servo.no_load_speed"),
+            (bridge_speed, "the bridge's max_speed"),
+            key=lambda limit: limit[0],
+        )
+
+    def verdicts(self) -> dict[str, Verdict]:
+        """Return a verdict on each motion, and on the walk at the gait's top speeds."""
+        settings, gait = self._settings, self._settings.gait
+        bench = ("stand", "sway", "squat", "foot")
+        return {
+            **{motion: self._judge(bench_script(settings, motion)) for motion in bench},
+            "march": self._walk((0, 0)),
+            f"walk ±{gait.max_speed:g} m/s": self._walk((gait.max_speed, 0)),
+            f"sideways ±{gait.max_side_speed:g} m/s": self._walk((0, gait.max_side_speed)),
+        }
+
+    def fastest_walk(self) -> tuple[float | None, float | None]:
+        """Return the top safe speed ahead and sideways, or None if even marching is not safe."""
+        ceiling = self._settings.model.length / self._settings.gait.step_time
+        return (
+            fastest(lambda speed: not self._walk((speed, 0)).faults, ceiling),
+            fastest(lambda speed: not self._walk((0, speed)).faults, ceiling),
+        )
+
+    def _walk(self, velocity: Velocity) -> Verdict:
+        return self._judge(walk_script(self._settings, velocity))
+
+    def _judge(self, script: Iterable[Feet]) -> Verdict:
+        rehearsal = Rehearsal(self._settings, script)
+        if rehearsal.fault:
+            return Verdict([f"at {rehearsal.end:.2f} s, {rehearsal.fault}"])
+        speed, balance, faults = rehearsal.speed(), rehearsal.balance(), []
+        if speed.value > self.speed_limit:
+            faults.append(
+                f"at {speed.time:.2f} s, {speed.where} needs {speed.value:.2f} rad/s, "
+                f"and {self._speed_key} is {self.speed_limit:g}"
+            )
+        if balance.value < BALANCE_MARGIN:
+            place = "outside" if balance.value < 0 else "from the edge of"
+            faults.append(
+                f"at {balance.time:.2f} s, it loses its balance: the zero-moment point is "
+                f"{1000 * abs(balance.value):.1f} mm {place} {balance.where}"
+            )
+        return Verdict(faults, (rehearsal.limit_margin(), speed, balance))

@@ -1,0 +1,58 @@
+"""Check the biped's motions and gait against reach, joint limits, servo speed and balance.
+
+It plays them on a model with your lengths and masses, and moves no servo. It exits with 0 if all
+pass and 1 if any fails.
+"""
+
+import argparse
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from polestep.biped.preflight import Preflight, Verdict
+from polestep.biped.settings import MotionSettings
+from polestep.cli._options import add_config_options
+from polestep.config.loader import load_config
+from polestep.kondo.settings import BridgeSettings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `polestep preflight`."""
+    add_config_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print each motion's margins, what fails, and the fastest safe walk."""
+    config = load_config("biped", args.params, args.set)
+    preflight = Preflight(
+        config.settings("biped_motion", MotionSettings),
+        config.settings("krs3301_bridge", BridgeSettings).max_speed,
+    )
+    verdicts = preflight.verdicts()
+    speed = f"speed (max {preflight.speed_limit:g})"
+    table = Table("motion", "", "to joint limit", speed, "balance", box=box.SIMPLE_HEAD)
+    for name, verdict in verdicts.items():
+        mark = Text("FAIL", "bold red") if verdict.faults else Text("ok", "green")
+        table.add_row(name, mark, *_figures(verdict))
+    Console().print(table)
+
+    faults = [f"{name}: {fault}." for name, verdict in verdicts.items() for fault in verdict.faults]
+    ahead, aside = preflight.fastest_walk()
+    if ahead is None or aside is None:
+        advice = "Fastest safe walk: none, since marching fails. Change crouch or the gait's keys."
+    else:
+        advice = (
+            f"Fastest safe walk: {ahead:.3f} m/s forward or back, {aside:.3f} m/s sideways.\n"
+            "Keep gait.max_speed and gait.max_side_speed within those."
+        )
+    print(*faults, advice, sep="\n")
+    return 1 if faults else 0
+
+
+def _figures(verdict: Verdict) -> tuple[str, ...]:
+    if verdict.figures is None:
+        return ()
+    limit, speed, balance = verdict.figures
+    return f"{limit.value:.2f} rad", f"{speed.value:.1f} rad/s", f"{1000 * balance.value:.0f} mm"

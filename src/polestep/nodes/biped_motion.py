@@ -1,0 +1,86 @@
+"""`cmd_vel`, `motion` and `foot_goals` in, `foot_targets` out."""
+
+import time
+
+from geometry_msgs.msg import Pose, PoseArray, Twist
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from polestep.biped.director import Director
+from polestep.biped.settings import MotionSettings
+from polestep.errors import UserError
+from polestep.nodes._base import OK, WARN, RigNode, Status
+from polestep.nodes._biped import MeasuredAngles, read_feet
+from polestep.nodes._markers import point
+from polestep.nodes._process import run
+
+
+class BipedMotion(RigNode[MotionSettings]):
+    """Also listens to what becomes of its targets, so that it never runs ahead of the legs."""
+
+    def __init__(self) -> None:
+        super().__init__("biped_motion", MotionSettings)
+        self._director = Director(self.settings)
+        self._measured = MeasuredAngles()
+        self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
+        self.subscribe(Twist, "cmd_vel", self._on_velocity)
+        self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
+        self.subscribe(PoseArray, "foot_goals", lambda m: self._director.go_to(read_feet(m)), 1)
+        self.subscribe(JointState, "joint_states", self._on_state)
+        self.subscribe(JointState, "joint_commands", self._on_command)
+        self.expect_rate(self.settings.rate)
+        self.every(1 / self.settings.rate, self._tick)
+
+    def _tick(self) -> None:
+        self.count_cycle()
+        if feet := self._director.step(time.monotonic()):
+            message = PoseArray(poses=[Pose(position=point(foot)) for foot in feet])
+            message.header.stamp = self.get_clock().now().to_msg()
+            message.header.frame_id = self.frame("base_link")
+            self._targets.publish(message)
+
+    def _on_velocity(self, message: Twist) -> None:
+        asked = (message.linear.x, message.linear.y)
+        if (given := self._director.drive(time.monotonic(), *asked)) != asked:
+            self.warn(
+                "speed",
+                f"cmd_vel of ({asked[0]:.3g}, {asked[1]:.3g}) m/s is beyond the legs, "
+                f"and is limited to ({given[0]:.3g}, {given[1]:.3g}) m/s.",
+            )
+        if message.angular.z:
+            self.warn(
+                "turn",
+                "angular.z is not used: the legs have no yaw joint, so they cannot turn. Step "
+                "sideways with linear.y (Shift+J and Shift+L in teleop_twist_keyboard).",
+            )
+        elif message.linear.z or message.angular.x or message.angular.y:
+            self.warn("turn", "Only linear.x and linear.y of cmd_vel are used.")
+
+    def _on_motion(self, message: String) -> None:
+        result = self.set_parameters_atomically([Parameter("motion", value=message.data.strip())])
+        if not result.successful:
+            raise UserError(result.reason)
+        self._director.go_to(None)
+
+    def _on_state(self, message: JointState) -> None:
+        if angles := self._measured.read(message):
+            self._director.measure(time.monotonic(), angles)
+
+    def _on_command(self, _: JointState) -> None:
+        self._director.answered(time.monotonic())
+
+    def reconfigure(self, settings: MotionSettings) -> None:
+        self._director.configure(settings)
+
+    def diagnose(self) -> Status:
+        doing = self._director.doing
+        return Status(WARN if doing.startswith("waiting") else OK, doing, {"motion": doing})
+
+
+def main() -> None:
+    run(BipedMotion)
+
+
+if __name__ == "__main__":
+    main()

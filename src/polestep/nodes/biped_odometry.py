@@ -1,0 +1,81 @@
+"""Measured `joint_states` in; `odom`, the base's virtual joints and `markers` out."""
+
+from geometry_msgs.msg import Point
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+from visualization_msgs.msg import Marker, MarkerArray
+
+from polestep.biped.odometry import Odometer, yaw_pitch_roll
+from polestep.biped.robot import BASE_JOINTS
+from polestep.biped.settings import RobotSettings
+from polestep.nodes._base import RigNode, Status
+from polestep.nodes._biped import MeasuredAngles, odometry_message
+from polestep.nodes._markers import BLUE, GREEN, ORANGE, marker, point
+from polestep.nodes._messages import to_nanoseconds
+from polestep.nodes._process import run
+
+_MARKER_RATE = 25.0  # Hz
+
+
+class BipedOdometry(RigNode[RobotSettings]):
+    """Answers each measurement with the base's pose, under the same stamp."""
+
+    def __init__(self) -> None:
+        super().__init__("biped_odometry", RobotSettings)
+        self._odometer, self._measured = Odometer(self.settings), MeasuredAngles()
+        self._undrawn = False
+        self._odom = self.create_publisher(Odometry, "odom", 10)
+        self._base = self.create_publisher(JointState, "joint_states", 10)
+        self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        self.subscribe(JointState, "joint_states", self._on_state)
+        self.every(1 / _MARKER_RATE, self._draw)
+
+    def _on_state(self, message: JointState) -> None:
+        if not (angles := self._measured.read(message)):
+            return
+        self.count_cycle()
+        odometer, stamp = self._odometer, message.header.stamp
+        odometer.update(to_nanoseconds(stamp) / 1e9, angles)
+        pose = [*odometer.position.tolist(), *yaw_pitch_roll(odometer.rotation)]
+        self._base.publish(JointState(header=message.header, name=BASE_JOINTS, position=pose))
+        self._odom.publish(odometry_message(self, stamp, odometer))
+        self._undrawn = True
+
+    def _draw(self) -> None:
+        if not self._undrawn:
+            return
+        self._undrawn = False
+        odometer, frame, body = self._odometer, self.frame("odom"), self.settings.body
+        x, y, z = odometer.centre_of_mass()
+        centre = [point((x, y, z)), point((x, y, 0.0))]
+        outline = [Point(x=x, y=y, z=0.005) for x, y in odometer.support_polygon()]
+        steps = [Point(x=x, y=y) for x, y in odometer.footsteps]
+        sole = (body.sole_length, body.sole_width, 0.0004)
+        markers = [
+            marker("centre_of_mass", Marker.SPHERE_LIST, frame, ORANGE, (0.014,) * 3, centre),
+            marker(
+                "support_polygon",
+                Marker.LINE_STRIP,
+                frame,
+                GREEN,
+                (0.003, 0.0, 0.0),
+                outline + outline[:1],
+            ),
+            marker("footsteps", Marker.CUBE_LIST, frame, BLUE, sole, steps),
+        ]
+        markers[-1].color.a = 0.25  # they overlap
+        self._markers.publish(MarkerArray(markers=markers))
+
+    def diagnose(self) -> Status:
+        if not self._odometer.footsteps:
+            return Status(message="waiting for joint_states")
+        x, y, _ = self._odometer.position
+        return Status(values={"x": f"{x:.3f}", "y": f"{y:.3f}"})
+
+
+def main() -> None:
+    run(BipedOdometry)
+
+
+if __name__ == "__main__":
+    main()
