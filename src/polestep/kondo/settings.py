@@ -3,15 +3,41 @@
 from dataclasses import dataclass
 
 from polestep.biped.joints import Joints
-from polestep.settings import Settings, setting
+from polestep.kondo.frames import BAUDS
+from polestep.settings import SettingError, Settings, setting
+
+EMULATOR = "emulator"  # the port that the bridge serves itself
 
 
 @dataclass(frozen=True, kw_only=True)
 class BridgeSettings(Settings):
     """How the bridge reaches the servos and guards them."""
 
-    rate: float = setting(50.0, "Cycles over all ten servos", "Hz", low=1, high=1000)
-    port: str = setting("emulator", "Serial device, pyserial URL, or `emulator`")
-    baud: int = setting(115200, "Speed of the line", "bit/s", choices=(115200, 625000, 1250000))
+    rate: float = setting(50.0, "Cycles over all ten servos", "Hz", low=10, high=1000)
+    port: str = setting(EMULATOR, "Serial device, pyserial URL, or `emulator`")
+    baud: int = setting(115200, "Speed of the line", "bit/s", choices=BAUDS)
     emulated: bool = setting(False, "The port is the pty of a simulator, not real servos")
+    calibration: str = setting("", "Calibration file; empty for the one in your config folder")
+    allow_uncalibrated: bool = setting(False, "Let real servos be enabled with no calibration")
+    on_exit: str = setting(
+        "hold", "What the servos do when the bridge ends", choices=("hold", "free")
+    )
+    max_speed: float = setting(7.5, "Fastest change of a target", "rad/s", above=0, high=10)
+    command_timeout: float = setting(
+        0.2, "A joint holds still after this long with no command", "s", above=0, high=10
+    )
+    max_stamp_error: float = setting(
+        0.5, "Drop a command stamped further than this from the wall clock", "s", above=0
+    )
+    reply_timeout: float = setting(0.03, "Wait for each reply", "s", low=0.005, high=1)
+    stall_angle: float = setting(
+        0.25, "A joint this far from its target is lagging", "rad", low=0.02, high=1.5
+    )
+    stall_time: float = setting(
+        0.5, "A joint that lags for this long is stalled", "s", above=0, high=60
+    )
     joints: Joints = Joints()
+
+    def _check(self) -> None:
+        if not self.port.strip():
+            raise SettingError("port", f"is empty; give a device such as /dev/kondo, or {EMULATOR}")

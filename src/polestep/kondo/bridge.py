@@ -1,0 +1,96 @@
+"""Run a Driver on its own thread, on the port that the settings name."""
+
+import dataclasses
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from polestep.kondo.bus import Bus
+from polestep.kondo.calibration import Calibration, checked
+from polestep.kondo.driver import Driver, Outcome
+from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
+from polestep.kondo.mounting import lost_travel
+from polestep.kondo.port import Line, PortError, SerialLine, is_pty
+from polestep.kondo.servo import listing
+from polestep.kondo.settings import EMULATOR, BridgeSettings
+
+_SIMULATOR_TIMEOUT = 0.25  # s. A simulator shares the CPU, as a servo does not.
+
+
+class Bridge:
+    """Between `start` and `close`, `on_cycle` gets each cycle's angles, on the bridge's thread."""
+
+    def __init__(
+        self, settings: BridgeSettings, on_cycle: Callable[[dict[str, float]], None]
+    ) -> None:
+        self.emulated = settings.emulated or settings.port == EMULATOR
+        self.crash: BaseException | None = None  # what ended the thread, if anything did
+        self._server: PtyServer | None = None
+        refusal, timeout = "", settings.reply_timeout
+        if self.emulated:
+            timeout = max(timeout, _SIMULATOR_TIMEOUT)
+            checked(settings.joints)
+        else:
+            calibration = Calibration.load(settings)
+            settings = dataclasses.replace(settings, joints=calibration.joints)
+            if calibration.missing and not settings.allow_uncalibrated:
+                refusal = (
+                    f"{calibration.path} has no calibration for {listing(calibration.missing)}. "
+                    "Run `polestep servo calibrate`, or set allow_uncalibrated."
+                )
+        self._settings, self._on_cycle = settings, on_cycle
+        if settings.port == EMULATOR:
+            self._server = PtyServer(EmulatedBus(servos_for(settings.joints, baud=settings.baud)))
+        else:
+            self._refuse_hardware_as_emulated()
+        self.notes = [lost_travel(*item) for item in settings.joints.by_name().items()]
+        self.notes = [note for note in self.notes if note]  # worth saying once, at the start
+        bus = Bus(self._connect, timeout)
+        self.driver = Driver(bus, settings, emulated=self.emulated, refusal=refusal)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="servos", daemon=True)
+
+    def start(self) -> None:
+        """Start cycling."""
+        if self._server:
+            self._server.start()
+        self._thread.start()
+
+    def close(self) -> Outcome:
+        """Stop, leave the servos as `on_exit` says, and release the port."""
+        self.driver.stop()
+        self._closing.set()
+        self._thread.join()
+        outcome = Outcome(True, "The servos are left as they are.")
+        if self._settings.on_exit == "free":
+            request = self.driver.disable()
+            self.driver.cycle()
+            outcome = request.result()
+        self.driver.bus.close()
+        if self._server:
+            self._server.stop()
+        return outcome
+
+    def _connect(self) -> Line:
+        port = self._server.path if self._server else self._settings.port
+        self._refuse_hardware_as_emulated()
+        if self._settings.emulated and not is_pty(port):
+            raise PortError(f"Waiting for the simulator to serve {port}.")
+        return SerialLine(port, self._settings.baud)
+
+    def _refuse_hardware_as_emulated(self) -> None:
+        port = self._settings.port
+        present = "://" in port or Path(port).exists()
+        if self._settings.emulated and not self._server and present and not is_pty(port):
+            raise PortError(f"{port} is not a simulator's pty. For real servos, unset emulated.")
+
+    def _run(self) -> None:
+        period, due = 1 / self._settings.rate, time.monotonic()
+        try:
+            while not self._closing.wait(max(0.0, due - time.monotonic())):
+                now = time.monotonic()
+                due = (due if now - due < period / 2 else now) + period  # never catch up
+                self._on_cycle(self.driver.cycle())
+        except BaseException as error:
+            self.crash = error

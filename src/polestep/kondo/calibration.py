@@ -1,0 +1,85 @@
+"""The calibration file: where each joint's zero is on its servo, and which way it turns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from polestep.biped.joints import JOINTS, Joints
+from polestep.errors import UserError, suggest
+from polestep.kondo.mounting import count_limits
+from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
+from polestep.settings import SettingError, build, flatten, specs
+
+_COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The joints of the settings, with the file's values on top."""
+
+    path: Path
+    joints: Joints
+    stored: frozenset[str]  # the keys that the file holds, such as `l_knee.zero`
+
+    @classmethod
+    def load(cls, settings: BridgeSettings) -> "Calibration":
+        """Read the file that the settings name, or raise UserError. There need not be one."""
+        path = Path(settings.calibration or config_folder() / "calibration.yaml").expanduser()
+        entries = read_stored(path, "calibration") if path.exists() else {}
+        known = [f"joints.{key}" for key in specs(Joints)]
+        values, lines = {}, {}
+        for key, entry in entries.items():
+            if key in known:
+                short = key.removeprefix("joints.")
+                values[short], lines[short] = entry.value, entry.line
+            elif entry.value or not any(other.startswith(f"{key}.") for other in known):
+                raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
+        for name in JOINTS:
+            pair = [f"{name}.zero", f"{name}.direction"]
+            for present, absent in (pair, pair[::-1]):
+                if present in values and absent not in values:
+                    raise UserError(f"{path}:{lines[present]}: {absent} is missing. Add it.")
+        try:
+            joints = build(Joints, values, settings.joints)
+        except SettingError as error:
+            line = max((line for key, line in lines.items() if key in str(error)), default=1)
+            raise UserError(f"{path}:{line}: {error}") from None
+        return cls(path, checked(joints), frozenset(values))
+
+    @property
+    def missing(self) -> list[str]:
+        """The joints that have not been calibrated."""
+        return [name for name in JOINTS if f"{name}.zero" not in self.stored]
+
+    def with_joint(self, name: str, zero: int, direction: int) -> "Calibration":
+        """Return a copy with one joint's result."""
+        servo = self.joints.by_name()[name].id
+        values = {f"{name}.id": servo, f"{name}.zero": zero, f"{name}.direction": direction}
+        joints = checked(build(Joints, values, self.joints))
+        return Calibration(self.path, joints, self.stored | values.keys())
+
+    def save(self, keep_previous: bool = True) -> None:
+        """Write the file in one step, after copying the one that is there to `NAME.previous`."""
+        joints: dict[str, dict[str, object]] = {}
+        for key, value in flatten(self.joints).items():
+            if key in self.stored:
+                name, field = key.split(".")
+                joints.setdefault(name, {})[field] = value
+        if keep_previous and self.path.exists():
+            write_atomically(Path(f"{self.path}.previous"), self.path.read_bytes())
+        body = yaml.safe_dump({"joints": joints}, sort_keys=False, default_flow_style=None)
+        write_stored(self.path, _COMMENT, body)
+
+
+def checked(joints: Joints) -> Joints:
+    """Return the joints, or raise UserError if a servo can reach no angle within its limits."""
+    for name, joint in joints.by_name().items():
+        low, high = count_limits(joint)
+        if low > high:
+            raise UserError(
+                f"With its zero at {joint.zero}, the limits of {name} lie outside its servo's "
+                "range. Refit the horn and calibrate it again, or correct the limits."
+            )
+    return joints

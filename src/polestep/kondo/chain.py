@@ -1,0 +1,102 @@
+"""The robot's servos together: watch them, take hold of them, move them and free them."""
+
+from collections import deque
+from collections.abc import Callable
+
+from polestep.biped.joints import Joints
+from polestep.kondo.bus import ATTEMPTS, Bus
+from polestep.kondo.frames import BadReply
+from polestep.kondo.servo import Servo, ServoFault, listing
+
+
+class Chain:
+    """Angles are by joint name. A failure is a ServoFault that names the joint, or a PortError."""
+
+    def __init__(self, bus: Bus, joints: Joints, port: str) -> None:
+        self.servos = {name: Servo(bus, name, joint) for name, joint in joints.by_name().items()}
+        self.silent: set[str] = set()  # joints that did not answer when last asked
+        self._bus, self._port = bus, port
+        self._turns = deque(self.servos.values())
+
+    def forget(self) -> None:
+        """Assume nothing more about any servo."""
+        for servo in self.servos.values():
+            servo.forget()
+
+    def observe(self) -> dict[str, float]:
+        """Return the angles that can be read with no effect on any servo."""
+        # Silence is slow, so each call looks for servos only until it meets some.
+        for _ in range(len(self._turns)):
+            servo = self._turns[0]
+            self._turns.rotate(-1)
+            if servo.version is None and not (self._find(servo, 2) and servo.version == "3.6"):
+                break
+        angles = {}
+        for name, servo in self.servos.items():
+            try:
+                if servo.version and (angle := servo.read()) is not None:
+                    angles[name] = angle
+            except BadReply:
+                servo.forget()
+                self.silent.add(name)
+        return angles
+
+    def grip(self, holding: bool, cancelled: Callable[[], bool]) -> dict[str, float]:
+        """Check every servo, then hold each where it is. Return the pose, as far as it got.
+
+        `holding` says that they have been following our targets up to now.
+        """
+        servos = list(self.servos.values())
+        if not holding:
+            missing = [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]
+            if missing:
+                raise ServoFault(self.no_reply(missing))
+            for servo in servos:
+                if not cancelled():
+                    servo.inspect()
+        pose = {}
+        for servo in servos:
+            if cancelled():
+                break
+            try:
+                pose[servo.name] = servo.grip(holding)
+            except BadReply as error:
+                raise self._failed(servo, error) from None
+        return pose
+
+    def move(self, name: str, angle: float, wary: bool) -> float:
+        """Send one joint's target, and return its angle."""
+        try:
+            return self.servos[name].move(angle, wary)
+        except BadReply as error:
+            raise self._failed(self.servos[name], error) from None
+
+    def free(self) -> str:
+        """Make every servo limp. Return which of them may not be, or nothing."""
+        missing = []
+        for servo in self.servos.values():
+            if self._bus.echo is None:
+                self._bus.ping(servo.joint.id)
+            try:
+                servo.free()
+            except BadReply:
+                missing.append(servo)
+        return f"Some servos may still hold. {self.no_reply(missing)}" if missing else ""
+
+    def no_reply(self, servos: list[Servo]) -> str:
+        """Return the message for servos that are missing."""
+        return (
+            f"No reply from {listing(servos)} on {self._port}. "
+            "Check power, then run: polestep servo scan"
+        )
+
+    def _find(self, servo: Servo, attempts: int) -> bool:
+        found = servo.identify(attempts)
+        (self.silent.discard if found else self.silent.add)(servo.name)
+        return found
+
+    def _failed(self, servo: Servo, error: BadReply) -> ServoFault:
+        return ServoFault(
+            f"{servo} failed {ATTEMPTS} times in a row, last with {error}. "
+            "Check its power and wiring, then enable again."
+        )

@@ -1,0 +1,185 @@
+"""The bridge's state machine: when servos may move, and what a fault does."""
+
+import enum
+import math
+import threading
+from collections.abc import Mapping
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from polestep.errors import UserError, suggest
+from polestep.kondo.bus import Bus
+from polestep.kondo.chain import Chain
+from polestep.kondo.limiter import Limiter
+from polestep.kondo.port import PortError
+from polestep.kondo.servo import ServoFault
+from polestep.kondo.settings import BridgeSettings
+
+RETRY_PERIOD = 0.5  # s between attempts to reconnect, or to enable emulated servos
+
+
+class State(str, enum.Enum):
+    """Commands are followed only in ENABLED, and only `enable` leads there."""
+
+    DISCONNECTED = "disconnected"
+    DISABLED = "disabled"
+    ENABLED = "enabled"
+    STOPPED = "stopped"
+    FAULT = "fault"
+
+
+class Outcome(NamedTuple):
+    """The answer to `enable` or `disable`."""
+
+    success: bool
+    message: str
+
+
+class Driver:
+    """One thread calls `cycle`, which does all the serial work. The other methods never wait.
+
+    With `emulated` servos it enables itself, until the first `stop` or `disable`. A `refusal` is
+    the reason why `enable` must fail.
+    """
+
+    def __init__(
+        self, bus: Bus, settings: BridgeSettings, *, emulated: bool = False, refusal: str = ""
+    ) -> None:
+        self.state, self.problem = State.DISCONNECTED, f"Opening {settings.port}."
+        self.bus, self.chain = bus, Chain(bus, settings.joints, settings.port)
+        self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
+        self._settings, self._emulated, self.refusal = settings, emulated, refusal
+        self._enables_itself = emulated
+        self._lock = threading.RLock()
+        self._enabling: Future[Outcome] | None = None
+        self._disabling: Future[Outcome] | None = None
+        self._retry_at = -math.inf
+
+    def command(self, angles: Mapping[str, float]) -> list[str]:
+        """Take joint angles, or raise UserError and take none. Return those cut to a limit."""
+        for name, angle in angles.items():
+            if name not in self.chain.servos:
+                raise UserError(f"{name!r} is not a joint; {suggest(name, self.chain.servos)}")
+            if not math.isfinite(angle):
+                raise UserError(f"the angle of {name} is {angle}; send a finite number")
+        with self._lock:
+            if self.state is not State.ENABLED:
+                return []
+            now = self.bus.clock()
+            return [n for n, angle in angles.items() if not self.limiters[n].command(angle, now)]
+
+    def enable(self) -> "Future[Outcome]":
+        """Have the next cycle take hold of the measured pose, and then follow new commands."""
+        with self._lock:
+            self._enabling = self._enabling or Future()
+            return self._enabling
+
+    def disable(self) -> "Future[Outcome]":
+        """Stop, and have the next cycle make every servo limp."""
+        with self._lock:
+            self.stop()
+            self._disabling = self._disabling or Future()
+            return self._disabling
+
+    def stop(self) -> None:
+        """Freeze every target until `enable`. This also cancels an enable that is under way."""
+        with self._lock:
+            self._enables_itself = False
+            if self.state in (State.ENABLED, State.DISABLED):
+                self.state = State.STOPPED
+            self._answer_enable(False, "Cancelled by a stop or a disable.")
+
+    def cycle(self) -> dict[str, float]:
+        """Talk to each servo once, and return the angles that were measured."""
+        try:
+            if not self.bus.is_open and not self._reconnect():
+                return {}
+            if self._disabling:
+                self._disable()
+            with self._lock:
+                if self._enables_itself and self.state is not State.ENABLED and self._may_retry():
+                    self.enable()
+                request = None if self._disabling else self._enabling
+            if request:
+                self._enable(request)
+            return self._move() if self.limiters else self.chain.observe()
+        except ServoFault as fault:
+            self._let_be(State.FAULT, str(fault))
+        except PortError as error:
+            self.bus.close()
+            self._let_be(State.DISCONNECTED, str(error))
+            with self._lock:
+                self._answer_enable(False, str(error))
+                self._answer_disable(False, str(error))
+        return {}
+
+    def _may_retry(self) -> bool:
+        if due := self.bus.clock() >= self._retry_at:
+            self._retry_at = self.bus.clock() + RETRY_PERIOD
+        return due
+
+    def _reconnect(self) -> bool:
+        if not (self._may_retry() or self._enabling or self._disabling):
+            return False
+        self.bus.open()
+        self._retry_at = -math.inf
+        self._let_be(State.DISABLED, "")
+        return True
+
+    def _let_be(self, state: State, problem: str) -> None:
+        """Send no more targets. A servo keeps its last one, and one that restarts stays limp."""
+        with self._lock:
+            self.state, self.problem, self.limiters = state, problem, {}
+        self.chain.forget()
+
+    def _disable(self) -> None:
+        self._let_be(State.DISABLED, "")
+        problem = self.chain.free()
+        with self._lock:
+            self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
+
+    def _enable(self, request: "Future[Outcome]") -> None:
+        if self.refusal or self.state is State.ENABLED:
+            with self._lock:
+                if not request.done():
+                    self._answer_enable(not self.refusal, self.refusal or "Already enabled.")
+            return
+        try:
+            pose = self.chain.grip(holding=bool(self.limiters), cancelled=request.done)
+        except ServoFault as fault:
+            with self._lock:
+                self._let_be(State.FAULT, str(fault))
+                if not request.done():
+                    self._answer_enable(False, str(fault))
+            return
+        with self._lock:
+            now, servos = self.bus.clock(), self.chain.servos
+            limiters = {n: Limiter(servos[n].joint, self._settings, pose[n], now) for n in pose}
+            if request.done():
+                self.limiters = self.limiters and self.limiters | limiters
+                return
+            self.state, self.problem, self.limiters = State.ENABLED, "", limiters
+            self._answer_enable(True, "Enabled.")
+
+    def _move(self) -> dict[str, float]:
+        with self._lock:
+            now = self.bus.clock()
+            longest_ramp = max(limiter.ramp_left(now) for limiter in self.limiters.values())
+        angles = {}
+        for name, limiter in self.limiters.items():
+            with self._lock:
+                if self.state is State.ENABLED:
+                    limiter.advance(self.bus.clock(), longest_ramp)
+            angles[name] = self.chain.move(name, limiter.target, wary=not self._emulated)
+            limiter.sent(self.bus.sent_at, angles[name])
+        return angles
+
+    def _answer_enable(self, success: bool, message: str) -> None:
+        request, self._enabling = self._enabling, None
+        if request:
+            request.set_result(Outcome(success, message))
+
+    def _answer_disable(self, success: bool, message: str) -> None:
+        request, self._disabling = self._disabling, None
+        if request:
+            request.set_result(Outcome(success, message))

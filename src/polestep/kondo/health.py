@@ -1,0 +1,41 @@
+"""How the bridge is doing, in words and figures."""
+
+from typing import NamedTuple
+
+from polestep.kondo.driver import Driver, State
+from polestep.kondo.servo import listing
+
+
+class Health(NamedTuple):
+    """A line for the diagnostics."""
+
+    level: int  # 0 is well, 1 a warning and 2 an error
+    message: str
+    values: dict[str, object]
+
+
+def health(driver: Driver) -> Health:
+    """Describe a driver. This may be called from any thread."""
+    bus, servos = driver.bus, driver.chain.servos
+    values: dict[str, object] = {"state": driver.state.value}
+    values["echo"] = {None: "unknown", True: "yes", False: "no"}[bus.echo]
+    for name, servo in servos.items():
+        values[f"{name}.missed"] = bus.missed[servo.joint.id]
+        values[f"{name}.garbled"] = bus.garbled[servo.joint.id]
+    level, detail = _verdict(driver)
+    return Health(level, f"{driver.state.value}: {detail}", values)
+
+
+def _verdict(driver: Driver) -> tuple[int, str]:
+    state, limiters, servos = driver.state, driver.limiters, driver.chain.servos
+    if state in (State.DISCONNECTED, State.FAULT):
+        return 2, driver.problem
+    if stalled := [servos[name] for name, limiter in limiters.items() if limiter.stalled]:
+        return 1, f"{listing(stalled)} stalled. Clear the obstacle, or disable the servos."
+    if silent := [servo for name, servo in servos.items() if name in driver.chain.silent]:
+        return 1, driver.chain.no_reply(silent)
+    if state is not State.ENABLED:
+        return 1, driver.refusal or "waiting for enable"
+    if any(limiter.following(driver.bus.clock()) for limiter in limiters.values()):
+        return 0, "following commands"
+    return 0, "holding, with no fresh command"

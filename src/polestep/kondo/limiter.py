@@ -1,0 +1,75 @@
+"""From commands to targets that are safe to send: limits, ramps and the watchdog. No clock."""
+
+from polestep.biped.joints import Joint
+from polestep.kondo.mounting import count_limits, to_angle
+from polestep.kondo.settings import BridgeSettings
+
+RAMP_SPEED = 0.9  # rad/s. It stays under 1 when a step is rounded to whole counts.
+
+
+class Limiter:
+    """One joint's target, from the moment at which its servo takes hold at `angle`.
+
+    The target ramps until it has caught up with a command, and again after commands lapse. In
+    between, `max_speed` applies. A target that starts outside the limits only moves inwards.
+    """
+
+    def __init__(self, joint: Joint, settings: BridgeSettings, angle: float, now: float) -> None:
+        self.target = self._measured = angle
+        self._settings = settings
+        self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
+        self._goal: float | None = None
+        self._ramping = True
+        self._commanded_at = self._sent_at = self._close_at = now
+
+    def command(self, angle: float, now: float) -> bool:
+        """Head for a finite angle. Return whether it is within the limits, or near enough."""
+        self._lapse(now)
+        self._goal, self._commanded_at = self._limited(angle), now
+        return abs(self._goal - angle) < 1e-3
+
+    def following(self, now: float) -> bool:
+        """Say whether a command is in force."""
+        return self._goal is not None and now - self._commanded_at <= self._settings.command_timeout
+
+    def ramp_left(self, now: float) -> float:
+        """Return the angle that the ramp has still to cover."""
+        self._lapse(now)
+        return abs(self._gap()) if self._ramping else 0.0
+
+    def advance(self, now: float, longest_ramp: float) -> None:
+        """Take one step. Ramps keep pace with the longest, so all joints arrive together."""
+        self._lapse(now)
+        settings, gap = self._settings, self._gap()
+        period = max(1 / settings.rate, 0.02)
+        elapsed = max(0.0, min(now - self._sent_at, period))  # a late cycle is never made up for
+        reach = elapsed * min(settings.max_speed, RAMP_SPEED if self._ramping else float("inf"))
+        if abs(gap) <= reach:
+            self._ramping = self._goal is None
+        elif self._ramping:
+            reach *= abs(gap) / max(longest_ramp, abs(gap))
+        # The target waits for a joint that is held back, which would otherwise leap when let go.
+        lag = self.target - self._measured
+        if abs(lag) <= settings.stall_angle + settings.max_speed * period or gap * lag < 0:
+            self.target += max(-reach, min(reach, gap))
+
+    def sent(self, now: float, measured: float) -> None:
+        """Note that the target went out, and where the joint was."""
+        self._sent_at, self._measured = now, measured
+        if abs(self.target - measured) <= self._settings.stall_angle:
+            self._close_at = now
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the joint has stayed far from its target."""
+        return self._sent_at - self._close_at > self._settings.stall_time
+
+    def _lapse(self, now: float) -> None:
+        if not self.following(now):
+            self._goal, self._ramping = None, True
+
+    def _gap(self) -> float:
+        return (self._limited(self.target) if self._goal is None else self._goal) - self.target
+
+    def _limited(self, angle: float) -> float:
+        return max(self._low, min(self._high, angle))

@@ -1,0 +1,140 @@
+"""One joint's servo, as the host sees it: how to learn its position, and how to take hold."""
+
+import math
+import statistics
+
+from polestep.biped.joints import Joint
+from polestep.kondo import frames
+from polestep.kondo.bus import Bus
+from polestep.kondo.eeprom import Eeprom, Flag
+from polestep.kondo.frames import BadReply, Item, Request
+from polestep.kondo.mounting import to_angle, to_count
+
+LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
+_AGREEMENT = 4  # counts between two readings of a joint at rest
+_OVERHANG = 60  # counts past the end of its range from which a servo may be pulled in: 2°
+
+
+class ServoFault(Exception):
+    """A servo cannot be driven safely. The message names the joint and the fix."""
+
+
+class Servo:
+    """Positions are the joint's angles. A run of bad replies raises BadReply."""
+
+    def __init__(self, bus: Bus, name: str, joint: Joint) -> None:
+        self.name, self.joint, self._bus = name, joint, bus
+        self.version: str | None = None  # of ICS; None while the servo does not answer
+        self.serial_only = True
+        self._count: int | None = None  # as last measured
+        self._target = frames.CENTRE
+
+    def __str__(self) -> str:
+        return f"{self.name} (ID {self.joint.id})"
+
+    def forget(self) -> None:
+        """Assume nothing more about the servo."""
+        self.version = self._count = None
+
+    def identify(self, attempts: int) -> bool:
+        """Find out whether the servo answers, and its ICS version. Nothing moves."""
+        self.forget()
+        if self._bus.ping(self.joint.id, attempts):
+            self.version = "3.6" if self._bus.reads_position(self.joint.id) else "3.5"
+        return self.version is not None
+
+    def inspect(self) -> None:
+        """Raise ServoFault if the EEPROM shows that a move would not be a move to a position."""
+        request = frames.read(self.joint.id, Item.EEPROM)
+        try:
+            # Any read may be damaged, so only the second of two bad signs counts.
+            image = Eeprom(self._bus.payload(request))
+            if image.has(Flag.ROTATION):
+                image = Eeprom(self._bus.payload(request))
+        except BadReply:
+            raise ServoFault(
+                f"{self} answers, but its settings cannot be read. Two servos may share the ID. "
+                "Run: polestep servo scan"
+            ) from None
+        if image.has(Flag.ROTATION):
+            raise ServoFault(
+                f"{self} is set to turn without end. "
+                f"Run: polestep servo configure {self.joint.id} --no-rotation"
+            )
+        self.serial_only = image.has(Flag.SERIAL_ONLY)
+
+    def read(self) -> float | None:
+        """Return the angle, or None where ICS 3.5 could tell it only by going limp."""
+        if self.version == "3.6":
+            return self._measure(frames.read(self.joint.id, Item.POSITION))
+        self._bus.value(frames.read(self.joint.id, Item.STRETCH))
+        return None
+
+    def free(self) -> float:
+        """Go limp, and return the angle."""
+        return self._measure(frames.free(self.joint.id))
+
+    def grip(self, holding: bool = False) -> float:
+        """Hold the joint where it is, and return that angle.
+
+        ICS 3.5 goes limp for a moment, unless it is known to be `holding` its last target.
+        """
+        self._count = None
+        if holding:
+            angle = self._measure(frames.move(self.joint.id, self._target))
+        elif (reading := self.read()) is not None:
+            angle = reading
+        else:
+            try:
+                angle = self.free()
+            except BadReply:
+                raise ServoFault(
+                    f"{self} stopped answering after it was freed, and may be limp. "
+                    "Support the robot, check the wiring, and enable again."
+                ) from None
+        count = round(to_count(self.joint, angle))
+        excess = max(frames.LOWEST - count, count - frames.HIGHEST)
+        if excess > _OVERHANG:
+            raise ServoFault(
+                f"{self} rests {math.degrees(excess / frames.COUNTS_PER_RAD):.0f}° past the end "
+                "of its servo's range. Turn it back by hand, and enable again."
+            )
+        self._send(count)
+        return to_angle(self.joint, self._target)
+
+    def move(self, angle: float, wary: bool = True) -> float:
+        """Send a target, and return the angle before the move.
+
+        A servo that restarts is limp, and would leap back from wherever it fell. So if `wary`,
+        a joint that has leapt away from its target is held where it is, with a ServoFault.
+        """
+        before, held = self._count, self._target
+        measured = self._send(round(to_count(self.joint, angle)))
+        now = round(to_count(self.joint, measured))
+        if wary and before is not None and abs(now - held) - abs(before - held) > LEAP:
+            self._send(now)
+            raise ServoFault(
+                f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "
+                "itself, so it lost power or was struck. Check the battery, then enable again."
+            )
+        return measured
+
+    def _send(self, count: int) -> float:
+        self._target = max(frames.LOWEST, min(frames.HIGHEST, count))
+        return self._measure(frames.move(self.joint.id, self._target))
+
+    def _measure(self, request: Request) -> float:
+        """There is no checksum, so a first or surprising reading needs others to back it."""
+        count = self._bus.value(request)
+        if self._count is None or abs(count - self._count) > LEAP:
+            second = self._bus.value(request)
+            if abs(second - count) > _AGREEMENT:
+                count = statistics.median_low([count, second, self._bus.value(request)])
+        self._count = count
+        return to_angle(self.joint, count)
+
+
+def listing(things: "list[Servo] | list[str]") -> str:
+    """Return `a, b and c`."""
+    *most, last = map(str, things)
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,0 +1,49 @@
+"""The user's config folder, and files in it that carry a format version."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from polestep.errors import UserError
+from polestep.yamlfile import Entry, read_yaml
+
+FORMAT = 1
+
+
+def config_folder() -> Path:
+    """Return the folder for calibration and backups, which outlives any build."""
+    home = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    return (home if home.is_absolute() else Path.home() / ".config") / "polestep"
+
+
+def read_stored(path: Path, kind: str) -> dict[str, Entry]:
+    """Return a file's entries by dotted key, once its format is known to be ours."""
+    entries: dict[str, Entry] = {}
+    for entry in read_yaml(path):
+        entries[".".join(entry.keys)] = entry
+    if (version := entries.pop("format", None)) is None:
+        raise UserError(f"{path}: has no line `format: {FORMAT}`. Is it a {kind} file?")
+    if version.value not in (str(FORMAT), f"{FORMAT}.0"):
+        raise UserError(
+            f"{path}:{version.line}: format is {version.value or 'empty'}, but this polestep "
+            f"reads format {FORMAT}. Update polestep."
+        )
+    return entries
+
+
+def write_stored(path: Path, comment: str, body: str) -> None:
+    """Write a file with our format version, so that it is either whole or untouched."""
+    write_atomically(path, f"# {comment}\nformat: {FORMAT}\n{body}".encode())
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace a file in one step. A link stays a link."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        draft = Path(folder, path.name)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
