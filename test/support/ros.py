@@ -11,6 +11,7 @@ import tempfile
 import threading
 from pathlib import Path
 from random import SystemRandom
+from signal import SIGINT
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -56,7 +57,7 @@ class Process:
     def wait(self, timeout=40):
         return self.popen.wait(timeout)
 
-    def stop(self, number=signal.SIGINT):
+    def stop(self, number=SIGINT):
         """Send a signal and return the exit code."""
         self.signal(number)
         return self.wait()
