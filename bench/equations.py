@@ -1,0 +1,47 @@
+"""How long `polestep derive` and `polestep check` take to answer, from start to exit."""
+
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from support import ROOT, polestep
+
+TARGET = 5.0  # s
+RUNS = 3
+GALLERY = ROOT / "examples" / "equations"
+COMMANDS = {  # with the exit code that each must give
+    "derive cartpole": 0,
+    "derive arm": 0,
+    "derive arm --absolute --latex": 0,
+    "derive arm --friction --python": 0,
+    "check cartpole cartpole_right.py": 0,
+    "check cartpole cartpole_gymnasium.py": 0,
+    "check arm arm_wrong_centre.py": 1,
+    "check arm arm_wrong_centre.py --plot": 1,
+    "check arm endless_loop.py": 2,
+}
+
+
+def seconds(command: str, code: int, folder: str) -> float:
+    words = [GALLERY / word if (GALLERY / word).is_file() else word for word in command.split()]
+    began = time.perf_counter()
+    result = polestep(*words, cwd=folder)
+    if result.returncode != code:
+        raise SystemExit(f"{command} gave {result.returncode}, not {code}:\n{result.stderr}")
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    print(f"| `polestep` | Median of {RUNS} | Slowest | Target |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "endless_loop.py").write_text("while True: pass\n")
+        for command, code in COMMANDS.items():
+            times = [seconds(command, code, folder) for _ in range(RUNS)]
+            median, slowest = statistics.median(times), max(times)
+            met = "met" if slowest <= TARGET else "missed"
+            print(f"| `{command}` | {median:.2f} s | {slowest:.2f} s | {TARGET:g} s, {met} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Derive a rig's equations of motion from the positions of its masses, by Lagrange's method."""
+
+import argparse
+
+from polestep.errors import UserError, require
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rig", choices=("cartpole", "arm"))
+    parser.add_argument(
+        "--absolute", action="store_true", help="take both of the arm's angles from the horizontal"
+    )
+    parser.add_argument("--friction", action="store_true", help="include viscous friction")
+    language = parser.add_mutually_exclusive_group()
+    language.add_argument("--latex", action="store_true", help="print a LaTeX document")
+    language.add_argument(
+        "--python", action="store_true", help="print a Python module, which `check` accepts"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.absolute and args.rig != "arm":
+        raise UserError("--absolute is for the arm. The cart-pole has one angle, so leave it out.")
+    require("polestep derive", "sympy")
+    from polestep.equations import lagrange, mechanisms, render
+
+    rig = mechanisms.arm(absolute=args.absolute) if args.rig == "arm" else mechanisms.cartpole()
+    write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
+    print(write(rig, lagrange.derive(rig, friction=args.friction)))
+    return 0

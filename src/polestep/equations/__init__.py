@@ -1,0 +1,1 @@
+"""What lies behind `polestep derive` and `polestep check`. Only `derive` needs SymPy."""

@@ -1,0 +1,67 @@
+"""Simulate two sets of equations with the same RK4, and plot the rig's energy under each."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polestep.equations.conventions import Reading
+from polestep.equations.rigs import Rig
+from polestep.equations.trials import Accel, CannotRun
+from polestep.numerics.plant import Pair, State, rk4
+
+STEP = 0.005  # s
+STEPS = 600
+START = (0.3, 0.8, 0.0, 0.0)
+EFFORT = (2.0, 0.5)
+RUNAWAY = 1e3  # a speed at which this step means nothing any more
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Energy less the work put in, in joules, at each step. A run that blows up is cut short."""
+
+    title: str
+    theirs: list[float]
+    right: list[float]
+
+
+def compare(rig: Rig, reading: Reading, accel: Accel) -> list[Comparison]:
+    """Run both from rest: once with no effort, and once with a constant one."""
+    motors, model = len(rig.efforts), rig.models[0]
+
+    def run(equations: Accel, effort: Pair) -> list[float]:
+        def f(q1: float, q2: float, v1: float, v2: float, u1: float, u2: float) -> Pair:
+            first, second = equations((q1, q2, v1, v2), (u1, u2)[:motors], model).tolist()
+            return first, second
+
+        state: State = START
+        energies: list[float] = []
+        while len(energies) <= STEPS and np.abs(state).max() < RUNAWAY:
+            moved = (reading.ours(state) - reading.ours(START))[:motors]
+            energies.append(reading.energy(state, model) - float(moved @ effort[:motors]))
+            try:
+                state = rk4(f, state, *effort, STEP)
+            except CannotRun:
+                break
+        return energies
+
+    efforts = {"No effort: energy": (0.0, 0.0), "Constant effort: energy less work": EFFORT}
+    return [Comparison(name, run(accel, u), run(reading.accel, u)) for name, u in efforts.items()]
+
+
+def plot(comparisons: list[Comparison], path: Path) -> None:
+    """Save the comparisons side by side."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.4))
+    for axes, runs in zip(figure.subplots(1, len(comparisons)), comparisons, strict=True):
+        axes.plot(STEP * np.arange(len(runs.theirs)), runs.theirs, "C3", label="yours")
+        axes.plot(STEP * np.arange(len(runs.right)), runs.right, "k--", label="right")
+        # Without a least span, the integrator's own small error would fill the picture.
+        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, runs.right[0] - 0.05), max(high, runs.right[0] + 0.05))
+        axes.set(title=runs.title, xlabel=f"time (s), by RK4 at {1000 * STEP:g} ms", ylabel="J")
+        axes.legend()
+    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.15, top=0.9, wspace=0.25)
+    figure.savefig(path, dpi=110)
