@@ -59,8 +59,8 @@ class Bridge:
 
     def close(self) -> Outcome:
         """Stop, leave the servos as `on_exit` says, and release the port."""
-        self.driver.stop()
         self._closing.set()
+        self.driver.stop()
         self._thread.join()
         outcome = Outcome(True, "The servos are left as they are.")
         if self._settings.on_exit == "free":
@@ -91,6 +91,8 @@ class Bridge:
             while not self._closing.wait(max(0.0, due - time.monotonic())):
                 now = time.monotonic()
                 due = (due if now - due < period / 2 else now) + period  # never catch up
-                self._on_cycle(self.driver.cycle())
+                angles = self.driver.cycle()
+                if not self._closing.is_set():
+                    self._on_cycle(angles)
         except BaseException as error:
             self.crash = error

@@ -81,6 +81,15 @@ class Bus:
             return False
         return True
 
+    def pause(self, seconds: float) -> None:
+        """Leave the wire alone for a while, and drop whatever comes."""
+        self._open_line().read(4096, seconds)
+
+    def _open_line(self) -> Line:
+        if self._line is None:
+            raise PortError("The port is not open.")
+        return self._line
+
     def _ask(self, request: Request, decode: Callable[[bytes], T], attempts: int) -> T:
         for _ in range(attempts - 1):
             with contextlib.suppress(BadReply):
@@ -88,16 +97,14 @@ class Bus:
         return self._attempt(request, decode)
 
     def _attempt(self, request: Request, decode: Callable[[bytes], T]) -> T:
-        if (line := self._line) is None:
-            raise PortError("The port is not open.")
         try:
-            return decode(self._exchange(line, request))
+            return decode(self._exchange(self._open_line(), request))
         except NoReply:
             self.missed[request.servo] += 1
             raise
         except BadReply:
             self.garbled[request.servo] += 1
-            line.read(4096, self._timeout)  # let the rest pass, or it would spoil the next exchange
+            self.pause(self._timeout)  # let the rest pass, or it would spoil the next exchange
             raise
 
     def _exchange(self, line: Line, request: Request) -> bytes:

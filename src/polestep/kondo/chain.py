@@ -1,7 +1,7 @@
-"""The robot's servos together: watch them, take hold of them, move them and free them."""
+"""The robot's servos together: watch them, take hold of them and move them."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from polestep.biped.joints import Joints
 from polestep.kondo.bus import ATTEMPTS, Bus
@@ -15,7 +15,7 @@ class Chain:
     def __init__(self, bus: Bus, joints: Joints, port: str) -> None:
         self.servos = {name: Servo(bus, name, joint) for name, joint in joints.by_name().items()}
         self.silent: set[str] = set()  # joints that did not answer when last asked
-        self._bus, self._port = bus, port
+        self.port = port
         self._turns = deque(self.servos.values())
 
     def forget(self) -> None:
@@ -50,7 +50,7 @@ class Chain:
         if not holding:
             missing = [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]
             if missing:
-                raise ServoFault(self.no_reply(missing))
+                raise ServoFault(no_reply(missing, self.port))
             for servo in servos:
                 if not cancelled():
                     servo.inspect()
@@ -61,7 +61,7 @@ class Chain:
             try:
                 pose[servo.name] = servo.grip(holding)
             except BadReply as error:
-                raise self._failed(servo, error) from None
+                raise _failed(servo, error) from None
         return pose
 
     def move(self, name: str, angle: float, wary: bool) -> float:
@@ -69,34 +69,34 @@ class Chain:
         try:
             return self.servos[name].move(angle, wary)
         except BadReply as error:
-            raise self._failed(self.servos[name], error) from None
-
-    def free(self) -> str:
-        """Make every servo limp. Return which of them may not be, or nothing."""
-        missing = []
-        for servo in self.servos.values():
-            if self._bus.echo is None:
-                self._bus.ping(servo.joint.id)
-            try:
-                servo.free()
-            except BadReply:
-                missing.append(servo)
-        return f"Some servos may still hold. {self.no_reply(missing)}" if missing else ""
-
-    def no_reply(self, servos: list[Servo]) -> str:
-        """Return the message for servos that are missing."""
-        return (
-            f"No reply from {listing(servos)} on {self._port}. "
-            "Check power, then run: polestep servo scan"
-        )
+            raise _failed(self.servos[name], error) from None
 
     def _find(self, servo: Servo, attempts: int) -> bool:
         found = servo.identify(attempts)
         (self.silent.discard if found else self.silent.add)(servo.name)
         return found
 
-    def _failed(self, servo: Servo, error: BadReply) -> ServoFault:
-        return ServoFault(
-            f"{servo} failed {ATTEMPTS} times in a row, last with {error}. "
-            "Check its power and wiring, then enable again."
-        )
+
+def free_all(bus: Bus, servos: Iterable[Servo], port: str) -> str:
+    """Make servos limp, whether or not others answer. Return which may not be, or nothing."""
+    missing = []
+    for servo in servos:
+        if bus.echo is None:
+            bus.ping(servo.joint.id)
+        try:
+            servo.free()
+        except BadReply:
+            missing.append(servo)
+    return f"Some servos may still hold. {no_reply(missing, port)}" if missing else ""
+
+
+def no_reply(servos: list[Servo], port: str) -> str:
+    """Return the message for servos that are missing."""
+    return f"No reply from {listing(servos)} on {port}. Check power, then run: polestep servo scan"
+
+
+def _failed(servo: Servo, error: BadReply) -> ServoFault:
+    return ServoFault(
+        f"{servo} failed {ATTEMPTS} times in a row, last with {error}. "
+        "Check its power and wiring, then enable again."
+    )

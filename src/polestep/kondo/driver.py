@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from polestep.errors import UserError, suggest
 from polestep.kondo.bus import Bus
-from polestep.kondo.chain import Chain
+from polestep.kondo.chain import Chain, free_all
 from polestep.kondo.limiter import Limiter
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import ServoFault
@@ -134,7 +134,7 @@ class Driver:
 
     def _disable(self) -> None:
         self._let_be(State.DISABLED, "")
-        problem = self.chain.free()
+        problem = free_all(self.bus, self.chain.servos.values(), self.chain.port)
         with self._lock:
             self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
 

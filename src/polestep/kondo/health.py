@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from polestep.kondo.chain import no_reply
 from polestep.kondo.driver import Driver, State
 from polestep.kondo.servo import listing
 
@@ -33,7 +34,7 @@ def _verdict(driver: Driver) -> tuple[int, str]:
     if stalled := [servos[name] for name, limiter in limiters.items() if limiter.stalled]:
         return 1, f"{listing(stalled)} stalled. Clear the obstacle, or disable the servos."
     if silent := [servo for name, servo in servos.items() if name in driver.chain.silent]:
-        return 1, driver.chain.no_reply(silent)
+        return 1, no_reply(silent, driver.chain.port)
     if state is not State.ENABLED:
         return 1, driver.refusal or "waiting for enable"
     if any(limiter.following(driver.bus.clock()) for limiter in limiters.values()):

@@ -15,10 +15,20 @@ from polestep.errors import UserError
 _SLICE = 0.005  # s. pyserial's time-out is set once, since a pty refuses a later change.
 _PTY_MAJORS = range(136, 144)
 _FAILURES = (OSError, termios.error)  # a SerialException is an OSError
+_ADVICE: dict[object, str] = {
+    errno.ENOENT: "{} does not exist. Plug the adapter in, then run: polestep servo doctor",
+    errno.EACCES: "No permission to open {}. For the fix, run: polestep servo doctor",
+    errno.EBUSY: "{} is busy. End the program that has it open.",
+    errno.EAGAIN: "{} is busy. End the bridge, or whichever program has it open.",
+}
 
 
 class PortError(UserError):
-    """The port cannot be opened, or has gone."""
+    """The port cannot be opened, or has gone. `code` is the errno of a failed open."""
+
+    def __init__(self, message: str, code: object = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class Line(Protocol):
@@ -54,7 +64,9 @@ class SerialLine:
                 exclusive=True,
             )
         except (*_FAILURES, ValueError, TypeError, KeyError) as error:  # the last 3: a bad URL
-            raise PortError(_why_closed(port, error)) from None
+            code = error.args[0] if error.args else None
+            advice = _ADVICE.get(code, "Cannot use {} as a serial port ({}). Check its name.")
+            raise PortError(advice.format(port, error), code) from None
         if isinstance(self._port, serial.Serial):
             _tune(self._port)
 
@@ -113,14 +125,3 @@ def _tune(port: serial.Serial) -> None:
         flags = termios.tcgetattr(port.fileno())
         flags[0] |= termios.INPCK | termios.IGNPAR
         termios.tcsetattr(port.fileno(), termios.TCSANOW, flags)
-
-
-def _why_closed(port: str, error: Exception) -> str:
-    code = error.args[0] if error.args else None
-    if code == errno.ENOENT:
-        return f"{port} does not exist. Plug the adapter in, then run: polestep servo doctor"
-    if code in (errno.EACCES, errno.EPERM):
-        return f"No permission to open {port}. For the fix, run: polestep servo doctor"
-    if code in (errno.EBUSY, errno.EAGAIN):
-        return f"{port} is busy. End the bridge, or whichever program has it open."
-    return f"Cannot use {port} as a serial port ({error}). Check its name."

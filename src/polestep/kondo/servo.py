@@ -2,20 +2,22 @@
 
 import math
 import statistics
+from collections.abc import Iterable
 
 from polestep.biped.joints import Joint
+from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.eeprom import Eeprom, Flag
 from polestep.kondo.frames import BadReply, Item, Request
 from polestep.kondo.mounting import to_angle, to_count
 
-LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
+_LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
 _AGREEMENT = 4  # counts between two readings of a joint at rest
 _OVERHANG = 60  # counts past the end of its range from which a servo may be pulled in: 2°
 
 
-class ServoFault(Exception):
+class ServoFault(UserError):
     """A servo cannot be driven safely. The message names the joint and the fix."""
 
 
@@ -25,7 +27,6 @@ class Servo:
     def __init__(self, bus: Bus, name: str, joint: Joint) -> None:
         self.name, self.joint, self._bus = name, joint, bus
         self.version: str | None = None  # of ICS; None while the servo does not answer
-        self.serial_only = True
         self._count: int | None = None  # as last measured
         self._target = frames.CENTRE
 
@@ -61,7 +62,6 @@ class Servo:
                 f"{self} is set to turn without end. "
                 f"Run: polestep servo configure {self.joint.id} --no-rotation"
             )
-        self.serial_only = image.has(Flag.SERIAL_ONLY)
 
     def read(self) -> float | None:
         """Return the angle, or None where ICS 3.5 could tell it only by going limp."""
@@ -111,7 +111,7 @@ class Servo:
         before, held = self._count, self._target
         measured = self._send(round(to_count(self.joint, angle)))
         now = round(to_count(self.joint, measured))
-        if wary and before is not None and abs(now - held) - abs(before - held) > LEAP:
+        if wary and before is not None and abs(now - held) - abs(before - held) > _LEAP:
             self._send(now)
             raise ServoFault(
                 f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "
@@ -125,16 +125,19 @@ class Servo:
 
     def _measure(self, request: Request) -> float:
         """There is no checksum, so a first or surprising reading needs others to back it."""
-        count = self._bus.value(request)
-        if self._count is None or abs(count - self._count) > LEAP:
-            second = self._bus.value(request)
-            if abs(second - count) > _AGREEMENT:
-                count = statistics.median_low([count, second, self._bus.value(request)])
-        self._count = count
-        return to_angle(self.joint, count)
+        last, counts = self._count, []
+        while len(counts) < 3:
+            counts.append(self._bus.value(request))
+            if last is not None and abs(counts[-1] - last) <= _LEAP:
+                counts = counts[-1:]
+                break
+            if last is None and len(counts) == 2 and abs(counts[1] - counts[0]) <= _AGREEMENT:
+                break
+        self._count = statistics.median_low(counts)
+        return to_angle(self.joint, self._count)
 
 
-def listing(things: "list[Servo] | list[str]") -> str:
+def listing(things: Iterable[object]) -> str:
     """Return `a, b and c`."""
     *most, last = map(str, things)
     return f"{', '.join(most)} and {last}" if most else last

@@ -20,7 +20,11 @@ def read_stored(path: Path, kind: str) -> dict[str, Entry]:
     """Return a file's entries by dotted key, once its format is known to be ours."""
     entries: dict[str, Entry] = {}
     for entry in read_yaml(path):
-        entries[".".join(entry.keys)] = entry
+        key = ".".join(entry.keys)
+        if (first := entries.setdefault(key, entry)) is not entry:
+            raise UserError(
+                f"{path}:{entry.line}: {key} is already on line {first.line}. Keep one."
+            )
     if (version := entries.pop("format", None)) is None:
         raise UserError(f"{path}: has no line `format: {FORMAT}`. Is it a {kind} file?")
     if version.value not in (str(FORMAT), f"{FORMAT}.0"):

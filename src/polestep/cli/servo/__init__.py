@@ -1,0 +1,24 @@
+"""Set up, calibrate and diagnose Kondo servos. This needs no ROS."""
+
+import argparse
+
+from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored
+from polestep.errors import UserError
+from polestep.kondo.frames import BadReply
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the actions, in the order in which a new robot needs them."""
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    for module in (doctor, scan, stored, calibrate, manual, emulate):
+        module.add_actions(actions)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the chosen action."""
+    try:
+        return int(args.action(args))
+    except BadReply as error:
+        raise UserError(
+            f"The servo stopped answering ({error}). Check power, then run: polestep servo doctor"
+        ) from None

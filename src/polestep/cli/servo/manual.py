@@ -1,0 +1,117 @@
+"""Quick checks by hand: `jog`, `free` and `watch`."""
+
+import argparse
+import contextlib
+import math
+from typing import Any
+
+from rich.live import Live
+from rich.text import Text
+
+from polestep.biped.joints import JOINTS, Joint
+from polestep.cli.servo._robot import SERVO_HELP, Robot, add_action, add_servos, confirm
+from polestep.errors import UserError
+from polestep.kondo.bus import ATTEMPTS
+from polestep.kondo.chain import free_all, no_reply
+from polestep.kondo.frames import BadReply
+from polestep.kondo.limiter import Limiter
+from polestep.kondo.mounting import to_count
+from polestep.kondo.servo import Servo, listing
+
+_LONGEST_JOG = 45  # degrees
+_WHOLE_RANGE = (-2.356, 2.356)
+
+
+def add_actions(actions: Any) -> None:
+    """Add the three actions."""
+    parser = add_action(actions, jog, asks=True)
+    parser.add_argument("servo", metavar="SERVO", help=SERVO_HELP)
+    parser.add_argument(
+        "degrees", type=float, metavar="DEGREES", help=f"how far, up to {_LONGEST_JOG} either way"
+    )
+    add_servos(add_action(actions, free))
+    parser = add_action(actions, watch, asks=True)
+    add_servos(parser)
+    parser.add_argument(
+        "--duration", type=float, default=math.inf, metavar="S", help="default: until Ctrl-C"
+    )
+
+
+def jog(args: argparse.Namespace) -> int:
+    """Turn one joint slowly from where it is, and hold it there.
+
+    A calibrated joint keeps to its limits. Any other servo keeps only to its own range.
+    """
+    if not abs(args.degrees) <= _LONGEST_JOG:
+        raise UserError(f"A jog is at most {_LONGEST_JOG}° either way, not {args.degrees:g}°.")
+    robot = Robot(args)
+    with robot.bus() as bus:
+        (servo,) = robot.servos(bus, [args.servo])
+        if servo.name not in JOINTS or servo.name in robot.calibration.missing:
+            print(f"{servo} is not calibrated, so its direction and limits are unknown.")
+            servo.joint = Joint(id=servo.joint.id, limits=_WHOLE_RANGE)
+        robot.require([servo])
+        servo.inspect()
+        if servo.version == "3.5":
+            confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")
+        start = servo.grip()
+        goal = start + math.radians(args.degrees)
+        limiter = Limiter(servo.joint, robot.settings, start, bus.clock())
+        within = limiter.command(goal, bus.clock())
+        while (left := limiter.ramp_left(bus.clock())) and not limiter.stalled:
+            bus.pause(0.02)
+            limiter.command(goal, bus.clock())
+            limiter.advance(bus.clock(), left)
+            limiter.sent(bus.clock(), servo.move(limiter.target))
+        bus.pause(robot.settings.stall_time)
+        end = servo.move(limiter.target)
+        if abs(end - limiter.target) > math.radians(5):
+            servo.grip(holding=True)
+            raise UserError(f"{servo} stalled at {math.degrees(end):.1f}°. Clear the obstacle.")
+    print(
+        f"{servo} went from {math.degrees(start):.1f}° to {math.degrees(end):.1f}°"
+        f"{'' if within else ', its limit'}. It holds until: polestep servo free {args.servo}"
+    )
+    return 0
+
+
+def free(args: argparse.Namespace) -> int:
+    """Make servos limp, at once. A standing robot falls."""
+    robot = Robot(args)
+    with robot.bus() as bus:
+        servos = robot.servos(bus, args.servos)
+        if problem := free_all(bus, servos, robot.port):
+            raise UserError(problem)
+    print(f"Limp: {listing(servos)}.")
+    return 0
+
+
+def watch(args: argparse.Namespace) -> int:
+    """Show the joints' angles, live."""
+    robot = Robot(args)
+    uncalibrated = robot.calibration.missing
+    with robot.bus() as bus:
+        servos = robot.servos(bus, args.servos)
+        if not [servo for servo in servos if servo.identify(ATTEMPTS)]:
+            raise UserError(no_reply(servos, robot.port))
+        if older := [servo for servo in servos if servo.version == "3.5"]:
+            print(f"Warning: with ICS 3.5, reading makes a servo go limp: {listing(older)}.")
+            confirm(args, "Is the robot lying down or supported?")
+        end = bus.clock() + args.duration
+        with Live(auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
+            while True:
+                rows = (_row(servo, servo.name in uncalibrated) for servo in servos)
+                live.update(Text("\n".join(rows)), refresh=True)
+                if not bus.clock() < end:
+                    break
+                bus.pause(0.1)
+    return 0
+
+
+def _row(servo: Servo, uncalibrated: bool) -> str:
+    with contextlib.suppress(BadReply):
+        angle = {"3.5": servo.free, "3.6": servo.read}.get(servo.version or "", lambda: None)()
+        if angle is not None:
+            figures = f"{math.degrees(angle):7.1f}°  {to_count(servo.joint, angle):5.0f} counts"
+            return f"{servo!s:<22}{figures}{'  not calibrated' if uncalibrated else ''}"
+    return f"{servo!s:<22}no reply"

@@ -1,0 +1,63 @@
+"""`polestep servo scan`."""
+
+import argparse
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+from polestep.cli.servo._robot import Robot, add_action
+from polestep.kondo import frames
+from polestep.kondo.eeprom import Flag
+from polestep.kondo.servo import listing
+from polestep.kondo.workbench import Found
+
+_ROW = "{:>2}  {:<13}  {:>7}  {:<3}  {}"
+
+
+def add_actions(actions: Any) -> None:
+    """Add `scan`."""
+    add_action(actions, scan)
+
+
+def scan(args: argparse.Namespace) -> int:
+    """List the servos at every ID and baud rate, and name the joints that are missing.
+
+    Nothing moves or goes limp. The exit code is 1 unless the bridge could reach every joint.
+    """
+    robot = Robot(args)
+    ids, baud = robot.ids(), robot.settings.baud
+    found = sorted(scan_with_progress(robot), key=lambda servo: servo[:2])
+    if not found:
+        print(f"No servo answers on {robot.port}. Run: polestep servo doctor")
+        return 1
+    print(_ROW.format("ID", "Joint", "Baud", "ICS", "Notes"))
+    for servo in found:
+        row = servo.id, robot.joint_of(servo.id) or "-", servo.baud, servo.version
+        print(_ROW.format(*row, _note(servo, baud)).rstrip())
+    usable = {servo.id for servo in found if servo.baud == baud and servo.eeprom}
+    if missing := [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]:
+        print(f"Missing at {baud} baud: {listing(missing)}.")
+        return 1
+    print("All ten joints answer.")
+    return 0
+
+
+def scan_with_progress(robot: Robot) -> list[Found]:
+    """Scan everything, with a progress bar if there is a terminal."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Scanning", total=len(frames.IDS) * len(frames.BAUDS))
+        return robot.workbench.scan(progress=lambda: progress.advance(task))
+
+
+def _note(servo: Found, baud: int) -> str:
+    if not servo.eeprom:
+        return "garbled: two servos may share this ID"
+    wanted = {
+        f"--baud {baud}": servo.baud != baud,
+        "--serial-only": not servo.eeprom.has(Flag.SERIAL_ONLY),
+        "--no-rotation": servo.eeprom.has(Flag.ROTATION),
+    }
+    options = " ".join(option for option, needed in wanted.items() if needed)
+    return f"needs: polestep servo configure {servo.id} {options}" if options else ""

@@ -1,0 +1,139 @@
+"""The actions on a servo's EEPROM: `set-id`, `configure`, `backup` and `restore`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from polestep.biped.joints import JOINTS
+from polestep.cli.servo._robot import Robot, add_action, add_servos, confirm
+from polestep.cli.servo.scan import scan_with_progress
+from polestep.errors import UserError
+from polestep.kondo import frames
+from polestep.kondo.backup import load_backup, save_backup
+from polestep.kondo.eeprom import BAUD_CODES, Eeprom, Flag
+from polestep.kondo.servo import listing
+
+
+def add_actions(actions: Any) -> None:
+    """Add the four actions. Each finds a servo's baud rate by itself."""
+    parser = add_action(actions, set_id, baud=False, asks=True)
+    parser.add_argument("new", metavar="NEW", help="the new ID, or the joint that the servo is for")
+
+    parser = add_action(actions, configure, baud=False, asks=True)
+    add_servos(parser)
+    parser.add_argument(
+        "--baud", dest="new_baud", type=int, choices=frames.BAUDS, help="the new baud rate"
+    )
+    parser.add_argument(
+        "--serial-only",
+        action=argparse.BooleanOptionalAction,
+        help="never fall back to PWM mode after a voltage dip",
+    )
+    parser.add_argument("--no-rotation", action="store_true", help="turn off continuous rotation")
+
+    parser = add_action(actions, backup, baud=False)
+    add_servos(parser)
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="for one servo (default: your config folder)"
+    )
+
+    parser = add_action(actions, restore, baud=False, asks=True)
+    parser.add_argument("file", type=Path, metavar="FILE", help="a backup of this very servo")
+    parser.add_argument(
+        "servo", nargs="?", metavar="SERVO", help="its present ID (default: the one in the file)"
+    )
+
+
+def set_id(args: argparse.Namespace) -> int:
+    """Give the one servo on the wire a new ID."""
+    robot = Robot(args)
+    new = robot.id_of(args.new)
+    found = scan_with_progress(robot)
+    if not found:
+        raise UserError(f"No servo answers on {robot.port}. Run: polestep servo doctor")
+    if len(found) > 1 or not (old := found[0].eeprom):
+        seen = listing(found) if len(found) > 1 else f"garbled replies from {found[0]}"
+        raise UserError(
+            f"There is more than one servo on the wire ({seen}), and all would be renamed. "
+            "Connect one alone."
+        )
+    if old["id"] == new:
+        print(f"The servo has ID {new} already.")
+        return 0
+    print(
+        f"Found {found[0]}. Every servo on the wire will be renamed, and servos that share an ID "
+        "cannot always be told apart. Make sure that only one is connected."
+    )
+    confirm(args, f"Change ID {old['id']} to {new}?")
+    saved, _ = robot.workbench.rename(old, new)
+    print(f"It is now ID {new}. Label it {robot.joint_of(new) or new}. Backup: {saved}")
+    return 0
+
+
+def configure(args: argparse.Namespace) -> int:
+    """Change the baud rate or the flags of servos."""
+    if args.new_baud is None and args.serial_only is None and not args.no_rotation:
+        raise UserError("Say what to change: --serial-only, --baud or --no-rotation.")
+
+    def changed(image: Eeprom) -> Eeprom:
+        if args.new_baud:
+            image = image.replace(baud=BAUD_CODES[args.new_baud])
+        if args.serial_only is not None:
+            image = image.with_flag(Flag.SERIAL_ONLY, args.serial_only)
+        return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
+
+    robot = Robot(args)
+    _write(robot, args, [(image, changed(image)) for image in _read(robot, args.servos)])
+    return 0
+
+
+def backup(args: argparse.Namespace) -> int:
+    """Save each servo's EEPROM to a new file."""
+    if args.output and len(args.servos) != 1:
+        raise UserError("--output holds one servo. Name one, or leave --output out.")
+    for image in _read(Robot(args), args.servos):
+        print(f"ID {image['id']}: {save_backup(image, args.output)}")
+    return 0
+
+
+def restore(args: argparse.Namespace) -> int:
+    """Put a backup back into the servo that it came from."""
+    robot, new = Robot(args), load_backup(args.file)
+    (old,) = _read(robot, [args.servo or str(new["id"])])
+    if old.factory != new.factory:
+        raise UserError(
+            f"{args.file} is from another servo than ID {old['id']}: the factory data differs. "
+            "Nothing was written. If its ID has changed, give the present one after the file."
+        )
+    if new["id"] != old["id"] and robot.workbench.scan([new["id"]]):
+        raise UserError(f"The backup has ID {new['id']}, as has another servo. Unplug that one.")
+    _write(robot, args, [(old, new.with_flag(Flag.FREE, old.has(Flag.FREE)))])
+    return 0
+
+
+def _read(robot: Robot, words: list[str]) -> list[Eeprom]:
+    ids = dict.fromkeys(map(robot.id_of, words or JOINTS))
+    return [robot.workbench.read(servo)[1] for servo in ids]
+
+
+def _write(robot: Robot, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
+    for old, new in images:
+        changes = [f"{f} {_show(old, f)} -> {_show(new, f)}" for f in old.changes_to(new)]
+        print(f"ID {old['id']}: {'; '.join(changes) or 'nothing to change'}")
+    if images := [(old, new) for old, new in images if old.changes_to(new)]:
+        confirm(args, "Keep the power on while the servos store this. Write it?")
+    for old, new in images:
+        saved, baud = robot.workbench.write(old, new)
+        print(f"ID {new['id']}: written and read back. Backup: {saved}")
+        if baud != new.baud:
+            print(f"ID {new['id']} changes to {new.baud} baud when its power is next switched on.")
+    if others := {new.baud for _, new in images} - {robot.settings.baud}:
+        print(f"The bridge uses {robot.settings.baud} baud. Set its `baud` to {others.pop()}.")
+
+
+def _show(image: Eeprom, field: str) -> object:
+    if field == "flags":
+        shown = (Flag.REVERSE, Flag.SERIAL_ONLY, Flag.ROTATION, Flag.SLAVE)
+        names = [str(flag.name).lower().replace("_", "-") for flag in shown if image.has(flag)]
+        return ", ".join(names) or "none"
+    return image.baud if field == "baud" else image[field]

@@ -1,0 +1,111 @@
+"""Find servos at any baud rate, and change what they store without harming them."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from polestep.errors import UserError
+from polestep.kondo import frames
+from polestep.kondo.backup import save_backup
+from polestep.kondo.bus import ATTEMPTS, Bus
+from polestep.kondo.eeprom import MARK, Eeprom
+from polestep.kondo.frames import BadReply, Item
+
+_SETTLE = 0.52  # s after a write, in which a servo may miss a request
+
+
+class Found(NamedTuple):
+    """A servo that answered."""
+
+    id: int
+    baud: int
+    version: str
+    eeprom: Eeprom | None  # None if it cannot be read, as when two servos share the ID
+
+    def __str__(self) -> str:
+        return f"ID {self.id} at {self.baud} baud"
+
+
+class Workbench:
+    """`bus_at` gives a Bus for a baud rate. The `usual` rate is tried first."""
+
+    def __init__(self, bus_at: Callable[[int], Bus], usual: int) -> None:
+        self._bus_at = bus_at
+        self._bauds = sorted(frames.BAUDS, key=lambda baud: baud != usual)
+
+    def scan(
+        self, ids: Iterable[int] = frames.IDS, progress: Callable[[], None] = lambda: None
+    ) -> list[Found]:
+        """Ask for each ID at each baud rate. Nothing moves or goes limp."""
+        found, ids = [], list(ids)
+        for baud in self._bauds:
+            with self._bus_at(baud) as bus:
+                for servo in ids:
+                    # Two garbled replies out of two are servos that speak at once.
+                    if bus.ping(servo, attempts=2) or bus.garbled[servo] == 2:
+                        version = "3.6" if bus.reads_position(servo) else "3.5"
+                        found.append(Found(servo, baud, version, _read_twice(bus, servo)))
+                    progress()
+        return found
+
+    def read(self, servo: int) -> tuple[int, Eeprom]:
+        """Return the baud rate at which a servo answers and its EEPROM, or raise UserError."""
+        for baud in self._bauds:
+            with self._bus_at(baud) as bus:
+                if not bus.ping(servo):
+                    continue
+                if image := _read_twice(bus, servo):
+                    return baud, image
+                raise UserError(
+                    f"ID {servo} answers, but its EEPROM does not read the same twice. Two servos "
+                    "may share the ID: connect one alone, and check the wiring."
+                )
+        raise UserError(
+            f"No reply from ID {servo} at any baud rate. Check power, then run: polestep servo scan"
+        )
+
+    def write(self, old: Eeprom, new: Eeprom) -> tuple[Path, int]:
+        """Back up, write once and read back. Return the backup and the baud rate now in force."""
+        return self._store(old, new, frames.write_eeprom(old["id"], new.nibbles))
+
+    def rename(self, old: Eeprom, servo: int) -> tuple[Path, int]:
+        """Like `write`, with the ID command, which renames every servo on the wire."""
+        return self._store(old, old.replace(id=servo), frames.write_id(servo))
+
+    def _store(self, old: Eeprom, new: Eeprom, request: frames.Request) -> tuple[Path, int]:
+        baud, present = self.read(old["id"])  # the servo may have been swapped during a question
+        if present.factory != new.factory or present.changes_to(old):
+            raise UserError(
+                f"ID {old['id']} is not the servo that was read a moment ago. Nothing was written."
+            )
+        backup = save_backup(present)
+        with self._bus_at(baud) as bus:
+            bus.ping(old["id"])
+            with contextlib.suppress(BadReply):  # reading back tells more than the reply does
+                bus.payload(request, attempts=1)
+            bus.pause(_SETTLE)
+        try:
+            baud, stored = self.read(new["id"])
+        except UserError as error:
+            problem = str(error)
+        else:
+            if stored.factory == new.factory and not stored.changes_to(new):
+                return backup, baud
+            problem = "It holds other values than were sent."
+        raise UserError(
+            f"The write to ID {old['id']} is not confirmed, and was not repeated. {problem}\n"
+            f"Its earlier settings are in {backup}"
+        )
+
+
+def _read_twice(bus: Bus, servo: int) -> Eeprom | None:
+    """Return the EEPROM once two reads in a row agree, and look like this servo's."""
+    last = None
+    with contextlib.suppress(BadReply):
+        for _ in range(ATTEMPTS):
+            image = Eeprom(bus.payload(frames.read(servo, Item.EEPROM)))
+            if image == last and image["mark"] == MARK and image["id"] == servo:
+                return image
+            last = image
+    return None
