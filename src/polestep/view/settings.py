@@ -1,12 +1,46 @@
-"""The parameters of `web_view`."""
+"""The parameters of `web_view`, `bag_recorder` and `bag_player`."""
 
+import ipaddress
 from dataclasses import dataclass
 
-from polestep.settings import Settings, setting
+from polestep.settings import SettingError, Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebSettings(Settings):
-    """Where the page is served."""
+    """Where the page is served, and to whom."""
 
-    web_port: int = setting(8080, "TCP port of the page", low=0, high=65535)
+    web_port: int = setting(
+        8080, "TCP port of the page, or the next free one; 0 takes any", low=0, high=65535
+    )
+    lan: bool = setting(False, "Open the page to the local network; its controls then need a PIN")
+    lan_address: str = setting(
+        "0.0.0.0", "With `lan`, the IPv4 address of this machine to listen on; 0.0.0.0 is all"
+    )
+    replay: bool = setting(False, "Show what `bag_player` publishes, with no controls")
+
+    def _check(self) -> None:
+        try:
+            ipaddress.IPv4Address(self.lan_address)
+        except ValueError:
+            raise SettingError(
+                "lan_address", f"is {self.lan_address[:40]}, but must look like 192.168.1.20"
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecorderSettings(Settings):
+    """Where a run is recorded."""
+
+    directory: str = setting("polestep-bag", "Folder of the bag; a taken name gets a number")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerSettings(Settings):
+    """Which bag is shown, and how."""
+
+    bag: str = setting("", "Folder of the bag, or one .db3 or .mcap file")
+    rig_namespace: str = setting("", "Which rig to show, if the bag holds several; / is the root")
+    offset: float = setting(0.0, "Where to start, from the bag's first message", "s", low=0)
+    speed: float = setting(1.0, "Seconds of the bag a second", low=0.01, high=20)
+    loop: bool = setting(True, "Start again from `offset` at the end")

@@ -1,0 +1,86 @@
+"""Print the figures of a recorded run, and draw one page of plots. Needs no ROS."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+from polestep.config.loader import config_from_text, load_config
+from polestep.errors import UserError, require
+from polestep.view.topics import TITLES
+
+if TYPE_CHECKING:
+    from polestep.view.bag.reader import Bag
+
+_PLANTS = {"cartpole": "cartpole_sim", "arm": "arm_dynamics", "biped": "krs3301_bridge"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments."""
+    parser.add_argument("bag", type=Path, metavar="BAG", help="a bag's folder, or a file in it")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="the plots, as .png, .pdf or .svg (default: BAG-report.png in the current folder)",
+    )
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="also write a row for each state")
+    parser.add_argument("--namespace", help="which rig, if the bag holds several; / is the root")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Report on the bag."""
+    require("A report", "rosbags", "matplotlib")
+    from polestep.view.bag.reader import Bag, printable
+    from polestep.view.report.output import draw, write_csv
+    from polestep.view.report.rigs import summarise
+    from polestep.view.report.run import read_run
+
+    path = args.bag.resolve()
+    name = path.parent.name if path.name == "metadata.yaml" else path.name
+    output = args.output or Path(f"{name.removesuffix('.db3').removesuffix('.mcap')}-report.png")
+    _check_outputs(output, args.csv)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Reading", total=None)
+        with Bag(args.bag, args.namespace) as bag:
+            parameters, notes = _parameters(bag)
+            recorded = read_run(bag, lambda done: progress.update(task, completed=done, total=1))
+        summary = summarise(bag.rig, recorded, parameters)
+        title = TITLES[bag.rig] + (f" in {printable(bag.namespace)}" if bag.namespace else "")
+        progress.update(task, description="Drawing")
+        draw(summary, TITLES[bag.rig], printable(f"{name}  {bag.namespace}".strip()), output)
+        if args.csv:
+            progress.update(task, description="Writing the CSV")
+            write_csv(summary, args.csv)
+    print(title)
+    width = max(map(len, summary.figures))
+    for figure, value in summary.figures.items():
+        print(f"  {figure:<{width}}  {value}")
+    for note in [*notes, *(f"Warning at {warning}" for warning in recorded.warnings)]:
+        print(printable(note))
+    print(f"Wrote {output}" + (f" and {args.csv}" if args.csv else ""))
+    return 0
+
+
+def _check_outputs(plots: Path, csv: Path | None) -> None:
+    """Refuse before the long read, and never write over a part of a bag."""
+    if plots.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError(f"{plots}: the plots need a name that ends in .png, .pdf or .svg.")
+    if csv and csv.suffix.lower() in (".db3", ".mcap", ".yaml", ".zstd", plots.suffix.lower()):
+        raise UserError(f"{csv}: that would not be a table's name. End it in .csv.")
+    for path in filter(None, (plots, csv)):
+        if not path.parent.is_dir():
+            raise UserError(f"{path}: there is no folder {path.parent}. Create it first.")
+
+
+def _parameters(bag: "Bag") -> tuple[dict[str, Any], list[str]]:
+    """Return the plant's parameters, and a note if they are not the run's own."""
+    try:
+        return config_from_text(bag.text("rig_config")).parameters(_PLANTS[bag.rig]), []
+    except (UserError, KeyError):
+        note = "The bag has no usable rig_config, so lengths and limits are the shipped ones."
+        return load_config(bag.rig).parameters(_PLANTS[bag.rig]), [note]

@@ -1,0 +1,1 @@
+"""Write, read and pace rosbag2 recordings, with no ROS installation."""

@@ -1,0 +1,177 @@
+"""What matters about a run of each rig: its figures, its plots and its columns."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from polestep.numerics.plant import Array, wrap
+from polestep.view.report.measures import jumps, peak, rms, settling_times
+from polestep.view.report.run import Run
+from polestep.view.topics import ENERGIES, JOINTS
+
+POLE_BAND, CART_BAND, TIP_BAND = math.radians(5), 0.02, 0.001  # rad, m, m
+_SPEED_SPAN = 4  # cycles of the servo bus; over just one, the jitter of its stamps reads as speed
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Lines of y against x. A name that starts with `wanted` is drawn dashed."""
+
+    title: str
+    lines: dict[str, tuple[Array, Array]]
+    limits: tuple[float, ...] = ()  # each is marked above and below zero
+    path: bool = False  # a path in space, to scale, and not a signal over time
+
+
+@dataclass
+class Summary:
+    """Everything that a report shows."""
+
+    figures: dict[str, str] = field(default_factory=dict)
+    plots: list[Plot] = field(default_factory=list)
+    columns: dict[str, Array] = field(default_factory=dict)  # SI units, a row for each state
+    events: Array = field(default_factory=lambda: np.empty(0))  # pushes, new targets and resets
+
+
+def summarise(rig: str, run: Run, parameters: dict[str, Any]) -> Summary:
+    """`parameters` are the plant's, by dotted key."""
+    summary = {"cartpole": _cartpole, "arm": _arm, "biped": _biped}[rig](run, parameters)
+    summary.figures["Achieved rate"] = f"{run.rate:.1f} Hz of {parameters['rate']:g}"
+    summary.figures["Duration"] = f"{run.time[-1]:.1f} s"
+    states = {
+        f"{joint}_{name}": getattr(run, name)[:, index]
+        for name in ("position", "velocity", "effort")
+        for index, joint in enumerate(JOINTS[rig])
+    }
+    summary.columns = {"time": run.time, **states, **summary.columns}
+    return summary
+
+
+def _cartpole(run: Run, parameters: dict[str, Any]) -> Summary:
+    t, x, force = run.time, run.position[:, 0], run.effort[:, 0]
+    angle, target = wrap(run.position[:, 1]), run.held("cart_target", before=0.0)
+    events = np.concatenate([run.times("disturbance", "cart_target"), jumps(t, x), jumps(t, angle)])
+    upright = np.abs(angle) <= POLE_BAND
+    settled = upright & (np.abs(x - target) <= CART_BAND)
+    figures = {
+        "Pole within 5° after": _seconds(settling_times(t, upright, events)[0]),
+        **_settling(t, settled, events, "5°, 2 cm"),
+        "Peak force": f"{_number(peak(force), 'N')} of {parameters['force_limit']:g}",
+        "Cart travel": f"{_number(peak(x), 'm')} of {parameters['track_limit']:g}",
+    }
+    # Unwrapped, a swing through the bottom is one line. Whole turns are dropped at the top.
+    shown = np.unwrap(np.nan_to_num(angle))
+    turns = np.round(shown / math.tau)
+    next_top = np.searchsorted(np.flatnonzero(upright), np.arange(len(t)))
+    shown -= math.tau * np.append(turns[upright], turns[-1])[next_top]
+    plots = [
+        Plot("Pole angle (°)", {"pole": (t, np.degrees(shown))}),
+        Plot("Cart position (m)", {"cart": (t, x), "wanted": (t, target)}),
+        Plot("Force (N)", {"force": (t, force)}, limits=(parameters["force_limit"],)),
+        Plot("Pole speed (rad/s)", {"pole": (t, run.velocity[:, 1])}),
+    ]
+    return _with_energy(run, Summary(figures, plots, {"cart_target": target}, events))
+
+
+def _arm(run: Run, parameters: dict[str, Any]) -> Summary:
+    def tip(q1: Array, q2: Array) -> Array:
+        l1, l2 = parameters["model.l1"], parameters["model.l2"]
+        return np.array([l1 * f(q1) + l2 * f(q1 + q2) for f in (np.cos, np.sin)])
+
+    t, joints = run.time, JOINTS["arm"]
+    wanted = [run.answered("joint_reference", index) for index in range(2)]
+    (x, z), (wanted_x, wanted_z) = tip(*run.position.T), tip(*wanted)
+    error = np.hypot(x - wanted_x, z - wanted_z)
+    events = np.concatenate([run.times("disturbance"), *(jumps(t, q) for q in run.position.T)])
+    figures = {
+        "Tracking error, RMS": _number(1000 * rms(error), "mm"),
+        "Tracking error, peak": _number(1000 * peak(error), "mm"),
+        **(_settling(t, ~(error > TIP_BAND), events, "1 mm") if rms(error) >= 0 else {}),
+    }
+    for joint, torque, limit in zip(joints, run.effort.T, parameters["torque_limit"], strict=True):
+        figures[f"Peak torque, {joint}"] = f"{_number(peak(torque), 'N·m')} of {limit:g}"
+    plots = [
+        Plot("Joint angles (°)", _lines(t, joints, np.degrees(run.position))),
+        Plot("Tip path, x and z (m)", {"tip": (x, z), "wanted": (wanted_x, wanted_z)}, path=True),
+        Plot("Torque (N·m)", _lines(t, joints, run.effort)),
+        Plot("Tracking error at the tip (mm)", {"error": (t, 1000 * error)}),
+    ]
+    columns = {f"{joint}_wanted": q for joint, q in zip(joints, wanted, strict=True)}
+    columns |= {"tip_x": x, "tip_z": z, "tip_error": error}
+    return _with_energy(run, Summary(figures, plots, columns, events))
+
+
+def _biped(run: Run, _: dict[str, Any]) -> Summary:
+    t, joints = run.time, JOINTS["biped"]
+    wanted = np.column_stack([run.held("joint_commands", index) for index in range(len(joints))])
+    error = np.degrees(run.position - wanted)
+    span = min(_SPEED_SPAN, len(t) - 1)
+    speed = (run.position[span:] - run.position[:-span]) / (t[span:] - t[:-span])[:, None]
+    figures = {
+        "Tracking error, RMS": _number(rms(error), "°"),
+        "Tracking error, peak": _worst(error, "°"),
+        "Peak joint speed": _worst(speed, "rad/s"),
+    }
+    columns = {f"{joint}_wanted": q for joint, q in zip(joints, wanted.T, strict=True)}
+    paths, heights = {}, {}
+    for topic, name in (("odom", "odometry"), ("ground_truth", "physics")):
+        if topic in run.topics:
+            when, x, y, z = run.topics[topic].T
+            paths[name], heights[name] = (x, y), (when, 1000 * z)
+            figures[f"Moved, by {name}"] = f"{math.hypot(x[-1] - x[0], y[-1] - y[0]):.3f} m"
+            columns |= {f"{topic}_{axis}": run.held(topic, i) for i, axis in enumerate("xyz")}
+    names, angles = [joint[2:].replace("_", " ") for joint in joints[:5]], np.degrees(run.position)
+    commanded = np.column_stack([run.held("cmd_vel", axis, before=0.0) for axis in range(2)])
+    plots = [
+        Plot("Left leg (°)", _lines(t, names, angles[:, :5])),
+        Plot("Right leg (°)", _lines(t, names, angles[:, 5:])),
+        Plot("Largest tracking error (°)", {"error": (t, np.fmax.reduce(np.abs(error), axis=1))}),
+        Plot("Path of the body, x and y (m)", paths, path=True),
+        Plot("Last cmd_vel (m/s)", _lines(t, ("forward", "left"), commanded)),
+        Plot("Height of the hips (mm)", heights),
+    ]
+    return Summary(figures, plots, columns)
+
+
+def _with_energy(run: Run, summary: Summary) -> Summary:
+    found = {t.removeprefix("energy/"): run.topics[t] for t in ENERGIES if t in run.topics}
+    lines = {name: (rows[:, 0], rows[:, 1]) for name, rows in found.items()}
+    residual = {"residual": lines.pop("residual")} if "residual" in lines else {}
+    largest = peak(residual["residual"][1]) if residual else math.nan
+    summary.figures["Energy residual"] = _number(largest, "J")
+    summary.plots += [Plot("Energy (J)", lines), Plot("Energy residual (J)", residual)]
+    summary.columns |= {topic.replace("/", "_"): run.held(topic) for topic in ENERGIES}
+    return summary
+
+
+def _settling(time: Array, inside: Any, events: Array, band: str) -> dict[str, str]:
+    first, *later = settling_times(time, inside, events)
+    figures = {f"Settling time ({band})": _seconds(first)}
+    if later:  # a part that the next event cut short says nothing, but the last one does
+        slowest = peak(np.array(later))
+        unfinished = math.isnan(later[-1]) and not math.isnan(slowest)
+        figures["Slowest recovery"] = _seconds(slowest) + (", last unsettled" if unfinished else "")
+    return figures
+
+
+def _lines(time: Array, names: Any, values: Array) -> dict[str, tuple[Array, Array]]:
+    return {name: (time, column) for name, column in zip(names, values.T, strict=True)}
+
+
+def _worst(by_joint: Array, unit: str) -> str:
+    peaks = [peak(column) for column in by_joint.T]
+    worst = int(np.argmax(np.nan_to_num(peaks)))
+    return _number(peaks[worst], unit) + (f", {JOINTS['biped'][worst]}" if peaks[worst] > 0 else "")
+
+
+def _seconds(value: float) -> str:
+    return "not reached" if math.isnan(value) else f"{value:.2f} s"
+
+
+def _number(value: float, unit: str) -> str:
+    if math.isnan(value):
+        return "not recorded"
+    digits = f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{digits} {unit}".replace(" °", "°")
