@@ -1,0 +1,1 @@
+"""The browser page. It knows viser, and reaches ROS only through a `Link`."""

@@ -1,0 +1,113 @@
+"""The page itself. viser's threads only queue actions; everything else runs in `tick`."""
+
+import contextlib
+import queue
+import time
+import warnings
+from functools import partial
+
+import viser
+
+from polestep.config.loader import Config
+from polestep.config.rigs import RIGS
+from polestep.view.page import style
+from polestep.view.page.access import Access
+from polestep.view.page.address import announcement
+from polestep.view.page.controls import Action
+from polestep.view.page.live import Link, Live
+from polestep.view.page.panels import Rig
+from polestep.view.page.plots import History
+from polestep.view.page.scene import Scene
+from polestep.view.page.server import Server
+from polestep.view.page.visitor import TOKEN_KEY, Visitor
+from polestep.view.page.walk import Walk
+from polestep.view.settings import WebSettings
+from polestep.view.topics import TITLES
+
+# A tab can close between two lines of `tick`, and nothing is lost by that.
+warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
+
+
+class Page:
+    """In a replay it only shows: there are no controls, and so no PIN."""
+
+    def __init__(self, settings: WebSettings, live: Live, link: Link) -> None:
+        self._live, self._link, self._walk = live, link, Walk()
+        self.access = Access(settings.lan)
+        self.rig: Rig | None = None
+        self._actions: queue.SimpleQueue[Action] = queue.SimpleQueue()
+        self._visitors: dict[int, Visitor] = {}
+        self._replay = self._pin_shown = settings.replay
+        host = settings.lan_address if settings.lan else "127.0.0.1"
+        self._server = server = Server(host, settings.web_port)
+        server.gui.configure_theme(
+            show_logo=False, show_share_button=False, brand_color=style.ACCENT
+        )
+        server.gui.set_panel_label("polestep")
+        server.gui.main_panel.dock_right()
+        server.gui.main_panel.set_width(320)
+        server.gui.add_html(style.PAGE + style.heading("Diagnostics"))
+        self._words = server.gui.add_html("")
+        server.on_client_connect(self._on_connect)
+        server.on_client_connect(self._ask_for_token)
+        server.on_client_disconnect(self._on_disconnect)
+        print(announcement(host, server.get_port(), settings.lan), flush=True)
+
+    def show(self, config: Config, urdf: str) -> None:
+        """Show this rig in place of any other, or raise UserError."""
+        if self.rig:
+            self.rig.scene.remove()
+        self.rig = None
+        scene = Scene(self._server, config.rig, urdf)
+        self._live.parameters.update(config.parameters(RIGS[config.rig].controller))
+        self.rig = Rig(config, scene, History(config.rig), self._live, self._link, self._walk)
+        self._server.gui.set_panel_label(TITLES[config.rig] + (" (replay)" if self._replay else ""))
+
+    def tick(self) -> None:
+        """Carry out what the browsers asked for, and send them a frame."""
+        for _ in range(self._actions.qsize()):
+            self._actions.get()()
+        now = time.monotonic()
+        if velocity := self._walk.command(now):
+            self._link.walk(*velocity)
+        if not self._pin_shown and (
+            self.access.always or any(visitor.locked for visitor in self._visitors.values())
+        ):
+            self._pin_shown = True
+            print(f"The PIN for its controls is {self.access.pin}", flush=True)
+        if self._visitors:
+            with self._server.atomic():
+                self._draw(now)
+
+    def close(self) -> None:
+        """End a walk, and stop serving."""
+        if self._walk.command(time.monotonic()):
+            self._link.walk(0.0, 0.0)
+        self._server.stop()
+
+    def _draw(self, now: float) -> None:
+        self._words.content = self._live.words(now)
+        if self.rig:
+            self.rig.scene.draw(self._live.signals)
+            for visitor in self._visitors.values():
+                visitor.update(self.rig, with_controls=not self._replay)
+
+    async def _on_connect(self, client: viser.ClientHandle) -> None:
+        visitor = Visitor(client, self.access, self._actions.put)
+        self._actions.put(partial(self._visitors.__setitem__, client.client_id, visitor))
+
+    async def _on_disconnect(self, client: viser.ClientHandle) -> None:
+        self._actions.put(partial(self._forget, client.client_id))
+
+    def _forget(self, client_id: int) -> None:
+        self._visitors.pop(client_id, None)
+
+    def _ask_for_token(self, client: viser.ClientHandle) -> None:
+        """A phone connects anew each time that it wakes, and need not give the PIN again."""
+        with contextlib.suppress(RuntimeError, TimeoutError):
+            if self.access.knows(client.local_storage.get_item(TOKEN_KEY, timeout=30)):
+                self._actions.put(partial(self._trust, client.client_id))
+
+    def _trust(self, client_id: int) -> None:
+        if client_id in self._visitors:
+            self._visitors[client_id].trusted = True

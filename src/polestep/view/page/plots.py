@@ -1,0 +1,112 @@
+"""Live plots of the last ten seconds, by the rig's own clock."""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import viser
+
+from polestep.biped.joints import LEG_JOINTS
+from polestep.numerics.plant import Array, wrap
+from polestep.view.colours import LINES
+
+_WINDOW, _SAMPLE_PERIOD = 10.0, 0.03  # s
+_ENERGY = {"Energy (J)": {name: f"energy/{name}" for name in ("kinetic", "potential", "total")}}
+
+
+def _leg(kind: str, side: str) -> dict[str, str]:
+    return {joint.replace("_", " "): f"{kind}/{side}_{joint}" for joint in LEG_JOINTS}
+
+
+# Title, then label and signal. A title with (°) is converted from radians.
+_CHARTS = {
+    "cartpole": {
+        "Pole angle (°)": {"pole": "position/pole"},
+        "Cart position (m)": {"cart": "position/cart"},
+        "Force (N)": {"force": "effort/cart"},
+        **_ENERGY,
+    },
+    "arm": {
+        "Joint angles (°)": {joint: f"position/{joint}" for joint in ("shoulder", "elbow")},
+        "Joint speeds (rad/s)": {joint: f"velocity/{joint}" for joint in ("shoulder", "elbow")},
+        "Torque (N·m)": {joint: f"effort/{joint}" for joint in ("shoulder", "elbow")},
+        **_ENERGY,
+    },
+    "biped": {  # the servos report neither effort nor energy
+        "Left leg (°)": _leg("position", "l"),
+        "Right leg (°)": _leg("position", "r"),
+        "Body (m)": {"forward": "position/base_x", "left": "position/base_y"},
+        "Height of the hips (m)": {"height": "position/base_z"},
+    },
+}
+
+
+class History:
+    """What the plots show, shared by all the browsers."""
+
+    def __init__(self, rig: str) -> None:
+        self.charts = _CHARTS[rig]
+        self._signals = [signal for chart in self.charts.values() for signal in chart.values()]
+        self._rows: deque[list[float]] = deque(maxlen=math.ceil(_WINDOW / _SAMPLE_PERIOD))
+        self._start = self.newest = -math.inf
+
+    def sample(self, time: float, signals: Mapping[str, float]) -> None:
+        """Take the signals at a state's stamp, unless the last sample is too recent."""
+        if not 0 <= time - self.newest < _WINDOW:
+            self._rows.clear()
+            self._start, self.newest = time, -math.inf
+        if time - self.newest >= 0.99 * _SAMPLE_PERIOD:
+            self.newest = time
+            self._rows.append([time, *(signals.get(name, math.nan) for name in self._signals)])
+
+    def data(self) -> Iterator[tuple[Array, ...]]:
+        """Yield each chart's times and lines."""
+        table = np.array(self._rows).reshape(-1, 1 + len(self._signals))
+        time, *columns = table[table[:, 0] >= self.newest - _WINDOW].T
+        for title, lines in self.charts.items():
+            values, columns = columns[: len(lines)], columns[len(lines) :]
+            if "(°)" in title:
+                values = [np.degrees(wrap(value)) for value in values]
+            # One NaN would blank a whole plot. Rounding keeps a rig at rest from showing as noise.
+            known = np.isfinite(values).all(axis=0)
+            yield (time[known] - self._start, *(value[known].round(4) for value in values))
+
+
+class Plots:
+    """One browser's panel beside the scene; on a phone, a section below the controls."""
+
+    def __init__(self, gui: viser.GuiApi, history: History) -> None:
+        self._history, self._drawn = history, -math.inf
+        self.panel = gui.add_panel()
+        with self.panel.add_tab("Plots"):
+            self._plots = [_add_plot(gui, title, [*c]) for title, c in history.charts.items()]
+        self.panel.dock_left()
+        self.panel.set_width(320)
+
+    def draw(self) -> None:
+        """Send what is new."""
+        if self._history.newest != self._drawn:
+            self._drawn = self._history.newest
+            for plot, data in zip(self._plots, self._history.data(), strict=True):
+                if len(data[0]) > 1:
+                    plot.data = data
+
+
+def _add_plot(gui: viser.GuiApi, title: str, labels: list[str]) -> viser.GuiUplotHandle:
+    series: Any = [{"label": "s"}] + [
+        {"label": label, "stroke": colour, "width": 1.5, "points": {"show": False}}
+        for label, colour in zip(labels, LINES, strict=False)
+    ]
+    axis = {"font": "10px sans-serif", "ticks": {"show": False}, "gap": 3, "grid": {"width": 1}}
+    options: dict[str, Any] = {
+        "scales": {"x": {"time": False}},
+        "axes": ({**axis, "size": 20}, {**axis, "size": 44, "space": 22}),
+        "legend": {"show": len(labels) > 1, "live": False},
+        "cursor": {"show": False},
+    }
+    data = tuple(np.array([0.0, 0.0 if i else 1.0]) for i in range(len(series)))
+    return gui.add_uplot(
+        data, tuple(series), title=title, height=105, padding=(6, 12, 0, 0), **options
+    )

@@ -1,0 +1,112 @@
+"""The rig in 3D: its URDF on a floor, its markers, and a camera that frames it."""
+
+import io
+import itertools
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import viser
+import yourdfpy
+from viser.extras import ViserUrdf
+
+from polestep.errors import UserError
+from polestep.numerics.plant import Array
+from polestep.view.page.markers import Markers
+
+WORLD = "/world"
+_FOV = math.radians(30)
+_CELLS = (0.05, 0.1, 0.25, 0.5, 1.0, 5.0)  # m, for the grid on the floor
+_FOLLOWING = 0.06  # of the distance to a walking robot, made up in each frame
+# From the rig to the camera.
+_VIEWS = {"cartpole": (0.16, -1, 0.2), "arm": (0.2, -1, 0.16), "biped": (0.85, -1, 0.42)}
+# The joints whose range the picture must hold.
+_SWEPT = {"cartpole": ("pole",), "arm": ("shoulder",), "biped": ()}
+
+
+class Scene:
+    """The world slides under a walking robot, which leaves the camera to the user."""
+
+    def __init__(self, server: viser.ViserServer, rig: str, urdf: str) -> None:
+        try:
+            self._urdf = _load(urdf)
+            self._joints = dict.fromkeys(self._urdf.actuated_joint_names, 0.0)
+            low, high = self._bounds(_SWEPT[rig])
+        except Exception as error:  # yourdfpy passes on whatever its parsers raise
+            raise UserError(f"it is no URDF of the {rig} ({error!r})") from None
+        self._rig, self.size = rig, float(np.max(high - low))
+        if rig == "biped":  # drawn with its hips at the origin, until odometry stands it up
+            low[2], high[2] = 0.0, high[2] - low[2]
+        self._corners = np.array(list(itertools.product(*zip(low, high, strict=True))))
+        self._world = server.scene.add_frame(WORLD, show_axes=False)
+        cell = min(_CELLS, key=lambda side: abs(side - self.size / 6))
+        server.scene.add_grid(
+            f"{WORLD}/floor",
+            infinite_grid=True,
+            cell_size=cell,
+            section_size=5 * cell,
+            cell_color=(226, 230, 235),
+            section_color=(200, 206, 214),
+            fade_distance=7 * self.size,
+            position=(0.0, 0.0, low[2] - self.size / 300),
+        )
+        # Plain lights cost far less than viser's environment map where there is no GPU.
+        server.scene.configure_environment_map(None)
+        server.scene.add_light_ambient(f"{WORLD}/ambient", intensity=1.3)
+        server.scene.add_light_directional("/front", intensity=1.7, position=(1.0, -3.0, 1.5))
+        self._robot = ViserUrdf(server, self._urdf, root_node_name=f"{WORLD}/robot")
+        self.markers = Markers(server.scene, WORLD, self.locate)
+        self._posed: list[float] = []
+
+    def draw(self, signals: Mapping[str, float]) -> None:
+        """Move the joints, by the signals named `position/JOINT`."""
+        pose = [signals.get(f"position/{joint}", 0.0) for joint in self._joints]
+        if pose != self._posed:
+            self._posed = pose
+            self._robot.update_cfg(np.array(pose))
+        walked = [signals.get("position/base_x", 0.0), signals.get("position/base_y", 0.0), 0.0]
+        if np.abs(lag := self._world.position + walked).max() > self.size / 1000:
+            self._world.position = self._world.position - _FOLLOWING * lag
+        self.markers.draw()
+
+    def locate(self, frame: str) -> Array:
+        """Return a link's pose in the fixed frame. Any other name is taken for the fixed frame."""
+        link = frame.rpartition("/")[2]
+        known = link in self._urdf.link_map and link != self._urdf.base_link
+        return np.asarray(self._urdf.get_transform(link)) if known else np.eye(4)
+
+    def on_screen(self, point: Array) -> Array:
+        """Return where a point of the fixed frame is in viser's own coordinates."""
+        return np.asarray(point + self._world.position)
+
+    def frame(self, camera: viser.CameraHandle) -> None:
+        """Move a camera back until the whole rig just fits its picture."""
+        back = np.array(_VIEWS[self._rig]) / np.linalg.norm(_VIEWS[self._rig])
+        right = np.cross((0, 0, 1), back) / math.hypot(*back[:2])
+        centre = self._corners.mean(axis=0)
+        axes = np.array([right, np.cross(back, right), back])
+        across, up, near = axes @ (self._corners - centre).T
+        spread = np.maximum(np.abs(across) / max(camera.aspect, 0.2), np.abs(up))
+        margin = 1.2 if self._rig == "biped" else 1.04
+        camera.fov, camera.near = _FOV, self.size / 50
+        camera.position = centre + back * np.max(near + margin * spread / math.tan(_FOV / 2))
+        camera.look_at = centre
+
+    def remove(self) -> None:
+        """Take everything off the page."""
+        self._world.remove()
+
+    def _bounds(self, swept: tuple[str, ...]) -> tuple[Array, Array]:
+        boxes = []
+        for angle in (math.pi / 2, math.pi, -math.pi / 2, 0.0):
+            self._urdf.update_cfg(self._joints | dict.fromkeys(swept, angle))
+            boxes.append(self._urdf.scene.bounds)
+        return np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))
+
+
+def _load(text: str) -> yourdfpy.URDF:
+    robot = yourdfpy.URDF.load(io.BytesIO(text.encode()), build_scene_graph=False).robot
+    for link in robot.links:
+        if link.name == "board":  # behind the arm, only so that a click in RViz hits something
+            link.visuals = []
+    return yourdfpy.URDF(robot)
