@@ -23,7 +23,7 @@ class SwingUp:
 
     def __init__(self, settings: LqrSettings) -> None:
         model = self._model = settings.model
-        self._limit, self._end = settings.force_limit, USABLE * settings.track_limit
+        self._limit, self._track = settings.force_limit, settings.track_limit
         self._omega = math.sqrt(1.5 * model.gravity / model.pole_length) or 1.0
         self._motor = settings.force_limit / (model.cart_mass + model.pole_mass)  # m/s²
         self._pump = min(0.9 * self._motor, self._omega**2 * settings.track_limit)
@@ -46,10 +46,11 @@ class SwingUp:
         return clip((wanted - idle) / per_newton, -self._limit, self._limit)
 
     def must_brake(self, state: State) -> bool:
-        """Say whether only full braking still keeps the cart off an end."""
+        """Say whether the cart must brake now to stay off an end."""
         x, _, v, _ = state
-        return min(self._allowed(x, v), self._allowed(-x, -v)) < -self._motor
+        return v * v > 2 * BRAKE * self._motor * (self._track - (x if v > 0 else -x))
 
     def _allowed(self, x: float, v: float) -> float:
         """The most acceleration toward +x that leaves room to stop."""
-        return self._urgency * (math.sqrt(2 * BRAKE * self._motor * max(self._end - x, 0)) - v)
+        room = max(USABLE * self._track - x, 0)
+        return self._urgency * (math.sqrt(2 * BRAKE * self._motor * room) - v)

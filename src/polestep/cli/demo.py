@@ -108,14 +108,23 @@ def _supervise(
     """Start the nodes and watch them. Return how one died, if that is what ended the run."""
     from polestep.nodes._watcher import Watcher
 
+    def await_line(start: str, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not (signals or processes.death()):
+            if any(line.startswith(start) for line in processes.relay(0.1)):
+                return
+
     if args.record:
         processes.start(_RECORDER, {"directory": str(args.record)})
-        while not any(line.startswith("Recording to ") for line in processes.relay(0.1)):
-            if (death := processes.death()) or signals:
-                return death
-    for executable in planned.executables + ([] if args.headless else ["web_view"]):
-        processes.start(executable, planned.config.parameters(executable))
+        await_line("Recording to ", 60)
+        if (death := processes.death()) or signals:
+            return death
     processes.start("rig_info", {"rig_config": planned.config.text()})
+    for executable in ([] if args.headless else ["web_view"]) + planned.executables:
+        parameters = planned.config.parameters(executable)
+        processes.start(executable, parameters)
+        if args.record and parameters.get("wait_for_controller"):
+            await_line("Recording joint_states", 20)  # so that the bag starts at the initial state
     watcher, end = Watcher(args.namespace, planned.executables), math.inf
     try:
         while not signals and time.monotonic() < end:

@@ -5,13 +5,14 @@ from collections import deque
 
 from polestep.errors import UserError
 from polestep.numerics.observer import Observer
-from polestep.numerics.plant import Array, Pair, Plant, State
-from polestep.numerics.sensor import Reading
+from polestep.numerics.plant import Array, Pair, Plant, State, wrap
+from polestep.numerics.sensor import Reading, encoder_steps
 from polestep.numerics.settings import FeedbackSettings
 from polestep.numerics.timeline import MAX_LAG, SECOND
 
 HELD = 1_000  # ns; stamps that are closer than this come from a plant that is not moving
 MAX_READING = 1e6
+MAX_SPEED = 60.0  # rad/s, of both joints together
 
 
 class Feedback(ABC):
@@ -23,6 +24,9 @@ class Feedback(ABC):
         self._longest_gap = max(0.8 * MAX_LAG, 2.5 * self._period)
         noisy = settings.sensor.velocity_noise or settings.sensor.position_noise
         self._always_filter = settings.observer == "always" or bool(noisy)
+        self._slack = 10 * settings.sensor.position_noise + sum(
+            encoder_steps(plant, settings.sensor)
+        )
         self._last: tuple[int, Reading] | None = None
         self._answered = 0
         self._effort: Pair = (0.0, 0.0)
@@ -41,7 +45,9 @@ class Feedback(ABC):
             raise UserError("the values are too large for this rig; check their units")
         last, self._last = self._last, (stamp, reading)
         gap = stamp - last[0] if last else -1
-        if not 0 <= gap <= self._longest_gap or (last and gap < HELD and reading != last[1]):
+        if gap > self._longest_gap:  # after a pause the stamps jump, though the plant took one step
+            gap, self._answered = self._period, stamp - self._period
+        if not last or gap < 0 or self._jumped(last[1], reading, gap):
             periods = 0
         elif gap < HELD or stamp - self._answered < self._period - gap // 2:
             return self._effort  # a repeat, or a plant that is faster than this controller
@@ -56,6 +62,13 @@ class Feedback(ABC):
         self._effort = self._law(state, periods * self._period / SECOND)
         self._sent.append(self._effort)
         return self._effort
+
+    def _jumped(self, before: Reading, after: Reading, gap: int) -> bool:
+        """Tell a reset: a change while the plant is held, or one that no motion explains."""
+        if gap < HELD:
+            return after != before
+        (a1, a2), (b1, b2) = before.position, after.position
+        return abs(wrap(b1 - a1)) + abs(wrap(b2 - a2)) > self._slack + MAX_SPEED * gap / SECOND
 
     def _estimate(self, reading: Reading, periods: int) -> State:
         measured = (*reading.position, *(reading.velocity or (0.0, 0.0)))

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep.cartpole import CartPole
+from polestep.cartpole.settings import LqrSettings
+from polestep.numerics import discretize, lqr
+from polestep.numerics.observer import Observer, noise_model
+from polestep.settings import build
+
+A, B = CartPole().linearize()
+
+
+@pytest.mark.parametrize("dt", [None, 0.005])
+@pytest.mark.parametrize(
+    ("Q", "R", "reason"),
+    [
+        (np.zeros((4, 4)), 1, "one above 0"),
+        ([1, -1, 1, 1], 1, "at least 0"),
+        (np.eye(4), 0, "R must be above 0"),
+        (np.eye(4), -1, "R must be above 0"),
+        (np.eye(3), 1, "4 × 4"),
+        ([1, np.nan, 1, 1], 1, "finite"),
+        (np.triu(np.ones((4, 4))), 1, "symmetric"),
+        ([0, 1, 0, 0], 1, "no stable answer"),
+    ],
+)
+def test_bad_weights_are_refused(Q, R, reason, dt):
+    with pytest.raises(ValueError, match=reason):
+        lqr(A, B, Q, R, dt)
+
+
+def test_a_plant_that_cannot_be_stabilised_is_refused():
+    with pytest.raises(ValueError, match="no stable answer"):
+        lqr(A, 0 * B, np.eye(4), 1)
+
+
+def test_only_the_discrete_gain_is_stable_at_20_hz():
+    Ad, Bd = discretize(A, B, 0.05)
+    assert abs(np.linalg.eigvals(Ad - Bd @ lqr(A, B, np.eye(4), 0.001).gain)).max() > 1
+    assert abs(lqr(A, B, np.eye(4), 0.001, 0.05).poles).max() < 1
+
+
+@pytest.mark.parametrize("measured", [2, 4])
+def test_the_controllers_kalman_gain_agrees_with_python_control(measured):
+    control = pytest.importorskip("control")
+    settings = build(LqrSettings, {"sensor.encoder_counts": 4096, "sensor.velocity_noise": 0.1})
+    Ad, W, V = noise_model(settings.model, A, settings)
+    W = (W + W.T) / 2
+    theirs, _, _ = control.dlqe(Ad, np.eye(4), np.eye(measured, 4), W, V[:measured, :measured])
+    assert Ad @ Observer(settings.model, A, settings).gains[measured] == approx(theirs, rel=1e-6)

@@ -1,0 +1,64 @@
+"""The cart-pole and the arm under their controllers, in this process."""
+
+import math
+
+import numpy as np
+
+from polestep.arm.controller import ArmController
+from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
+from polestep.cartpole.controller import CartPoleController
+from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
+from polestep.cartpole.simulator import CartPoleSimulator
+from polestep.numerics.closed_loop import ClosedLoop
+from polestep.numerics.plant import wrap
+from polestep.numerics.simulator import Simulator
+from polestep.settings import build
+
+UPRIGHT = {"initial_state": [0.0, 0.05, 0.0, 0.0]}
+ENCODER = {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.02}
+OTHER_CARTS = [(0.5, 0.2, 0.3), (1, 0.1, 0.6), (2, 0.3, 0.8), (0.7, 0.3, 1.2), (3, 0.1, 1.5)]
+
+
+def cartpole_loop(shared=None, plant_only=None):
+    shared = shared or {}
+    simulator = CartPoleSimulator(build(CartPoleSimSettings, shared | (plant_only or {})))
+    return ClosedLoop(simulator, CartPoleController(build(LqrSettings, shared)))
+
+
+def arm_simulator(values):
+    s = build(ArmSimSettings, values)
+    return Simulator(s.model, s, s.initial_state, s.torque_limit)
+
+
+def arm_loop(shared=None, plant_only=None):
+    shared = shared or {}
+    controller = ArmController(build(ArmControllerSettings, shared))
+    return ClosedLoop(arm_simulator(shared | (plant_only or {})), controller)
+
+
+def other_cart(M, m, l):
+    sizes = {"model.cart_mass": M, "model.pole_mass": m, "model.pole_length": l}
+    return sizes | {"force_limit": 15 * (M + m)}
+
+
+def random_starts(count):
+    return np.random.default_rng(5).uniform(-1, 1, (count, 4)) * (0.5, math.pi, 0.5, 1)
+
+
+def time_to_upright(loop, seconds):
+    """Run, and return when the pole came within 5° for good; infinity if the cart met an end."""
+    rows, settings = loop.run(seconds), loop.simulator.settings
+    down = np.flatnonzero(abs(wrap(rows[:, 1])) > math.radians(5))
+    if abs(rows[:, 0]).max() >= settings.track_limit - 1e-4 or len(rows) - 1 in down:
+        return math.inf
+    return (down[-1] + 1) / settings.rate if len(down) else 0.0
+
+
+def tracking_errors(loop, seconds):
+    """Run, and return the tip's distance from where it should be at each period."""
+    arm, errors = loop.simulator.plant, []
+    for _ in range(round(seconds * loop.simulator.settings.rate)):
+        tip = arm.tip(loop.simulator.state)
+        loop.run(1 / loop.simulator.settings.rate)
+        errors.append(math.dist(tip, arm.tip(loop.controller.reference.position)))
+    return np.array(errors)
