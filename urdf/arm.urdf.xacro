@@ -22,29 +22,21 @@
       <xacro:planar_inertia mass="${mass}" iyy="${inertia}" xyz="${centre} 0 0"/>
       <xacro:box size="${length} ${0.8 * w} ${1.5 * w}" colour="${colour}" xyz="${length / 2} ${y} 0"/>
       <xacro:cylinder axis="y" radius="${0.75 * w}" length="${0.8 * w}" colour="${colour}" xyz="${length} ${y} 0"/>
-      <xacro:cylinder axis="y" radius="${1.5 * w}" length="${2 * w}" colour="graphite" xyz="0 ${y + w / 2} 0"/>
-      <xacro:cylinder axis="y" radius="${0.6 * w}" length="${2.3 * w}" colour="aluminium" xyz="0 ${y + w / 2} 0"/>
     </link>
+    <xacro:part name="${joint}_motor" parent="${link}"><visuals>
+      <xacro:cylinder axis="y" radius="${1.5 * w}" length="${2 * w}" colour="graphite" xyz="0 ${y + w / 2} 0"/>
+    </visuals></xacro:part>
   </xacro:macro>
 
   <link name="world"/>
-  <joint name="stand_mount" type="fixed">
-    <parent link="world"/>
-    <child link="stand"/>
-  </joint>
-  <link name="stand">
+  <xacro:part name="stand" parent="world"><visuals>
     <xacro:box size="${2 * w} ${w} ${1.1 * reach}" colour="aluminium" xyz="0 ${3.5 * w} ${-0.55 * reach}"/>
-    <xacro:box size="${16 * w} ${12 * w} ${w}" colour="graphite" xyz="0 ${3.5 * w} ${-1.1 * reach}"/>
-  </link>
-
-  <!-- The disc shows the reach, and gives RViz's Publish Point something to hit. -->
-  <joint name="board_mount" type="fixed">
-    <parent link="stand"/>
-    <child link="board"/>
-  </joint>
-  <link name="board">
-    <xacro:cylinder axis="y" radius="${reach}" length="${w / 5}" colour="board" xyz="0 ${4.1 * w} 0"/>
-  </link>
+    <xacro:box size="${16 * w} ${12 * w} ${w}" colour="aluminium" xyz="0 ${3.5 * w} ${-1.1 * reach}"/>
+  </visuals></xacro:part>
+  <!-- The board gives RViz's Publish Point something to hit. -->
+  <xacro:part name="board" parent="stand"><visuals>
+    <xacro:box size="${2.1 * reach} ${w / 5} ${2.1 * reach}" colour="board" xyz="0 ${4.1 * w} 0"/>
+  </visuals></xacro:part>
 
   <xacro:segment joint="shoulder" parent="stand" link="upper_link" offset="0" length="${l1}"
     mass="$(arg model.m1)" centre="$(arg model.lg1)" inertia="$(arg model.i1)"
@@ -52,13 +44,7 @@
   <xacro:segment joint="elbow" parent="upper_link" link="forearm" offset="${l1}" length="${l2}"
     mass="$(arg model.m2)" centre="$(arg model.lg2)" inertia="$(arg model.i2)"
     friction="$(arg model.friction2)" torque="${torque_limit[1]}" y="${0.7 * w}" colour="yellow"/>
-
-  <joint name="tip_mount" type="fixed">
-    <parent link="forearm"/>
-    <child link="tip"/>
-    <origin xyz="${l2} 0 0"/>
-  </joint>
-  <link name="tip">
+  <xacro:part name="tip" parent="forearm" xyz="${l2} 0 0"><visuals>
     <xacro:cylinder axis="y" radius="${0.4 * w}" length="${w}" colour="red"/>
-  </link>
+  </visuals></xacro:part>
 </robot>

@@ -11,24 +11,24 @@
   <xacro:property name="behind" value="0.07"/>
   <xacro:property name="height" value="${l + 0.08}"/>
 
-  <xacro:macro name="rail_end" params="side">
-    <xacro:cylinder axis="x" radius="0.035" length="0.04" colour="red" xyz="${side * (stop + 0.02)} ${behind} 0"/>
-    <xacro:box size="0.06 0.1 0.16" colour="graphite" xyz="${side * (stop + 0.07)} ${behind} 0"/>
-    <xacro:box size="0.04 0.04 ${height}" colour="aluminium" xyz="${side * (stop + 0.07)} ${behind} ${-height / 2}"/>
-    <xacro:box size="0.12 0.5 0.03" colour="graphite" xyz="${side * (stop + 0.07)} ${behind} ${-height}"/>
-  </xacro:macro>
-
   <link name="world"/>
-  <joint name="rail_mount" type="fixed">
-    <parent link="world"/>
-    <child link="rail"/>
-  </joint>
-  <link name="rail">
+  <xacro:part name="rail" parent="world"><visuals>
     <xacro:cylinder axis="x" radius="0.011" length="${2 * stop + 0.1}" colour="aluminium" xyz="0 ${behind} 0.048"/>
     <xacro:cylinder axis="x" radius="0.011" length="${2 * stop + 0.1}" colour="aluminium" xyz="0 ${behind} -0.048"/>
-    <xacro:rail_end side="1"/>
-    <xacro:rail_end side="-1"/>
-  </link>
+  </visuals></xacro:part>
+
+  <xacro:macro name="rail_end" params="name side">
+    <xacro:part name="${name}_post" parent="rail" xyz="${side * (stop + 0.07)} ${behind} 0"><visuals>
+      <xacro:box size="0.06 0.1 0.16" colour="graphite"/>
+      <xacro:box size="0.04 0.04 ${height}" colour="graphite" xyz="0 0 ${-height / 2}"/>
+      <xacro:box size="0.12 0.5 0.03" colour="graphite" xyz="0 0 ${-height}"/>
+    </visuals></xacro:part>
+    <xacro:part name="${name}_stop" parent="rail" xyz="${side * (stop + 0.02)} ${behind} 0"><visuals>
+      <xacro:cylinder axis="x" radius="0.035" length="0.04" colour="red"/>
+    </visuals></xacro:part>
+  </xacro:macro>
+  <xacro:rail_end name="left" side="-1"/>
+  <xacro:rail_end name="right" side="1"/>
 
   <joint name="cart" type="prismatic">
     <parent link="rail"/>
@@ -40,7 +40,7 @@
   <link name="cart_link">
     <xacro:planar_inertia mass="${cart_mass}" iyy="${cart_mass * cart_length**2 / 12}"/>
     <xacro:box size="${cart_length} 0.07 0.14" colour="blue" xyz="0 ${behind} 0"/>
-    <xacro:cylinder axis="y" radius="0.04" length="0.02" colour="graphite" xyz="0 0.03 0"/>
+    <xacro:cylinder axis="y" radius="0.04" length="0.02" colour="blue" xyz="0 0.03 0"/>
   </link>
 
   <joint name="pole" type="continuous">
@@ -52,13 +52,7 @@
   <link name="pole_link">
     <xacro:planar_inertia mass="${pole_mass}" iyy="${pole_mass * l**2 / 12}" xyz="0 0 ${l / 2}"/>
     <xacro:cylinder axis="z" radius="0.014" length="${l}" colour="yellow" xyz="0 0 ${l / 2}"/>
-    <xacro:cylinder axis="y" radius="0.026" length="0.04" colour="aluminium"/>
+    <xacro:cylinder axis="y" radius="0.026" length="0.04" colour="yellow"/>
   </link>
-
-  <joint name="tip_mount" type="fixed">
-    <parent link="pole_link"/>
-    <child link="tip"/>
-    <origin xyz="0 0 ${l}"/>
-  </joint>
-  <link name="tip"/>
+  <xacro:part name="tip" parent="pole_link" xyz="0 0 ${l}"><visuals/></xacro:part>
 </robot>

@@ -24,6 +24,16 @@
     </visual>
   </xacro:macro>
 
+  <!-- A massless link fixed to another. RViz paints a link in one colour, so each colour is a part. -->
+  <xacro:macro name="part" params="name parent xyz:='0 0 0' **visuals">
+    <joint name="${name}_mount" type="fixed">
+      <parent link="${parent}"/>
+      <child link="${name}"/>
+      <origin xyz="${xyz}"/>
+    </joint>
+    <link name="${name}"><xacro:insert_block name="visuals"/></link>
+  </xacro:macro>
+
   <!-- Only iyy acts in the plane. The other two moments just make the tensor a valid one. -->
   <xacro:macro name="planar_inertia" params="mass iyy xyz:='0 0 0'">
     <inertial>

@@ -3,8 +3,8 @@
 Later sources win. Within one source, a key for one node wins over a shared key.
 """
 
-import fnmatch
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,17 +47,14 @@ class Config:
             return build(schema, self.values(node))
         except SettingError as error:
             # A clash between two keys is the fault of whichever was set last.
-            blamed = [
-                item for item in self.items if item.node in ("", node) and item.key in str(error)
-            ]
+            named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
+            blamed = [i for i in self.items if i.node in ("", node) and f".{i.key}".endswith(named)]
             raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Return all of a node's parameters, with the types that ROS needs."""
         values = flatten(self.settings(node, schemas(self.rig)[node]))
-        if (sim_time := self.values(node).get("use_sim_time")) is not None:
-            values["use_sim_time"] = truth("use_sim_time", sim_time)
-        return values
+        return values | {k: v for k, v in self.values(node).items() if k == "use_sim_time"}
 
     def text(self) -> str:
         """Return the resolved parameter file, which repeats this run when it is loaded."""
@@ -146,10 +143,17 @@ def _entry_items(rig: str, entry: Entry, origin: str, namespace: str) -> Iterato
                 f"{origin}: the {rig} has no node {node}; {suggest(node, schemas(rig))}"
             )
         _log.warning("%s: %s is not a node of the %s, so %s is not used.", origin, node, rig, key)
-    elif where and not fnmatch.fnmatchcase(here, where):
+    elif where and not _matches(address, f"{here}/{node or rig}"):
         _log.warning("%s: %s is for /%s, not for /%s, so it is not used.", origin, key, where, here)
     elif entry.value or (key and not any(k.startswith(f"{key}.") for k in known_keys(rig))):
         yield _checked(rig, _Item(node, key, entry.value, origin))
+
+
+def _matches(address: str, name: str) -> bool:
+    """Match a node's full name as ROS does: `*` is one part, and `**` any number."""
+    wild = {"**": "(/[^/]+)*", "*": "/[^/]+"}
+    pattern = "".join(wild.get(part, f"/{re.escape(part)}") for part in address.split("/"))
+    return bool(re.fullmatch(pattern, f"/{name.lstrip('/')}"))
 
 
 def _override(rig: str, text: str) -> _Item:
@@ -164,6 +168,8 @@ def _override(rig: str, text: str) -> _Item:
 
 
 def _checked(rig: str, item: _Item) -> _Item:
+    if item.key == "use_sim_time":  # which rclpy itself declares
+        return item._replace(value=truth(f"{item.origin}: {item.key}", item.value))
     known = known_keys(rig, item.node)
     if item.key in known:
         return item

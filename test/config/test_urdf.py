@@ -1,0 +1,81 @@
+import locale
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import yaml
+from pytest import approx
+
+from polestep.config.loader import load_config
+from polestep.config.rigs import RIGS
+from polestep.config.rviz import rviz_text
+from polestep.config.urdf import build_urdf
+
+ODD = {
+    "cartpole": "cart_mass=1.3 pole_mass=0.4 pole_length=0.7 cart_friction=0.2 pole_friction=0.03",
+    "arm": "m1=2 m2=1.5 l1=0.9 l2=0.7 lg1=0.35 lg2=0.45 i1=0.21 i2=0.05 friction1=0.3 friction2=1",
+}
+
+
+@pytest.mark.parametrize("rig", ODD)
+def test_mujoco_finds_the_python_model_in_the_urdf(rig):
+    mujoco = pytest.importorskip("mujoco")
+    config = load_config(rig, None, [f"model.{pair}" for pair in ODD[rig].split()])
+    plant = config.settings(*RIGS[rig].description).model
+    keep_links = '<mujoco><compiler fusestatic="false"/></mujoco></robot>'
+    model = mujoco.MjModel.from_xml_string(build_urdf(config).replace("</robot>", keep_links))
+    data = mujoco.MjData(model)
+    assert tuple(model.joint(i).name for i in range(model.njnt)) == plant.joints
+    for *state, u1, u2 in np.random.default_rng(0).uniform(-1, 1, (20, 6)) * (1, 3, 3, 3, 5, 5):
+        data.qpos, data.qvel = state[:2], state[2:]
+        data.qfrc_applied = (u1, u2 if rig == "arm" else 0)
+        mujoco.mj_forward(model, data)
+        assert data.qacc == approx(plant.accel(state, (u1, u2) if rig == "arm" else u1), abs=1e-9)
+        x, z = state[0] + 0.7 * np.sin(state[1]), 0.7 * np.cos(state[1])
+        x, z = plant.tip(state) if rig == "arm" else (x, z)
+        assert data.body("tip").xpos == approx([x, 0, z], abs=1e-12)
+
+
+def test_the_drawn_pole_has_the_length_in_the_yaml():
+    robot = ElementTree.fromstring(
+        build_urdf(load_config("cartpole", None, ["model.pole_length=0.6"]))
+    )
+    assert robot.find("link[@name='pole_link']/visual/geometry/cylinder").get("length") == "0.6"
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_no_link_has_two_colours_since_rviz_shows_only_the_first(rig):
+    for link in ElementTree.fromstring(build_urdf(load_config(rig))).iter("link"):
+        assert len({material.get("name") for material in link.iter("material")}) <= 1
+
+
+def test_a_decimal_comma_locale_gives_the_same_urdf(tmp_path, monkeypatch):
+    expected = [build_urdf(load_config(rig)) for rig in RIGS]
+    source = tmp_path / "source"
+    source.write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    )
+    charmap = tmp_path / "charmap"
+    letters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    charmap.write_text(f"<code_set_name> ANSI_X3.4-1968\nCHARMAP\n{letters}END CHARMAP\n")
+    command = ["localedef", "-c", "-f", charmap, "-i", source, tmp_path / "comma"]
+    subprocess.run(command, capture_output=True)
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "comma")
+    try:
+        assert locale.str(0.5) == "0,5"
+        assert [build_urdf(load_config(rig)) for rig in RIGS] == expected
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_rviz_looks_at_the_root_link_under_the_namespace(rig):
+    robot = ElementTree.fromstring(build_urdf(load_config(rig)))
+    children = {child.get("link") for child in robot.iter("child")}
+    (root,) = {link.get("name") for link in robot.iter("link")} - children
+    manager = yaml.safe_load(rviz_text(rig, "a/b"))["Visualization Manager"]
+    assert manager["Global Options"]["Fixed Frame"] == f"a/b/{root}"
+    assert [d["TF Prefix"] for d in manager["Displays"] if "RobotModel" in d["Class"]] == ["a/b"]
