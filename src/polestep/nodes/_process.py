@@ -1,8 +1,10 @@
 """Run a node as a process: start it, spin it, and leave cleanly on a signal."""
 
+import contextlib
 import signal
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import rclpy
@@ -13,6 +15,9 @@ from polestep.errors import UserError
 from polestep.nodes._base import RigNode
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_EVENTS_PER_CHECK = 200
+_LATE = 20_000_000  # ns
+_FLOOD_SECONDS = 10.0
 
 
 def fastest_executor() -> Any:
@@ -31,16 +36,12 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
     for number in _SIGNALS:
         signal.signal(number, lambda number, _: signals.append(number))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    executor = fastest_executor()
     try:
         node = make_node()
         try:
-            executor.add_node(node)
-            while not signals:
-                executor.spin_once(timeout_sec=0.1)
+            _spin(node, signals)
         finally:
             node.close()
-            executor.remove_node(node)
             node.destroy_node()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -48,5 +49,35 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
     finally:
         for number in _SIGNALS:  # Python restores the default handlers on its way out, but not this
             signal.signal(number, signal.SIG_IGN)
-        executor.shutdown()
         rclpy.try_shutdown()
+
+
+def _spin(node: RigNode[Any], signals: list[int]) -> None:
+    """The events executor queues an event for every message, so a flood starves the timers.
+
+    When they fall behind, drop its queue, and for a while use the executor that takes turns.
+    """
+    while not signals:
+        with _attached(fastest_executor(), node) as executor:
+            late = 0
+            while late < 2 and not signals:  # twice, since once may be a busy CPU
+                for _ in range(_EVENTS_PER_CHECK):
+                    executor.spin_once(timeout_sec=0.1)
+                    if signals:
+                        return
+                waits = (timer.time_until_next_call() for timer in node.timers)
+                late = late + 1 if any((wait or 0) < -_LATE for wait in waits) else 0
+        with _attached(SingleThreadedExecutor(), node) as executor:
+            until = time.monotonic() + _FLOOD_SECONDS
+            while time.monotonic() < until and not signals:
+                executor.spin_once(timeout_sec=0.1)
+
+
+@contextlib.contextmanager
+def _attached(executor: Any, node: RigNode[Any]) -> Iterator[Any]:
+    executor.add_node(node)
+    try:
+        yield executor
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()
