@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import NO_LAUNCH
+from support import NO_LAUNCH, NO_PROGRAM
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_LOCALHOST_ONLY"] = "1" if os.environ.get("ROS_DISTRO") == "humble" else ""
@@ -40,8 +40,8 @@ def pytest_make_collect_report():
 
 
 def forbid_skip(report):
-    """`make test` installs everything but the ROS tools, so there any other skip is a failure."""
+    """`make test` installs every Python package, so there a skip for want of one is a failure."""
     if os.environ.get("POLESTEP_NO_SKIPS") and report.skipped:
         reason = str(report.longrepr)
-        if NO_LAUNCH not in reason:
+        if NO_LAUNCH not in reason and (NO_PROGRAM not in reason or os.environ.get("CI")):
             report.outcome, report.longrepr = "failed", f"skipped under make test: {reason}"

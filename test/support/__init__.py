@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NO_LAUNCH = "launch_ros is not installed; source a ROS 2 distribution to run this"
+NO_PROGRAM = "needs a system program:"  # such a skip is fine under `make test`, but not in CI
 
 
 def reference(name):

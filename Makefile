@@ -1,0 +1,60 @@
+# Sets up .venv and runs polestep from this checkout, with or without a ROS installation.
+
+PYTHON ?= python3
+RIG ?= cartpole
+UV := uv==0.13.15
+
+# A sourced ROS brings its own rclpy, so it gets an environment without the ROS wheels.
+ifdef ROS_DISTRO
+VENV := .venv-$(ROS_DISTRO)
+LOCK := requirements/with-ros.txt
+VENV_OPTIONS := --system-site-packages
+else
+VENV := .venv
+LOCK := requirements/without-ros.txt
+endif
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+export ROS_AUTOMATIC_DISCOVERY_RANGE ?= LOCALHOST
+
+.PHONY: demo setup test lint bench lock
+
+demo: $(READY)
+	@$(BIN)/polestep demo $(RIG) $(ARGS)
+
+setup: $(READY)
+
+test: $(READY)
+	POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal --timeout 240 $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(READY)
+	PYTHONPATH="test:$$PYTHONPATH" $(BIN)/python bench/run.py $(ARGS)
+
+COMPILE = $(BIN)/uv pip compile -q --universal --python-version 3.10 --no-header --no-annotate \
+	setup.py requirements/dev.in --extra all --extra test
+
+lock: $(READY)
+	$(COMPILE) --extra ros -o requirements/without-ros.txt
+	$(COMPILE) -c requirements/with-ros.in -o requirements/with-ros.txt
+
+$(READY): $(LOCK) setup.py
+ifndef ROS_DISTRO
+	@[ "$$(uname -sm)" = "Linux x86_64" ] || { \
+	echo "No ROS 2 is sourced, and the stand-alone rclpy exists only for Linux x86-64, not $$(uname -sm)." \
+	"Install ROS 2 and source it, or run 'pip install .' for the models and tools alone." >&2; exit 1; }
+endif
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || { \
+	echo "polestep needs Python 3.10 or later with venv (apt install python3-venv)." \
+	"Name another with: make PYTHON=python3.12" >&2; exit 1; }
+	@echo "Setting up $(VENV), which takes a minute or two."
+	@[ -x $(BIN)/pip ] || $(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
+	@$(BIN)/python -m pip install -q $(UV)
+	@$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r $(LOCK)
+	@$(BIN)/uv pip install -q --python $(BIN)/python --no-deps --no-build-isolation --reinstall -e .
+	@touch $@
