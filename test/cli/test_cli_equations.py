@@ -123,6 +123,13 @@ def test_an_endless_loop_is_ended_and_located(check, source):
     assert code == 2 and "my θ.py, line 2: still running after 1 s" in output
 
 
+def test_a_slow_function_is_not_waited_for_without_end(check):
+    # The file sets the clock on, in place of taking an hour.
+    source = "import time\n" + START + "time.monotonic = lambda: 1e18; return 0, 0"
+    code, output = check(source)
+    assert code == 2 and "too slow to be checked in 600 s" in output
+
+
 def test_killing_the_command_ends_what_the_file_started(tmp_path):
     (tmp_path / "mine.py").write_text(SPAWN + "while True: pass")
     command = [sys.executable, "-m", "polestep", "check", "arm", "mine.py", "--timeout", "100"]

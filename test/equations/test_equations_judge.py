@@ -198,6 +198,22 @@ def test_single_precision_is_right(rig):
     assert verdict.right
 
 
+def test_linearised_equations_are_told_so():
+    verdict = judge(CARTPOLE, lambda x, u, m: (np.hstack(m.linearize()) @ [*x, *u])[2:])
+    assert "linearisation" in verdict.hints[0]
+
+
+def test_accelerations_in_the_wrong_order_are_told_so():
+    verdict = judge(CARTPOLE, lambda *call: cartpole(1, 4 / 3)(*call)[::-1])
+    assert "wrong order" in verdict.hints[0]
+
+
+def test_a_function_with_no_answer_at_zero_still_gets_its_verdict(tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text("def accel(state, effort, model): return 1 / float(state[0]), 0")
+    assert not judge(ARM, UserFunction(ARM, path)).right
+
+
 def test_a_function_with_a_memory_is_told_so():
     calls = itertools.count()
     verdict = judge(ARM, lambda x, u, m: np.add(m.accel(x, u), next(calls) % 2))

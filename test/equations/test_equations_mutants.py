@@ -112,7 +112,7 @@ def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
         accel = load(mutant)
         try:
             after = [accel(*call) for call in calls]
-        except (IndexError, TypeError, ValueError, ZeroDivisionError):
+        except (IndexError, TypeError, ValueError, ZeroDivisionError, np.linalg.LinAlgError):
             continue  # no longer a function that gives two numbers
         try:
             with np.errstate(divide="raise", invalid="raise"):

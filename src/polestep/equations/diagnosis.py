@@ -30,7 +30,7 @@ class Diagnosis:
         right = trials.right_answers(rig, reading)
         self._theirs, self._right = trials.parts(theirs), trials.parts(right)
         self._slack = trials.slack(right)
-        self._error = theirs - right
+        self._answers, self._error = theirs, theirs - right
         self._off = trials.differs(theirs, right)
         self._parts_off = np.abs(self._theirs - self._right) > self._slack
         self._mass = _mass_matrices(rig, reading)  # symmetric, so accelerations @ M is a force
@@ -110,6 +110,10 @@ class Diagnosis:
         call, hints = self._calls[trials.REPEATS][WHOLE], []
         if not np.array_equal(self._accel(*call), self._accel(*call)):
             return ["The same arguments give different answers. Keep nothing between calls."]
+        if self._is_swapped():
+            return ["These are right accelerations, returned in the wrong order. Swap the two."]
+        if self._is_linear(call):
+            hints += ["The answers are linear in the state. A linearisation holds near one pose."]
         if ABSOLUTE in self._reading.conventions and self._is_belt():
             hints += [
                 "In absolute angles, (τ1, τ2) on the right describes a belt drive, where motor 2 "
@@ -128,6 +132,18 @@ class Diagnosis:
         if (np.abs(self._error) < self._slack * CLEAR / trials.TOLERANCE).all():
             hints += ["The differences are small. Look for a rounded number, like 1.333 for 4/3."]
         return hints
+
+    def _is_swapped(self) -> bool:
+        readings = (r for r in self._rig.readings if r.order == self._reading.order)
+        tables = (trials.right_answers(self._rig, reading) for reading in readings)
+        return any(not trials.differs(self._answers[..., ::-1], right).any() for right in tables)
+
+    def _is_linear(self, call: Call) -> bool:
+        near, middle, far = (
+            self._accel([share * value for value in call.state], call.effort, call.model)
+            for share in (0.5, 0.75, 1)
+        )
+        return np.allclose(near + far, 2 * middle) and not np.allclose(near, far)
 
     def _is_belt(self) -> bool:
         """Whether motor 2 alone does what both should do together."""

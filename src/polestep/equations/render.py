@@ -26,8 +26,9 @@ def as_text(rig: Mechanism, steps: list[Step]) -> str:
 
 
 def as_latex(rig: Mechanism, steps: list[Step]) -> str:
-    """Return a whole document, which needs only amsmath."""
-    lines = [r"\documentclass{article}", r"\usepackage{amsmath}", r"\begin{document}", ""]
+    """Return a whole document, ready for pdflatex."""
+    lines = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
+    lines += [r"\usepackage{amsmath}", r"\begin{document}", ""]
     lines += [rf"\section*{{{rig.title}}}", *rig.about]
     lines += [
         f"With $q = ({', '.join(map(LATEX, rig.q))})$ and the state $(q, \\dot{{q}})$, the form is",
