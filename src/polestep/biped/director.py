@@ -68,14 +68,17 @@ class Director:
 
     def drive(self, now: float, forward: float, left: float) -> Velocity:
         """Walk for the next half second. Return the velocity, limited to what the legs can do."""
-        if not math.isfinite(math.hypot(forward, left)):
+        if not math.isfinite(speed := math.hypot(forward, left)):
             raise UserError(f"the velocity is ({forward:g}, {left:g}); send finite numbers")
-        if forward or left:
+        if speed:
             ahead, aside = self._top_speeds
             if not (ahead and aside):
                 raise UserError("these legs cannot step; `polestep preflight` says why")
-            scale = min(1, ahead / math.hypot(forward, left * ahead / aside))
-            forward, left, self._goal = forward * scale, left * scale, None
+            x, y = forward / speed, left / speed
+            top = 1 / math.hypot(x / ahead, y / aside)  # on the ellipse through both limits
+            if speed > top + 1e-9:
+                forward, left = x * top, y * top
+            self._goal = None
         self._velocity, self._velocity_time = (forward, left), now
         return self._velocity
 

@@ -27,7 +27,7 @@ class Walker:
         self._gait, rate = settings.gait, settings.rate
         self._standing = robot.standing(settings.crouch)
         self._hips, self._hip_height = robot.hips, -self._standing[0][2]
-        self._mass_height = self._hip_height + robot.centre_of_mass(robot.ik(self._standing))[2]
+        self._share, self._mass_height = _pendulum(robot, self._standing)
         self._dt, self._horizon = 1 / rate, round(_HORIZON * rate)
         self._ticks = max(3, round(self._gait.step_time * rate))
         self.reset()
@@ -48,7 +48,10 @@ class Walker:
         if len(self._plan) <= self._horizon:
             self._plan = np.vstack([self._plan, self._plan_more(velocity)])
         self._plan = self._plan[1:]
-        x, y = self._preview.step(self._plan[: self._horizon, :2]).tolist()
+        # The rest of the mass stays between the feet, so the base has to go further than the ZMP.
+        ahead = self._plan[: self._horizon]
+        between = (ahead[:, 2:4] + ahead[:, 5:7]) / 2
+        x, y = self._preview.step(between + (ahead[:, :2] - between) / self._share).tolist()
         _, _, lx, ly, lz, rx, ry, rz = self._plan[0].tolist()
         if velocity is None and self._settled():
             self.reset()
@@ -92,3 +95,14 @@ class Walker:
 
     def _phase(self) -> Array:
         return np.arange(1.0, self._ticks + 1) / self._ticks
+
+
+def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:
+    """Return the share of the mass that moves with the base, and the height at which it moves.
+
+    The legs outweigh the body, and each of their masses moves with the base as far as it is high.
+    """
+    floor = standing[0][2]
+    heights = robot.mass_points(robot.ik(standing))[:, 2] - floor
+    moving = robot.masses * np.minimum(heights / -floor, 1)
+    return float(moving.sum() / robot.masses.sum()), float(moving @ heights / moving.sum())

@@ -78,4 +78,4 @@ def _base_in_foot(leg: Sequence[float]) -> Array:
         return np.array([[1, 0, 0], [0, c, -s], [0, s, c]])
 
     s, c = math.sin(sum(leg[1:4])), math.cos(sum(leg[1:4]))
-    return (roll(leg[0]) @ np.array([[c, 0, s], [0, 1, 0], [-s, 0, c]]) @ roll(leg[4])).T
+    return np.transpose(roll(leg[0]) @ [[c, 0, s], [0, 1, 0], [-s, 0, c]] @ roll(leg[4]))

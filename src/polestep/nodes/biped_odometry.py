@@ -50,7 +50,7 @@ class BipedOdometry(RigNode[RobotSettings]):
         centre = [point((x, y, z)), point((x, y, 0.0))]
         outline = [Point(x=x, y=y, z=0.005) for x, y in odometer.support_polygon()]
         steps = [Point(x=x, y=y) for x, y in odometer.footsteps]
-        sole = (body.sole_length, body.sole_width, 0.0004)
+        sole = (body.sole_length / 3, body.sole_width / 3, 0.0004)  # at full size they merge
         markers = [
             marker("centre_of_mass", Marker.SPHERE_LIST, frame, ORANGE, (0.014,) * 3, centre),
             marker(
@@ -63,7 +63,6 @@ class BipedOdometry(RigNode[RobotSettings]):
             ),
             marker("footsteps", Marker.CUBE_LIST, frame, BLUE, sole, steps),
         ]
-        markers[-1].color.a = 0.25  # they overlap
         self._markers.publish(MarkerArray(markers=markers))
 
     def diagnose(self) -> Status:

@@ -1,0 +1,95 @@
+"""Preview control, the walker and the odometry, with servos that follow exactly."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep.biped.gait import Walker
+from polestep.biped.odometry import FOOTSTEPS_KEPT, Odometer
+from polestep.biped.preview import Preview
+from polestep.biped.robot import GRAVITY, Robot
+from polestep.biped.settings import MotionSettings
+from polestep.numerics import discretize
+
+SETTINGS = MotionSettings()
+ROBOT = Robot(SETTINGS)
+STANDING = ROBOT.standing(SETTINGS.crouch)
+
+
+def test_preview_gives_the_least_squares_optimum_of_the_whole_run():
+    height, dt, n = 0.17, 0.02, 200
+    reference = np.zeros((n + 100, 2))
+    reference[60:75], reference[75:] = (0.03, 0.02), (0.05, -0.01)
+    preview = Preview(height, dt, 60)
+    path = [preview.step(reference[k : k + 60]) for k in range(n)]
+
+    Ad, Bd = discretize(np.eye(3, k=1), [0, 0, 1], dt)
+    impulse = np.array([np.linalg.matrix_power(Ad, k) @ Bd[:, 0] for k in range(n)])
+    lag = np.subtract.outer(np.arange(n), np.arange(n))
+    position, _, acceleration = np.moveaxis(impulse[lag] * (lag >= 0)[..., None], 2, 0)
+    system = np.vstack([position - height / GRAVITY * acceleration, 1e-7**0.5 * np.eye(n)])
+    jerks = np.linalg.lstsq(system, np.vstack([reference[:n], np.zeros((n, 2))]), rcond=None)[0]
+    assert np.array(path)[:120] == approx((position @ jerks)[:120], abs=1e-5)
+
+
+def walk(velocities, settings=SETTINGS):
+    """Return the odometer, and the feet at each tick, for a walk and its stop."""
+    walker, odometer, feet = Walker(settings), Odometer(settings), []
+    velocities = iter(velocities)
+    while (velocity := next(velocities, None)) or walker.walking:
+        feet.append(walker.step(velocity))
+        odometer.update(len(feet) / settings.rate, ROBOT.ik(feet[-1]))
+    return odometer, np.array(feet)
+
+
+@pytest.mark.parametrize("rate", [50, 83])
+@pytest.mark.parametrize("velocity", [(0.15, 0), (-0.1, 0), (0, 0.05), (0.07, -0.04), (0, 0)])
+def test_the_robot_covers_the_commanded_distance(velocity, rate):
+    settings = MotionSettings(rate=rate)
+    odometer, feet = walk([velocity] * 6 * rate, settings)
+    assert odometer.position == approx((6 * velocity[0], 6 * velocity[1], 0.18), rel=0.02, abs=1e-4)
+    assert feet[0] == approx(np.array(STANDING), abs=1e-4)
+    assert feet[-1] == approx(np.array(STANDING), abs=1e-4)
+
+
+def test_any_commands_keep_a_foot_down_and_the_feet_apart():
+    random = np.random.default_rng(0)
+    changes = random.uniform(-1, 1, (60, 2)) * (0.1, 0.04)
+    _, feet = walk(tuple(v) for v in changes for _ in range(random.integers(1, 30)))
+    assert feet[..., 2].min(axis=1) == approx(-0.18)
+    assert feet[..., 2].max() == approx(-0.18 + SETTINGS.gait.lift, abs=3e-4)
+    assert (feet[:, 0, 1] - feet[:, 1, 1]).min() > 0.065 - 1e-9
+    assert np.abs(np.diff(feet, axis=0)).max() < 0.008
+
+
+def test_odometry_keeps_the_stance_foot_planted_and_its_memory_bounded():
+    walker, odometer, soles = Walker(SETTINGS), Odometer(SETTINGS), []
+    for tick in range(1000):
+        feet = walker.step((0.1, 0.02))
+        odometer.update(tick / 50, ROBOT.ik(feet))
+        soles.append(odometer.position + feet)
+    soles = np.array(soles)
+    down = (soles[1:, :, 2] < 1e-9) & (soles[:-1, :, 2] < 1e-9)
+    assert down.any(axis=1).all()
+    assert np.abs(np.diff(soles, axis=0)[down]).max() < 1e-3
+    assert len(odometer.footsteps) == FOOTSTEPS_KEPT
+    assert np.diff(odometer.footsteps, axis=0)[:, 0] == approx(0.03, abs=1e-3)
+
+
+def test_a_squat_lowers_the_body_and_a_lifted_foot_leaves_the_polygon():
+    odometer = Odometer(SETTINGS)
+    odometer.update(0.0, ROBOT.ik(STANDING))
+    assert np.ptp(odometer.support_polygon(), axis=0) == approx((0.09, 0.115))
+    odometer.update(2.0, ROBOT.ik([(0, 0.0325, -0.15), (0, -0.0325, -0.15)]))
+    assert odometer.position == approx((0, 0, 0.15))
+    assert odometer.twist == approx((0, 0, -0.015, 0, 0, 0))
+    odometer.update(3.0, ROBOT.ik([(0, 0.0325, -0.15), (0, -0.0325, -0.16)]))
+    assert np.mean(odometer.support_polygon(), axis=0) == approx((0, -0.0325))
+    assert np.ptp(odometer.support_polygon(), axis=0) == approx((0.09, 0.05))
+
+
+def test_odometry_gives_the_angular_velocity_of_a_body_that_leans():
+    odometer, angles = Odometer(SETTINGS), np.array(ROBOT.ik(STANDING))
+    odometer.update(0.0, angles)
+    odometer.update(0.01, angles + np.tile((0, 0, 0, 0.002, -0.001), 2))
+    assert odometer.twist[3:] == approx((0.1, -0.2, 0), abs=1e-3)
