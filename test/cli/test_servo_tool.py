@@ -225,7 +225,7 @@ def test_watch_shows_angles_and_asks_before_it_makes_a_servo_limp(desk, version)
         desk.answer = lambda question: "n"
         assert "go limp: l_knee (ID 3)" in desk.run("watch", code=2)
         assert desk.tap.counts() == []
-    rows = desk.run("watch", "--duration", 0.3, "--yes").splitlines()[-10:]
+    rows = desk.run("watch", "--duration", 0.3, "--yes").strip().splitlines()[-10:]
     assert " ".join(rows[2].split()) == "l_knee (ID 3) 28.7° 8349 counts not calibrated"
     assert rows[3].endswith("no reply") and bool(desk.tap.counts()) == (version == "3.5")
 

@@ -137,6 +137,13 @@ def test_the_ramp_waits_for_the_first_command_and_joints_arrive_together():
     assert 0.8 * PER_CYCLE < largest_step(robot.tap.counts(KNEE)) <= PER_CYCLE
 
 
+def test_no_joint_speeds_up_while_another_is_still_ramping():
+    robot = enabled()
+    robot.run(0.1, {"l_knee": 0.1, "r_knee": 2.0})
+    robot.run(1.5, {"l_knee": 1.5, "r_knee": 2.0})
+    assert 0 < largest_step(robot.tap.counts(KNEE)) <= PER_CYCLE
+
+
 def test_after_the_ramp_the_speed_limit_and_the_joint_limits_apply():
     robot = caught_up(max_speed=3.0)
     assert robot.driver.command({"l_knee": 1e308, "r_knee": 0.5}) == ["l_knee"]
@@ -314,6 +321,14 @@ def test_after_unplugging_it_reconnects_and_waits_for_enable():
     robot.run(2, CROUCH)
     assert robot.driver.state is State.DISABLED and robot.tap.counts() == []
     assert robot.enable().success
+
+
+@ECHOES
+def test_a_change_of_echo_is_a_fault_and_is_detected_afresh(echo):
+    robot = enabled(echo=echo)
+    robot.wire.echo = not echo
+    assert robot.cycle() == {} and robot.driver.state is State.FAULT
+    assert robot.enable().success and robot.bus.echo is not echo
 
 
 def test_enable_refuses_a_servo_that_would_spin():

@@ -1,10 +1,10 @@
 """Run a Driver on its own thread, on the port that the settings name."""
 
 import dataclasses
+import os
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration, checked
@@ -81,7 +81,7 @@ class Bridge:
 
     def _refuse_hardware_as_emulated(self) -> None:
         port = self._settings.port
-        present = "://" in port or Path(port).exists()
+        present = "://" in port or os.access(port, os.F_OK)
         if self._settings.emulated and not self._server and present and not is_pty(port):
             raise PortError(f"{port} is not a simulator's pty. For real servos, unset emulated.")
 

@@ -27,7 +27,7 @@ class Calibration:
     def load(cls, settings: BridgeSettings) -> "Calibration":
         """Read the file that the settings name, or raise UserError. There need not be one."""
         path = Path(settings.calibration or config_folder() / "calibration.yaml").expanduser()
-        entries = read_stored(path, "calibration") if path.exists() else {}
+        entries = read_stored(path, "calibration") if _present(path) else {}
         known = [f"joints.{key}" for key in specs(Joints)]
         values, lines = {}, {}
         for key, entry in entries.items():
@@ -83,3 +83,10 @@ def checked(joints: Joints) -> Joints:
                 "range. Refit the horn and calibrate it again, or correct the limits."
             )
     return joints
+
+
+def _present(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # reading it will say why
+        return True

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from polestep.errors import UserError, suggest
 from polestep.kondo.bus import Bus
 from polestep.kondo.chain import Chain, free_all
-from polestep.kondo.limiter import Limiter
+from polestep.kondo.limiter import Limiter, longest_ramp
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import ServoFault
 from polestep.kondo.settings import BridgeSettings
@@ -68,13 +68,13 @@ class Driver:
             now = self.bus.clock()
             return [n for n, angle in angles.items() if not self.limiters[n].command(angle, now)]
 
-    def enable(self) -> "Future[Outcome]":
+    def enable(self) -> Future[Outcome]:
         """Have the next cycle take hold of the measured pose, and then follow new commands."""
         with self._lock:
             self._enabling = self._enabling or Future()
             return self._enabling
 
-    def disable(self) -> "Future[Outcome]":
+    def disable(self) -> Future[Outcome]:
         """Stop, and have the next cycle make every servo limp."""
         with self._lock:
             self.stop()
@@ -131,6 +131,7 @@ class Driver:
         with self._lock:
             self.state, self.problem, self.limiters = state, problem, {}
         self.chain.forget()
+        self.bus.echo = None
 
     def _disable(self) -> None:
         self._let_be(State.DISABLED, "")
@@ -138,7 +139,7 @@ class Driver:
         with self._lock:
             self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
 
-    def _enable(self, request: "Future[Outcome]") -> None:
+    def _enable(self, request: Future[Outcome]) -> None:
         if self.refusal or self.state is State.ENABLED:
             with self._lock:
                 if not request.done():
@@ -163,13 +164,12 @@ class Driver:
 
     def _move(self) -> dict[str, float]:
         with self._lock:
-            now = self.bus.clock()
-            longest_ramp = max(limiter.ramp_left(now) for limiter in self.limiters.values())
+            longest = longest_ramp(self.limiters.values(), self.bus.clock())
         angles = {}
         for name, limiter in self.limiters.items():
             with self._lock:
                 if self.state is State.ENABLED:
-                    limiter.advance(self.bus.clock(), longest_ramp)
+                    limiter.advance(self.bus.clock(), longest)
             angles[name] = self.chain.move(name, limiter.target, wary=not self._emulated)
             limiter.sent(self.bus.sent_at, angles[name])
         return angles

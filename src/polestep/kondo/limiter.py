@@ -1,5 +1,7 @@
 """From commands to targets that are safe to send: limits, ramps and the watchdog. No clock."""
 
+from collections.abc import Collection
+
 from polestep.biped.joints import Joint
 from polestep.kondo.mounting import count_limits, to_angle
 from polestep.kondo.settings import BridgeSettings
@@ -19,7 +21,7 @@ class Limiter:
         self._settings = settings
         self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
         self._goal: float | None = None
-        self._ramping = True
+        self.ramping = True
         self._commanded_at = self._sent_at = self._close_at = now
 
     def command(self, angle: float, now: float) -> bool:
@@ -32,22 +34,22 @@ class Limiter:
         """Say whether a command is in force."""
         return self._goal is not None and now - self._commanded_at <= self._settings.command_timeout
 
-    def ramp_left(self, now: float) -> float:
-        """Return the angle that the ramp has still to cover."""
+    def gap(self, now: float) -> float:
+        """Return the angle from the target to where it is heading."""
         self._lapse(now)
-        return abs(self._gap()) if self._ramping else 0.0
+        return (self._limited(self.target) if self._goal is None else self._goal) - self.target
 
-    def advance(self, now: float, longest_ramp: float) -> None:
-        """Take one step. Ramps keep pace with the longest, so all joints arrive together."""
-        self._lapse(now)
-        settings, gap = self._settings, self._gap()
+    def advance(self, now: float, longest: float) -> None:
+        """Take one step. All joints keep pace with the `longest_ramp`, and so arrive together."""
+        settings, gap = self._settings, self.gap(now)
         period = max(1 / settings.rate, 0.02)
         elapsed = max(0.0, min(now - self._sent_at, period))  # a late cycle is never made up for
-        reach = elapsed * min(settings.max_speed, RAMP_SPEED if self._ramping else float("inf"))
+        slow = self.ramping or longest
+        reach = elapsed * (min(settings.max_speed, RAMP_SPEED) if slow else settings.max_speed)
         if abs(gap) <= reach:
-            self._ramping = self._goal is None
-        elif self._ramping:
-            reach *= abs(gap) / max(longest_ramp, abs(gap))
+            self.ramping = self._goal is None
+        elif longest > abs(gap):
+            reach *= abs(gap) / longest
         # The target waits for a joint that is held back, which would otherwise leap when let go.
         lag = self.target - self._measured
         if abs(lag) <= settings.stall_angle + settings.max_speed * period or gap * lag < 0:
@@ -66,10 +68,13 @@ class Limiter:
 
     def _lapse(self, now: float) -> None:
         if not self.following(now):
-            self._goal, self._ramping = None, True
-
-    def _gap(self) -> float:
-        return (self._limited(self.target) if self._goal is None else self._goal) - self.target
+            self._goal, self.ramping = None, True
 
     def _limited(self, angle: float) -> float:
         return max(self._low, min(self._high, angle))
+
+
+def longest_ramp(limiters: Collection[Limiter], now: float) -> float:
+    """Return the largest angle still to cover while any joint is ramping, or else 0."""
+    gaps = [(abs(limiter.gap(now)), limiter.ramping) for limiter in limiters]
+    return max(gaps)[0] if any(gap and ramping for gap, ramping in gaps) else 0.0

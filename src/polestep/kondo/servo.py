@@ -125,7 +125,8 @@ class Servo:
 
     def _measure(self, request: Request) -> float:
         """There is no checksum, so a first or surprising reading needs others to back it."""
-        last, counts = self._count, []
+        last = self._count
+        counts: list[int] = []
         while len(counts) < 3:
             counts.append(self._bus.value(request))
             if last is not None and abs(counts[-1] - last) <= _LEAP:

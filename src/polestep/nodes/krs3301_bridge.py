@@ -80,7 +80,7 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
         response.success, response.message = True, "Stopped. Call enable to go on."
         return response
 
-    def _on_enable(self, request: Any, _: Any) -> "Future[Outcome]":
+    def _on_enable(self, request: Any, _: Any) -> Future[Outcome]:
         return self._driver.enable() if request.data else self._driver.disable()
 
     def _answer_later(self, service: Any) -> None:
@@ -90,7 +90,7 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
         """
         send = service.send_response
 
-        def defer(future: "Future[Outcome]", header: Any) -> None:
+        def defer(future: Future[Outcome], header: Any) -> None:
             future.add_done_callback(
                 lambda done: send(SetBool.Response(**done.result()._asdict()), header)
             )

@@ -58,10 +58,11 @@ def jog(args: argparse.Namespace) -> int:
         goal = start + math.radians(args.degrees)
         limiter = Limiter(servo.joint, robot.settings, start, bus.clock())
         within = limiter.command(goal, bus.clock())
-        while (left := limiter.ramp_left(bus.clock())) and not limiter.stalled:
+        while limiter.ramping and not limiter.stalled:
             bus.pause(0.02)
-            limiter.command(goal, bus.clock())
-            limiter.advance(bus.clock(), left)
+            now = bus.clock()
+            limiter.command(goal, now)
+            limiter.advance(now, longest=0.0)
             limiter.sent(bus.clock(), servo.move(limiter.target))
         bus.pause(robot.settings.stall_time)
         end = servo.move(limiter.target)
@@ -101,7 +102,7 @@ def watch(args: argparse.Namespace) -> int:
         with Live(auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
             while True:
                 rows = (_row(servo, servo.name in uncalibrated) for servo in servos)
-                live.update(Text("\n".join(rows)), refresh=True)
+                live.update(Text("\n".join(rows) + "\n"), refresh=True)
                 if not bus.clock() < end:
                     break
                 bus.pause(0.1)

@@ -1,0 +1,138 @@
+"""The bridge's rates on the timed emulator, which runs as a process of its own, beside rcb4."""
+
+import contextlib
+import itertools
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import psutil
+import serial
+from rcb4.ics import ICSServoController
+from sensor_msgs.msg import JointState
+
+from polestep.biped.joints import JOINTS
+from polestep.kondo import frames
+from polestep.kondo.bus import Bus
+from polestep.kondo.driver import Driver, State
+from polestep.kondo.port import SerialLine
+from polestep.kondo.settings import BridgeSettings
+from polestep.nodes._messages import to_nanoseconds
+from support import wait_for
+from support.ros import Ros
+
+SECONDS = 10.0  # for each run of the node
+CYCLES = 150
+
+
+@contextlib.contextmanager
+def process(*arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE) as child:
+        try:
+            yield child
+        finally:
+            child.terminate()
+
+
+@contextlib.contextmanager
+def emulator(baud: int, latency_ms: float) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, "kondo")
+        options = f"--link={link}", f"--baud={baud}", f"--latency={latency_ms}"
+        with process("-m", "polestep", "servo", "emulate", *options):
+            wait_for(link.exists)
+            yield str(link)
+
+
+def swing() -> dict[str, float]:
+    return dict.fromkeys(JOINTS, 0.3 + 0.2 * math.sin(3 * time.monotonic()))
+
+
+def per_cycle(cycle: Callable[[], object], cycles: int) -> tuple[float, float]:
+    """Return the wall time and this thread's CPU time, in ms."""
+    wall, cpu = time.perf_counter(), time.thread_time()
+    for _ in range(cycles):
+        cycle()
+    return 1e3 * (time.perf_counter() - wall) / cycles, 1e3 * (time.thread_time() - cpu) / cycles
+
+
+def ours(port: str, baud: int, cycles: int) -> tuple[float, float]:
+    bus = Bus(lambda: SerialLine(port, baud), timeout=0.25)
+    driver = Driver(bus, BridgeSettings(port=port, baud=baud), emulated=True)
+    driver.cycle()
+    times = per_cycle(lambda: (driver.command(swing()), driver.cycle()), cycles)
+    bus.close()
+    if driver.state is not State.ENABLED:
+        raise SystemExit(driver.problem)
+    return times
+
+
+def rcb4(port: str, baud: int, cycles: int) -> tuple[float, float]:
+    client = ICSServoController(baudrate=baud, timeout=0.25)
+
+    def cycle() -> None:
+        for servo, angle in enumerate(swing().values(), 1):
+            client.set_angle(frames.CENTRE + angle * frames.COUNTS_PER_RAD, servo)
+
+    with serial.Serial(port, baud) as client.ics:  # it sets time-outs, so no parity on a pty
+        return per_cycle(cycle, cycles)
+
+
+def top_rates() -> None:
+    print("| Baud | Latency | Top rate | The line allows | rcb4 | CPU per cycle | rcb4's |")
+    print("|---|---|---|---|---|---|---|")
+    for baud, latency in [*itertools.product(frames.BAUDS, (1, 0)), (115200, 16)]:
+        cycles = CYCLES // 10 if latency > 1 else CYCLES
+        with emulator(baud, latency) as port:
+            (wall, cpu), (peer_wall, peer_cpu) = ours(port, baud, cycles), rcb4(port, baud, cycles)
+        bound = 1 / (10 * (frames.wire_time(6, baud) + latency / 1e3))
+        print(
+            f"| {baud} | {latency} ms | {1e3 / wall:.0f} Hz | {bound:.0f} Hz "
+            f"| {1e3 / peer_wall:.0f} Hz | {cpu:.2f} ms | {peer_cpu:.2f} ms |"
+        )
+
+
+def node_rates() -> None:
+    print("| The node at 115200 baud, 1 ms | Rate | Target | Longest gap | CPU | Memory gained |")
+    print("|---|---|---|---|---|---|")
+    with emulator(115200, 1) as port, tempfile.TemporaryDirectory() as folder, Ros(folder) as ros:
+        bridge = ros.start("krs3301_bridge", {"port": port, "emulated": True})
+        usage = psutil.Process(bridge.pid)
+        states = ros.listen(JointState, "joint_states")
+        commands = ros.publisher(JointState, "joint_commands")
+        ros.status("krs3301_bridge", "enabled")
+
+        def measure(label: str, burst: int, target: str) -> None:
+            first, memory, end = len(states), usage.memory_info().rss, time.monotonic() + SECONDS
+            usage.cpu_percent()
+            while time.monotonic() < end:
+                message = JointState(name=JOINTS, position=list(swing().values()))
+                for _ in range(burst):
+                    commands.publish(message)
+                    time.sleep(0.02 / burst)
+            stamps = [to_nanoseconds(state.header.stamp) / 1e9 for state in states[first:]]
+            gaps = [b - a for a, b in itertools.pairwise(stamps)]
+            gained = (usage.memory_info().rss - memory) / 1e6
+            print(
+                f"| {label} | {len(gaps) / sum(gaps):.1f} Hz | {target} | {1e3 * max(gaps):.0f} ms "
+                f"| {usage.cpu_percent():.0f} % | {gained:.1f} MB |"
+            )
+
+        measure("Commands at 50 Hz", 1, "50 Hz")
+        measure("A flood of commands", 100, "")
+        with contextlib.ExitStack() as busy:
+            for _ in range(psutil.cpu_count()):
+                busy.enter_context(process("-c", "while True: pass"))
+            measure("Every core busy", 1, "")
+        bridge.stop()
+        ros.processes.clear()  # so that its log stays out of the table
+
+
+if __name__ == "__main__":
+    node_rates()
+    print()
+    top_rates()
