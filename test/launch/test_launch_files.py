@@ -1,0 +1,97 @@
+"""Run the launch files under the real `ros2 launch`, with the package built and sourced."""
+
+import re
+
+import pytest
+
+from support import NO_LAUNCH, wait_for
+
+pytest.importorskip("launch_ros", reason=NO_LAUNCH)
+from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from polestep.config.rigs import RIGS
+from polestep.nodes._base import LATCHED
+from support.graph import upright
+
+MOVING = {"cartpole": "pole_link", "arm": "forearm", "biped": "base_link"}
+
+
+def launch(ros, rig, *arguments):
+    command = "ros2", "launch", "polestep", f"{rig}.launch.py", "rviz:=false"
+    return ros.run(*command, *arguments, name="launch", cwd=ros.folder)
+
+
+def frames(transforms):
+    return {t.child_frame_id for message in list(transforms) for t in message.transforms}
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_a_rig_starts_shows_in_tf_records_and_stops_cleanly(ros, rig):
+    transforms = ros.listen(TFMessage, "/tf")
+    process = launch(ros, rig, "record:=true")
+    for node in RIGS[rig].nodes.keys() - {RIGS[rig].physics}:
+        ros.status(node)
+    wait_for(lambda: MOVING[rig] in frames(transforms))
+    for topic in ("joint_commands", "robot_description", "rig_config"):
+        process.says(f"Subscribed to topic '/{topic}'")
+    assert process.stop() == 0
+    assert "Traceback" not in process.output
+    assert "process has died" not in process.output
+    (metadata,) = ros.folder.glob(f"{rig}_*/metadata.yaml")
+    assert "/joint_states" in metadata.read_text()
+
+
+def test_two_rigs_run_side_by_side_and_an_unset_argument_leaves_the_file_alone(ros):
+    path = ros.folder / "my rig.yaml"
+    path.write_text(
+        "/**:\n  ros__parameters:\n    model: {pole_length: 0.5}\n    q: [1, 1.5, 1, 1]\n"
+    )
+    transforms = ros.listen(TFMessage, "/tf")
+    states = {name: ros.listen(JointState, f"{name}/joint_states") for name in "ab"}
+    launch(ros, "cartpole", "namespace:=a", f"params_file:={path}")
+    launch(ros, "cartpole", "namespace:=b", f"params_file:={path}", "set:=model.pole_length=0.8")
+    for name, length in (("a", 0.5), ("b", 0.8)):
+        wait_for(
+            lambda name=name: upright(states[name]) and f"{name}/pole_link" in frames(transforms)
+        )
+        for node in RIGS["cartpole"].nodes:
+            answer = ros.call(
+                GetParameters, f"{name}/{node}/get_parameters", names=["model.pole_length"]
+            )
+            assert answer.values[0].double_value == length
+        urdf = wait_for(ros.listen(String, f"{name}/robot_description", LATCHED).copy)[0].data
+        assert f'<cylinder length="{length}"' in urdf
+
+
+def test_with_no_controller_the_plant_runs_at_once_on_sim_time(ros):
+    from rosgraph_msgs.msg import Clock
+
+    states, clock = ros.listen(JointState, "joint_states"), ros.listen(Clock, "/clock")
+    launch(ros, "arm", "controller:=none", "use_sim_time:=true")
+    wait_for(lambda: clock and states and states[-1].position[0] < -0.5)
+    assert not any(any(state.effort) for state in states)
+
+
+def test_a_bad_value_stops_the_launch_with_the_fix(ros):
+    process = launch(ros, "arm", "set:=model.l1=500")
+    assert process.wait() != 0
+    assert "did you mean 0.5?" in process.output
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_every_argument_has_a_description(ros, rig):
+    process = launch(ros, rig, "--show-args")
+    assert process.wait() == 0
+    assert {
+        "namespace",
+        "params_file",
+        "rviz",
+        "web",
+        "record",
+        "use_sim_time",
+        "controller",
+    } <= set(re.findall(r"'(\w+)':", process.output))
+    assert "no description given" not in process.output
