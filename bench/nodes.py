@@ -1,0 +1,93 @@
+"""The nodes as processes: latency, lock-step speed, start-up, CPU, memory and jitter."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from sensor_msgs.msg import JointState
+
+from _common import domain, row, table
+from polestep.config.rigs import RIGS
+from support import wait_for
+
+PROBES = Path(__file__).with_name("_probes.py")
+SECONDS = 10
+
+
+def probe(ros: Any, *arguments: object) -> Any:
+    process = ros.run(sys.executable, PROBES, *arguments)
+    process.wait(120)
+    return json.loads(process.output.splitlines()[-1])
+
+
+def steps(ros: Any, node: str) -> tuple[int, float]:
+    values = {pair.key: pair.value for pair in ros.status(node).values}
+    return int(values["steps"]), time.monotonic()
+
+
+def speed() -> None:
+    table("Work", "polestep", "Peer", "Its time", "Ratio", "Target")
+    for rig in ("cartpole", "arm"):
+        plant, controller = RIGS[rig].nodes
+        with domain() as ros:
+            ros.start(controller, {}, "-r", "__ns:=/ours")
+            ros.run(sys.executable, PROBES, "echo", "peer")
+            ours, peer = probe(ros, "round_trip", rig)
+        figures = f"{ours * 1e6:.0f} µs", "a bare rclpy echo", f"{peer * 1e6:.0f} µs"
+        row(f"State to command, {rig}", *figures, f"{peer / ours:.2f}×", "1.2×")
+        with domain() as ros:
+            ros.start(plant, {"lockstep": True, "real_time_factor": 0})
+            ros.start(controller)
+            ros.status(plant, "in lock-step")
+            (first, start), *_, (last, end) = [steps(ros, plant) for _ in range(SECONDS)]
+        period = (end - start) / (last - first)
+        figures = f"{period * 1e6:.0f} µs", "real time", "5000 µs", f"{0.005 / period:.1f}×"
+        row(f"Lock-step at 200 Hz, {rig}", *figures, "10×")
+
+
+def footprint() -> None:
+    table("Node", "CPU, % of a core", "Memory", "First state after")
+    for rig, parts in RIGS.items():
+        names = [name for name in parts.nodes if name != parts.physics]
+        with domain() as ros:
+            states, started = ros.listen(JointState, "joint_states"), time.monotonic()
+            values = {"biped_motion": {"motion": "march"}}
+            nodes = [psutil.Process(ros.start(name, values.get(name)).pid) for name in names]
+            wait_for(states.copy)
+            first = f"{time.monotonic() - started:.1f} s"
+            for name in names:
+                ros.status(name)
+            for node in nodes:
+                node.cpu_percent()
+            time.sleep(SECONDS)
+            usage = [(node.cpu_percent(), node.memory_info().rss / 1e6) for node in nodes]
+        for name, (cpu, memory) in zip(names, usage, strict=True):
+            row(f"`{name}`", f"{cpu:.1f}", f"{memory:.0f} MB", "")
+        cpu, memory = np.sum(usage, axis=0)
+        row(f"**{rig}**", f"{cpu:.1f}", f"{memory:.0f} MB", first)
+
+
+def jitter() -> None:
+    table("At 1 kHz", "Rate", "Jitter, s.d.", "99th percentile of the period", "Longest")
+    for rig in ("cartpole", "arm"):
+        with domain() as ros:
+            for name in RIGS[rig].nodes:
+                ros.start(name, {"rate": 1000})
+            ros.status(RIGS[rig].controller)
+            gaps = np.diff(probe(ros, "arrivals", 1000 * SECONDS)) * 1e3
+        figures = (
+            f"{gaps.std():.2f} ms",
+            f"{np.percentile(gaps, 99):.2f} ms",
+            f"{gaps.max():.1f} ms",
+        )
+        row(rig, f"{1e3 / gaps.mean():.0f} Hz", *figures)
+
+
+if __name__ == "__main__":
+    speed()
+    footprint()
+    jitter()

@@ -1,0 +1,109 @@
+"""The models against MuJoCo and Gymnasium, and how the cost grows with the size of the input."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import mujoco.rollout
+import numpy as np
+from gymnasium.envs.classic_control.cartpole import CartPoleEnv
+
+from _common import race, row, table
+from polestep.arm import Arm
+from polestep.arm.paths import Waypoint
+from polestep.arm.trajectory import Point, plan_trajectory
+from polestep.cartpole import CartPole
+from polestep.config.loader import load_config
+from polestep.config.urdf import build_urdf
+
+DT, STATE, BATCH, STEPS = 0.001, (0.1, 0.5, -0.2, 0.3), 1024, 500
+
+
+def in_mujoco(rig: str, motors: int) -> Any:
+    """The rig's own URDF under RK4, with nothing to collide with and no limits to check."""
+    spec = mujoco.MjSpec.from_string(build_urdf(load_config(rig)))
+    for joint in spec.joints[:motors]:
+        spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    model = spec.compile()
+    model.opt.timestep, model.opt.integrator = DT, mujoco.mjtIntegrator.mjINT_RK4
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+    return model
+
+
+def compare(rig: str, plant: Any, effort: Any) -> None:
+    model = in_mujoco(rig, np.size(effort))
+    data = mujoco.MjData(model)
+    qpos, qvel, ctrl = data.qpos, data.qvel, data.ctrl
+
+    def mujoco_step() -> tuple[float, ...]:
+        qpos[:], qvel[:], ctrl[:] = STATE[:2], STATE[2:], effort
+        mujoco.mj_step(model, data)
+        return (*qpos.tolist(), *qvel.tolist())
+
+    np.testing.assert_allclose(plant.step(STATE, effort, DT), mujoco_step(), atol=1e-12)
+    env = CartPoleEnv()
+    env.reset(seed=0)
+
+    def gymnasium_step() -> object:
+        env.state = STATE[0], STATE[2], 0.05, STATE[3]
+        return env.step(1)
+
+    ours, *peers = race(lambda: plant.step(STATE, effort, DT), mujoco_step, gymnasium_step)
+    names = ("MuJoCo `mj_step`, RK4", "2×"), ("Gymnasium's CartPole, Euler", "1.5×")
+    for peer, (name, target) in zip(peers, names, strict=True):
+        figures = f"{ours * 1e6:.2f} µs", name, f"{peer * 1e6:.2f} µs", f"{peer / ours:.1f}×"
+        row(f"One RK4 step, {rig}", *figures, target)
+
+    rng = np.random.default_rng(0)
+    starts, efforts = (
+        rng.normal(size=(BATCH, 4)),
+        rng.normal(size=(BATCH, STEPS, *np.shape(effort))),
+    )
+    full, controls = np.hstack([np.zeros((BATCH, 1)), starts]), efforts.reshape(BATCH, STEPS, -1)
+
+    def mujoco_rollout() -> Any:
+        return mujoco.rollout.rollout(model, data, full, controls)[0][:, :, 1:]
+
+    np.testing.assert_allclose(plant.rollout(starts, efforts, DT), mujoco_rollout(), atol=1e-9)
+    ours, peer = race(lambda: plant.rollout(starts, efforts, DT), mujoco_rollout, rounds=3)
+    figures = f"{ours * 1e3:.0f} ms", "`mujoco.rollout`, one thread", f"{peer * 1e3:.0f} ms"
+    row(f"{BATCH:,} rollouts of {STEPS} steps, {rig}", *figures, f"{peer / ours:.0f}×", "15×")
+
+
+def growth(folder: Path) -> None:
+    def rollouts(n: int) -> Any:
+        starts, forces = np.ones((n, 4)), np.ones((n, STEPS))
+        return lambda: CartPole().rollout(starts, forces, DT)
+
+    def trajectory(n: int) -> Any:
+        points = [Point(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
+        return lambda: plan_trajectory(Waypoint(0.0, (0.0, 0.0)), Arm.joints, points, 2.0)
+
+    def config(n: int) -> Any:
+        path = folder / f"{n}.yaml"
+        section = "  ros__parameters:\n    rate: 100\n"
+        path.write_text("".join(f"? /**{'/' * k}\n:{section[1:]}" for k in range(n)))
+        return lambda: load_config("cartpole", path)
+
+    table("Input", "Usual", "Ten times", "Cost grows")
+    for name, make, n in (
+        ("rollouts", rollouts, BATCH),
+        ("trajectory points", trajectory, 1000),
+        ("config sections", config, 30),
+    ):
+        small, large = race(make(n), make(10 * n), rounds=3)
+        row(
+            f"{n:,} {name}",
+            f"{small * 1e3:.1f} ms",
+            f"{large * 1e3:.1f} ms",
+            f"{large / small:.1f}×",
+        )
+
+
+if __name__ == "__main__":
+    table("Work", "polestep", "Peer", "Its time", "Ratio", "Target")
+    compare("cartpole", CartPole(), 1.5)
+    compare("arm", Arm(), (1.5, -0.5))
+    with tempfile.TemporaryDirectory() as name:
+        growth(Path(name))

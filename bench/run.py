@@ -1,0 +1,30 @@
+"""Run every benchmark, or those named, one after another. Each prints Markdown tables."""
+
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+LONG = ("walking", "stress", "soak")
+
+
+def main() -> int:
+    names = [p.stem for p in sorted(HERE.glob("[a-z]*.py")) if p.stem not in ("run", *LONG)]
+    names += LONG
+    if unknown := set(sys.argv[1:]) - set(names):
+        sys.exit(f"No benchmark is called {', '.join(unknown)}. Use: {' '.join(names)}")
+    print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    failed = []
+    for name in sys.argv[1:] or names:
+        print(f"\n## {name}\n", flush=True)
+        if subprocess.call([sys.executable, HERE / f"{name}.py"], env=env):
+            failed.append(name)
+    print(f"\nFailed: {', '.join(failed)}" if failed else "", end="")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
