@@ -137,12 +137,16 @@ def test_a_flood_and_a_freeze_leave_no_backlog_and_no_jump(ros, pty):
         for _ in range(size):
             commands.publish(JointState(name=["l_knee"], position=[angle]))
 
+    def resume():
+        bridge.signal(signal.SIGCONT)
+        flood(0.0, 1)
+
+    ros.status(NODE, "enabled")
     wait_for(lambda: max(tap.counts(3), default=0) > 7700, meanwhile=lambda: flood(2.3))
     bridge.signal(signal.SIGSTOP)
     wait_for(lambda: time.monotonic() - times[-1] > 1.0, meanwhile=lambda: flood(2.3))
     frozen, resumed = tap.counts(3)[-1], len(times)
-    bridge.signal(signal.SIGCONT)
-    assert values(ros.status(NODE, "missing its rate", meanwhile=lambda: flood(0.0, 1)))["rate"]
+    assert float(values(ros.status(NODE, "missing its rate", meanwhile=resume))["rate"]) < 45.1
     wait_for(lambda: tap.counts(3)[-1] == 7500, meanwhile=lambda: flood(0.0, 1))
     wait_for(lambda: len(times) > resumed + 30)
 

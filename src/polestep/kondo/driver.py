@@ -48,7 +48,7 @@ class Driver:
         self.state, self.problem = State.DISCONNECTED, f"Opening {settings.port}."
         self.bus, self.chain = bus, Chain(bus, settings.joints, settings.port)
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
-        self._settings, self._emulated, self.refusal = settings, emulated, refusal
+        self._settings, self.emulated, self.refusal = settings, emulated, refusal
         self._enables_itself = emulated
         self._lock = threading.RLock()
         self._enabling: Future[Outcome] | None = None
@@ -170,7 +170,7 @@ class Driver:
             with self._lock:
                 if self.state is State.ENABLED:
                     limiter.advance(self.bus.clock(), longest)
-            angles[name] = self.chain.move(name, limiter.target, wary=not self._emulated)
+            angles[name] = self.chain.move(name, limiter.target, wary=not self.emulated)
             limiter.sent(self.bus.sent_at, angles[name])
         return angles
 

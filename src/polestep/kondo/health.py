@@ -29,6 +29,8 @@ def health(driver: Driver) -> Health:
 
 def _verdict(driver: Driver) -> tuple[int, str]:
     state, limiters, servos = driver.state, driver.limiters, driver.chain.servos
+    if state is State.DISCONNECTED and driver.emulated:  # a simulator may take a while to start
+        return 1, driver.problem
     if state in (State.DISCONNECTED, State.FAULT):
         return 2, driver.problem
     if stalled := [servos[name] for name, limiter in limiters.items() if limiter.stalled]:

@@ -1,5 +1,6 @@
 """Drive ten Kondo servos from `joint_commands`, and publish their measured positions."""
 
+import sys
 import time
 from concurrent.futures import Future
 from typing import Any
@@ -104,6 +105,7 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
 
 def main() -> None:
     """Run the node."""
+    sys.setswitchinterval(0.0002)  # or a flood of commands keeps the serial thread off the GIL
     run(Krs3301Bridge)
 
 
