@@ -175,6 +175,17 @@ def test_after_a_break_in_mid_step_it_goes_on_slowly_from_where_the_legs_are(mis
     assert np.ptp(rig.run(3, (0.1, 0))[-50:, 0, 0]) > 0.02
 
 
+@pytest.mark.parametrize("missing", ["ik", "bridge"])
+def test_through_a_hiccup_it_waits_and_then_walks_on(missing):
+    steady, rig = Rig().run(3, (0.1, 0)), Rig()
+    rig.run(1.6, (0.1, 0))
+    during = rig.run(0.14, (0.1, 0), **{missing: False})
+    assert during[:3] == approx(steady[80:83])
+    assert during[3:] == approx(steady[[82] * 4])
+    after = [feet for feet in rig.run(1, (0.1, 0)) if (feet != during[-1]).any()]
+    assert np.array(after[:40]) == approx(steady[83:123])
+
+
 def test_no_motion_begins_until_the_measured_legs_stand():
     director = Director(MotionSettings(motion="march"))
     for tick in range(250):

@@ -58,6 +58,14 @@ def test_preflight_foresees_whether_a_fast_sway_falls(period, falls):
     assert bool(Preflight(walk.settings, 7.5).verdicts()["sway"].faults) == falls
 
 
+def test_preflight_knows_the_torque_on_the_knee_when_standing():
+    walk = Walk("body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001", "servo.gain=50")
+    _, _, torque, _ = Preflight(walk.settings, 7.5).verdicts()["stand"].figures
+    assert torque.where.endswith("knee")
+    measured = walk.physics.data.joint(torque.where).qfrc_actuator[0]
+    assert torque.value == approx(abs(measured), rel=0.03)
+
+
 def test_a_freed_robot_collapses():
     walk = Walk()
     walk.driver.disable()

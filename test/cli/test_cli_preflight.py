@@ -37,6 +37,7 @@ def test_the_shipped_robot_passes_and_its_fastest_walk_is_the_edge(capsys):
         ("joints: {r_knee: {limits: [0, 2]}}", r"squat: at [\d.]+ s, right foot: r_knee would"),
         ("servo: {no_load_speed: 3}", r"march: at [\d.]+ s, ._knee needs 3\.\d+ rad/s, and servo"),
         ("max_speed: 5", r"walk ±0.15 m/s: at [\d.]+ s, \w+ needs .* the bridge's max_speed is 5"),
+        ("body: {mass: 1.2}", r"march: at [\d.]+ s, ._\w+ bears 0\.\d+ N·m"),
         ("body: {mass: 2, mass_height: 0.9}", r"sway: at [\d.]+ s, it loses its balance"),
     ],
 )

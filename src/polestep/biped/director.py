@@ -1,8 +1,8 @@
 """Decide what the legs do: walk, play a bench motion or go to a pose, always by way of standing.
 
 Each step advances by one period, however late it comes, so nothing is ever caught up. When the
-nodes downstream fall silent the servos hold, so the director holds too, and then starts afresh
-from the pose that is measured.
+nodes downstream fall silent the servos hold, so the director holds too. After a hiccup it carries
+on, and after a longer break it starts afresh from the pose that is measured.
 """
 
 import math
@@ -21,7 +21,8 @@ from polestep.errors import UserError
 
 _VELOCITY_TIMEOUT = 0.5  # s
 _FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose
-# Seconds of silence that interrupt. The bridge holds after 0.2 s without a command.
+_HICCUP = 0.07  # s of silence after which the motion waits
+# Seconds of silence that make a break. The bridge holds after 0.2 s without a command.
 _PATIENCE = {"joint_commands": 0.18, "joint_states": 0.5}
 _GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
 _STANDS_WITHIN = 0.2  # rad
@@ -50,10 +51,11 @@ class Director:
 
     def configure(self, settings: MotionSettings) -> None:
         """Take new live settings, or raise UserError if the legs cannot do their motion."""
-        sketch = replace(settings, rate=20.0, period=3.0)  # neither changes the path
-        marching = settings.motion == "march"
-        script = walk_script(sketch, (0, 0)) if marching else bench_script(sketch, settings.motion)
-        if fault := Rehearsal(sketch, script).fault:
+        if settings.motion == "march":
+            script = walk_script(settings, (0, 0))
+        else:  # the same path in fewer samples, so that a slider does not hold up the next step
+            script = bench_script(replace(settings, rate=10.0, period=4.0), settings.motion)
+        if fault := Rehearsal(settings, script).fault:
             raise UserError(
                 f"the legs cannot do {settings.motion}: {fault}. "
                 "Make the motion smaller; `polestep preflight` checks them all"
@@ -105,7 +107,7 @@ class Director:
         if topic := self._silent(now):
             self.doing = f"waiting for {topic}"
             self._restart(self._feet)
-        else:
+        elif now - min(self._heard.values(), default=now) < max(_HICCUP, 2.5 / self._settings.rate):
             self._feet = self._advance(now)
         return self._feet
 

@@ -47,6 +47,12 @@ class Smooth:
         return self.value
 
 
+def fade_time(settings: MotionSettings) -> float:
+    """Return a time within which any bench motion has reached its full size."""
+    foot = settings.weight_shift + max(settings.foot_reach, settings.foot_lift)
+    return max(settings.sway_amplitude, settings.squat_depth, foot) / _FADE_SPEED + 20 * _LAG
+
+
 class Bench:
     """Plays the motion that each step's settings name. Any of them may change at any time."""
 

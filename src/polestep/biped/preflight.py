@@ -1,4 +1,4 @@
-"""Judge each motion and the gait against reach, joint limits, servo speed and balance."""
+"""Judge each motion and the gait against reach, joint limits, servo speed, torque and balance."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
 
 BALANCE_MARGIN = 0.002  # m that the ZMP must stay inside the soles
+TORQUE_SHARE = 0.6  # of the stall torque; a servo that is loaded more sags and slows too much
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Verdict:
     """One motion's worst moments, and what is wrong with it. A refused motion has no figures."""
 
     faults: list[str]
-    figures: tuple[Worst, Worst, Worst] | None = None  # limit margin, joint speed, balance
+    figures: tuple[Worst, ...] = ()  # limit margin, joint speed, torque and balance
 
 
 class Preflight:
@@ -24,6 +25,7 @@ class Preflight:
 
     def __init__(self, settings: MotionSettings, bridge_speed: float) -> None:
         self._settings = settings
+        self.torque_limit = TORQUE_SHARE * settings.servo.stall_torque
         self.speed_limit, self._speed_key = min(
             (settings.servo.no_load_speed, "servo.no_load_speed"),
             (bridge_speed, "the bridge's max_speed"),
@@ -56,11 +58,17 @@ class Preflight:
         rehearsal = Rehearsal(self._settings, script)
         if rehearsal.fault:
             return Verdict([f"at {rehearsal.end:.2f} s, {rehearsal.fault}"])
-        speed, balance, faults = rehearsal.speed(), rehearsal.balance(), []
+        speed, torque, balance = rehearsal.speed(), rehearsal.torque(), rehearsal.balance()
+        faults = []
         if speed.value > self.speed_limit:
             faults.append(
                 f"at {speed.time:.2f} s, {speed.where} needs {speed.value:.2f} rad/s, "
                 f"and {self._speed_key} is {self.speed_limit:g}"
+            )
+        if torque.value > self.torque_limit:
+            faults.append(
+                f"at {torque.time:.2f} s, {torque.where} bears {torque.value:.2f} N·m, "
+                f"over {TORQUE_SHARE:.0%} of servo.stall_torque"
             )
         if balance.value < BALANCE_MARGIN:
             place = "outside" if balance.value < 0 else "from the edge of"
@@ -68,4 +76,4 @@ class Preflight:
                 f"at {balance.time:.2f} s, it loses its balance: the zero-moment point is "
                 f"{1000 * abs(balance.value):.1f} mm {place} {balance.where}"
             )
-        return Verdict(faults, (rehearsal.limit_margin(), speed, balance))
+        return Verdict(faults, (rehearsal.limit_margin(), speed, torque, balance))

@@ -4,17 +4,20 @@ Balance is judged by the zero-moment point of all the masses, which must stay ov
 are on the floor. The servos are taken to follow exactly.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from polestep.biped.gait import Velocity, Walker
 from polestep.biped.joints import JOINTS
 from polestep.biped.leg import Unreachable
-from polestep.biped.motions import Bench
+from polestep.biped.motions import Bench, fade_time
 from polestep.biped.robot import GRAVITY, Feet, Robot
 from polestep.biped.settings import MotionSettings
+from polestep.numerics.plant import Array
 
 _ON_FLOOR = 2e-4  # m
 
@@ -31,7 +34,7 @@ class Worst:
 def bench_script(settings: MotionSettings, motion: str) -> Iterator[Feet]:
     """Yield the foot targets of a bench motion: it fades in, runs a full cycle and fades out."""
     bench = Bench(settings)
-    for _ in range(round((4 + settings.period) * settings.rate)):
+    for _ in range(round((fade_time(settings) + settings.period) * settings.rate)):
         yield bench.step(motion, settings)
     while bench.moving:
         yield bench.step("stand", settings)
@@ -53,7 +56,7 @@ class Rehearsal:
     def __init__(self, settings: MotionSettings, script: Iterable[Feet]) -> None:
         self._robot, self._rate = Robot(settings), settings.rate
         standing = self._robot.standing(settings.crouch)
-        self._feet, self._angles = [standing] * 2, [self._robot.ik(standing)] * 2
+        self._feet, self._angles = [standing], [self._robot.ik(standing)]
         self.fault = ""
         for feet in script:
             try:
@@ -62,49 +65,70 @@ class Rehearsal:
                 self.fault = str(error)
                 break
             self._feet.append(feet)
-        self.end = self._time(len(self._feet))
+        self.end = len(self._feet) / self._rate
 
     def limit_margin(self) -> Worst:
         """Return the closest approach to a joint limit, in rad."""
         low, high = np.transpose(self._robot.limits)
-        margins = np.minimum(self._angles - low, high - self._angles)
-        tick, joint = divmod(int(margins.argmin()), len(JOINTS))
-        return Worst(float(margins.min()), self._time(tick), JOINTS[joint])
+        return self._worst(np.minimum(self._angles - low, high - self._angles), np.argmin)
 
     def speed(self) -> Worst:
         """Return the highest joint speed, in rad/s."""
-        speeds = np.abs(np.diff(self._angles, axis=0)) * self._rate
-        tick, joint = divmod(int(speeds.argmax()), len(JOINTS))
-        return Worst(float(speeds.max()), self._time(tick + 1), JOINTS[joint])
+        steps = np.diff([self._angles[0], *self._angles], axis=0)
+        return self._worst(np.abs(steps) * self._rate, np.argmax)
 
     def balance(self) -> Worst:
         """Return the least distance of the ZMP inside the support polygon, in m."""
-        feet = np.array([*self._feet, self._feet[-1]])
-        heights = feet[..., 2] - feet[..., 2].min(axis=1, keepdims=True)
-        # From one tick to the next the base moves against the foot that stays lower.
-        stance = (heights[1:] + heights[:-1]).argmin(axis=1)
-        moves = np.diff(feet, axis=0)[np.arange(len(stance)), stance]
-        base = -np.cumsum([feet[0].mean(axis=0), *moves], axis=0)[:, None]
-        points = base + [self._robot.mass_points(q) for q in (*self._angles, self._angles[-1])]
-        accelerations = np.diff(points, 2, axis=0) * self._rate**2 + (0, 0, GRAVITY)
-        forces, points = self._robot.masses[:, None] * accelerations, points[1:-1]
-        moments = points[..., :2] * forces[..., 2:] - points[..., 2:] * forces[..., :2]
-        zmps = moments.sum(axis=1) / np.maximum(forces[..., 2:].sum(axis=1), 1e-9)
+        points, _, zmps = self._dynamics
 
         def at(tick: int) -> Worst:
-            down = heights[tick] < _ON_FLOOR
-            corners = np.array(
-                self._robot.support_polygon((feet[tick] + base[tick])[down].tolist())
-            )
-            (ex, ey), (px, py) = (np.roll(corners, -1, 0) - corners).T, (zmps[tick - 1] - corners).T
+            soles = points[tick, :, -1]
+            down = soles[:, 2] < _ON_FLOOR
+            corners = np.array(self._robot.support_polygon(soles[down].tolist()))
+            (ex, ey), (px, py) = (np.roll(corners, -1, 0) - corners).T, (zmps[tick] - corners).T
             where = "both feet" if down.all() else f"the {'left' if down[0] else 'right'} foot"
             inside = (ex * py - ey * px) / np.hypot(ex, ey)
-            return Worst(float(inside.min()), self._time(tick), where)
+            return Worst(float(inside.min()), tick / self._rate, where)
 
-        return min(map(at, range(1, len(self._feet))), key=lambda worst: worst.value)
+        return min(map(at, range(len(zmps))), key=lambda worst: worst.value)
 
-    def _time(self, tick: int) -> float:
-        return max(tick - 1, 0) / self._rate
+    def torque(self) -> Worst:
+        """Return the highest torque that the floor's push puts on a joint, in N·m.
+
+        The weight of the parts below the joint is not taken off, so it errs on the high side.
+        """
+        points, forces, zmps = self._dynamics
+        soles = points[:, :, -1]
+        # On both feet, the load is shared by the lever rule.
+        left = np.clip((zmps[:, 1] - soles[:, 1, 1]) / (soles[:, 0, 1] - soles[:, 1, 1]), 0, 1)
+        left = np.where(soles[:, 1, 2] < _ON_FLOOR, left * (soles[:, 0, 2] < _ON_FLOOR), 1)
+        shares = np.transpose([left, 1 - left])[..., None]
+        presses = soles.copy()
+        presses[..., :2] += (zmps - (shares * soles).sum(axis=1)[:, :2])[:, None]
+        levers = presses[:, :, None] - points[:, :, :-1]
+        moments = np.cross(levers, (shares * forces[:, None])[:, :, None])
+        about_axes = moments[:, :, range(5), (0, 1, 1, 1, 0)]
+        return self._worst(np.abs(about_axes).reshape(-1, len(JOINTS)), np.argmax)
+
+    @functools.cached_property
+    def _dynamics(self) -> tuple[Array, Array, Array]:
+        """For each tick, over the floor: each leg's joints and sole, the floor's force, the ZMP."""
+        feet = np.array(self._feet)
+        # From one tick to the next the base moves against the foot that stays lower.
+        stance = (feet[1:, :, 2] + feet[:-1, :, 2]).argmin(axis=1)
+        moves = np.diff(feet, axis=0)[np.arange(len(stance)), stance]
+        base = -np.cumsum([feet[0].mean(axis=0), *moves], axis=0)
+        points = base[:, None] + [self._robot.mass_points(angles) for angles in self._angles]
+        accelerations = np.diff([points[0], *points, points[-1]], 2, axis=0) * self._rate**2
+        forces = self._robot.masses[:, None] * (accelerations + np.array([0, 0, GRAVITY]))
+        moments = points[..., :2] * forces[..., 2:] - points[..., 2:] * forces[..., :2]
+        force = forces.sum(axis=1)
+        zmps = moments.sum(axis=1) / np.maximum(force[:, 2:], 1e-9)
+        return points[:, 1:].reshape(-1, 2, 6, 3), force, zmps
+
+    def _worst(self, figures: Array, pick: Callable[[Array], Any]) -> Worst:
+        tick, joint = divmod(int(pick(figures)), len(JOINTS))
+        return Worst(float(figures[tick, joint]), tick / self._rate, JOINTS[joint])
 
 
 def fastest(passes: Callable[[float], bool], ceiling: float) -> float | None:

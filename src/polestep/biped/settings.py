@@ -90,7 +90,7 @@ class MotionSettings(StandingSettings):
 class IkSettings(RobotSettings):
     """`leg_ik`."""
 
-    approximate: bool = setting(False, "Use the formula of hobby firmware, not the exact one")
+    approximate: bool = setting(False, "Use hobby firmware's formula, not the exact one", live=True)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Check the biped's motions and gait against reach, joint limits, servo speed and balance.
+"""Check the biped's motions and gait against reach, joint limits, servo speed, torque and balance.
 
 It plays them on a model with your lengths and masses, and moves no servo. It exits with 0 if all
 pass and 1 if any fails.
@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from polestep.biped.preflight import Preflight, Verdict
+from polestep.biped.preflight import BALANCE_MARGIN, Preflight, Verdict
 from polestep.biped.settings import MotionSettings
 from polestep.cli._options import add_config_options
 from polestep.config.loader import load_config
@@ -31,17 +31,18 @@ def run(args: argparse.Namespace) -> int:
         config.settings("krs3301_bridge", BridgeSettings).max_speed,
     )
     verdicts = preflight.verdicts()
-    speed = f"speed (max {preflight.speed_limit:g})"
-    table = Table("motion", "", "to joint limit", speed, "balance", box=box.SIMPLE_HEAD)
+    table = Table("motion", "", "to limits", "speed", "torque", "balance", box=box.SIMPLE_HEAD)
     for name, verdict in verdicts.items():
         mark = Text("FAIL", "bold red") if verdict.faults else Text("ok", "green")
         table.add_row(name, mark, *_figures(verdict))
+    speed, torque = f"≤ {preflight.speed_limit:g}", f"≤ {preflight.torque_limit:.2f}"
+    table.add_row("allowed", "", "≥ 0", speed, torque, f"≥ {1000 * BALANCE_MARGIN:g}", style="dim")
     Console().print(table)
 
     faults = [f"{name}: {fault}." for name, verdict in verdicts.items() for fault in verdict.faults]
     ahead, aside = preflight.fastest_walk()
     if ahead is None or aside is None:
-        advice = "Fastest safe walk: none, since marching fails. Change crouch or the gait's keys."
+        advice = "Fastest safe walk: none, since marching fails. Put that right first."
     else:
         advice = (
             f"Fastest safe walk: {ahead:.3f} m/s forward or back, {aside:.3f} m/s sideways.\n"
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _figures(verdict: Verdict) -> tuple[str, ...]:
-    if verdict.figures is None:
+    if not verdict.figures:
         return ()
-    limit, speed, balance = verdict.figures
-    return f"{limit.value:.2f} rad", f"{speed.value:.1f} rad/s", f"{1000 * balance.value:.0f} mm"
+    limit, speed, torque, balance = (worst.value for worst in verdict.figures)
+    return f"{limit:.2f} rad", f"{speed:.1f} rad/s", f"{torque:.2f} N·m", f"{1000 * balance:.0f} mm"
