@@ -62,6 +62,8 @@ def parse_yaml(text: str, source: str) -> list[Entry]:
         problem = f"{error.problem}. Check the indentation, colons and brackets"
         if "\\t" in str(error.problem):
             problem = "YAML allows no tab here. Use spaces"
+        elif "'`'" in str(error.problem):
+            problem = "a Markdown fence was pasted in. Remove the ``` lines"
         raise UserError(f"{source}:{line}: {problem}.") from None
     except (yaml.YAMLError, RecursionError):
         raise UserError(f"{source}: not YAML. Save it as plain text in UTF-8.") from None

@@ -101,6 +101,7 @@ def test_a_file_as_people_save_it_applies_under_a_namespace(load, saved):
         ("cartpole", SHARED + "rate: [1", "brackets"),
         ("cartpole", "/**:\n\tros__parameters: {}", "no tab"),
         ("cartpole", "/**:\n  ros_parameters:\n    rate: 1", "two underscores"),
+        ("cartpole", f"```yaml\n{SAMPLE}```", "Remove the ``` lines"),
         ("cartpole", "rate: 100", "outside a parameter section"),
         ("cartpole", "cartpole_lqe:\n  ros__parameters: {r: 1}", "did you mean cartpole_lqr?"),
         ("cartpole", "cartpole_sim:\n  ros__parameters: {r: 1}", "move it under /**"),
@@ -117,6 +118,11 @@ def test_a_bad_file_is_named_with_the_key_and_the_fix(load, rig, text, message):
     with pytest.raises(UserError, match=r"my rig\.yaml") as error:
         load(text, rig=rig)
     assert message in str(error.value)
+
+
+def test_an_empty_file_gives_the_shipped_values_with_a_warning(load, caplog):
+    assert load("# nothing yet\n").text() == load_config("cartpole").text()
+    assert "my rig.yaml is empty" in caplog.text
 
 
 def test_a_missing_file_and_a_bad_override_are_named(tmp_path):

@@ -79,7 +79,9 @@ def load_config(
     items = _shipped_items(rig)
     items += [_Item("", key, value, rig) for key, value in (defaults or {}).items()]
     if params_file is not None:
-        items += _file_items(rig, read_yaml(params_file), str(params_file), namespace)
+        if not (entries := read_yaml(params_file)):
+            _log.warning("%s is empty, so the shipped values are used.", params_file)
+        items += _file_items(rig, entries, str(params_file), namespace)
     items += _shared_first(_override(rig, text) for text in overrides)
     config = Config(rig, tuple(items))
     for node, schema in schemas(rig).items():
