@@ -48,7 +48,10 @@ def run(args: argparse.Namespace) -> int:
         task = progress.add_task("Reading", total=None)
         with Bag(args.bag, args.namespace) as bag:
             parameters, notes = _parameters(bag)
-            recorded = read_run(bag, lambda done: progress.update(task, completed=done, total=1))
+            period = 1 / parameters["rate"]
+            recorded = read_run(
+                bag, period, lambda done: progress.update(task, completed=done, total=1)
+            )
         summary = summarise(bag.rig, recorded, parameters)
         title = TITLES[bag.rig] + (f" in {printable(bag.namespace)}" if bag.namespace else "")
         progress.update(task, description="Drawing")

@@ -49,18 +49,33 @@ class Controls:
         self.gui.add_html(style.row(row))
         return row
 
-    def bind(self, widget: Any, send: Callable[[Any], None], read: Callable[[], Any]) -> Any:
-        """Send a widget's edits to the rig, and otherwise show what `read` finds there, if any."""
-        edited = -math.inf
-
-        def on_edit(_: Any) -> None:
-            nonlocal edited
-            edited = time.monotonic()
-            send(widget.value)
+    def choice(
+        self, names: Sequence[str], send: Callable[[str], None], read: Callable[[], str]
+    ) -> None:
+        """Add a row of buttons, of which the one that `read` names is lit."""
+        row = self.buttons({name.title(): partial(send, name) for name in names})
 
         def follow() -> None:
-            if time.monotonic() - edited > _HANDS_OFF and read() not in (None, widget.value):
-                widget.value = read()
+            for name, button in zip(names, row, strict=True):
+                button.color = None if name == read() else "gray"
+
+        self.each_frame(follow)
+
+    def bind(self, widget: Any, send: Callable[[Any], None], read: Callable[[], Any]) -> Any:
+        """Send a widget's edits to the rig, and otherwise show what `read` finds there, if any."""
+        edited, known = -math.inf, widget.value
+
+        def on_edit(_: Any) -> None:
+            nonlocal edited, known
+            edited, known = time.monotonic(), widget.value
+            send(known)
+
+        def follow() -> None:
+            nonlocal known
+            # viser's thread changes the value before `on_edit` runs; such an edit is kept.
+            idle = time.monotonic() - edited > _HANDS_OFF
+            if idle and (value := read()) not in (None, known) and widget.value == known:
+                widget.value = known = value
 
         widget.on_update(self.callback(on_edit))
         self.each_frame(follow)

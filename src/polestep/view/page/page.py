@@ -58,6 +58,7 @@ class Page:
         if self.rig:
             self.rig.scene.remove()
         self.rig = None
+        self._live.signals.clear()
         scene = Scene(self._server, config.rig, urdf)
         self._live.parameters.update(config.parameters(RIGS[config.rig].controller))
         self.rig = Rig(config, scene, History(config.rig), self._live, self._link, self._walk)
@@ -66,7 +67,7 @@ class Page:
     def tick(self) -> None:
         """Carry out what the browsers asked for, and send them a frame."""
         for _ in range(self._actions.qsize()):
-            self._actions.get()()
+            self._for_a_browser(self._actions.get())
         now = time.monotonic()
         if velocity := self._walk.command(now):
             self._link.walk(*velocity)
@@ -88,9 +89,16 @@ class Page:
     def _draw(self, now: float) -> None:
         self._words.content = self._live.words(now)
         if self.rig:
-            self.rig.scene.draw(self._live.signals)
+            self.rig.scene.draw(self._live.signals, now)
             for visitor in self._visitors.values():
-                visitor.update(self.rig, with_controls=not self._replay)
+                self._for_a_browser(partial(visitor.update, self.rig, not self._replay))
+
+    def _for_a_browser(self, action: Action) -> None:
+        """viser checks little of what a client sends, and no client may end the page for all."""
+        try:
+            action()
+        except Exception as error:
+            self._live.complain(f"Could not serve a browser: {error!r}", time.monotonic())
 
     async def _on_connect(self, client: viser.ClientHandle) -> None:
         visitor = Visitor(client, self.access, self._actions.put)

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from polestep.arm.settings import ArmControllerSettings
 from polestep.biped.settings import MOTIONS
 from polestep.config.loader import Config
 from polestep.numerics.plant import Array
+from polestep.settings import specs
 from polestep.view.page.controls import Action, Controls
 from polestep.view.page.live import Link, Live
 from polestep.view.page.plots import History
@@ -80,10 +82,13 @@ def arm(ui: Controls, rig: Rig) -> None:
             target[:] = point.clip(-rig.scene.size / 2, rig.scene.size / 2)
             rig.link.aim_tip(target[0], target[2])
 
-    ui.heading("Drag the blue ball to send the tip there")
+    ui.heading("Choose a mode, or drag the blue ball")
     ui.ball(rig.scene.size / 36, target.copy, drag)
-    modes, mode = ("circle", "hold", "gravity", "off"), rig.live.parameters["mode"]
-    _parameter(ui, rig, "mode", ui.gui.add_dropdown("Mode", modes, initial_value=mode))
+    ui.choice(
+        specs(ArmControllerSettings)["mode"].choices,
+        lambda mode: rig.link.configure({"mode": mode}),
+        lambda: rig.live.parameters["mode"],
+    )
     _simulation(ui, rig, "arm_dynamics")
 
 
@@ -108,7 +113,7 @@ def biped(ui: Controls, rig: Rig) -> None:
     ui.heading("Hold to walk")
     ui.buttons({way: partial(beat, way) for way in ways}, hold=True)
     ui.heading("Motions, in mm. Or drag a foot by its ball")
-    ui.buttons({m.title(): partial(link.start_motion, m) for m in MOTIONS}, color="gray")
+    ui.choice(MOTIONS, link.start_motion, partial(rig.live.value, "biped_motion", "motion"))
     for key, (label, most) in _SLIDERS.items():
         slider = ui.slider(label, (0, most), 1.0, round(1000 * rig.live.parameters[key]))
         _parameter(ui, rig, key, slider, scale=1000)

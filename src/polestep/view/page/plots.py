@@ -13,6 +13,7 @@ from polestep.numerics.plant import Array, wrap
 from polestep.view.colours import LINES
 
 _WINDOW, _SAMPLE_PERIOD = 10.0, 0.03  # s
+_GAP = 0.4  # s; a longer jump of the stamps, as after a pause, is left out
 _ENERGY = {"Energy (J)": {name: f"energy/{name}" for name in ("kinetic", "potential", "total")}}
 
 
@@ -50,16 +51,14 @@ class History:
         self.charts = _CHARTS[rig]
         self._signals = [signal for chart in self.charts.values() for signal in chart.values()]
         self._rows: deque[list[float]] = deque(maxlen=math.ceil(_WINDOW / _SAMPLE_PERIOD))
-        self._start = self.newest = -math.inf
+        self._stamp, self.newest = -math.inf, 0.0  # the last sample's stamp, and its plotted time
 
-    def sample(self, time: float, signals: Mapping[str, float]) -> None:
+    def sample(self, stamp: float, signals: Mapping[str, float]) -> None:
         """Take the signals at a state's stamp, unless the last sample is too recent."""
-        if not 0 <= time - self.newest < _WINDOW:
-            self._rows.clear()
-            self._start, self.newest = time, -math.inf
-        if time - self.newest >= 0.99 * _SAMPLE_PERIOD:
-            self.newest = time
-            self._rows.append([time, *(signals.get(name, math.nan) for name in self._signals)])
+        if not 0 <= (step := stamp - self._stamp) < 0.99 * _SAMPLE_PERIOD:
+            self._stamp = stamp
+            self.newest += step if 0 < step < _GAP else _SAMPLE_PERIOD
+            self._rows.append([self.newest, *(signals.get(s, math.nan) for s in self._signals)])
 
     def data(self) -> Iterator[tuple[Array, ...]]:
         """Yield each chart's times and lines."""
@@ -71,7 +70,7 @@ class History:
                 values = [np.degrees(wrap(value)) for value in values]
             # One NaN would blank a whole plot. Rounding keeps a rig at rest from showing as noise.
             known = np.isfinite(values).all(axis=0)
-            yield (time[known] - self._start, *(value[known].round(4) for value in values))
+            yield (time[known], *(value[known].round(4) for value in values))
 
 
 class Plots:

@@ -17,7 +17,7 @@ from polestep.view.page.markers import Markers
 WORLD = "/world"
 _FOV = math.radians(30)
 _CELLS = (0.05, 0.1, 0.25, 0.5, 1.0, 5.0)  # m, for the grid on the floor
-_FOLLOWING = 0.06  # of the distance to a walking robot, made up in each frame
+_FOLLOWING = 0.3  # s by which the picture trails a walking robot, which smooths its sway
 # From the rig to the camera.
 _VIEWS = {"cartpole": (0.16, -1, 0.2), "arm": (0.2, -1, 0.16), "biped": (0.85, -1, 0.42)}
 # The joints whose range the picture must hold.
@@ -57,16 +57,18 @@ class Scene:
         self._robot = ViserUrdf(server, self._urdf, root_node_name=f"{WORLD}/robot")
         self.markers = Markers(server.scene, WORLD, self.locate)
         self._posed: list[float] = []
+        self._drawn = -math.inf
 
-    def draw(self, signals: Mapping[str, float]) -> None:
+    def draw(self, signals: Mapping[str, float], now: float) -> None:
         """Move the joints, by the signals named `position/JOINT`."""
         pose = [signals.get(f"position/{joint}", 0.0) for joint in self._joints]
         if pose != self._posed:
             self._posed = pose
             self._robot.update_cfg(np.array(pose))
         walked = [signals.get("position/base_x", 0.0), signals.get("position/base_y", 0.0), 0.0]
+        share, self._drawn = -math.expm1((self._drawn - now) / _FOLLOWING), now
         if np.abs(lag := self._world.position + walked).max() > self.size / 1000:
-            self._world.position = self._world.position - _FOLLOWING * lag
+            self._world.position = self._world.position - share * lag
         self.markers.draw()
 
     def locate(self, frame: str) -> Array:

@@ -37,7 +37,7 @@ def row(buttons: Sequence[Any]) -> str:
     return f"""<style>
     div:has(> {each}) {{ display: inline-block; margin: 0 !important; padding-inline: 3px;
       width: calc((100% - 14px) / {len(buttons)}); position: relative; left: 7px }}
-    {each} {{ height: 2.7em !important; padding: 0; touch-action: none; user-select: none;
+    {each} {{ height: 3.4em !important; padding: 0; touch-action: none; user-select: none;
       -webkit-user-select: none; -webkit-touch-callout: none }}
     </style>"""
 
@@ -45,7 +45,7 @@ def row(buttons: Sequence[Any]) -> str:
 def stop(button: Any) -> str:
     """Make a button large, and keep it in sight however the panel is scrolled."""
     return f"""<style>
-    {_selector([button])} {{ height: 3em !important; font-size: 1.35em; letter-spacing: .1em }}
+    {_selector([button])} {{ height: 3.2em !important; font-size: 1.35em; letter-spacing: .1em }}
     div:has(> {_selector([button])}) {{ position: sticky; top: 0; z-index: 20 }}
     </style>"""
 

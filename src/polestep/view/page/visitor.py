@@ -41,13 +41,13 @@ class Visitor:
     def update(self, rig: Rig, with_controls: bool) -> None:
         """Show what fits the rig, and this browser's rights, as they are now."""
         new, self._rig = rig is not self._rig, rig
-        self._show(rig, new)
         if with_controls and new:
             self._add_stop(rig)
         if with_controls and (new or self.locked != self._was_locked):
             self._add_panel(rig)
         if self._panel:
             self._panel.follow()
+        self._show(rig, new)
 
     def _show(self, rig: Rig, new: bool) -> None:
         if new or not self._plots:

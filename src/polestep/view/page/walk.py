@@ -7,7 +7,7 @@ lost connection all look the same: the beats end.
 import math
 
 BEAT_RATE = 10.0  # Hz
-LAPSE = 0.35  # s without a beat until the walk ends
+LAPSE = 0.3  # s without a beat until the walk ends
 _ZEROS = 0.3  # s for which zero is then repeated, before `cmd_vel` is left to other publishers
 
 Velocity = tuple[float, float]

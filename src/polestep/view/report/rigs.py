@@ -58,8 +58,8 @@ def _cartpole(run: Run, parameters: dict[str, Any]) -> Summary:
     figures = {
         "Pole within 5° after": _seconds(settling_times(t, upright, events)[0]),
         **_settling(t, settled, events, "5°, 2 cm"),
-        "Peak force": f"{_number(peak(force), 'N')} of {parameters['force_limit']:g}",
-        "Cart travel": f"{_number(peak(x), 'm')} of {parameters['track_limit']:g}",
+        "Peak force": _number(peak(force), "N", parameters["force_limit"]),
+        "Cart travel": _number(peak(x), "m", parameters["track_limit"]),
     }
     # Unwrapped, a swing through the bottom is one line. Whole turns are dropped at the top.
     shown = np.unwrap(np.nan_to_num(angle))
@@ -91,7 +91,7 @@ def _arm(run: Run, parameters: dict[str, Any]) -> Summary:
         **(_settling(t, ~(error > TIP_BAND), events, "1 mm") if rms(error) >= 0 else {}),
     }
     for joint, torque, limit in zip(joints, run.effort.T, parameters["torque_limit"], strict=True):
-        figures[f"Peak torque, {joint}"] = f"{_number(peak(torque), 'N·m')} of {limit:g}"
+        figures[f"Peak torque, {joint}"] = _number(peak(torque), "N·m", limit)
     plots = [
         Plot("Joint angles (°)", _lines(t, joints, np.degrees(run.position))),
         Plot("Tip path, x and z (m)", {"tip": (x, z), "wanted": (wanted_x, wanted_z)}, path=True),
@@ -170,8 +170,8 @@ def _seconds(value: float) -> str:
     return "not reached" if math.isnan(value) else f"{value:.2f} s"
 
 
-def _number(value: float, unit: str) -> str:
+def _number(value: float, unit: str, limit: float = 0.0) -> str:
     if math.isnan(value):
         return "not recorded"
     digits = f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
-    return f"{digits} {unit}".replace(" °", "°")
+    return f"{digits} {unit}".replace(" °", "°") + (f" of {limit:g}" if limit else "")

@@ -26,7 +26,7 @@ _WARNINGS_KEPT = 5
 
 @dataclass(frozen=True)
 class Run:
-    """One rig's recording. Time is in seconds from the first state, by the states' stamps."""
+    """One rig's recording. Time is in seconds from the first state, by the stamps, less pauses."""
 
     time: Array
     position: Array  # a row for each state and a column for each joint; NaN where not published
@@ -59,9 +59,9 @@ class Run:
         return np.unique(np.concatenate([[], *found]))
 
 
-def read_run(bag: Bag, progress: Callable[[float], None] = lambda _: None) -> Run:
-    """Read the bag. `progress` is called now and then with the fraction done."""
-    reader = _Gatherer(bag)
+def read_run(bag: Bag, period: float, progress: Callable[[float], None] = lambda _: None) -> Run:
+    """Read a rig that steps every `period` s. `progress` is told the fraction done."""
+    reader = _Gatherer(bag, period)
     topics = ("joint_states", "/diagnostics", *_TOPICS[bag.rig])
     for count, (topic, arrival, data) in enumerate(bag.raw(topics)):
         reader.add(topic, arrival, bag.decode(topic, data))
@@ -72,8 +72,9 @@ def read_run(bag: Bag, progress: Callable[[float], None] = lambda _: None) -> Ru
 
 
 class _Gatherer:
-    def __init__(self, bag: Bag) -> None:
-        self._bag, self._joints = bag, list(JOINTS[bag.rig])
+    def __init__(self, bag: Bag, period: float) -> None:
+        self._bag, self._joints, self._period = bag, list(JOINTS[bag.rig]), period
+        self._paused = False
         self._missing = [math.nan] * len(self._joints)
         self._rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._widths: dict[str, int] = {}
@@ -119,11 +120,13 @@ class _Gatherer:
         if first:
             self._origin = stamp
         elif abs(step) < _STANDSTILL:
+            self._paused = True
             return
         else:
             self._running += waited
-            if step < 0:  # a plant that was started again, on its own time
-                self._origin = stamp - round((self._now + waited) * 1e9)
+            if step < 0 or self._paused:  # a restart or a pause moves the stamps, but not the rig
+                self._origin = stamp - round((self._now + self._period) * 1e9)
+            self._paused = False
         self._now = (stamp - self._origin) / 1e9
         self._append(
             "joint_states",
