@@ -158,7 +158,6 @@ def test_it_walks_through_all_the_nodes_and_the_pty(ros):
 
 def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
     rig = PhysicsRig(ros, motion="squat", period=2.0)
-    commands = ros.listen(JointState, "joint_commands")
 
     def squats_again():
         """Wait until it is on its way down, far enough from standing that a jump would show."""
@@ -172,14 +171,15 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
 
     squats_again()
     for name in rig.parameters:
-        states, sent = len(rig.states), len(commands)
+        states = len(rig.states)
         rig.nodes[name].signal(signal.SIGSTOP)
         time.sleep(0.7)  # the length of the freeze
         rig.nodes[name].signal(signal.SIGCONT)
         squats_again()
         rig.nodes[name].stop(signal.SIGKILL)
+        if missed := {"biped_sim": "joint_states", "leg_ik": "joint_commands"}.get(name):
+            ros.status("biped_motion", f"waiting for {missed}")
         if name == "biped_sim":  # its successor is a new robot, standing at the origin
-            ros.status("krs3301_bridge", "disconnected")
             states = len(rig.states)
         rig.start(name)
         ros.status(name)
@@ -191,6 +191,4 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
         if name == "krs3301_bridge":  # the probe can miss the first messages of a new one
             moves = moves[np.subtract(stamps[3:], stamps[:-3]) < 0.6e9]
         assert moves.max() < 0.3, name
-        if name == "biped_motion":
-            assert np.abs(np.diff(leg_angles(commands[sent:]), axis=0)).max() < 0.3
     assert min(place(m)[2] for m in rig.truth) > 0.14

@@ -13,6 +13,7 @@ from polestep.errors import UserError
 from polestep.nodes._base import OK, WARN, RigNode, Status
 from polestep.nodes._biped import MeasuredAngles, read_feet
 from polestep.nodes._markers import point
+from polestep.nodes._messages import to_stamp
 from polestep.nodes._process import run
 
 
@@ -36,7 +37,7 @@ class BipedMotion(RigNode[MotionSettings]):
         self.count_cycle()
         if feet := self._director.step(time.monotonic()):
             message = PoseArray(poses=[Pose(position=point(foot)) for foot in feet])
-            message.header.stamp = self.get_clock().now().to_msg()
+            message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
             self._targets.publish(message)
 

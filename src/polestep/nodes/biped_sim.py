@@ -15,6 +15,7 @@ from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.frames import BAUDS
 from polestep.nodes._base import ERROR, RigNode, Status
 from polestep.nodes._biped import odometry_message
+from polestep.nodes._messages import to_stamp
 from polestep.nodes._process import run
 from polestep.settings import flatten
 
@@ -56,7 +57,7 @@ class BipedSim(RigNode[PhysicsSettings]):
 
     def _publish(self) -> None:
         self.count_cycle()
-        self._truth.publish(odometry_message(self, self.get_clock().now().to_msg(), self._physics))
+        self._truth.publish(odometry_message(self, to_stamp(time.time_ns()), self._physics))
         if self._physics.fallen and not self._fallen:
             self._fallen = True
             self.get_logger().error(self.diagnose().message)
