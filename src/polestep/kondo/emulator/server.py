@@ -18,6 +18,7 @@ from polestep.errors import UserError
 from polestep.kondo.emulator.bus import EmulatedBus
 
 _IDLE = 0.05  # s between looks at the pty's settings, and at whether to stop
+_OVERSLEEP = 0.0002  # s by which a timer may wake late
 _IFLAG, _OSPEED = 0, 10  # places in struct termios2
 
 
@@ -71,7 +72,9 @@ class PtyServer:
         due: list[tuple[float, bytes]] = []
         settings = _settings(master)
         while self.running:
-            wait = min(_IDLE, max(0.0, due[0][0] - time.monotonic())) if due else _IDLE
+            # Poll through the last moment, so that oversleeping does not add to the latency.
+            early = min(_OVERSLEEP, self.bus.latency)
+            wait = min(_IDLE, max(0.0, due[0][0] - early - time.monotonic())) if due else _IDLE
             if select.select([master], [], [], wait)[0]:
                 now, settings = time.monotonic(), _settings(master)
                 _allow_reopening(master, settings)
