@@ -180,4 +180,8 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
         assert any(seconds_to_zero(interruption) < 0.5 for _ in range(4)), interruption.__name__
     ros.status("biped_motion", "squat")
     button(page, "Forward").wait_for()
+    page.get_by_text("Plots", exact=True).tap()
+    page.locator(".uplot").last.scroll_into_view_if_needed()
+    at_the_bottom = page.evaluate("document.elementFromPoint(195, 745).innerText")
+    assert at_the_bottom == "STOP"
     page.context.close()

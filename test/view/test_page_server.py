@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import io
 import socket
 import time
 from types import SimpleNamespace as Fields
@@ -15,11 +16,13 @@ pytest.importorskip("yourdfpy")
 
 import msgspec
 import viser
+import yourdfpy
 import zstandard
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from polestep.config.loader import load_config
+from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
 from polestep.view.page import markers
 from polestep.view.page.live import Link, Live
@@ -231,6 +234,23 @@ def test_a_browser_that_reads_nothing_holds_nothing_up_and_piles_nothing_up(serv
         sizes.append(sum(len(buffer.message_from_id) for buffer in buffers))
     assert sizes[-1] < sizes[10] + 20
     client.socket.close_socket()
+
+
+@pytest.mark.parametrize("rig", ["cartpole", "arm", "biped"])
+def test_each_body_is_drawn_where_yourdfpy_puts_its_link(serve, rig):
+    config, page = load_config(rig), serve().page
+    page.show(config, urdf := build_urdf(config))
+    robot, peer = page.rig.scene.robot, yourdfpy.URDF.load(io.BytesIO(urdf.encode()))
+    angles = np.random.default_rng(1).uniform(-1, 1, len(robot.values))
+    robot.move(pose := dict(zip(robot.values, angles, strict=True)))
+    peer.update_cfg(pose)
+    for joint in peer.actuated_joints:
+        drawn, name = np.eye(4), robot._frames[joint.name].name
+        while name:
+            node, name = page._server.scene.get_handle_by_name(name), name.rpartition("/")[0]
+            drawn = viser.transforms.SE3(np.r_[node.wxyz, node.position]).as_matrix() @ drawn
+        assert drawn == pytest.approx(peer.get_transform(joint.child), abs=1e-9)
+        assert robot.locate(joint.child) == pytest.approx(drawn, abs=1e-9)
 
 
 def marker(kind, points, action=0, frame="odom"):

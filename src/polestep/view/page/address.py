@@ -6,8 +6,6 @@ import io
 import socket
 import struct
 
-from polestep.errors import require
-
 _SIOCGIFADDR = 0x8915
 _PHYSICAL = ("wl", "en", "eth")  # a phone is on these, and not on a container's bridge or a VPN
 
@@ -16,7 +14,6 @@ def announcement(host: str, port: int, lan: bool) -> str:
     """Return the page's addresses; on the LAN, with a QR code of the first."""
     if not lan:
         return f"The page is at http://{host}:{port}"
-    require("The LAN option", "qrcode")
     import qrcode
 
     hosts = (_own_addresses() or ["127.0.0.1"]) if host == "0.0.0.0" else [host]

@@ -68,13 +68,14 @@ class Live:
 
     def words(self, now: float) -> str:
         """Return the diagnostics as HTML, the worst first. What a topic said stays text."""
+        paused = any(self.value(node, "paused") == "True" for node in self.lines)
         rows = []
         for node, (level, message, values, time) in self.lines.items():
             if now - time > _SILENCE:
                 if not node:
                     continue
                 level, message = 3, f"silent for {now - time:.0f} s"
-            elif level == 0 and "rate" in values:
+            elif level == 0 and "rate" in values and not paused:
                 message += f" · {values['rate'].partition('.')[0]} Hz"
             rows.append((-min(level, 3), node, message))
         return "".join(

@@ -8,8 +8,10 @@ import trimesh
 import viser
 
 from polestep.numerics.plant import Array
+from polestep.view.page.robot import place
 
 ARROW, CUBE, SPHERE, CYLINDER, LINE_STRIP, LINE_LIST, CUBE_LIST, SPHERE_LIST, POINTS = range(9)
+_transforms: Any = trimesh.transformations
 _DELETE, _DELETE_ALL = 2, 3
 _MAX_MARKERS, _MAX_POINTS = 100, 5000
 _BOX, _BALL = trimesh.creation.box(), trimesh.creation.icosphere(2, radius=0.5)
@@ -24,6 +26,7 @@ class Markers:
         self._scene, self._parent, self._locate = scene, parent, locate
         self._pending: dict[tuple[str, int], Any] = {}
         self._shown: dict[tuple[str, int, int], Any] = {}  # hidden, not removed, when deleted
+        self._poses: dict[tuple[str, int, int], Array] = {}
 
     def take(self, markers: list[Any]) -> None:
         """Keep the newest of each for the next `draw`."""
@@ -53,15 +56,16 @@ class Markers:
         elif len(self._shown) < _MAX_MARKERS:
             name = f"{self._parent}/marker{len(self._shown)}"
             self._shown[key] = getattr(self._scene, method)(name, **properties)
-        if handle := self._shown.get(key):
-            handle.wxyz, handle.position = pose.rotation().wxyz, pose.translation()
+        if key in self._shown and not np.array_equal(pose, self._poses.get(key, ())):
+            self._poses[key] = pose
+            place(self._shown[key], pose)
 
-    def _pose(self, marker: Any) -> Any:
+    def _pose(self, marker: Any) -> Array:
         at, turn = marker.pose.position, marker.pose.orientation
-        wxyz = np.nan_to_num([turn.w, turn.x, turn.y, turn.z])
-        wxyz = wxyz / norm if (norm := np.linalg.norm(wxyz)) else np.array([1.0, 0, 0, 0])
-        own = viser.transforms.SE3(np.concatenate([wxyz, np.nan_to_num([at.x, at.y, at.z])]))
-        return viser.transforms.SE3.from_matrix(self._locate(marker.header.frame_id)) @ own
+        own = _transforms.quaternion_matrix([turn.w, turn.x, turn.y, turn.z])
+        own[:3, 3] = at.x, at.y, at.z
+        pose = np.asarray(self._locate(marker.header.frame_id) @ own)
+        return pose if np.isfinite(pose).all() else np.eye(4)
 
 
 def _shape(marker: Any) -> tuple[str, dict[str, Any]] | None:

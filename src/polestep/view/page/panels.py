@@ -136,10 +136,10 @@ def _foot(ui: Controls, rig: Rig, side: int) -> None:
     toe = np.array([scene.size / 6, 0, scene.size / 20, 1])
 
     def place() -> Array:
-        return scene.on_screen((scene.locate(f"{'lr'[side]}_sole") @ toe)[:3])
+        return scene.on_screen((scene.robot.locate(f"{'lr'[side]}_sole") @ toe)[:3])
 
     def drag(event: Any) -> None:
-        pointer = scene.locate("base_link")[:3, :3].T @ event.end_position
+        pointer = scene.robot.locate("base_link")[:3, :3].T @ event.end_position
         if event.phase == "start":
             grabbed[:] = [pointer, np.array(rig.live.soles)] if len(rig.live.soles) == 2 else []
         elif grabbed:

@@ -1,18 +1,16 @@
 """The rig in 3D: its URDF on a floor, its markers, and a camera that frames it."""
 
-import io
 import itertools
 import math
 from collections.abc import Mapping
 
 import numpy as np
 import viser
-import yourdfpy
-from viser.extras import ViserUrdf
 
 from polestep.errors import UserError
 from polestep.numerics.plant import Array
 from polestep.view.page.markers import Markers
+from polestep.view.page.robot import Robot
 
 WORLD = "/world"
 _FOV = math.radians(30)
@@ -29,13 +27,15 @@ class Scene:
 
     def __init__(self, server: viser.ViserServer, rig: str, urdf: str) -> None:
         try:
-            self._urdf = _load(urdf)
-            self._joints = dict.fromkeys(self._urdf.actuated_joint_names, 0.0)
-            low, high = self._bounds(_SWEPT[rig])
+            self.robot = Robot(urdf)
+            poses = (dict.fromkeys(_SWEPT[rig], turn * math.pi / 2) for turn in range(4))
+            boxes = np.concatenate([self.robot.bounds(pose) for pose in poses])
         except Exception as error:  # yourdfpy passes on whatever its parsers raise
             raise UserError(f"it is no URDF of the {rig} ({error!r})") from None
+        low, high = boxes.min(axis=0), boxes.max(axis=0)
         self._rig, self.size = rig, float(np.max(high - low))
-        if rig == "biped":  # drawn with its hips at the origin, until odometry stands it up
+        standing = {"base_z": -low[2]} if "base_z" in self.robot.values else {}
+        if standing:  # a biped's hips are at the origin, until odometry says otherwise
             low[2], high[2] = 0.0, high[2] - low[2]
         self._corners = np.array(list(itertools.product(*zip(low, high, strict=True))))
         self._world = server.scene.add_frame(WORLD, show_axes=False)
@@ -54,28 +54,20 @@ class Scene:
         server.scene.configure_environment_map(None)
         server.scene.add_light_ambient(f"{WORLD}/ambient", intensity=1.3)
         server.scene.add_light_directional("/front", intensity=1.7, position=(1.0, -3.0, 1.5))
-        self._robot = ViserUrdf(server, self._urdf, root_node_name=f"{WORLD}/robot")
-        self.markers = Markers(server.scene, WORLD, self.locate)
-        self._posed: list[float] = []
+        self.robot.add_to(server.scene, WORLD)
+        self.robot.move(standing)
+        self.markers = Markers(server.scene, WORLD, self.robot.locate)
         self._drawn = -math.inf
 
     def draw(self, signals: Mapping[str, float], now: float) -> None:
         """Move the joints, by the signals named `position/JOINT`."""
-        pose = [signals.get(f"position/{joint}", 0.0) for joint in self._joints]
-        if pose != self._posed:
-            self._posed = pose
-            self._robot.update_cfg(np.array(pose))
+        joints = self.robot.values.items()
+        self.robot.move({name: signals.get(f"position/{name}", last) for name, last in joints})
         walked = [signals.get("position/base_x", 0.0), signals.get("position/base_y", 0.0), 0.0]
         share, self._drawn = -math.expm1((self._drawn - now) / _FOLLOWING), now
         if np.abs(lag := self._world.position + walked).max() > self.size / 1000:
             self._world.position = self._world.position - share * lag
         self.markers.draw()
-
-    def locate(self, frame: str) -> Array:
-        """Return a link's pose in the fixed frame. Any other name is taken for the fixed frame."""
-        link = frame.rpartition("/")[2]
-        known = link in self._urdf.link_map and link != self._urdf.base_link
-        return np.asarray(self._urdf.get_transform(link)) if known else np.eye(4)
 
     def on_screen(self, point: Array) -> Array:
         """Return where a point of the fixed frame is in viser's own coordinates."""
@@ -97,18 +89,3 @@ class Scene:
     def remove(self) -> None:
         """Take everything off the page."""
         self._world.remove()
-
-    def _bounds(self, swept: tuple[str, ...]) -> tuple[Array, Array]:
-        boxes = []
-        for angle in (math.pi / 2, math.pi, -math.pi / 2, 0.0):
-            self._urdf.update_cfg(self._joints | dict.fromkeys(swept, angle))
-            boxes.append(self._urdf.scene.bounds)
-        return np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))
-
-
-def _load(text: str) -> yourdfpy.URDF:
-    robot = yourdfpy.URDF.load(io.BytesIO(text.encode()), build_scene_graph=False).robot
-    for link in robot.links:
-        if link.name == "board":  # behind the arm, only so that a click in RViz hits something
-            link.visuals = []
-    return yourdfpy.URDF(robot)

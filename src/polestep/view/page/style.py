@@ -47,6 +47,11 @@ def stop(button: Any) -> str:
     return f"""<style>
     {_selector([button])} {{ height: 3.2em !important; font-size: 1.35em; letter-spacing: .1em }}
     div:has(> {_selector([button])}) {{ position: sticky; top: 0; z-index: 20 }}
+    @media (max-width: 36em) {{
+      div:has(> {_selector([button])}) {{ position: fixed; inset: auto 0 0; height: 72px;
+        margin: 0 !important; padding: 8px !important; background: white }}
+      div{_SHEET} {{ bottom: 72px !important; height: calc(56% - 72px) }}
+    }}
     </style>"""
 
 

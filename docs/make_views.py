@@ -1,0 +1,65 @@
+"""Draw page.png, page-phone.png and report.png in docs/images, from running demos.
+
+Run `PYTHONPATH=test .venv/bin/python docs/make_views.py`. It needs Chromium.
+"""
+
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
+from std_srvs.srv import SetBool
+
+from support import browser as web
+from support import polestep, wait_for
+from support.ros import Ros
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def cartpole(browser: Any, ros: Ros) -> None:
+    """Catch the pole in a swing-up."""
+    demo = ros.demo("cartpole", "--set", "web_port=0")
+    page = web.visit(browser, web.address(demo), web.DESKTOP)
+    ros.call(SetBool, "pause", data=False)  # so that the service is found ahead of time
+    web.picture(page)  # the first is slow, since it compiles the shaders
+    states = ros.listen(JointState, "joint_states")
+    for name, wait in (("Reset", 4000), ("Push →", 3000), ("Reset", 500)):
+        web.button(page, name).dispatch_event("click")
+        page.wait_for_timeout(wait)
+    wait_for(lambda: math.cos(states[-1].position[1]) > 0.7)
+    ros.call(SetBool, "pause", data=True)  # a frame takes too long to draw while it moves
+    page.wait_for_timeout(1500)
+    web.picture(page).save(IMAGES / "page.png", optimize=True)
+
+
+def biped(browser: Any, ros: Ros) -> None:
+    """Walk a few steps, on a phone."""
+    demo = ros.demo("biped", "--set", "web_port=0")
+    page = web.visit(browser, web.address(demo), web.PHONE, device_scale_factor=1.5)
+    page.get_by_text("following commands").wait_for()
+    finger = web.Finger(page)
+    finger.down(*web.centre(web.button(page, "Forward")))
+    page.wait_for_timeout(4000)
+    finger.up()
+    page.wait_for_timeout(3000)
+    web.picture(page).save(IMAGES / "page-phone.png", optimize=True)
+
+
+def report(_: Any, ros: Ros) -> None:
+    """Record a swing-up and a move along the rail."""
+    bag = ros.folder / "swing-up"
+    demo = ros.demo("cartpole", "--headless", "--duration", 11, "--record", bag)
+    for _ in range(4):
+        ros.status("cartpole_lqr", "balancing")
+    ros.publisher(Float64, "cart_target", subscribers=2).publish(Float64(data=0.5))
+    demo.wait()
+    polestep("report", bag, "-o", IMAGES / "report.png").check_returncode()
+
+
+if __name__ == "__main__":
+    for draw in (cartpole, biped, report):
+        with web.chromium() as browser, tempfile.TemporaryDirectory() as folder, Ros(folder) as ros:
+            draw(browser, ros)
