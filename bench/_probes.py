@@ -26,6 +26,15 @@ def echo(namespace: str) -> None:
     rclpy.spin(node)
 
 
+def source(namespace: str) -> None:
+    """Its partner: the least that a plant can do."""
+    node, state = rclpy.create_node("source", namespace=namespace), JointState(name=["cart"])
+    publisher = node.create_publisher(JointState, "joint_states", 10)
+    node.create_subscription(JointState, "joint_commands", lambda _: None, qos_profile_sensor_data)
+    node.create_timer(0.005, lambda: publisher.publish(state))
+    rclpy.spin(node)
+
+
 def round_trip(rig: str) -> list[float]:
     """Send states to both controllers in turn, and return the median time to each one's answer."""
     node, executor = rclpy.create_node("driver"), fastest_executor()
@@ -37,7 +46,9 @@ def round_trip(rig: str) -> list[float]:
         node.create_subscription(
             JointState, f"{name}/joint_commands", lambda _: answers.append(time.perf_counter()), 10
         )
-    state = JointState(name=JOINTS[rig], position=[0.1, 0.05], velocity=[0.0, 0.0])
+    state = JointState(
+        name=JOINTS[rig], position=[0.1, 0.05], velocity=[0.0, 0.0], effort=[0.0, 0.0]
+    )
     step = 200
     while min(map(len, times)) < 6000:
         for publisher, taken in zip(publishers, times, strict=True):

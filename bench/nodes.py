@@ -59,16 +59,32 @@ def footprint() -> None:
             nodes = [psutil.Process(ros.start(name, values.get(name)).pid) for name in names]
             wait_for(states.copy)
             first = f"{time.monotonic() - started:.1f} s"
+            ros.node.destroy_subscription(next(ros.node.subscriptions))  # a listener costs CPU
             for name in names:
                 ros.status(name)
-            for node in nodes:
-                node.cpu_percent()
-            time.sleep(SECONDS)
-            usage = [(node.cpu_percent(), node.memory_info().rss / 1e6) for node in nodes]
-        for name, (cpu, memory) in zip(names, usage, strict=True):
+            figures = usage(nodes)
+        for name, (cpu, memory) in zip(names, figures, strict=True):
             row(f"`{name}`", f"{cpu:.1f}", f"{memory:.0f} MB", "")
-        cpu, memory = np.sum(usage, axis=0)
+        cpu, memory = np.sum(figures, axis=0)
         row(f"**{rig}**", f"{cpu:.1f}", f"{memory:.0f} MB", first)
+
+
+def bare_pair() -> None:
+    """The peer: two plain rclpy nodes that pass a JointState to and fro at 200 Hz."""
+    with domain() as ros:
+        started = (ros.run(sys.executable, PROBES, name, "peer") for name in ("echo", "source"))
+        nodes = [psutil.Process(process.pid) for process in started]
+        wait_for(lambda: ros.node.count_subscribers("peer/joint_commands"))
+        cpu, memory = np.sum(usage(nodes), axis=0)
+    row("**two bare rclpy nodes, 200 Hz**", f"{cpu:.1f}", f"{memory:.0f} MB", "")
+
+
+def usage(nodes: list[psutil.Process]) -> list[tuple[float, float]]:
+    time.sleep(3)  # past start-up and discovery
+    for node in nodes:
+        node.cpu_percent()
+    time.sleep(2 * SECONDS)
+    return [(node.cpu_percent(), node.memory_info().rss / 1e6) for node in nodes]
 
 
 def jitter() -> None:
@@ -90,4 +106,5 @@ def jitter() -> None:
 if __name__ == "__main__":
     speed()
     footprint()
+    bare_pair()
     jitter()

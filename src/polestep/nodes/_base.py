@@ -60,6 +60,10 @@ class RigNode(Node, Generic[S]):
     def close(self) -> None:
         """Release what the node holds. Runs on every exit once the node is built."""
 
+    def between_events(self) -> float:
+        """Do any work that is due, and return the seconds until there is more."""
+        return 1.0
+
     def frame(self, name: str) -> str:
         """Return a frame's name under this node's namespace, as robot_state_publisher is told."""
         return f"{self.get_namespace()}/{name}".lstrip("/")
@@ -79,7 +83,12 @@ class RigNode(Node, Generic[S]):
         self._cycles += 1
 
     def subscribe(
-        self, kind: type, topic: str, callback: Callable[[Any], None], qos: Any = FRESH
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: Any = FRESH,
+        raw: bool = False,
     ) -> None:
         """Subscribe. If the callback raises UserError, the message is ignored with a warning."""
 
@@ -89,7 +98,7 @@ class RigNode(Node, Generic[S]):
             except UserError as error:
                 self.warn(topic, f"Ignored {topic}: {error}")
 
-        self.create_subscription(kind, topic, guarded, qos)
+        self.create_subscription(kind, topic, guarded, qos, raw=raw)
 
     def warn(self, subject: str, text: str) -> None:
         """Log a warning, at most once a second for each subject, and show it in the diagnostics."""

@@ -1,14 +1,15 @@
 """The ROS side of a controller: each state is answered at once, under the state's own stamp."""
 
 import time
-from array import array
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
 from polestep.nodes._base import WARN, RigNode, Status
 from polestep.nodes._messages import read_joints, to_nanoseconds
+from polestep.nodes._wire import loop_layouts
 from polestep.numerics.feedback import Feedback
 from polestep.numerics.sensor import Reading
 from polestep.numerics.settings import FeedbackSettings
@@ -27,9 +28,9 @@ class ControllerNode(RigNode[S], Generic[S, C]):
         self._positions: dict[str, float] = {}
         self._velocities: dict[str, float] = {}
         self._heard = 0.0
-        self._command = JointState(name=self._joints[: self._motors])
+        self._state, self._command = loop_layouts(self.controller.plant, self.settings.sensor)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
-        self.subscribe(JointState, "joint_states", self._on_state)
+        self.subscribe(JointState, "joint_states", self._on_state, raw=True)
 
     def describe(self) -> Status:
         """Say what the controller is doing while states come."""
@@ -45,7 +46,14 @@ class ControllerNode(RigNode[S], Generic[S, C]):
             return Status(WARN, "waiting for joint_states", status.values)
         return status
 
-    def _on_state(self, message: JointState) -> None:
+    def _on_state(self, data: bytes) -> None:
+        if usual := self._state.unpack(data):
+            stamp, (q1, q2, v1, v2, *efforts) = usual
+            self._answer(stamp, Reading((q1, q2), (v1, v2) if efforts else None))
+        else:
+            self._on_any_state(deserialize_message(data, JointState))
+
+    def _on_any_state(self, message: JointState) -> None:
         positions, velocities, (first, second) = self._positions, self._velocities, self._joints
         named = read_joints(message, "position", self._joints)
         if message.velocity:
@@ -57,10 +65,12 @@ class ControllerNode(RigNode[S], Generic[S, C]):
         reading = Reading((positions[first], positions[second]), velocity)
         positions.clear()
         velocities.clear()
-        stamp = to_nanoseconds(message.header.stamp) or self.get_clock().now().nanoseconds
-        self._command.effort = array("d", self.controller.answer(stamp, reading)[: self._motors])
-        self._command.header = message.header
-        self._commands.publish(self._command)
+        self._answer(to_nanoseconds(message.header.stamp), reading)
+
+    def _answer(self, stamp: int, reading: Reading) -> None:
+        moment = stamp or self.get_clock().now().nanoseconds
+        efforts = self.controller.answer(moment, reading)
+        self._commands.publish(self._command.pack(stamp, efforts[: self._motors]))
         self._heard = time.monotonic()
         self.count_cycle()
-        self.on_answer(stamp)
+        self.on_answer(moment)

@@ -1,10 +1,10 @@
 """The ROS side of a simulated plant, shared by the cart-pole and the arm."""
 
 import time
-from array import array
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
@@ -13,13 +13,15 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from polestep.errors import UserError
 from polestep.nodes._base import ERROR, OK, RigNode, Status
-from polestep.nodes._messages import read_command, to_nanoseconds
+from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
+from polestep.nodes._wire import loop_layouts
 from polestep.numerics.sensor import Reading
 from polestep.numerics.settings import SimSettings
 from polestep.numerics.simulator import Energy, Simulator
-from polestep.numerics.timeline import SECOND, Timeline
+from polestep.numerics.timeline import Timeline
 
 S = TypeVar("S", bound=SimSettings)
+_DISPLAY_PERIOD = 0.028  # s of wall time, at least, between energies and between markers
 
 
 class PlantNode(RigNode[S]):
@@ -30,20 +32,30 @@ class PlantNode(RigNode[S]):
         settings = self.settings
         self.simulator = simulate(settings)
         self._joints = self.simulator.plant.joints
+        self._on_sim_time = self.get_parameter("use_sim_time").value and not settings.publish_clock
         self._timeline = Timeline(self.simulator, self._now, self._publish)
-        self._state, self._steps = JointState(name=self._joints), 0
+        self._state, self._command = loop_layouts(self.simulator.plant, settings.sensor)
+        self._steps, self._shown = 0, 0.0
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self._energies = [self.create_publisher(Float64, f"energy/{e}", 10) for e in Energy._fields]
         self._clocks = settings.publish_clock and self.create_publisher(Clock, "/clock", 1)
-        self.subscribe(JointState, "joint_commands", self._on_command)
+        self.subscribe(JointState, "joint_commands", self._on_command, raw=True)
         self.subscribe(JointState, "disturbance", self._on_disturbance)
         self._serve("reset", self._timeline.reset)
         self._serve("step", self._timeline.step)
         self.create_service(SetBool, "pause", self._on_pause)
-        self.every(self._timeline.period, self._timeline.tick)
-        self.every(1 / 40, self._publish_energy)
-        self.every(1 / 25, self._publish_markers)
+        self._due = time.monotonic()
+
+    def between_events(self) -> float:
+        """Tick when it is time. A timer would wake a second thread for each state."""
+        if (now := time.monotonic()) >= self._due:
+            period = self._timeline.period
+            self._due += period * (
+                1 + (now - self._due) // period
+            )  # skip the ticks that were missed
+            self._timeline.tick()
+        return self._due - time.monotonic()
 
     def markers(self) -> list[Marker]:
         """Return what to draw beside the URDF."""
@@ -68,23 +80,27 @@ class PlantNode(RigNode[S]):
         return Status(OK, "in lock-step" if settings.lockstep else "running", values)
 
     def _now(self) -> int:
-        return time.time_ns() if self.settings.publish_clock else self.get_clock().now().nanoseconds
+        return int(self.get_clock().now().nanoseconds) if self._on_sim_time else time.time_ns()
 
     def _publish(self, stamp: int, reading: Reading) -> None:
-        state = self._state
-        state.header.stamp.sec, state.header.stamp.nanosec = divmod(stamp, SECOND)
-        state.position = array("d", reading.position)
-        state.velocity = array("d", reading.velocity or ())
-        state.effort = array("d", self.simulator.effort)
         if self._clocks:
-            self._clocks.publish(Clock(clock=state.header.stamp))
-        self._states.publish(state)
+            self._clocks.publish(Clock(clock=to_stamp(stamp)))
+        numbers = reading.position + (reading.velocity or ()) + self.simulator.effort
+        self._states.publish(self._state.pack(stamp, numbers))
         self.count_cycle()
         self.on_step(stamp)
+        # On the state's own wake-up, since waking costs more CPU than the work does.
+        if (now := time.monotonic()) - self._shown > _DISPLAY_PERIOD:
+            self._shown = now
+            self._publish_displays()
 
-    def _on_command(self, message: JointState) -> None:
-        efforts = read_command(message, "effort", self._joints)
-        self._timeline.command(efforts, to_nanoseconds(message.header.stamp))
+    def _on_command(self, data: bytes) -> None:
+        if usual := self._command.unpack(data):
+            self._timeline.command(dict(zip(self._joints, usual[1], strict=False)), usual[0])
+        else:
+            message = deserialize_message(data, JointState)
+            efforts = read_command(message, "effort", self._joints)
+            self._timeline.command(efforts, to_nanoseconds(message.header.stamp))
 
     def _on_disturbance(self, message: JointState) -> None:
         self.simulator.disturb(read_command(message, "effort", self._joints))
@@ -106,11 +122,9 @@ class PlantNode(RigNode[S]):
 
         self.create_service(Trigger, service, answer)
 
-    def _publish_energy(self) -> None:
+    def _publish_displays(self) -> None:
         for publisher, joules in zip(self._energies, self.simulator.energy(), strict=True):
             if publisher.get_subscription_count():
                 publisher.publish(Float64(data=joules))
-
-    def _publish_markers(self) -> None:
         if self._markers.get_subscription_count():
             self._markers.publish(MarkerArray(markers=self.markers()))

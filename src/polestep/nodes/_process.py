@@ -62,7 +62,7 @@ def _spin(node: RigNode[Any], signals: list[int]) -> None:
             late = 0
             while late < 2 and not signals:  # twice, since once may be a busy CPU
                 for _ in range(_EVENTS_PER_CHECK):
-                    executor.spin_once(timeout_sec=0.1)
+                    _take_one(executor, node)
                     if signals:
                         return
                 waits = (timer.time_until_next_call() for timer in node.timers)
@@ -70,7 +70,12 @@ def _spin(node: RigNode[Any], signals: list[int]) -> None:
         with _attached(SingleThreadedExecutor(), node) as executor:
             until = time.monotonic() + _FLOOD_SECONDS
             while time.monotonic() < until and not signals:
-                executor.spin_once(timeout_sec=0.1)
+                _take_one(executor, node)
+
+
+def _take_one(executor: Any, node: RigNode[Any]) -> None:
+    # Always with a time-out, since the events executor spins the CPU without one.
+    executor.spin_once(timeout_sec=min(max(node.between_events(), 1e-5), 0.1))
 
 
 @contextlib.contextmanager

@@ -68,7 +68,8 @@ class Feedback(ABC):
         if gap < HELD:
             return after != before
         (a1, a2), (b1, b2) = before.position, after.position
-        return abs(wrap(b1 - a1)) + abs(wrap(b2 - a2)) > self._slack + MAX_SPEED * gap / SECOND
+        moved: float = abs(wrap(b1 - a1)) + abs(wrap(b2 - a2))
+        return moved > self._slack + MAX_SPEED * gap / SECOND
 
     def _estimate(self, reading: Reading, periods: int) -> State:
         measured = (*reading.position, *(reading.velocity or (0.0, 0.0)))

@@ -21,7 +21,7 @@ def draw_tuning(tuning: Tuning, title: str, force_limit: float, path: Path) -> N
     """Save the step response above the two maps of starts."""
     figure = Figure(figsize=(10, 7), dpi=100, constrained_layout=True)
     figure.suptitle(title, fontweight="bold")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(2, 3))
+    top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=(2, 3)))
     top.suptitle(f"A {tuning.step:g} m step in cart_target", fontsize=11)
     x, theta, _, _, force = tuning.response.T
     curves = {
