@@ -1,7 +1,7 @@
 """The bytes of a JointState of one known shape, for the control loop's two topics.
 
-rclpy's conversion between Python messages and C takes over a third of that loop's CPU. Any message of
-another shape still goes through it.
+rclpy spends over a third of that loop's CPU on converting messages between Python and C. A message
+of any other shape still takes that path.
 """
 
 import math
