@@ -7,6 +7,7 @@ import mink
 import mujoco
 import numpy as np
 
+from _common import row, table
 from polestep.biped import Leg
 from polestep.biped.leg import Point
 
@@ -53,8 +54,9 @@ def main() -> None:
     np.testing.assert_allclose([*map(peer, targets)], [*map(leg.ik, targets)], atol=1e-4)
     rounds = [(seconds_each(leg.ik, targets * 100), seconds_each(peer, targets)) for _ in range(5)]
     ours, theirs = np.min(rounds, axis=0) * 1e6
-    result = f"{ours:.2f} µs, {theirs / ours:.0f}× mink ({theirs:.0f} µs)"
-    print(f"| Leg IK with its checks | {result} | 100× |")
+    table("Work", "polestep", "Peer", "Its time", "Ratio", "Target")
+    figures = f"{ours:.2f} µs", "mink", f"{theirs:.0f} µs", f"{theirs / ours:.0f}×"
+    row("Leg IK with its checks", *figures, "100×")
 
 
 if __name__ == "__main__":

@@ -30,9 +30,8 @@ def hour() -> Iterator[tuple[float, str, Any]]:
         data = bytes(TYPES.serialize_cdr(state, state.__msgtype__))
         for topic in ("/joint_states", "/joint_commands", "/joint_reference"):
             yield t, topic, data
-        if step % 5 == 0:
+        if step % 6 == 0:
             yield from ((t, f"/{topic}", number(swing[0])) for topic in ENERGIES)
-        if step % 8 == 0:
             yield t, "/markers", bytes(3100)
 
 

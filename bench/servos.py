@@ -15,6 +15,7 @@ import serial
 from rcb4.ics import ICSServoController
 from sensor_msgs.msg import JointState
 
+from _common import domain
 from polestep.biped.joints import JOINTS
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
@@ -23,7 +24,6 @@ from polestep.kondo.port import SerialLine
 from polestep.kondo.settings import BridgeSettings
 from polestep.nodes._messages import to_nanoseconds
 from support import wait_for
-from support.ros import Ros
 
 SECONDS = 10.0  # for each run of the node
 CYCLES = 150
@@ -99,7 +99,7 @@ def top_rates() -> None:
 def node_rates() -> None:
     print("| The node at 115200 baud, 1 ms | Rate | Target | Longest gap | CPU | Memory gained |")
     print("|---|---|---|---|---|---|")
-    with emulator(115200, 1) as port, tempfile.TemporaryDirectory() as folder, Ros(folder) as ros:
+    with emulator(115200, 1) as port, domain() as ros:
         bridge = ros.start("krs3301_bridge", {"port": port, "emulated": True})
         usage = psutil.Process(bridge.pid)
         states = ros.listen(JointState, "joint_states")
@@ -128,8 +128,6 @@ def node_rates() -> None:
             for _ in range(psutil.cpu_count()):
                 busy.enter_context(process("-c", "while True: pass"))
             measure("Every core busy", 1, "")
-        bridge.stop()
-        ros.processes.clear()  # so that its log stays out of the table
 
 
 if __name__ == "__main__":

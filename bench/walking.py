@@ -1,26 +1,20 @@
 """The long walks in MuJoCo. All but the last run on simulated time, whatever the CPU does."""
 
 import math
-import tempfile
 import time
-from contextlib import redirect_stdout
 
 import numpy as np
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
+from _common import domain, row, table
 from polestep.biped.odometry import yaw_pitch_roll
 from polestep.biped.settings import MOTIONS
 from support import wait_for
-from support.ros import Ros
 from support.walking import Walk, varied_robot, wander
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
 SETTLE = 2.5  # s to come to a stand
-
-
-def row(work: str, result: str, target: str) -> None:
-    print(f"| {work} | {result} | {target} |", flush=True)
 
 
 def outcome(walk: Walk) -> str:
@@ -63,7 +57,7 @@ def interrupted() -> None:
 
 def through_the_nodes() -> None:
     """Walk on wall time, through five processes, DDS and the pty."""
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(None), Ros(folder) as ros:
+    with domain() as ros:
         ros.demo("biped", "--physics", "--headless")
         truth, odom = ros.listen(Odometry, "ground_truth"), ros.listen(Odometry, "odom")
         cmd_vel = ros.publisher(Twist, "cmd_vel")
@@ -84,6 +78,7 @@ def through_the_nodes() -> None:
 
 
 def main() -> None:
+    table("Run", "Result", "Target")
     for velocity in [(0.1, 0.0), (-0.1, 0.0), (0.0, 0.05)]:
         steady(velocity, GOOD)
     steady((0.15, 0.0), "toward 0.15 m/s")

@@ -31,6 +31,7 @@ PUBLIC = {
     "arm": {"Arm"},
     "biped": {"Leg", "Unreachable"},
     "cartpole": {"CartPole"},
+    "kondo.emulator": {"EmulatedBus", "EmulatedServo", "Fault", "Motor", "PtyServer", "Shaft"},
     "numerics": {"Design", "discretize", "kalman", "lqr"},
 }
 
