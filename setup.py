@@ -1,5 +1,6 @@
 """Packaging, for colcon and for pip alike."""
 
+import os
 from glob import glob
 from pathlib import Path
 
@@ -35,7 +36,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/polestep"]),
         ("share/polestep", ["package.xml"]),
-        ("share/polestep/hook", ["resource/path.dsv"]),  # puts `polestep` on PATH under colcon
+        *([("bin", ["resource/bin/polestep"])] if "COLCON" in os.environ else []),
         *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
     ],
     install_requires=["numpy>=1.21", "scipy>=1.8", "pyserial>=3.5", "PyYAML", "rich", "xacro"],
