@@ -15,8 +15,7 @@ from polestep.errors import UserError
 from polestep.nodes._base import RigNode
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_EVENTS_PER_CHECK = 200
-_LATE = 20_000_000  # ns
+_LONGEST_QUEUE = 200  # events
 _FLOOD_SECONDS = 10.0
 
 
@@ -53,20 +52,20 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
 
 
 def _spin(node: RigNode[Any], signals: list[int]) -> None:
-    """The events executor queues an event for every message, so a flood starves the timers.
+    """The events executor queues an event for every message, so a flood starves all else.
 
-    When they fall behind, drop its queue, and for a while use the executor that takes turns.
+    When its queue grows long, drop it, and for a while use the executor that takes turns.
     """
     while not signals:
         with _attached(fastest_executor(), node) as executor:
-            late = 0
-            while late < 2 and not signals:  # twice, since once may be a busy CPU
-                for _ in range(_EVENTS_PER_CHECK):
+            keeping_up = True
+            while keeping_up:
+                last_in_line = executor.create_task(lambda: None)
+                for _ in range(_LONGEST_QUEUE):
                     _take_one(executor, node)
                     if signals:
                         return
-                waits = (timer.time_until_next_call() for timer in node.timers)
-                late = late + 1 if any((wait or 0) < -_LATE for wait in waits) else 0
+                keeping_up = last_in_line.done()
         with _attached(SingleThreadedExecutor(), node) as executor:
             until = time.monotonic() + _FLOOD_SECONDS
             while time.monotonic() < until and not signals:
