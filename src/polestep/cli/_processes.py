@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
@@ -74,9 +74,9 @@ class Processes:
                 return f"{name} {how}"
         return None
 
-    def stop(self, last: str) -> None:
-        """End every node, and the one named `last` after the others."""
-        self._end(process for name, process in self._running.items() if name != last)
+    def stop(self, last: Container[str]) -> None:
+        """End every node, and those named in `last` after the others."""
+        self._end(process for name, process in self._running.items() if name not in last)
         self._end(self._running.values())
 
     def _end(self, processes: Iterable[subprocess.Popen[bytes]]) -> None:

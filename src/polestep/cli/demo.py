@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         death = _supervise(args, planned, processes, terminal, signals)
     finally:
-        processes.stop(last=_RECORDER)
+        processes.stop(last=(_RECORDER, RIGS[args.rig].physics))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
     terminal.finish()
