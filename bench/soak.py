@@ -38,12 +38,12 @@ def main(seconds: int) -> None:
             for rig, demo in demos.items():
                 for child in psutil.Process(demo.pid).children():
                     name = f"{rig}/{child.cmdline()[2].rpartition('.')[2]}"
-                    memory[name].append(child.memory_info().rss / 1e6)
+                    # Not the resident size, in which evicted library pages could hide a leak.
+                    held = child.memory_full_info()
+                    memory[name].append((held.rss - held.shared + held.swap) / 1e6)
         endings = {rig: demo.output.splitlines()[-1] for rig, demo in demos.items()}
 
-    table(
-        "Node", "Memory at the start", f"After {seconds // 60} min", "Mean rate", "Slowest second"
-    )
+    table("Node", "Heap at the start", f"After {seconds // 60} min", "Mean rate", "Slowest second")
     for name, sizes in memory.items():
         hz = [f"{pick(rates[name]):.1f} Hz" if rates[name] else "" for pick in (np.mean, min)]
         row(f"`{name}`", f"{sizes[0]:.1f} MB", f"{sizes[-1]:.1f} MB", *hz)
