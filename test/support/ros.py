@@ -93,15 +93,15 @@ class Ros:
         return self
 
     def __exit__(self, *_):
-        for process in self.processes:
-            process.end()
-            print(f"--- {process.log.name}\n{process.output[-3000:]}", end="")
         self._spinning = False
         self._executor.wake()
         self._thread.join()
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
+        for process in self.processes:
+            process.end()
+            print(f"--- {process.log.name}\n{process.output[-3000:]}", end="")
         self._lock.close()
 
     def _spin(self):
