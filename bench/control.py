@@ -26,6 +26,7 @@ def circle_over_topics() -> float:
         states = ros.listen(JointState, "joint_states")
         wanted = ros.listen(JointState, "joint_reference")
         ros.start("arm_dynamics", {"wait_for_controller": True})
+        wait_for(states.copy)
         ros.start("arm_controller")
         wait_for(lambda: len(wanted) > 4500)
     tips = {to_nanoseconds(state.header.stamp): Arm().tip(state.position) for state in states}

@@ -32,7 +32,7 @@ def test_the_free_swing_matches_the_reference(ros):
     wait_for(lambda: len(moving()) >= 400, meanwhile=lambda: commands.publish(idle))
     for state, expected in zip(moving()[9:400:10], swing[1:], strict=True):
         assert state == approx(expected, abs=1e-4)
-    assert len(trails[-1].markers[0].points) > 50
+    wait_for(lambda: trails and len(trails[-1].markers[0].points) > 50)
 
 
 def test_the_arm_draws_the_circle_then_takes_targets_and_trajectories(ros):
@@ -43,6 +43,7 @@ def test_the_arm_draws_the_circle_then_takes_targets_and_trajectories(ros):
     )
     # Lock-step, so that a busy machine cannot make a command late.
     ros.start("arm_dynamics", {"lockstep": True, "real_time_factor": 3})
+    wait_for(lambda: states)
     ros.start("arm_controller")
     wait_for(lambda: len(wanted) > 800)
     tips = {to_nanoseconds(s.header.stamp): arm.tip(s.position) for s in list(states)}

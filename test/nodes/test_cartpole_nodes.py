@@ -28,7 +28,7 @@ def test_the_pole_waits_swings_up_takes_a_push_and_follows_the_target(ros):
     arrows = ros.listen(MarkerArray, "markers")
     ros.start("cartpole_sim", {"wait_for_controller": True, "initial_state": [0, 2, 0, 0]})
     ros.status("cartpole_sim", "waiting for the controller")
-    assert {state.position[1] for state in states} == {2}
+    assert {state.position[1] for state in wait_for(states.copy)} == {2}
     ros.start("cartpole_lqr")
     wait_for(lambda: upright(states))
 
