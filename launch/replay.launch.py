@@ -10,7 +10,7 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch_ros.actions import Node, PushRosNamespace
 
-from polestep.config.plan import clean_namespace
+from polestep.config.plan import clean_namespace, require_page
 from polestep.errors import require
 from polestep.launching import rviz, state_publisher, typed
 from polestep.settings import build, flatten, truth
@@ -47,7 +47,7 @@ def replay(context: LaunchContext) -> list[Any]:
     if truth("rviz", given["rviz"]):
         viewers.append(rviz(rig, inner, sim_time=False))
     if truth("web", given["web"]):
-        require("The browser page", "viser", "yourdfpy")
+        require_page()
         parameters = [typed(flatten(page))]
         viewers.append(
             Node(package="polestep", executable="web_view", parameters=parameters, output="screen")

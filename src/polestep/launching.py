@@ -24,11 +24,11 @@ from launch.event_handlers import OnProcessIO
 from launch_ros.actions import Node, PushRosNamespace
 from launch_ros.parameter_descriptions import ParameterValue
 
-from polestep.config.plan import Plan, clean_namespace, plan
+from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
 from polestep.config.rviz import rviz_text
 from polestep.config.urdf import build_urdf
-from polestep.errors import UserError, require, suggest
+from polestep.errors import UserError, suggest
 from polestep.settings import truth
 
 __all__ = ["Run", "describe_rig"]
@@ -145,7 +145,7 @@ def _actions(rig: str, nodes: Callable[[Run], list[Node]], given: dict[str, str]
     if flag("rviz"):
         actions.append(rviz(rig, namespace, sim_time))
     if flag("web"):
-        require("The browser page", "viser", "yourdfpy")
+        require_page()
         page = [typed(config.parameters("web_view"))]
         actions.append(
             Node(package="polestep", executable="web_view", parameters=page, output="screen")

@@ -12,7 +12,7 @@ from pathlib import Path
 from polestep.cli._options import add_config_options
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
-from polestep.config.plan import Plan, clean_namespace, plan
+from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
 from polestep.errors import UserError, require
 
@@ -84,7 +84,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         require("Recording", "rosbags")
     if not args.headless:
         try:
-            require("The browser page", "viser", "yourdfpy")
+            require_page()
         except UserError as error:
             print(f"{error}\nGoing on without it.", file=sys.stderr)
             args.headless = True

@@ -28,6 +28,11 @@ def clean_namespace(namespace: str) -> str:
     return name
 
 
+def require_page() -> None:
+    """Raise a UserError that says what to install, unless the browser page can be served."""
+    require("The browser page", "viser", "yourdfpy")
+
+
 def plan(
     rig: str,
     params_file: Path | None = None,

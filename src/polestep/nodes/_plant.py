@@ -51,9 +51,8 @@ class PlantNode(RigNode[S]):
         """Tick when it is time. A timer would wake a second thread for each state."""
         if (now := time.monotonic()) >= self._due:
             period = self._timeline.period
-            self._due += period * (
-                1 + (now - self._due) // period
-            )  # skip the ticks that were missed
+            missed = (now - self._due) // period  # skipped, not made up
+            self._due += period * (1 + missed)
             self._timeline.tick()
         return self._due - time.monotonic()
 
