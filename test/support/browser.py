@@ -84,9 +84,26 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def buttons(page):
+    """Return the labels of the server's buttons. viser's own have no id, and can linger unseen."""
+    return page.locator(".mantine-Button-root[id]").all_inner_texts()
+
+
+def fill(field, text):
+    """Type, and let viser send it: of what it is given within 50 ms, it sends only the last."""
+    field.fill(text)
+    field.page.evaluate("new Promise((done) => setTimeout(done, 120))")
+
+
+def box(locator):
+    """Return an element's box, once it has stopped moving."""
+    locator.element_handle().wait_for_element_state("stable")
+    return locator.bounding_box()
+
+
 def centre(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    found = box(locator)
+    return found["x"] + found["width"] / 2, found["y"] + found["height"] / 2
 
 
 def where(page, name):

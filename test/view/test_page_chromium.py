@@ -42,6 +42,7 @@ def test_the_cart_pole_on_a_desktop(ros, browser):
     states = ros.listen(JointState, "lab/joint_states")
     page = web.visit(browser, web.address(demo), DESKTOP)
     page.get_by_text("balancing").wait_for()
+    page.get_by_text("cartpole_sim").wait_for()  # so the page and the plant have met
 
     def pole_stands_in_the_middle():
         r, g, b = np.asarray(web.picture(page), int)[:, 330:950].transpose(2, 0, 1)
@@ -50,15 +51,15 @@ def test_the_cart_pole_on_a_desktop(ros, browser):
 
     wait_for(pole_stands_in_the_middle)
 
-    assert max(abs(state.position[1]) for state in states) < 1e-6
+    assert max(abs(state.position[1]) for state in wait_for(states.copy)) < 1e-6
     button(page, "Push →").dispatch_event("click")
     wait_for(lambda: min(state.position[1] for state in states) < -math.radians(1))
 
-    page.locator(".mantine-Slider-root + div input").fill("0.3")
+    web.fill(page.locator(".mantine-Slider-root + div input"), "0.3")
     wait_for(lambda: abs(states[-1].position[0] - 0.3) < 0.05)
-    page.get_by_label("Q: x, θ").fill("25")
+    web.fill(page.get_by_label("Q: x, θ"), "25")
     wait_for(lambda: parameter(ros, "lab/cartpole_lqr", "q").double_array_value[0] == 25)
-    page.get_by_label("R", exact=True).fill("-1")
+    web.fill(page.get_by_label("R", exact=True), "-1")
     page.get_by_text("must be above 0").wait_for()
     ros.set_parameters("lab/cartpole_lqr", {"r": 0.25})
     wait_for(lambda: page.get_by_label("R", exact=True).input_value() == "0.25")
@@ -96,15 +97,21 @@ def test_the_arm_follows_a_finger_on_a_phone(ros, browser):
     page = web.visit(browser, web.address(demo), PHONE)
     dropped = drag(page, "/ball0", -30, -50)
     wait_for(lambda: math.dist(web.where(page, "/ball0"), dropped) < 3)
-    target = wait_for(lambda: targets)[-1].point
-    assert (target.x < 0.4, target.z > 0.3) == (True, True)
-    wait_for(lambda: math.dist(Arm().tip(states[-1].position), (target.x, target.z)) < 0.001)
 
+    def tip_is_on_the_target():
+        x, z = targets[-1].point.x, targets[-1].point.z
+        return x < 0.4 and z > 0.3 and math.dist(Arm().tip(states[-1].position), (x, z)) < 0.001
+
+    wait_for(lambda: states and targets and tip_is_on_the_target())
     wait_for(lambda: "gray" not in button(page, "Hold").get_attribute("style"))  # it is lit
-    assert "gray" in button(page, "Circle").get_attribute("style")
+    wait_for(lambda: "gray" in button(page, "Circle").get_attribute("style"))
     button(page, "Gravity").tap()
     ros.status("arm_controller", "cancelling gravity")
     page.context.close()
+
+
+def lift(left, right):
+    return left.position.z - right.position.z
 
 
 def test_the_biped_on_a_phone_over_the_lan(ros, browser):
@@ -117,30 +124,29 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
 
     # Without the PIN there is nothing to move the robot with, but it can be stopped.
     page.get_by_text("following commands").wait_for()
-    assert page.locator(".mantine-Button-root:visible").all_inner_texts() == ["STOP", "Unlock"]
+    button(page, "Unlock").wait_for()
+    assert web.buttons(page) == ["STOP", "Unlock"]
     assert page.evaluate("window.__viserMutable.nodeRefFromName['/ball0']") is None
     button(page, "STOP").tap()
     ros.status("krs3301_bridge", "stopped")
-    page.locator("form input").fill("0")
+    web.fill(page.locator("form input"), "0")
     page.locator("form input").press("Enter")
     page.get_by_text("Wrong PIN").wait_for()
     assert not any(speed for _, speed in speeds)
-    page.locator("form input").fill(web.pin(demo))
-    page.wait_for_timeout(100)  # viser merges what a browser sends within 50 ms
+    web.fill(page.locator("form input"), web.pin(demo))
     button(page, "Unlock").tap()
     button(page, "Enable").tap()
     ros.status("krs3301_bridge", "following commands")
 
     for name in ("STOP", "Left", "Right", "March"):
-        box = button(page, name).bounding_box()
+        box = web.box(button(page, name))
         assert 0 <= box["x"] < box["x"] + box["width"] <= 390
         assert box["y"] + box["height"] <= 780
         assert box["height"] >= (50 if name == "STOP" else 34)
 
     drag(page, "/ball0", 0, -16)
-    left, right = wait_for(lambda: goals)[-1].poses
-    assert 0.003 < left.position.z - right.position.z < 0.03
-    page.locator(".mantine-Slider-root + div input").nth(1).fill("12")
+    wait_for(lambda: goals and 0.003 < lift(*goals[-1].poses) < 0.03)
+    web.fill(page.locator(".mantine-Slider-root + div input").nth(1), "12")
     wait_for(lambda: parameter(ros, "biped_motion", "squat_depth").double_value == 0.012)
     button(page, "Squat").tap()
     ros.status("biped_motion", "squat")
@@ -182,6 +188,5 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
     button(page, "Forward").wait_for()
     page.get_by_text("Plots", exact=True).tap()
     page.locator(".uplot").last.scroll_into_view_if_needed()
-    at_the_bottom = page.evaluate("document.elementFromPoint(195, 745).innerText")
-    assert at_the_bottom == "STOP"
+    assert page.evaluate("document.elementFromPoint(195, 745).innerText") == "STOP"
     page.context.close()
