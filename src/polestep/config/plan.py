@@ -56,7 +56,9 @@ def plan(
     config = load()
     if physics:
         require("Physics", "mujoco")
-        if (port := config.parameters("krs3301_bridge")["port"]) != "emulator":
+        bridge = config.parameters("krs3301_bridge")
+        # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
+        if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
             raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
         link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
         ports = (f"{node}.port={link}" for node in (parts.physics, "krs3301_bridge"))
