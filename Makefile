@@ -16,8 +16,6 @@ endif
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-export ROS_AUTOMATIC_DISCOVERY_RANGE ?= LOCALHOST
-
 .PHONY: demo setup test lint bench lock
 
 demo: $(READY)

@@ -16,7 +16,7 @@ def main() -> int:
     if unknown := set(sys.argv[1:]) - set(names):
         sys.exit(f"No benchmark is called {', '.join(unknown)}. Use: {' '.join(names)}")
     print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
-    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     failed = []
     for name in sys.argv[1:] or names:
         print(f"\n## {name}\n", flush=True)

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
+from polestep.config.discovery import keep_ros_local
 from support import NO_LAUNCH, NO_PROGRAM, ROOT
 
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_LOCALHOST_ONLY"] = "1" if os.environ.get("ROS_DISTRO") == "humble" else ""
+keep_ros_local()
 os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(ROOT / "test" / "support" / "fastdds.xml")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

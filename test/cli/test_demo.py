@@ -27,6 +27,7 @@ def test_it_runs_in_a_namespace_describes_itself_to_latecomers_and_exits_cleanly
 
     from polestep.nodes._base import LATCHED
 
+    ros.env["ROS_STATIC_PEERS"] = "127.0.0.3"
     demo = ros.demo("cartpole", "--headless", "--namespace", "a", "--set", "q=[1, 1.5, 1, 1]")
     demo.says("energy residual")
     urdf = ros.listen(String, "a/robot_description", LATCHED)
@@ -36,21 +37,11 @@ def test_it_runs_in_a_namespace_describes_itself_to_latecomers_and_exits_cleanly
     assert config_from_text(config[0].data).parameters("cartpole_lqr")["q"] == [1, 1.5, 1, 1]
     nodes = nodes_of(demo)
     assert set(nodes) == {"cartpole_sim", "cartpole_lqr", "rig_info"}
+    assert "ROS_STATIC_PEERS" not in nodes["cartpole_sim"].environ()
     demo.signal(signal.SIGTERM)
     assert demo.stop(signal.SIGINT) == 0
     assert "Traceback" not in demo.output
     assert all(map(gone, nodes.values()))
-
-
-def test_it_closes_an_open_discovery_range(monkeypatch):
-    from polestep.cli.demo import _keep_ros_local
-
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
-    monkeypatch.setenv("ROS_DISTRO", "humble")
-    monkeypatch.setenv("ROS_LOCALHOST_ONLY", "0")
-    _keep_ros_local()
-    assert os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
-    assert os.environ["ROS_LOCALHOST_ONLY"] == "1"
 
 
 def test_it_ends_by_itself_after_the_duration(ros):

@@ -19,6 +19,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
+from polestep.config.discovery import keep_ros_local
 from support import wait_for
 
 LIFETIME = 600  # s, after which a process ends even if the test that started it was killed
@@ -80,7 +81,7 @@ class Ros:
 
     def __enter__(self):
         self.domain, self._lock = _claim_domain()
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        keep_ros_local()
         self.env = {"ROS_DOMAIN_ID": str(self.domain), "ROS_LOG_DIR": str(self.folder / "log")}
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, domain_id=self.domain)

@@ -12,6 +12,7 @@ from pathlib import Path
 from polestep.cli._options import add_config_options
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
+from polestep.config.discovery import keep_ros_local
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
 from polestep.errors import UserError, require
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     args.namespace = clean_namespace(args.namespace)
     planned = _plan(args)
     if not args.network:
-        _keep_ros_local()
+        keep_ros_local()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     terminal = Terminal()
     processes = Processes(args.namespace, terminal.log)
@@ -89,13 +90,6 @@ def _plan(args: argparse.Namespace) -> Plan:
             print(f"{error}\nGoing on without it.", file=sys.stderr)
             args.headless = True
     return planned
-
-
-def _keep_ros_local() -> None:
-    """A sourced ROS sets these to open values by itself, so a default would not be enough."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 def _supervise(
