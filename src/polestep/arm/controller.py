@@ -12,7 +12,7 @@ from polestep.arm.settings import ArmControllerSettings
 from polestep.arm.trajectory import Point, plan_trajectory
 from polestep.errors import UserError
 from polestep.numerics.feedback import Feedback
-from polestep.numerics.plant import Pair, State, wrap
+from polestep.numerics.plant import Pair, State, clip, wrap
 
 OFF_PATH = 0.05  # rad; an arm found further from its path after a break is led back to it
 
@@ -105,7 +105,7 @@ class ArmController(Feedback):
     def _limit(self, u1: float, u2: float) -> Pair:
         most1, most2 = self.settings.torque_limit
         self.saturated = abs(u1) > most1 or abs(u2) > most2
-        return min(max(u1, -most1), most1), min(max(u2, -most2), most2)
+        return clip(u1, -most1, most1), clip(u2, -most2, most2)
 
 
 def _circle(settings: ArmControllerSettings) -> object:

@@ -4,7 +4,7 @@ import math
 
 from polestep.arm.model import Arm
 from polestep.errors import UserError
-from polestep.numerics.plant import Pair, wrap
+from polestep.numerics.plant import Pair, clip, wrap
 
 
 def reach(arm: Arm) -> Pair:
@@ -22,7 +22,7 @@ def joint_angles(arm: Arm, tip: Pair, near: Pair) -> Pair:
             "from the shoulder"
         )
     cosine = (distance**2 - arm.l1**2 - arm.l2**2) / (2 * arm.l1 * arm.l2)
-    elbow = math.acos(min(max(cosine, -1.0), 1.0)) * (1 if wrap(near[1]) > 1e-3 else -1)
+    elbow = math.acos(clip(cosine, -1.0, 1.0)) * (1 if wrap(near[1]) > 1e-3 else -1)
     shoulder = math.atan2(z, x) - math.atan2(
         arm.l2 * math.sin(elbow), arm.l1 + arm.l2 * math.cos(elbow)
     )

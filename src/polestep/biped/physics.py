@@ -14,7 +14,7 @@ import numpy as np
 from polestep.biped.joints import JOINTS
 from polestep.biped.robot import BASE_JOINTS, GRAVITY, Robot
 from polestep.biped.settings import PhysicsSettings
-from polestep.numerics.plant import Array
+from polestep.numerics.plant import Array, clip
 
 _TIMESTEP = 0.002  # s
 _FREE_DRAG = 0.1  # of a powered servo's damping; assumed
@@ -111,7 +111,7 @@ class Physics:
     @property
     def tilt(self) -> float:
         """The angle between the body and the vertical."""
-        return math.acos(min(max(self.rotation[2, 2], -1.0), 1.0))
+        return math.acos(clip(self.rotation[2, 2], -1.0, 1.0))
 
     @property
     def fallen(self) -> bool:

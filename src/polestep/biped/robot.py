@@ -12,7 +12,7 @@ from polestep.biped.joints import JOINTS
 from polestep.biped.leg import Point, Unreachable
 from polestep.biped.settings import RobotSettings
 from polestep.errors import UserError
-from polestep.numerics.plant import Array
+from polestep.numerics.plant import Array, clip
 
 Feet = tuple[Point, Point]
 Angles = tuple[float, ...]
@@ -95,7 +95,7 @@ class Robot:
                 f"{JOINTS[index]} would be at {angle:.3f} rad, outside its limits of "
                 f"{low:g} to {high:g}"
             )
-        return min(max(angle, low), high)
+        return clip(angle, low, high)
 
 
 def _half_hull(points: list[tuple[float, float]]) -> list[tuple[float, float]]:

@@ -5,17 +5,12 @@ from typing import Any
 import numpy as np
 
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.plant import State, wrap
+from polestep.numerics.plant import State, clip, wrap
 from polestep.numerics.riccati import discretize, lqr
 
 LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
 CATCH_ANGLE = 0.6  # rad
 MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
-
-
-def clip(value: float, low: float, high: float) -> float:
-    """numpy's clip for a plain float, at a fraction of the cost."""
-    return low if value < low else high if value > high else value
 
 
 class Balance:

@@ -2,12 +2,12 @@
 
 import math
 
-from polestep.cartpole.balance import CATCH_ANGLE, LOST_ANGLE, Balance, clip
+from polestep.cartpole.balance import CATCH_ANGLE, LOST_ANGLE, Balance
 from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 from polestep.errors import UserError
 from polestep.numerics.feedback import Feedback
-from polestep.numerics.plant import Pair, State, wrap
+from polestep.numerics.plant import Pair, State, clip, wrap
 
 BALANCING, SWINGING, LOST = "balancing", "swinging up", "lost"
 

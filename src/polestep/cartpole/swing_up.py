@@ -8,9 +8,8 @@ The law chooses the cart's acceleration a, under which θ̈ = ω² (sin θ − a
 
 import math
 
-from polestep.cartpole.balance import clip
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.plant import State
+from polestep.numerics.plant import State, clip
 
 PUMP, CENTRE, DAMP = 2.0, 0.05, 0.75
 KICK = 0.2  # a pole that hangs still is treated as moving at this share of ω

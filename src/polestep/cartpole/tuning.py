@@ -11,7 +11,7 @@ from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.numerics.closed_loop import ClosedLoop
-from polestep.numerics.plant import Array
+from polestep.numerics.plant import Array, clip
 
 RECOVERS, HITS_END, FALLS, UNSETTLED = range(4)
 GRID = 81
@@ -59,7 +59,7 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
     balance = controller.balance
     poles = balance.design.poles
     continuous = np.sort_complex(np.log(poles + 1e-300) * control.rate)[::-1]
-    seconds = min(max(5.0, -7 / continuous[0].real), 40.0)
+    seconds = clip(-7 / continuous[0].real, 5.0, 40.0)
     controller.aim(min(0.5, plant.track_limit / 2))
     simulator = CartPoleSimulator(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
     response = ClosedLoop(simulator, controller).run(seconds)[:, :5]

@@ -13,6 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from polestep.errors import UserError
 from polestep.nodes._base import RigNode
+from polestep.numerics.plant import clip
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_QUEUE = 200  # events
@@ -74,7 +75,7 @@ def _spin(node: RigNode[Any], signals: list[int]) -> None:
 
 def _take_one(executor: Any, node: RigNode[Any]) -> None:
     # Always with a time-out, since the events executor spins the CPU without one.
-    executor.spin_once(timeout_sec=min(max(node.between_events(), 1e-5), 0.1))
+    executor.spin_once(timeout_sec=clip(node.between_events(), 1e-5, 0.1))
 
 
 @contextlib.contextmanager

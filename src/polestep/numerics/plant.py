@@ -53,6 +53,11 @@ def wrap(angle: Any) -> Any:
     return (angle + math.pi) % math.tau - math.pi
 
 
+def clip(value: float, low: float, high: float) -> float:
+    """numpy's clip for a plain float, at a fraction of the cost. NaN stays NaN."""
+    return low if value < low else high if value > high else value
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plant(Settings, ABC):
     """A mechanism with two joints. These are its free equations: no stops and no effort limit."""

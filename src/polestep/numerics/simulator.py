@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from polestep.errors import UserError
-from polestep.numerics.plant import Equations, Pair, Plant, State, rk4
+from polestep.numerics.plant import Equations, Pair, Plant, State, clip, rk4
 from polestep.numerics.settings import SimSettings
 
 MAX_DISTURBANCE = 100  # times the largest motor effort
@@ -68,7 +68,7 @@ class Simulator:
         for joint, name in enumerate(self.plant.joints):
             if name in efforts:
                 limit = self.limits[joint]
-                self._command.renew(joint, min(max(efforts[name], -limit), limit))
+                self._command.renew(joint, clip(efforts[name], -limit, limit))
 
     def disturb(self, efforts: Mapping[str, float]) -> None:
         """Push on the joints from outside, beyond the motors' limits."""
