@@ -5,6 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from _common import row, table
 from support import ROOT, polestep
 
 TARGET = 5.0  # s
@@ -33,14 +34,14 @@ def seconds(command: str, code: int, folder: str) -> float:
 
 
 def main() -> None:
-    print(f"| `polestep` | Median of {RUNS} | Slowest | Target |\n|---|---|---|---|")
+    table("`polestep`", f"Median of {RUNS}", "Slowest", "Target")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "endless_loop.py").write_text("while True: pass\n")
         for command, code in COMMANDS.items():
             times = [seconds(command, code, folder) for _ in range(RUNS)]
             median, slowest = statistics.median(times), max(times)
             met = "met" if slowest <= TARGET else "missed"
-            print(f"| `{command}` | {median:.2f} s | {slowest:.2f} s | {TARGET:g} s, {met} |")
+            row(f"`{command}`", f"{median:.2f} s", f"{slowest:.2f} s", f"{TARGET:g} s, {met}")
 
 
 if __name__ == "__main__":

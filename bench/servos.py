@@ -15,7 +15,7 @@ import serial
 from rcb4.ics import ICSServoController
 from sensor_msgs.msg import JointState
 
-from _common import domain
+from _common import domain, row, table
 from polestep.biped.joints import JOINTS
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
@@ -83,22 +83,18 @@ def rcb4(port: str, baud: int, cycles: int) -> tuple[float, float]:
 
 
 def top_rates() -> None:
-    print("| Baud | Latency | Top rate | The line allows | rcb4 | CPU per cycle | rcb4's |")
-    print("|---|---|---|---|---|---|---|")
+    table("Baud", "Latency", "Top rate", "The line allows", "rcb4", "CPU per cycle", "rcb4's")
     for baud, latency in [*itertools.product(frames.BAUDS, (1, 0)), (115200, 16)]:
         cycles = CYCLES // 10 if latency > 1 else CYCLES
         with emulator(baud, latency) as port:
             (wall, cpu), (peer_wall, peer_cpu) = ours(port, baud, cycles), rcb4(port, baud, cycles)
         bound = 1 / (10 * (frames.wire_time(6, baud) + latency / 1e3))
-        print(
-            f"| {baud} | {latency} ms | {1e3 / wall:.0f} Hz | {bound:.0f} Hz "
-            f"| {1e3 / peer_wall:.0f} Hz | {cpu:.2f} ms | {peer_cpu:.2f} ms |"
-        )
+        rates = (f"{rate:.0f} Hz" for rate in (1e3 / wall, bound, 1e3 / peer_wall))
+        row(baud, f"{latency} ms", *rates, f"{cpu:.2f} ms", f"{peer_cpu:.2f} ms")
 
 
 def node_rates() -> None:
-    print("| The node at 115200 baud, 1 ms | Rate | Target | Longest gap | CPU | Memory gained |")
-    print("|---|---|---|---|---|---|")
+    table("The node at 115200 baud, 1 ms", "Rate", "Target", "Longest gap", "CPU", "Memory gained")
     with emulator(115200, 1) as port, domain() as ros:
         bridge = ros.start("krs3301_bridge", {"port": port, "emulated": True})
         usage = psutil.Process(bridge.pid)
@@ -117,10 +113,8 @@ def node_rates() -> None:
             stamps = [to_nanoseconds(state.header.stamp) / 1e9 for state in states[first:]]
             gaps = [b - a for a, b in itertools.pairwise(stamps)]
             gained = (usage.memory_info().rss - memory) / 1e6
-            print(
-                f"| {label} | {len(gaps) / sum(gaps):.1f} Hz | {target} | {1e3 * max(gaps):.0f} ms "
-                f"| {usage.cpu_percent():.0f} % | {gained:.1f} MB |"
-            )
+            timing = f"{len(gaps) / sum(gaps):.1f} Hz", target, f"{1e3 * max(gaps):.0f} ms"
+            row(label, *timing, f"{usage.cpu_percent():.0f} %", f"{gained:.1f} MB")
 
         measure("Commands at 50 Hz", 1, "50 Hz")
         measure("A flood of commands", 100, "")
@@ -132,5 +126,4 @@ def node_rates() -> None:
 
 if __name__ == "__main__":
     node_rates()
-    print()
     top_rates()

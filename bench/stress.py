@@ -4,6 +4,7 @@ import math
 import os
 import random
 import sys
+from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState
@@ -16,14 +17,26 @@ from support.graph import upright
 from support.network import TwoHosts, why_not
 
 
+def overload(ros: Any) -> None:
+    for _ in range(4 * (os.cpu_count() or 1)):
+        ros.run(sys.executable, "-c", "while True: pass")
+
+
+def stops(busy: bool) -> str:
+    with domain() as ros:
+        if busy:
+            overload(ros)
+        times = stress.stops_in_a_flood(ros, 40)
+    return f"answered in {np.median(times):.2f} s (median), {max(times):.2f} s at worst"
+
+
 def busy_cpu(seconds: int) -> str:
     with domain() as ros:
         states = ros.listen(JointState, "joint_states")
         for name in RIGS["cartpole"].nodes:
             ros.start(name)
         wait_for(lambda: upright(states))
-        for _ in range(4 * (os.cpu_count() or 1)):
-            ros.run(sys.executable, "-c", "while True: pass")
+        overload(ros)
         states.clear()
         lines = [ros.status("cartpole_sim") for _ in range(seconds)]
     rates = [float(pair.value) for line in lines for pair in line.values if pair.key == "rate"]
@@ -51,6 +64,8 @@ def main() -> None:
     with domain() as ros:
         row("A 20 s freeze", f"reported; {max(0, stress.freeze(ros, 20))} steps made up")
     row("Four busy processes on each core for 30 s", busy_cpu(30))
+    row("40 calls of `stop` while the bridge is flooded", stops(busy=False))
+    row("The same with four busy processes on each core", stops(busy=True))
     if why_not():
         row("Two hosts", f"not run: {why_not()}")
         return

@@ -41,6 +41,10 @@ def test_a_flood_neither_starves_the_plant_nor_leaves_a_queue(ros):
     assert result.growth < 3e6
 
 
+def test_stop_gets_through_a_flood(ros):
+    assert len(stress.stops_in_a_flood(ros, count=1)) == 1
+
+
 def test_a_freeze_is_reported_and_not_made_up(ros):
     assert stress.freeze(ros, seconds=1) <= 5
 

@@ -1,5 +1,6 @@
 """Ways to mistreat a running rig. Each fails unless the rig is safe, and returns its figures."""
 
+import json
 import math
 import signal
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool, Trigger
 
 from polestep.arm import Arm
 from polestep.config.rigs import RIGS
@@ -19,13 +21,12 @@ from support import wait_for
 from support.graph import upright
 
 FLOOD = """
-import sys, time, rclpy
+import json, sys, time, rclpy
 from rclpy.serialization import serialize_message
-from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 rclpy.init()
 publisher = rclpy.create_node("flood").create_publisher(JointState, "joint_commands", 10)
-data, sent = serialize_message(JointState(name=["cart"], effort=[0.5])), 0
+data, sent = serialize_message(JointState(**json.loads(sys.argv[2]))), 0
 while not publisher.get_subscription_count():
     time.sleep(0.01)
 end = time.monotonic() + float(sys.argv[1])
@@ -67,12 +68,33 @@ def kill_and_restart(ros, rig, victims):
     return times
 
 
+def start_flood(ros, seconds, **command):
+    """Publish one command as fast as a process can, and return that process."""
+    return ros.run(sys.executable, "-c", FLOOD, seconds, json.dumps(command))
+
+
+def stops_in_a_flood(ros, count):
+    """Flood the bridge, and return the seconds that each call of `stop` takes."""
+    states, times = ros.listen(JointState, "joint_states"), []
+    ros.start("krs3301_bridge")
+    start_flood(ros, ros.lifetime, name=["l_knee"], position=[0.3])
+    wait_for(lambda: states and max(states[-1].position) > 0.2)
+    for _ in range(count):
+        assert ros.call(SetBool, "enable", data=True).success
+        ros.status("krs3301_bridge", "enabled")
+        asked = time.monotonic()
+        assert ros.call(Trigger, "stop").success
+        times.append(time.monotonic() - asked)
+        ros.status("krs3301_bridge", "stopped")
+    return times
+
+
 def flood(ros, seconds):
-    """Send the cart-pole commands as fast as one process can."""
+    """Flood the cart-pole."""
     states = ros.listen(JointState, "joint_states")
     memory = psutil.Process(ros.start("cartpole_sim").pid).memory_info
     wait_for(lambda: states)
-    sender = ros.run(sys.executable, "-c", FLOOD, seconds)
+    sender = start_flood(ros, seconds, name=["cart"], effort=[0.5])
     wait_for(lambda: states and states[-1].effort[0])
     first, before = len(states), memory().rss
     wait_for(lambda: "sent" in sender.output, timeout=seconds + 40)
