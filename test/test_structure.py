@@ -85,6 +85,10 @@ def test_every_command_has_its_help(command):
     assert f"polestep {command}" in result.stdout
 
 
+def test_the_ros_plugins_that_would_let_colcon_test_run_nothing_are_off(pytestconfig):
+    assert all(map(pytestconfig.pluginmanager.is_blocked, ("launch_testing", "launch_ros")))
+
+
 def test_the_manual_names_every_parameter():
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
     keys = {key for rig in RIGS for schema in schemas(rig).values() for key in specs(schema)}
