@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import NO_LAUNCH, ROOT, wait_for
+from support import NO_LAUNCH, ROOT, can_launch, wait_for
 
 BLOCKS = re.findall(r"```sh\n(.*?)\n```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
 PROGRAMS = {"polestep": [sys.executable, "-m", "polestep"], "python3": [sys.executable]}
@@ -20,8 +20,8 @@ def test_the_commands_work(block, ros, tmp_path):
 
     from support.graph import upright
 
-    if block.startswith("ros2"):
-        pytest.importorskip("launch_ros", reason=NO_LAUNCH)
+    if block.startswith("ros2") and not can_launch():
+        pytest.skip(NO_LAUNCH)
     if "tune" in block:
         pytest.importorskip("matplotlib")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

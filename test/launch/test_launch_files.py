@@ -4,9 +4,11 @@ import re
 
 import pytest
 
-from support import NO_LAUNCH, wait_for
+from support import NO_LAUNCH, can_launch, wait_for
 
-pytest.importorskip("launch_ros", reason=NO_LAUNCH)
+if not can_launch():
+    pytest.skip(NO_LAUNCH, allow_module_level=True)
+
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String

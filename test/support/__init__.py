@@ -1,14 +1,23 @@
 """Helpers for the tests and the benchmarks."""
 
+import importlib.util
 import json
+import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NO_LAUNCH = "launch_ros is not installed; source a ROS 2 distribution to run this"
+NO_LAUNCH = "needs launch_ros and a colcon build of polestep; source ROS 2 and the workspace"
 NO_PROGRAM = "needs a system program:"  # such a skip is fine under `make test`, but not in CI
+
+
+def can_launch():
+    """Whether `ros2 launch polestep` can work here."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    built = any(Path(prefix, "lib", "polestep").is_dir() for prefix in prefixes)
+    return built and bool(importlib.util.find_spec("launch_ros"))
 
 
 def reference(name):

@@ -1,8 +1,8 @@
 """A replay shows a bag, and commands nothing."""
 
-import importlib.util
 import math
-import shutil
+import os
+import sys
 
 import pytest
 
@@ -12,13 +12,11 @@ from polestep.errors import UserError
 from polestep.view.bag.playback import Playback
 from polestep.view.bag.reader import Bag
 from polestep.view.settings import PlayerSettings
-from support import NO_LAUNCH, ROOT, polestep, wait_for
+from support import NO_LAUNCH, ROOT, can_launch, polestep, wait_for
 from support.bags import decaying_cartpole, joints, number, text, write_bag
 
 AT_OFFSET = 0.5 * math.exp(-4)  # the pole's angle, 4 s into the bag
-needs_ros_tools = pytest.mark.skipif(
-    not (importlib.util.find_spec("launch_ros") and shutil.which("ros2")), reason=NO_LAUNCH
-)
+needs_ros_tools = pytest.mark.skipif(not can_launch(), reason=NO_LAUNCH)
 
 
 @pytest.fixture
@@ -81,7 +79,8 @@ def test_the_launch_file_turns_a_bag_into_transforms_from_an_offset(ros, bag):
 
     transforms = ros.listen(TFMessage, "/tf")
     file = ROOT / "launch" / "replay.launch.py"
-    ros.run("ros2", "launch", file, f"bag:={bag}", "offset:=4", "rviz:=false")
+    ours = {"PYTHONPATH": os.pathsep.join(sys.path)}  # rosbags may be in a venv, and `ros2` is not
+    ros.run("ros2", "launch", file, f"bag:={bag}", "offset:=4", "rviz:=false", env=ours)
     moving = wait_for(lambda: transforms)[0].transforms
     assert all(t.child_frame_id.startswith("replay/") for t in moving)
     assert 0 < max(abs(t.transform.translation.x) for t in moving) < 0.3 * math.exp(-3.9)
