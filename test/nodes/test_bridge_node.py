@@ -170,6 +170,14 @@ def test_on_its_own_it_serves_an_emulator_and_enables_itself(ros):
     assert ros.call(SetBool, "enable", data=False).message == "Disabled. The servos are limp."
 
 
+def test_stop_has_a_node_of_its_own_that_follows_the_bridges_remapping(ros):
+    ros.start(NODE, {}, "-r", "__ns:=/lab", "-r", "__node:=legs", "-r", "stop:=halt")
+    ros.status("lab/legs", "enabled")
+    assert ros.call(Trigger, "lab/halt").success
+    ros.status("lab/legs", "stopped")
+    wait_for(lambda: ("_legs_stop", "/lab") in ros.node.get_node_names_and_namespaces())
+
+
 def test_from_a_box_of_servos_to_a_standing_robot(pty, ros, monkeypatch, capsys):
     desk, motors, box = Desk(monkeypatch, capsys), {name: Motor() for name in JOINTS}, []
     for n, name in enumerate(JOINTS):  # all ID 0, and mounted any way round

@@ -16,6 +16,7 @@ from polestep.kondo.health import health
 from polestep.kondo.servo import listing
 from polestep.kondo.settings import BridgeSettings
 from polestep.nodes._base import ERROR, RigNode, Status
+from polestep.nodes._hotline import Hotline
 from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
 from polestep.nodes._process import run
 
@@ -30,7 +31,7 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
         self._announced = (self._driver.state, self._driver.problem)
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.subscribe(JointState, "joint_commands", self._on_command)
-        self.create_service(Trigger, "stop", self._on_stop)
+        self._stop = Hotline(self, Trigger, "stop", self._on_stop)
         self._answer_later(self.create_service(SetBool, "enable", self._on_enable))
         for note in self._bridge.notes:
             self.get_logger().warning(note)
@@ -48,6 +49,7 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
         """Leave the servos as `on_exit` says."""
         if not (outcome := self._bridge.close()).success:
             self.get_logger().error(outcome.message)
+        self._stop.close()
 
     def _on_command(self, message: JointState) -> None:
         angles = read_command(message, "position", JOINTS)
