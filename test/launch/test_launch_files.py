@@ -37,7 +37,7 @@ def test_a_rig_starts_shows_in_tf_records_and_stops_cleanly(ros, rig):
     for node in RIGS[rig].nodes.keys() - {RIGS[rig].physics}:
         ros.status(node)
     wait_for(lambda: MOVING[rig] in frames(transforms))
-    for topic in ("joint_commands", "robot_description", "rig_config"):
+    for topic in ("joint_states", "joint_commands", "robot_description", "rig_config"):
         process.says(f"Subscribed to topic '/{topic}'")
     assert process.stop() == 0
     assert "Traceback" not in process.output
