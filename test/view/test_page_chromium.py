@@ -127,8 +127,7 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
     button(page, "Unlock").wait_for()
     assert web.buttons(page) == ["STOP", "Unlock"]
     assert page.evaluate("window.__viserMutable.nodeRefFromName['/ball0']") is None
-    button(page, "STOP").tap()
-    ros.status("krs3301_bridge", "stopped")
+    ros.status("krs3301_bridge", "stopped", meanwhile=button(page, "STOP").tap)
     web.fill(page.locator("form input"), "0")
     page.locator("form input").press("Enter")
     page.get_by_text("Wrong PIN").wait_for()
