@@ -28,9 +28,9 @@ def clean_namespace(namespace: str) -> str:
     return name
 
 
-def require_page() -> None:
+def require_page(*more: str) -> None:
     """Raise a UserError that says what to install, unless the browser page can be served."""
-    require("The browser page", "viser", "yourdfpy")
+    require("The browser page", "viser", "yourdfpy", *more)
 
 
 def plan(

@@ -12,7 +12,7 @@ from std_msgs.msg import Float64, String
 from visualization_msgs.msg import MarkerArray
 
 from polestep.config.loader import config_from_text
-from polestep.errors import require
+from polestep.config.plan import require_page
 from polestep.nodes._base import LATCHED, RigNode, Status
 from polestep.nodes._messages import to_nanoseconds
 from polestep.nodes._page_link import PageLink
@@ -32,7 +32,7 @@ class WebView(RigNode[WebSettings]):
 
     def __init__(self) -> None:
         super().__init__("web_view", WebSettings)
-        require("The page", "viser", "yourdfpy", *(["qrcode"] if self.settings.lan else []))
+        require_page(*(["qrcode"] if self.settings.lan else []))
         from polestep.view.page.page import Page
 
         self._live, self._texts = Live(), dict[str, str]()
