@@ -127,7 +127,9 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
     button(page, "Unlock").wait_for()
     assert web.buttons(page) == ["STOP", "Unlock"]
     assert page.evaluate("window.__viserMutable.nodeRefFromName['/ball0']") is None
-    ros.status("krs3301_bridge", "stopped", meanwhile=button(page, "STOP").tap)
+    stop, undiscovered = button(page, "STOP"), page.get_by_text("No node offers stop")
+    stop.tap()  # which must be enough, unless the page says that it could not pass it on
+    ros.status("krs3301_bridge", "stopped", meanwhile=lambda: undiscovered.count() and stop.tap())
     web.fill(page.locator("form input"), "0")
     page.locator("form input").press("Enter")
     page.get_by_text("Wrong PIN").wait_for()
