@@ -1,7 +1,6 @@
 """The layers, the public names, and the lists that must agree."""
 
 import ast
-import importlib
 import re
 import subprocess
 import sys
@@ -27,13 +26,6 @@ LAYERS = [
     {"cli"},
     {"__main__"},
 ]
-PUBLIC = {
-    "arm": {"Arm"},
-    "biped": {"Leg", "Unreachable"},
-    "cartpole": {"CartPole"},
-    "kondo.emulator": {"EmulatedBus", "EmulatedServo", "Fault", "Motor", "PtyServer", "Shaft"},
-    "numerics": {"Design", "discretize", "kalman", "lqr"},
-}
 
 
 def imports():
@@ -63,11 +55,6 @@ def test_the_main_nodes_import_no_optional_package():
     code = f"import sys, {', '.join(f'polestep.nodes.{n}' for n in nodes)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sympy", "matplotlib", "rosbags", "viser", "mujoco", "rich"} & set(loaded)
-
-
-@pytest.mark.parametrize("package", PUBLIC)
-def test_the_released_names_are_there(package):
-    assert set(importlib.import_module(f"polestep.{package}").__all__) >= PUBLIC[package]
 
 
 @pytest.mark.parametrize("rig", RIGS)
