@@ -8,6 +8,19 @@ from collections.abc import Iterable
 class UserError(ValueError):
     """Bad input or a missing piece. The message names the cause and the fix, and is shown alone."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+def printable(text: str) -> str:
+    """Return text from a user, a file or a topic with no control codes for a terminal to obey."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def one_line(text: str) -> str:
+    """Like `printable`, with no line break either, so that the text cannot pose as another line."""
+    return printable(" ".join(text.split()))
+
 
 def closest(name: str, known: Iterable[str]) -> str | None:
     """Return the known name that `name` is probably a misspelling of."""

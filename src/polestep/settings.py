@@ -13,12 +13,13 @@ import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, one_line, suggest
 
 S = TypeVar("S", bound="Settings")
 
 _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
+_FAR_BEYOND = 10  # times its limit; a value nearer than that may well be meant as it stands
 _types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -31,7 +32,7 @@ class SettingError(UserError):
         self.key, self.problem = key, problem
 
     def __str__(self) -> str:
-        return f"{self.key} {self.problem}"
+        return one_line(f"{self.key} {self.problem}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Spec:
 
 
 def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any:
-    """Declare a field; `rules` are those of Spec. A default of None is filled in by the class."""
+    """Declare a field; `rules` are those of Spec. See WithDerived for a default of None."""
     return dataclasses.field(default=default, metadata={"spec": Spec(description, unit, **rules)})
 
 
@@ -69,10 +70,47 @@ class Settings:
                     object.__setattr__(self, field.name, _convert(value, kind, spec))
                 except ValueError as problem:
                     raise SettingError(field.name, f"is {_show(value)}, {problem}") from None
+        self._derive()
         self._check()
+
+    def _derive(self) -> None:
+        """Fill in the fields that follow from others."""
 
     def _check(self) -> None:
         """Raise SettingError if the fields do not fit together."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WithDerived(Settings):
+    """Settings in which a field that is left at None is derived from the others.
+
+    It is derived again when `dataclasses.replace` changes them. `replace` passes on the old value
+    itself, and `_derived` with it, which is how that value is told from one that was chosen.
+    """
+
+    _derived: dataclasses.InitVar[Mapping[str, Any] | None] = None
+
+    def __post_init__(self, _derived: Mapping[str, Any] | None) -> None:
+        for name, value in (_derived or {}).items():
+            if getattr(self, name) is value:
+                object.__setattr__(self, name, None)
+        super().__post_init__()
+
+    def _derived_values(self) -> dict[str, Any]:
+        """Return the value that each such field takes when it is left out."""
+        raise NotImplementedError
+
+    def _derive(self) -> None:
+        derived = {k: v for k, v in self._derived_values().items() if getattr(self, k) is None}
+        vars(self).update(derived, _derived=derived)
+
+    def __getstate__(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return values | dict.fromkeys(vars(self)["_derived"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__(None)
 
 
 def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
@@ -103,7 +141,23 @@ def truth(key: str, value: object) -> bool:
 
 def specs(cls: type[Settings]) -> dict[str, Spec]:
     """Return every dotted key of a class, with its Spec."""
-    return dict(_walk(cls, ""))
+    return {key: field.metadata["spec"] for key, field in _walk(cls, "")}
+
+
+def derivable_keys(cls: type[Settings]) -> list[str]:
+    """Return the dotted keys whose values are derived from others, unless they are given."""
+    return [key for key, field in _walk(cls, "") if field.default is None]
+
+
+def derived_keys(settings: Settings) -> list[str]:
+    """Return the dotted keys whose values were derived in these settings."""
+    found = []
+    for key in derivable_keys(type(settings)):
+        *groups, name = key.split(".")
+        owner = functools.reduce(getattr, groups, settings)
+        if name in vars(owner)["_derived"]:
+            found.append(key)
+    return found
 
 
 def flatten(settings: Settings) -> dict[str, Any]:
@@ -112,10 +166,10 @@ def flatten(settings: Settings) -> dict[str, Any]:
     return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
 
 
-def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, Spec]]:
+def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any]]]:
     for field in dataclasses.fields(cls):
         if "spec" in field.metadata:
-            yield prefix + field.name, field.metadata["spec"]
+            yield prefix + field.name, field
         else:
             yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")
 
@@ -153,12 +207,18 @@ def _number(value: Any, kind: type, spec: Spec) -> float:
     if kind is int and not number.is_integer():
         raise ValueError("but must be a whole number")
     if problem := _out_of_bounds(number, spec):
-        if spec.unit in _THOUSANDTHS and not _out_of_bounds(number / 1000, spec):
-            problem = f"but {_THOUSANDTHS[spec.unit]}; did you mean {number / 1000:g}?"
-        elif spec.unit == "rad" and not _out_of_bounds(math.radians(number), spec):
-            problem = f"but angles are in radians; {number:g}° is {math.radians(number):.3f}"
-        raise ValueError(problem)
+        raise ValueError(problem + _unit_hint(number, spec))
     return int(number) if kind is int else number
+
+
+def _unit_hint(number: float, spec: Spec) -> str:
+    """Guess the unit that a number out of bounds was written in, or return nothing."""
+    if spec.unit == "rad" and not _out_of_bounds(math.radians(number), spec):
+        return f"; angles are in radians, and {number:g}° is {math.radians(number):.3f}"
+    far_beyond = _out_of_bounds(number / _FAR_BEYOND, spec)
+    if spec.unit in _THOUSANDTHS and far_beyond and not _out_of_bounds(number / 1000, spec):
+        return f"; {_THOUSANDTHS[spec.unit]}; did you mean {number / 1000:g}?"
+    return ""
 
 
 def _out_of_bounds(number: float, spec: Spec) -> str:

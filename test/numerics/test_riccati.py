@@ -4,7 +4,7 @@ from pytest import approx
 
 from polestep.cartpole import CartPole
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics import discretize, lqr
+from polestep.numerics import discretize, kalman, lqr
 from polestep.numerics.observer import Observer, noise_model
 from polestep.settings import build
 
@@ -49,3 +49,17 @@ def test_the_controllers_kalman_gain_agrees_with_python_control(measured):
     W = (W + W.T) / 2
     theirs, _, _ = control.dlqe(Ad, np.eye(4), np.eye(measured, 4), W, V[:measured, :measured])
     assert Ad @ Observer(settings.model, A, settings).gains[measured] == approx(theirs, rel=1e-6)
+
+
+@pytest.mark.parametrize("Ad", [[[0.9, 1], [0, 0]], [[0, 0], [0, 0]], [[1.1, 2.2], [0.5, 1]]])
+def test_a_singular_system_has_the_gain_that_the_filter_converges_to(Ad):
+    Ad, C, P = np.array(Ad, float), np.array([[1.0, 0.0]]), np.eye(2)
+    for _ in range(500):
+        gain = P @ C.T / (C @ P @ C.T + 1)
+        P = Ad @ (P - gain @ C @ P) @ Ad.T + np.eye(2)
+    assert kalman(Ad, C, [1, 1], 1).gain == approx(gain)
+
+
+def test_the_gain_of_a_system_with_a_memoryless_state():
+    gain = kalman([[0.9, 1], [0, 0]], [[1, 0]], [1, 1], 1).gain
+    assert gain.ravel() == approx([0.721, 0], abs=5e-4)

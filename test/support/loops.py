@@ -41,6 +41,28 @@ def other_cart(M, m, l):
     return sizes | {"force_limit": 15 * (M + m)}
 
 
+def random_cartpole(seed):
+    """Return the parameters of a cart-pole from the range that the swing-up is meant for."""
+    random = np.random.default_rng(seed)
+
+    def between(low, high):  # as many small as large
+        return math.exp(random.uniform(math.log(low), math.log(high)))
+
+    length, cart = between(0.1, 2), between(0.05, 10)
+    pole, omega = cart * random.uniform(0.05, 1), math.sqrt(1.5 * 9.81 / length)
+    critical_damping = 2 * omega * pole * length**2 / 3
+    return {
+        "model.cart_mass": cart,
+        "model.pole_mass": pole,
+        "model.pole_length": length,
+        "model.cart_friction": cart * random.uniform(0, 2),
+        "model.pole_friction": critical_damping * random.uniform(0, 0.05),
+        "force_limit": (cart + pole) * random.uniform(6, 30),
+        "track_limit": length * random.uniform(1, 4),
+        "rate": between(2 * omega, 500),
+    }
+
+
 def random_starts(count):
     return np.random.default_rng(5).uniform(-1, 1, (count, 4)) * (0.5, math.pi, 0.5, 1)
 

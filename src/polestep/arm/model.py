@@ -13,35 +13,48 @@ from typing import Any
 import numpy as np
 
 from polestep.numerics.plant import Array, Equations, Function, Pair, Plant, Vector
-from polestep.settings import SettingError, setting
+from polestep.settings import SettingError, WithDerived, setting
+
+_LEAST_INERTIA = 1e-24  # kg·m², of a link about its joint
 
 
 @dataclass(frozen=True, kw_only=True)
-class Arm(Plant):
+class Arm(WithDerived, Plant):
     """The arm's free equations, in SI units. A link with no `lg` or `i` is a uniform rod."""
 
     joints = ("shoulder", "elbow")
     _motors = 2
 
-    m1: float = setting(1.0, "Mass of the upper link", "kg", above=0, high=100)
-    m2: float = setting(0.8, "Mass of the forearm", "kg", above=0, high=100)
-    l1: float = setting(0.5, "Length of the upper link", "m", above=0, high=10)
-    l2: float = setting(0.4, "Length of the forearm", "m", above=0, high=10)
+    m1: float = setting(1.0, "Mass of the upper link", "kg", above=0, low=1e-9, high=100)
+    m2: float = setting(0.8, "Mass of the forearm", "kg", above=0, low=1e-9, high=100)
+    l1: float = setting(0.5, "Length of the upper link", "m", above=0, low=1e-6, high=10)
+    l2: float = setting(0.4, "Length of the forearm", "m", above=0, low=1e-6, high=10)
     lg1: float = setting(None, "Shoulder to the upper link's centre of mass", "m", low=0, high=10)
     lg2: float = setting(None, "Elbow to the forearm's centre of mass", "m", low=0, high=10)
-    i1: float = setting(None, "Inertia of the upper link about its centre", "kg·m²", low=0)
-    i2: float = setting(None, "Inertia of the forearm about its centre", "kg·m²", low=0)
+    i1: float = setting(
+        None, "Inertia of the upper link about its centre", "kg·m²", low=0, high=1e9
+    )
+    i2: float = setting(None, "Inertia of the forearm about its centre", "kg·m²", low=0, high=1e9)
     gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
     friction1: float = setting(0.0, "Viscous friction of the shoulder", "N·m·s", low=0, high=1e3)
     friction2: float = setting(0.0, "Viscous friction of the elbow", "N·m·s", low=0, high=1e3)
 
+    def _derived_values(self) -> dict[str, float]:
+        """A uniform rod has its centre at l / 2, and the inertia m l² / 12 about it."""
+        return {
+            "lg1": self.l1 / 2,
+            "lg2": self.l2 / 2,
+            "i1": self.m1 * self.l1 * self.l1 / 12,
+            "i2": self.m2 * self.l2 * self.l2 / 12,
+        }
+
     def _check(self) -> None:
-        for link, m, l in ((1, self.m1, self.l1), (2, self.m2, self.l2)):
-            for name, uniform in ((f"lg{link}", l / 2), (f"i{link}", m * l * l / 12)):
-                if getattr(self, name) is None:
-                    object.__setattr__(self, name, uniform)
-            if getattr(self, f"lg{link}") == getattr(self, f"i{link}") == 0:
-                raise SettingError(f"i{link}", f"and lg{link} are both 0; one must be above 0")
+        links = (1, self.m1, self.lg1, self.i1), (2, self.m2, self.lg2, self.i2)
+        for link, mass, centre, inertia in links:
+            if inertia + mass * centre**2 < _LEAST_INERTIA:
+                raise SettingError(
+                    f"i{link}", f"and lg{link} are both 0, or nearly; one must be above 0"
+                )
 
     @cached_property
     def _constants(self) -> tuple[float, float, float, float, float]:

@@ -7,7 +7,7 @@ from polestep.arm.kinematics import reach
 from polestep.arm.model import Arm
 from polestep.numerics.plant import Pair, State
 from polestep.numerics.settings import FeedbackSettings, LoopSettings, SimSettings
-from polestep.settings import SettingError, setting
+from polestep.settings import SettingError, WithDerived, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class ArmSimSettings(_Machine, SimSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmControllerSettings(_Machine, FeedbackSettings):
+class ArmControllerSettings(WithDerived, _Machine, FeedbackSettings):
     """The arm's controller. Its `model` is what it believes of the plant."""
 
     mode: str = setting(
@@ -46,14 +46,13 @@ class ArmControllerSettings(_Machine, FeedbackSettings):
     circle_radius: float = setting(None, "Radius of the circle", "m", above=0, high=10, live=True)
     circle_period: float = setting(2.0, "Time for one circle", "s", low=0.2, high=100, live=True)
 
-    def _check(self) -> None:
+    def _derived_values(self) -> dict[str, object]:
+        """A circle that fits within the reach of any two links."""
         short, long = sorted((self.model.l1, self.model.l2))
-        for name, fitting in (
-            ("circle_centre", (long, short / 4)),
-            ("circle_radius", short * 3 / 8),
-        ):
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, fitting)
+        return {"circle_centre": (long, short / 4), "circle_radius": short * 3 / 8}
+
+    def _check(self) -> None:
+        short = min(self.model.l1, self.model.l2)
         least, most = reach(self.model)
         centre, radius, margin = math.hypot(*self.circle_centre), self.circle_radius, short / 100
         if abs(centre - radius) < least + margin or centre + radius > most - margin:

@@ -22,9 +22,11 @@ class CartPole(Plant):
     _motors = 1
     _slides = True
 
-    cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, high=200)
-    pole_mass: float = setting(0.1, "Mass of the pole, a uniform rod", "kg", above=0, high=50)
-    pole_length: float = setting(1.0, "Full length of the pole", "m", above=0, high=20)
+    cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, low=1e-9, high=200)
+    pole_mass: float = setting(
+        0.1, "Mass of the pole, a uniform rod", "kg", above=0, low=1e-9, high=50
+    )
+    pole_length: float = setting(1.0, "Full length of the pole", "m", above=0, low=1e-6, high=20)
     gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
     cart_friction: float = setting(0.0, "Viscous friction of the rail", "N·s/m", low=0, high=1e3)
     pole_friction: float = setting(0.0, "Viscous friction of the pivot", "N·m·s", low=0, high=1e3)

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError, require
+from polestep.errors import UserError, printable, require
 from polestep.view.topics import TITLES
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Report on the bag."""
     require("A report", "rosbags", "matplotlib")
-    from polestep.view.bag.reader import Bag, printable
+    from polestep.view.bag.reader import Bag
     from polestep.view.report.output import draw, write_csv
     from polestep.view.report.rigs import summarise
     from polestep.view.report.run import read_run

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from polestep.config import saved
 from polestep.config.rigs import RIGS
 from polestep.config.share import shipped
-from polestep.errors import UserError, closest, suggest
+from polestep.errors import UserError, closest, one_line, suggest
 from polestep.settings import S, SettingError, Settings, build, flatten, specs, truth
 from polestep.view.settings import WebSettings
 from polestep.yamlfile import Entry, parse_yaml, read_yaml
@@ -58,7 +59,11 @@ class Config:
 
     def text(self) -> str:
         """Return the resolved parameter file, which repeats this run when it is loaded."""
-        sections = {f"/**/{n}": {_SECTION: self.parameters(n)} for n in RIGS[self.rig].nodes}
+        nodes = RIGS[self.rig].nodes
+        values = {node: self.parameters(node) for node in nodes}
+        settings = {node: self.settings(node, schema) for node, schema in nodes.items()}
+        values[saved.RECORD] = saved.record(self.rig, settings)
+        sections = {f"/**/{node}": {_SECTION: section} for node, section in values.items()}
         return yaml.safe_dump(sections, sort_keys=False, default_flow_style=None)
 
 
@@ -121,8 +126,15 @@ def _shared_first(items: Iterable[_Item]) -> list[_Item]:
 
 
 def _file_items(rig: str, entries: list[Entry], source: str, namespace: str) -> list[_Item]:
+    items = [i for e in entries for i in _entry_items(rig, e, f"{source}:{e.line}", namespace)]
+    sections: dict[str, dict[str, Any]] = {}
+    for item in items:
+        sections.setdefault(item.node, {})[item.key] = item.value
+    derived = {n: saved.only_derived(sections, n, schema) for n, schema in schemas(rig).items()}
     return _shared_first(
-        item for e in entries for item in _entry_items(rig, e, f"{source}:{e.line}", namespace)
+        item
+        for item in items
+        if item.node != saved.RECORD and item.key not in derived.get(item.node, ())
     )
 
 
@@ -139,14 +151,18 @@ def _entry_items(rig: str, entry: Entry, origin: str, namespace: str) -> Iterato
     here = namespace.strip("/")
     if node in ("*", "**"):
         node = ""
-    if node and node not in schemas(rig):
+    if node == saved.RECORD:
+        yield _Item(node, key, entry.value, origin)
+    elif node and node not in schemas(rig):
         if closest(node, [name for other in RIGS for name in schemas(other)]):
             raise UserError(
                 f"{origin}: the {rig} has no node {node}; {suggest(node, schemas(rig))}"
             )
-        _log.warning("%s: %s is not a node of the %s, so %s is not used.", origin, node, rig, key)
+        _log.warning(
+            one_line(f"{origin}: {node} is not a node of the {rig}, so {key} is not used.")
+        )
     elif where and not _matches(address, f"{here}/{node or rig}"):
-        _log.warning("%s: %s is for /%s, not for /%s, so it is not used.", origin, key, where, here)
+        _log.warning(one_line(f"{origin}: {key} is for /{where}, not /{here}, so it is not used."))
     elif entry.value or (key and not any(k.startswith(f"{key}.") for k in known_keys(rig))):
         yield _checked(rig, _Item(node, key, entry.value, origin))
 

@@ -10,7 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from polestep.errors import UserError
+from polestep.errors import UserError, one_line
 from polestep.nodes._parameters import Parameters
 from polestep.settings import S
 
@@ -102,12 +102,12 @@ class RigNode(Node, Generic[S]):
 
     def warn(self, subject: str, text: str) -> None:
         """Log a warning, at most once a second for each subject, and show it in the diagnostics."""
-        now = time.monotonic()
-        self._warning = (now, text[:500])
+        now, text = time.monotonic(), one_line(text[:500])
+        self._warning = (now, text)
         then, last = self._logged.get(subject, (-_WARNING_SHOWN, ""))
         if now - then >= (_WARNING_SHOWN if text == last else 1.0):
             self._logged[subject] = (now, text)
-            self.get_logger().warning(text[:500])
+            self.get_logger().warning(text)
             self.report()
 
     def report(self) -> None:

@@ -9,7 +9,7 @@ from rclpy.parameter import Parameter
 
 from polestep.config.loader import known_keys, schemas, shipped_values
 from polestep.config.rigs import RIGS
-from polestep.errors import UserError, closest
+from polestep.errors import UserError, closest, one_line
 from polestep.settings import S, build, flatten, specs
 
 
@@ -66,4 +66,4 @@ def _check_names(node: Node, name: str, schema: type[S], given: Mapping[str, Any
         if match := closest(key, own):
             raise UserError(f"unknown parameter {key}; did you mean {match}?")
         if not key.startswith(("qos_overrides.", "start_type_description_service")):
-            node.get_logger().warning(f"Unknown parameter {key} is not used.")
+            node.get_logger().warning(f"Unknown parameter {one_line(key)} is not used.")

@@ -13,6 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
+from polestep.errors import printable
 from polestep.numerics.plant import wrap
 
 _SHOWN = ("cart", "pole", "shoulder", "elbow", "l_knee", "r_knee")
@@ -48,7 +49,7 @@ class Watcher:
         doing = [self._messages.get(node, "") for node in self._names.values()]
         news = "; ".join(text for text in doing if text not in ("", "running"))
         text = "  ".join([*figures, f"| {news}" if news else ""]) if figures else news
-        return "".join(c if c.isprintable() else " " for c in text.strip() or "starting")
+        return printable(text.replace("\n", " ").strip()) or "starting"
 
     def close(self) -> None:
         """Leave the ROS graph."""

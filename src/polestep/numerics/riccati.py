@@ -38,22 +38,28 @@ def lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float | None
     a, b = _system(A, B) if dt is None else discretize(A, B, dt)
     q, r = _weight("Q", Q, len(a), definite=False), _weight("R", R, b.shape[1], definite=True)
     advice = "Weight every state that must be held (the cart's position too), and check B"
-    return _solve(a, b, q, r, sampled=dt is not None, advice=advice)
+    return _solve(a, b, q, r, sampled=dt is not None, advice=advice)[0]
 
 
 def kalman(Ad: ArrayLike, C: ArrayLike, W: ArrayLike, V: ArrayLike) -> Design:
     """Design the steady filter for x' = Ad x + w and y = C x + v, with covariances W and V.
 
-    The estimate is x̂ = x̄ + gain @ (y − C x̄), where x̄ is the prediction. The predictor form, as
-    python-control's `dlqe` gives it, is `Ad @ gain`.
+    The estimate is x̂ = x̄ + gain @ (y − C x̄), where x̄ is the prediction. With P the
+    covariance of x̄, gain = P Cᵀ (C P Cᵀ + V)⁻¹. The predictor form, as python-control's `dlqe`
+    gives it, is `Ad @ gain`.
     """
     a, c = _system(np.transpose(Ad), np.transpose(C))
     w, v = _weight("W", W, len(a), definite=False), _weight("V", V, c.shape[1], definite=True)
-    dual = _solve(a, c, w, v, sampled=True, advice="Check that C shows, and W stirs, every state")
-    return Design(np.linalg.solve(a.T, dual.gain.T).astype(float), dual.poles)
+    advice = "Check that C shows, and W stirs, every state"
+    dual, p = _solve(a, c, w, v, sampled=True, advice=advice)
+    gain = np.linalg.solve(c.T @ p @ c + v, c.T @ p).T  # here c is Cᵀ
+    return Design(gain.astype(float), dual.poles)
 
 
-def _solve(a: Array, b: Array, q: Array, r: Array, *, sampled: bool, advice: str) -> Design:
+def _solve(
+    a: Array, b: Array, q: Array, r: Array, *, sampled: bool, advice: str
+) -> tuple[Design, Array]:
+    """Return the design, and the solution P of its Riccati equation."""
     from scipy.linalg import solve_continuous_are, solve_discrete_are
 
     try:
@@ -62,14 +68,15 @@ def _solve(a: Array, b: Array, q: Array, r: Array, *, sampled: bool, advice: str
                 p = solve_discrete_are(a, b, q, r)
                 gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
             else:
-                gain = np.linalg.solve(r, b.T @ solve_continuous_are(a, b, q, r))
+                p = solve_continuous_are(a, b, q, r)
+                gain = np.linalg.solve(r, b.T @ p)
             poles = np.sort_complex(np.linalg.eigvals(a - b @ gain))
         margin = 1 - np.abs(poles).max() if sampled else -poles.real.max()
     except (ValueError, np.linalg.LinAlgError):
         margin = 0.0
     if not margin > 1e-7:
         raise UserError(f"these weights have no stable answer. {advice}.")
-    return Design(gain, poles.astype(complex))
+    return Design(gain, poles.astype(complex)), p
 
 
 def _system(A: ArrayLike, B: ArrayLike) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from polestep.config.loader import config_from_text, load_config
 from polestep.config.urdf import build_urdf
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, printable, suggest
 from polestep.view.topics import JOINTS, RECORDED
 
 _SUFFIXES = (".db3", ".mcap")
@@ -112,11 +112,6 @@ class Bag(contextlib.ExitStack):
                 f"Cannot read {self.path}: {printable(str(error)).rstrip('.')}. If its recording "
                 "was cut short, repair it with `mcap recover` or sqlite3's `.recover`."
             ) from None
-
-
-def printable(text: str) -> str:
-    """Return text from a bag with no control codes for the terminal to obey."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
 
 
 def check_sqlite_path(path: Path) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from polestep.errors import UserError
+from polestep.errors import UserError, one_line
 from polestep.numerics.plant import Array
-from polestep.view.bag.reader import Bag, printable
+from polestep.view.bag.reader import Bag
 from polestep.view.topics import ENERGIES, JOINTS, node_in
 
 _TOPICS = {
@@ -140,7 +140,7 @@ class _Gatherer:
         for line in message.status:
             node = node_in(self._bag.namespace, line.name)
             if node and line.level and len(self._warnings) < _WARNINGS_KEPT:
-                text = printable(" ".join(f"{node}: {line.message}".split()))[:200]
+                text = one_line(f"{node}: {line.message}")[:200]
                 self._warnings.setdefault(
                     re.sub(r"[-\d.]+", "", text), f"{self._now:.1f} s, {text}"
                 )
