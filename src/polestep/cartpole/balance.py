@@ -9,8 +9,13 @@ from polestep.numerics.plant import State, clip, wrap
 from polestep.numerics.riccati import discretize, lqr
 
 LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
-CATCH_ANGLE = 0.6  # rad
 MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
+_HORIZON = 20.0  # that `can_hold` looks ahead, in units of 1 / ω
+
+
+def furthest_target(track_limit: float, pole_length: float) -> float:
+    """To lean the pole toward a target the cart first backs away, so it needs room at the ends."""
+    return max(track_limit - 0.02 - MAX_LEAN * pole_length, track_limit / 2)
 
 
 class Balance:
@@ -26,27 +31,28 @@ class Balance:
         self._gain: list[float] = self.design.gain[0].tolist()
         self._limit = settings.force_limit
         self._max_error = min(MAX_LEAN * abs(self._gain[1] / self._gain[0]), self._track / 2)
-        # To lean the pole toward a target the cart first backs away, so it needs room at the ends.
-        margin = 0.02 + MAX_LEAN * settings.model.pole_length
-        self.reach = max(self._track - margin, self._track / 2)
+        self.reach = furthest_target(self._track, settings.model.pole_length)
         Ad, Bd = discretize(A, B, dt)
         loop = Ad - Bd @ self.design.gain
-        times = np.linspace(0, 2, 15)
+        times = np.linspace(0, 1, 25) ** 2 * _HORIZON / settings.model._frequency
+        # Row k, times a state, is where the cart will be at times[k].
         self._travel = np.array([np.linalg.matrix_power(loop, round(t / dt))[0] for t in times])
 
     def force(self, state: Any, target: float = 0.0, clip: Any = clip) -> Any:
         """Return the force. For a state of four arrays, pass `np.clip`."""
         return clip(self._demand(state, target, clip), -self._limit, self._limit)
 
-    def can_catch(self, state: State) -> bool:
-        """Predict, with the linear loop, whether the force and the rail are enough from here."""
+    def can_hold(self, state: State, lean: float, force: float, track: float) -> bool:
+        """Predict, with the linear loop, whether this law can take over from here.
+
+        The pole must be within `lean` rad, and the law may ask for the share `force` of the force
+        limit, and the share `track` of the track.
+        """
         x, theta, v, w = state
-        return bool(
-            abs(wrap(theta)) < CATCH_ANGLE
-            and abs(self._demand(state, 0.0, clip)) < 2 * self._limit
-            and np.abs(self._travel @ (x, wrap(theta), v, w)).max()
-            < max(0.9 * self._track, abs(x) + 0.01)
-        )
+        if abs(wrap(theta)) > lean or abs(self._demand(state, 0.0, clip)) > force * self._limit:
+            return False
+        travel = np.abs(self._travel @ (x, wrap(theta), v, w)).max()
+        return bool(travel < max(track * self._track, abs(x) + 0.01 * self._track))
 
     def _demand(self, state: Any, target: float, clip: Any) -> Any:
         x, theta, v, w = state

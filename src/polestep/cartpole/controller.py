@@ -1,25 +1,41 @@
 """The cart-pole's controller: balance while that can work, and otherwise swing up or let go."""
 
 import math
+from dataclasses import replace
 
-from polestep.cartpole.balance import CATCH_ANGLE, LOST_ANGLE, Balance
+from polestep.cartpole.balance import LOST_ANGLE, Balance
+from polestep.cartpole.progress import Progress
+from polestep.cartpole.rail import RailGuard
 from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 from polestep.errors import UserError
 from polestep.numerics.feedback import Feedback
 from polestep.numerics.plant import Pair, State, clip, wrap
 
-BALANCING, SWINGING, LOST = "balancing", "swinging up", "lost"
+BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
+CATCH_ANGLE = 0.6  # rad
 
 
 class CartPoleController(Feedback):
-    """`phase` says which law gave the last force."""
+    """Swings the pole up by energy shaping, catches it, and then balances it by LQR.
+
+    The catch is an LQR too. Its weights come from the rig's limits (Bryson's rule), since the
+    user's weights may suit small errors alone.
+    """
 
     def __init__(self, settings: LqrSettings) -> None:
         self.configure(settings)
         super().__init__(settings.model, settings.model.linearize()[0], settings)
-        self._swing = SwingUp(settings)
+        self._swing, self._rail = SwingUp(settings), RailGuard(settings)
+        self._progress = Progress(settings, self._swing)
+        weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
+        self._catch = Balance(replace(settings, q=weights, r=1 / settings.force_limit**2))
         self.phase, self.target = BALANCING, 0.0
+
+    @property
+    def trouble(self) -> str:
+        """Why the swing-up does not succeed, or nothing."""
+        return self._progress.trouble if self._swings else ""
 
     def configure(self, settings: LqrSettings) -> None:
         """Take new weights, or raise UserError and keep the old gain."""
@@ -34,16 +50,32 @@ class CartPoleController(Feedback):
     def _restart(self, state: State) -> None:
         up = abs(wrap(state[1])) < (CATCH_ANGLE if self._swings else LOST_ANGLE)
         self.phase = BALANCING if up else LOST
+        self._swing.restart()
+        self._progress.restart()
 
     def _law(self, state: State, elapsed: float) -> Pair:
         lean = abs(wrap(state[1]))
+        self.phase = self._next_phase(state, lean)
+        if self._swings:
+            self._progress.update(lean, self.phase == BALANCING, elapsed)
         if self.phase == BALANCING:
-            up = lean < LOST_ANGLE and not (self._swings and self._swing.must_brake(state))
-        elif self._swings:
-            up = self.balance.can_catch(state) and not self._swing.must_brake(state)
-        else:  # only a pole that someone has stood up again, not one that whirls past
-            up = lean < 0.1 and abs(state[3]) < 0.1
-        self.phase = BALANCING if up else SWINGING if self._swings else LOST
-        if up:
             return self.balance.force(state, self.target), 0.0
-        return self._swing.force(state) if self._swings else 0.0, 0.0
+        if self.phase == LOST:
+            return 0.0, 0.0
+        law = self._catch if self.phase == CATCHING else self._swing
+        return self._rail.limit(law.force(state), state), 0.0
+
+    def _next_phase(self, state: State, lean: float) -> str:
+        if not self._swings:
+            stood_up = lean < 0.1 and abs(state[3]) < 0.1  # by a hand, and not whirling past
+            still_up = self.phase == BALANCING and lean < LOST_ANGLE
+            return BALANCING if still_up or stood_up else LOST
+        if lean > LOST_ANGLE:
+            return SWINGING
+        if self.phase == BALANCING:
+            return SWINGING if self._rail.must_brake(state) else BALANCING
+        if self.phase == CATCHING:
+            calm = self.balance.can_hold(state, lean=0.1, force=0.7, track=0.7)
+            return BALANCING if calm and not self._rail.must_brake(state) else CATCHING
+        caught = self._catch.can_hold(state, lean=CATCH_ANGLE, force=2.0, track=0.9)
+        return CATCHING if caught else SWINGING

@@ -35,6 +35,17 @@ class CartPole(Plant):
     def _friction(self) -> Pair:
         return self.cart_friction, self.pole_friction
 
+    @property
+    def _frequency(self) -> float:
+        """ω = √(3g / 2l), in rad/s, at which the pole swings under a cart that is held."""
+        return math.sqrt(1.5 * self.gravity / self.pole_length)
+
+    def _centre_of_mass(self, state: Vector) -> Pair:
+        """Return the position and the velocity of the whole machine's, along the rail."""
+        x, theta, v, w = state
+        offset = self.pole_mass * self.pole_length / (2 * (self.cart_mass + self.pole_mass))
+        return x + offset * math.sin(theta), v + offset * math.cos(theta) * w
+
     def _equations(self, sin: Function, cos: Function) -> Equations:
         total = self.cart_mass + self.pole_mass
         moment = self.pole_mass * self.pole_length / 2

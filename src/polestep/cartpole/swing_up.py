@@ -1,9 +1,15 @@
-"""Swing the pole up by shaping its energy, and keep the cart off the rail's ends meanwhile.
+"""Swing the pole up by shaping its energy.
 
-The law chooses the cart's acceleration a, under which θ̈ = ω² (sin θ − a cos θ / g) with
-ω² = 3g / 2l. The pole's energy E = θ̇² / 2ω² + cos θ − 1 is zero upright and changes at
-−a θ̇ cos θ / g, so an a with the sign of E θ̇ cos θ drives it to zero. The constants have no units:
-ω, the track and the force limit scale them to any cart.
+The force sets the acceleration a of the whole machine's centre of mass. With ω² = 3g / 2l,
+s = θ̇ / ω and μ = 3m / 4 (M + m), the energy of the motion about that centre is
+
+    E = (1 − μ cos² θ) s² / 2 + cos θ − 1
+
+in units of m g l / 2. It is zero upright, and changes at Ė = −ω (a / g) s cos θ, less friction. So
+an a with the sign of E s cos θ drives it to zero. On its way over the last angle φ to the top, a
+pivot with the damping ratio ζ takes 8 ζ (1 − cos φ/2), so the law aims that much higher.
+
+The constants have no units: ω, the track and the force limit scale them to any cart.
 """
 
 import math
@@ -11,45 +17,69 @@ import math
 from polestep.cartpole.settings import LqrSettings
 from polestep.numerics.plant import State, clip
 
-PUMP, CENTRE, DAMP = 2.0, 0.05, 0.75
-KICK = 0.2  # a pole that hangs still is treated as moving at this share of ω
-BRAKE = 0.6  # the share of the motor that the braking distance counts on
-USABLE = 0.9  # the share of the track to stay within
+PUMP = 2.5  # the rate at which the error in E decays, as a multiple of ω
+PUMP_PER_PERIOD = 0.6  # and the largest share of that error to remove in one period
+WEAK_LEVER = 0.3  # below this (s cos θ)² a push does little, so the law eases off
+CENTRE, DAMP = 0.06, 0.6  # the pull to the middle of the track, in ω² and ω
+OVERDRIVE = 1.5  # asks more than a weak motor has, so that the pull does not take from the pump
+KICK = 0.2  # a pole that hangs still is treated as moving at this s
+LEARN = 0.1  # added to ζ for each unit of E by which a swing keeps falling short
+STALLED = 0.03  # a swing that gains less E than this has stopped growing
+MOST_LEARNT = 0.15
 
 
 class SwingUp:
-    """The force while the pole is too far down for LQR."""
+    """The force while the pole is too far down for LQR. `RailGuard` then limits it."""
 
     def __init__(self, settings: LqrSettings) -> None:
         model = self._model = settings.model
-        self._limit, self._track = settings.force_limit, settings.track_limit
-        self._omega = math.sqrt(1.5 * model.gravity / model.pole_length) or 1.0
-        self._motor = settings.force_limit / (model.cart_mass + model.pole_mass)  # m/s²
-        self._pump = min(0.9 * self._motor, self._omega**2 * settings.track_limit)
-        self._urgency = min(20.0, settings.rate / 2)  # 1/s, at which excess speed is shed
+        self._mass, self._period = model.cart_mass + model.pole_mass, 1 / settings.rate
+        omega = self._omega = model._frequency
+        self._pump = min(PUMP, PUMP_PER_PERIOD / (omega * self._period))
+        # In m/s², what the motor can give, and what the rail has room for in half a swing.
+        self.motor, self.rail = settings.force_limit / self._mass, omega**2 * settings.track_limit
+        inertia = model.pole_mass * model.pole_length**2 / 3
+        self._damping = model.pole_friction / (2 * omega * inertia)
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the swings so far."""
+        self._learnt_damping, self._last_height = 0.0, -2.0
+        self._last_theta = self._last_w = 0.0
 
     def force(self, state: State) -> float:
-        """Return the force, within its limit."""
-        x, theta, v, w = state
-        omega, c = self._omega, math.cos(theta)
-        swing = w / omega
-        energy = swing * swing / 2 + c - 1
-        if abs(swing) < KICK and c < -0.9:
+        """Return the force to hold for the coming period."""
+        self._learn(state)
+        omega = self._omega
+        _, theta, v, w = self._model.step(state, 0.0, self._period / 2)  # the middle of the period
+        swing, cosine = w / omega, math.cos(theta)
+        if abs(swing) < KICK and cosine < -0.9:
             swing = math.copysign(KICK, swing)
-        wanted = self._pump * clip(PUMP * energy * swing * c, -1, 1)
-        wanted -= CENTRE * omega * omega * x + DAMP * omega * v
-        wanted = clip(wanted, -self._allowed(-x, -v), self._allowed(x, v))
-        # ẍ is linear in the force, so two evaluations of the model invert it.
-        idle = self._model.accel(state, 0.0)[0]
-        per_newton = self._model.accel(state, 1.0)[0] - idle
-        return clip((wanted - idle) / per_newton, -self._limit, self._limit)
+        lever = swing * cosine
+        push = self._pump * self._excess_energy(state) * lever / (lever**2 + WEAK_LEVER)
+        most = min(OVERDRIVE * self.motor, self.rail)
+        position, velocity = self._model._centre_of_mass(state)
+        centring = CENTRE * omega**2 * position + DAMP * omega * velocity
+        acceleration = clip(self._model.gravity * push, -most, most) - centring
+        return self._mass * acceleration + self._model.cart_friction * v
 
-    def must_brake(self, state: State) -> bool:
-        """Say whether the cart must brake now to stay off an end."""
-        x, _, v, _ = state
-        return v * v > 2 * BRAKE * self._motor * (self._track - (x if v > 0 else -x))
+    def _excess_energy(self, state: State) -> float:
+        """Return E, less what friction will take on the way to the top."""
+        _, theta, _, w = state
+        mu, cosine = 0.75 * self._model.pole_mass / self._mass, math.cos(theta)
+        energy = (1 - mu * cosine**2) * (w / self._omega) ** 2 / 2 + cosine - 1
+        angle_to_top = (-theta if w > 0 else theta) % math.tau
+        damping = self._damping + self._learnt_damping
+        return energy - 8 * damping * (1 - math.cos(angle_to_top / 2))
 
-    def _allowed(self, x: float, v: float) -> float:
-        """The most acceleration toward +x that leaves room to stop."""
-        room = max(USABLE * self._track - x, 0)
-        return self._urgency * (math.sqrt(2 * BRAKE * self._motor * room) - v)
+    def _learn(self, state: State) -> None:
+        """Allow for friction that the model lacks, by how high the swings go."""
+        _, theta, _, w = state
+        height = math.cos(theta) - 1
+        if w * self._last_w < 0:  # the pole turns back
+            if -1.5 < height < self._last_height + STALLED:
+                self._learnt_damping = min(self._learnt_damping - LEARN * height, MOST_LEARNT)
+            self._last_height = height
+        elif height > -1 and math.sin(theta) * math.sin(self._last_theta) < 0:  # it passes the top
+            self._learnt_damping *= 0.7
+        self._last_theta, self._last_w = theta, w

@@ -16,7 +16,7 @@ class CartPoleLqr(ControllerNode[LqrSettings, CartPoleController]):
 
     def __init__(self) -> None:
         super().__init__("cartpole_lqr", LqrSettings, CartPoleController)
-        self._phase = ""
+        self._phase = self._trouble = ""
         self.subscribe(Float64, "cart_target", self._on_target, qos=1)
 
     def reconfigure(self, settings: LqrSettings) -> None:
@@ -28,11 +28,15 @@ class CartPoleLqr(ControllerNode[LqrSettings, CartPoleController]):
         controller = self.controller
         gain = ", ".join(f"{k:.6g}" for k in controller.balance.design.gain[0])
         values: dict[str, object] = {"gain": f"[{gain}]", "target": controller.target}
-        lost = controller.phase == LOST
-        return Status(WARN if lost else OK, _LOST if lost else controller.phase, values)
+        problem = _LOST if controller.phase == LOST else controller.trouble
+        return Status(WARN if problem else OK, problem or controller.phase, values)
 
     def on_answer(self, stamp: int) -> None:
-        """Announce a change of phase at once."""
+        """Announce a change of phase at once, and log why the pole stays down."""
+        if self._trouble != self.controller.trouble:
+            if not self._trouble:
+                self.get_logger().warning(self.controller.trouble)
+            self._trouble = self.controller.trouble
         if self._phase != self.controller.phase:
             self._phase = self.controller.phase
             if self._phase == LOST:
