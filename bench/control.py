@@ -36,6 +36,12 @@ def circle_over_topics() -> float:
     )
 
 
+def varied_rigs() -> str:
+    rigs = (loops.cartpole_loop(loops.random_cartpole(seed)) for seed in range(200))
+    times = np.array([loops.time_to_upright(loop, 28) for loop in rigs])
+    return f"{(times <= 25).sum()} within 25 s, the slowest {times.max():.1f} s"
+
+
 def main() -> None:
     table("Trial", "Result", "Target")
     share = drift(CartPole(), (0.0, 0.5, 0.0, 0.0), 0.0, (0, 0, 0, 0))
@@ -52,6 +58,7 @@ def main() -> None:
     for cart in loops.OTHER_CARTS:
         seconds = loops.time_to_upright(loops.cartpole_loop(loops.other_cart(*cart)), 12)
         row(f"Swing-up with (M, m, l) = {cart}", f"{seconds:.2f} s", "8 s")
+    row("Swing-up on 200 seeded rigs", varied_rigs(), "190")
     loop = loops.cartpole_loop(loops.ENCODER)
     lean = math.degrees(abs(wrap(loop.run(66)[1200:, 1])).max())
     row("60 s on a 4096-count encoder with 20 ms of delay", f"within {lean:.2f}°", "stays up")

@@ -12,7 +12,7 @@ from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 from _common import race, row, table
 from polestep.arm import Arm
 from polestep.arm.paths import Waypoint
-from polestep.arm.trajectory import Point, plan_trajectory
+from polestep.arm.trajectory import Point, Trajectory, plan_trajectory
 from polestep.cartpole import CartPole
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
@@ -78,7 +78,8 @@ def growth(folder: Path) -> None:
 
     def trajectory(n: int) -> Any:
         points = [Point(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
-        return lambda: plan_trajectory(Waypoint(0.0, (0.0, 0.0)), Arm.joints, points, 2.0)
+        start = Waypoint((0.0, 0.0))
+        return lambda: plan_trajectory(start, Trajectory.from_points(Arm.joints, points), 2.0)
 
     def config(n: int) -> Any:
         path = folder / f"{n}.yaml"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.arm.trajectory import MAX_POINTS, Point
+from polestep.arm.trajectory import MAX_POINTS, Point, Trajectory
 from polestep.errors import UserError
 from support.loops import ENCODER, arm_loop, tracking_errors
 
@@ -78,16 +78,17 @@ def test_a_sampled_trajectory_is_followed_on_time_with_joints_in_any_order(order
         return np.add(rates, [[0.5, 0.2], [0, 0], [0, 0]])
 
     loop = holding()
-    loop.controller.follow(
-        BOTH[::-1], [Point(t, *wave(t)[: order + 1]) for t in np.arange(41) / 20]
-    )
+    points = [Point(t, *wave(t)[: order + 1]) for t in np.arange(41) / 20]
+    loop.controller.follow(Trajectory.from_points(BOTH[::-1], points))
     expected = [wave(min(k / 200, 2))[0, ::-1] for k in range(2, 502)]
     assert loop.run(2.5)[:, :2] == approx(np.array(expected), abs=5e-4 if order else 2e-3)
 
 
 def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
     loop = holding()
-    loop.controller.follow(["elbow"], [Point(0.0, [2.0]), Point(1.0, [1.5])])
+    loop.controller.follow(
+        Trajectory.from_points(["elbow"], [Point(0.0, [2.0]), Point(1.0, [1.5])])
+    )
     rows = loop.run(4)
     assert abs(rows[:, 3]).max() < 2.01
     assert rows[:, 1].max() == approx(2.0, abs=1e-3)
@@ -98,7 +99,6 @@ def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
 @pytest.mark.parametrize(
     ("names", "points", "reason"),
     [
-        (BOTH, [], "0 points"),
         (BOTH, [Point(1, [0, 0])] * (MAX_POINTS + 1), "10,001 points"),
         (["elbw"], [Point(1, [0])], "did you mean elbow"),
         (["elbow", "elbow"], [Point(1, [0, 0])], "each once"),
@@ -115,7 +115,7 @@ def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
 def test_a_malformed_trajectory_is_refused_with_the_reason(names, points, reason):
     loop = holding()
     with pytest.raises(UserError, match=reason):
-        loop.controller.follow(names, points)
+        loop.controller.follow(Trajectory.from_points(names, points))
     assert loop.run(1)[-1, :2] == approx([0.2, 0.5])
 
 

@@ -3,10 +3,13 @@
 When code moves, this file and the helpers that it uses change, and those tests do not.
 """
 
+from polestep.arm.trajectory import Point, Trajectory
 from polestep.biped.joints import JOINTS, Joints
 from polestep.config.loader import load_config
 from polestep.config.rigs import RIGS
 from polestep.kondo.emulator import servos_for
+from polestep.numerics.sensor import Reading
+from support import loops
 
 LEG_JOINTS = JOINTS
 
@@ -25,3 +28,41 @@ def rig_config(rig, file=None, *overrides):
 def leg_servos(shafts=None, **options):
     """Return the biped's ten emulated servos, in the order of LEG_JOINTS."""
     return servos_for(Joints(), shafts, **options)
+
+
+class Loop:
+    """The cart-pole or the arm under our controller, in this process and on simulated time.
+
+    `values` are parameters for both, and `plant_only` those that the controller is not told.
+    """
+
+    def __init__(self, rig, values=None, plant_only=None):
+        make = {"cartpole": loops.cartpole_loop, "arm": loops.arm_loop}[rig]
+        self._loop = make(values, plant_only)
+        self.plant = self._loop.simulator.plant
+
+    def run(self, seconds):
+        """Return the true state after each period."""
+        return self._loop.run(seconds)[:, :4]
+
+    def time_to_upright(self, seconds):
+        return loops.time_to_upright(self._loop, seconds)
+
+    def tracking_errors(self, seconds):
+        return loops.tracking_errors(self._loop, seconds)
+
+    def warning(self):
+        """Return what the cart-pole's controller has to say about the swing-up."""
+        return self._loop.controller.trouble
+
+    def tip_target(self, x, z):
+        self._loop.controller.go_to((x, z))
+
+    def joint_trajectory(self, points, wait=0.0, names=("shoulder", "elbow")):
+        """Each point is a time, the positions and perhaps their rates."""
+        trajectory = Trajectory.from_points(names, [Point(*point) for point in points])
+        self._loop.controller.follow(trajectory, wait)
+
+    def answer(self, stamp, positions, velocities=None):
+        """Give the controller a state from another plant, and return an effort for each joint."""
+        return self._loop.controller.answer(stamp, Reading(positions, velocities))

@@ -82,5 +82,5 @@ def tracking_errors(loop, seconds):
     for _ in range(round(seconds * loop.simulator.settings.rate)):
         tip = arm.tip(loop.simulator.state)
         loop.run(1 / loop.simulator.settings.rate)
-        errors.append(math.dist(tip, arm.tip(loop.controller.reference.position)))
+        errors.append(math.dist(tip, arm.tip(loop.controller.reference.now.position)))
     return np.array(errors)

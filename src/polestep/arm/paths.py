@@ -1,10 +1,12 @@
 """Smooth joint motions as functions of time, which starts at 0."""
 
-import bisect
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from polestep.arm.curve import BRAKING_TIME, Curve, Knot
 from polestep.arm.kinematics import joint_angles, joint_rates
 from polestep.arm.settings import ArmControllerSettings
 from polestep.numerics.plant import Pair
@@ -13,35 +15,46 @@ STILL = (0.0, 0.0)
 
 
 class Waypoint(NamedTuple):
-    """The joints at one moment. Without accelerations, the curve to it is cubic, not quintic."""
+    """The joints at one moment."""
 
-    time: float
     position: Pair
     velocity: Pair = STILL
-    acceleration: Pair | None = STILL
+    acceleration: Pair = STILL
+
+    def knots(self, time: float) -> list[Knot]:
+        """Return each joint's part, as a point of its curve."""
+        return [Knot(time, *joint) for joint in zip(*self, strict=True)]
 
 
-def travel_time(start: Waypoint, goal: Pair, speed: float) -> float:
+def travel_time(start: Waypoint, goal: Sequence[float], speed: float) -> float:
     """Return the time in which a quintic from rest peaks at this joint speed."""
     distance = max(abs(b - a) for a, b in zip(start.position, goal, strict=True))
     return max(0.5, 1.875 * distance / speed)
 
 
 class Spline:
-    """Passes through waypoints, and then rests at the last."""
+    """A curve for each joint. At their ends the joints rest."""
 
-    def __init__(self, points: Sequence[Waypoint]) -> None:
-        self._points, self._times = points, [point.time for point in points]
-        self.goal = points[-1].position
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        self._curves = curves
+        self.goal = [curve.goal for curve in curves]
+
+    @classmethod
+    def between(cls, start: Waypoint, end: Waypoint, duration: float) -> "Spline":
+        """Return the motion from one waypoint to another."""
+        pairs = zip(start.knots(0.0), end.knots(duration), strict=True)
+        return cls([Curve(first, np.array([last])) for first, last in pairs])
+
+    @classmethod
+    def to_rest(cls, start: Waypoint, duration: float = BRAKING_TIME) -> "Spline":
+        """Return the motion that brakes each joint."""
+        rest1, rest2 = (knot.after_braking(duration).position for knot in start.knots(0.0))
+        return cls.between(start, Waypoint((rest1, rest2)), duration)
 
     def at(self, time: float) -> Waypoint:
         """Return the joints at a time."""
-        index = bisect.bisect_right(self._times, time)
-        if index == len(self._points):
-            return Waypoint(time, self.goal)
-        a, b = self._points[index - 1], self._points[index]
-        (q1, v1, a1), (q2, v2, a2) = _between(a, b, 0, time), _between(a, b, 1, time)
-        return Waypoint(time, (q1, q2), (v1, v2), (a1, a2))
+        (q1, v1, a1), (q2, v2, a2) = (curve.at(time) for curve in self._curves)
+        return Waypoint((q1, q2), (v1, v2), (a1, a2))
 
 
 class Circle:
@@ -51,7 +64,7 @@ class Circle:
         self._settings, self._near = settings, start.position
         entry = self._on_circle(0.0)
         self._lead_time = travel_time(start, entry.position, settings.joint_speed)
-        self._lead = Spline([start, entry._replace(time=self._lead_time)])
+        self._lead = Spline.between(start, entry, self._lead_time)
 
     def at(self, time: float) -> Waypoint:
         """Return the joints at a time."""
@@ -63,24 +76,4 @@ class Circle:
         (cx, cz), w = self._settings.circle_centre, math.tau / self._settings.circle_period
         x, z = radius * math.cos(w * time), radius * math.sin(w * time)
         q = self._near = joint_angles(arm, (cx + x, cz + z), self._near)
-        return Waypoint(time, q, *joint_rates(arm, q, (-w * z, w * x), (-w * w * x, -w * w * z)))
-
-
-def _between(a: Waypoint, b: Waypoint, joint: int, time: float) -> tuple[float, float, float]:
-    """Hermite interpolation of one joint: its position, velocity and acceleration."""
-    span = b.time - a.time
-    s = (time - a.time) / span
-    rise = b.position[joint] - a.position[joint]
-    c1, end = a.velocity[joint] * span, b.velocity[joint] * span
-    if a.acceleration and b.acceleration:
-        c2, bend = a.acceleration[joint] * span**2 / 2, b.acceleration[joint] * span**2 / 2
-        c3 = 10 * rise - 6 * c1 - 4 * end - 3 * c2 + bend
-        c4 = -15 * rise + 8 * c1 + 7 * end + 3 * c2 - 2 * bend
-        c5 = 6 * rise - 3 * c1 - 3 * end - c2 + bend
-    else:
-        c2, c3, c4, c5 = 3 * rise - 2 * c1 - end, c1 + end - 2 * rise, 0.0, 0.0
-    return (
-        a.position[joint] + s * (c1 + s * (c2 + s * (c3 + s * (c4 + s * c5)))),
-        (c1 + s * (2 * c2 + s * (3 * c3 + s * (4 * c4 + s * 5 * c5)))) / span,
-        (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span**2,
-    )
+        return Waypoint(q, *joint_rates(arm, q, (-w * z, w * x), (-w * w * x, -w * w * z)))

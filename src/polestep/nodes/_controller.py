@@ -27,7 +27,7 @@ class ControllerNode(RigNode[S], Generic[S, C]):
         self._joints, self._motors = self.controller.plant.joints, self.controller.plant._motors
         self._positions: dict[str, float] = {}
         self._velocities: dict[str, float] = {}
-        self._heard = 0.0
+        self._heard, self._told_of_repeats = 0.0, False
         self._state, self._command = loop_layouts(self.controller.plant, self.settings.sensor)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
         self.subscribe(JointState, "joint_states", self._on_state, raw=True)
@@ -74,3 +74,10 @@ class ControllerNode(RigNode[S], Generic[S, C]):
         self._heard = time.monotonic()
         self.count_cycle()
         self.on_answer(moment)
+        if self.controller.coarse_clock.active and not self._told_of_repeats:
+            self._told_of_repeats = True
+            self.warn(
+                "stamps",
+                "The stamps of joint_states repeat, so time is counted in states. "
+                "Publish /clock at least as often as the states.",
+            )

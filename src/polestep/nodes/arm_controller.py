@@ -9,12 +9,12 @@ from trajectory_msgs.msg import JointTrajectory
 
 from polestep.arm.controller import ArmController
 from polestep.arm.settings import ArmControllerSettings
-from polestep.arm.trajectory import Point, check_length
 from polestep.errors import UserError
 from polestep.nodes._base import OK, WARN, Status
 from polestep.nodes._controller import ControllerNode
-from polestep.nodes._messages import to_nanoseconds, to_stamp
+from polestep.nodes._messages import to_stamp
 from polestep.nodes._process import run
+from polestep.nodes._trajectory_wire import read_trajectory
 from polestep.numerics.timeline import SECOND
 
 MAX_WAIT = 60.0  # s until a trajectory starts
@@ -35,7 +35,7 @@ class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
         self._references = self.create_publisher(JointState, "joint_reference", 10)
         self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)
         self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
-        self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=1)
+        self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=10, raw=True)
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
@@ -49,7 +49,11 @@ class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
 
     def on_answer(self, stamp: int) -> None:
         """Publish where the joints should be when the command acts."""
-        if (goal := self.controller.reference) and self._references.get_subscription_count():
+        reference = self.controller.reference
+        if reference.dropped:
+            self.warn("joint_trajectory", f"Stopped at joint_trajectory: {reference.dropped}")
+            reference.dropped = ""
+        if (goal := reference.now) and self._references.get_subscription_count():
             self._reference.header.stamp = to_stamp(stamp + self._delay)
             self._reference.position = array("d", goal.position)
             self._reference.velocity = array("d", goal.velocity)
@@ -62,21 +66,12 @@ class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
         self.controller.go_to((message.point.x, message.point.z))
         self._show_hold()
 
-    def _on_trajectory(self, message: JointTrajectory) -> None:
-        check_length(len(message.points))
-        wait = (to_nanoseconds(message.header.stamp) - self.get_clock().now().nanoseconds) / SECOND
-        if wait > MAX_WAIT:
+    def _on_trajectory(self, data: bytes) -> None:
+        stamp, trajectory = read_trajectory(data)
+        wait = (stamp - self.get_clock().now().nanoseconds) / SECOND
+        if wait > MAX_WAIT and len(trajectory.times):
             raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
-        points = [
-            Point(
-                to_nanoseconds(p.time_from_start) / SECOND,
-                p.positions,
-                p.velocities,
-                p.accelerations,
-            )
-            for p in message.points
-        ]
-        self.controller.follow(message.joint_names, points, max(wait, 0.0))
+        self.controller.follow(trajectory, wait)
         self._show_hold()
 
     def _show_hold(self) -> None:

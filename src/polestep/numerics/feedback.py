@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 
 from polestep.errors import UserError
+from polestep.numerics.coarse_clock import CoarseClock
 from polestep.numerics.observer import Observer
 from polestep.numerics.plant import Array, Pair, Plant, State, wrap
 from polestep.numerics.sensor import Reading, encoder_steps
@@ -21,6 +22,7 @@ class Feedback(ABC):
     def __init__(self, plant: Plant, A: Array, settings: FeedbackSettings) -> None:
         self.plant, self._observer = plant, Observer(plant, A, settings)
         self._period, self._delay = round(SECOND / settings.rate), settings.delay_periods
+        self.coarse_clock = CoarseClock(self._period)
         self._longest_gap = max(0.8 * MAX_LAG, 2.5 * self._period)
         noisy = settings.sensor.velocity_noise or settings.sensor.position_noise
         self._always_filter = settings.observer == "always" or bool(noisy)
@@ -43,6 +45,7 @@ class Feedback(ABC):
         """Return the efforts for a reading with this stamp, in nanoseconds."""
         if sum(map(abs, reading.position + (reading.velocity or ()))) > MAX_READING:
             raise UserError("the values are too large for this rig; check their units")
+        stamp = self.coarse_clock.time_of(stamp, reading)
         last, self._last = self._last, (stamp, reading)
         gap = stamp - last[0] if last else -1
         if gap > self._longest_gap:  # after a pause the stamps jump, though the plant took one step
