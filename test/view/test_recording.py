@@ -1,7 +1,9 @@
 """Our own recording: never over a bag, whole after Ctrl-C, and readable after a kill."""
 
+import contextlib
 import resource
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
@@ -53,13 +55,14 @@ def test_a_kill_in_the_middle_of_a_write_loses_only_that_write(tmp_path):
         import os, pathlib
         from polestep.view.bag.writer import BagWriter
         bag = BagWriter(pathlib.Path("bag"))
-        for i in range(60_000):  # more than sqlite's cache, so pages reach the file uncommitted
+        for i in range(60_000):  # more than sqlite's cache, so pages reach the disk uncommitted
             bag.write("/joint_states", {KIND!r}, 1 + i, {STATE!r})
             if i == 499:
                 bag.flush()
-        os.kill(os.getpid(), 9)"""
+        bag._database.set_trace_callback(lambda sql: sql == "COMMIT" and os.kill(os.getpid(), 9))
+        bag.flush()"""
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, timeout=120).returncode == -9
-    assert (tmp_path / "bag" / "bag.db3-journal").exists()
+    assert (tmp_path / "bag" / "bag.db3-wal").stat().st_size > 1_000_000
     assert count_states(tmp_path / "bag") == 500
 
 
@@ -116,3 +119,21 @@ def test_a_demo_is_recorded_whole_from_its_start_and_a_killed_recorder_loses_lit
     with Bag(tmp_path / "killed") as bag:
         assert killed_at - bag.end < 2e9
         assert len(read_run(bag, 1 / 200).time) > 100
+
+
+@pytest.mark.parametrize("hold", ["BEGIN; SELECT * FROM topics", "BEGIN IMMEDIATE"])
+def test_a_program_that_holds_the_live_bag_open_costs_no_message(tmp_path, hold):
+    bag = BagWriter(tmp_path / "bag")
+    with contextlib.closing(sqlite3.connect(bag.path / "bag.db3")) as other:
+        for arrival in range(300):
+            bag.write("/joint_states", KIND, 1 + arrival, STATE)
+            if arrival % 50 == 0:
+                bag.flush()
+            if arrival == 100:
+                other.executescript(hold)
+                assert count_states(bag.path) == 101
+        bag.close()
+        assert not bag.failure
+        with Reader(bag.path) as reader:
+            assert sum(1 for _ in reader.messages()) == 300
+    assert sorted(path.name for path in bag.path.iterdir()) == ["bag.db3", "metadata.yaml"]

@@ -16,7 +16,6 @@ pytest.importorskip("matplotlib")
 
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
-from polestep.cli import main
 from polestep.config.loader import load_config
 from polestep.view.report import output
 from polestep.view.topics import JOINTS
@@ -24,22 +23,6 @@ from support.bags import decaying_cartpole, header, joints, make, number, text, 
 
 POLE_SETTLES, CART_SETTLES = math.log(0.5 / math.radians(5)), math.log(0.3 / 0.02)
 CART = JOINTS["cartpole"]
-
-
-@pytest.fixture
-def report(tmp_path, capsys, monkeypatch):
-    """Run the command, and return the figures that it prints. It draws only when given -o."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        with monkeypatch.context() as patch:
-            if "-o" not in arguments:
-                patch.setattr(output, "draw", lambda *_: None)
-            assert main(["report", *map(str, arguments)]) == code
-        out, err = capsys.readouterr()
-        return err if code else dict(re.findall(r"^  (.+?)  +(.+)$", out, re.M), out=out)
-
-    return run
 
 
 def value(figure):

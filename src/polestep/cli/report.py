@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError, printable, require
-from polestep.view.topics import TITLES
+from polestep.errors import UserError, printable, require, suggest
+from polestep.view.topics import JOINTS, TITLES
 
 if TYPE_CHECKING:
     from polestep.view.bag.reader import Bag
@@ -29,6 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--csv", type=Path, metavar="FILE", help="also write a row for each state")
     parser.add_argument("--namespace", help="which rig, if the bag holds several; / is the root")
+    parser.add_argument("--topic", help="the one with the states, if the bag has several")
+    parser.add_argument(
+        "--joint",
+        action="append",
+        default=[],
+        metavar="OURS=YOURS",
+        help="what a joint is called in the bag, as in cart=slider; may be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -46,9 +54,10 @@ def run(args: argparse.Namespace) -> int:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
-        with Bag(args.bag, args.namespace) as bag:
+        with Bag(args.bag, args.namespace, args.topic, _renamed(args.joint)) as bag:
             parameters, notes = _parameters(bag)
-            period = 1 / parameters["rate"]
+            simulated = "physics_step" in parameters and not notes
+            period = 1 / parameters["rate"] if simulated else 0.0
             recorded = read_run(
                 bag, period, lambda done: progress.update(task, completed=done, total=1)
             )
@@ -63,10 +72,28 @@ def run(args: argparse.Namespace) -> int:
     width = max(map(len, summary.figures))
     for figure, value in summary.figures.items():
         print(f"  {figure:<{width}}  {value}")
-    for note in [*notes, *(f"Warning at {warning}" for warning in recorded.warnings)]:
+    for note in [*notes, *recorded.notes]:
         print(printable(note))
     print(f"Wrote {output}" + (f" and {args.csv}" if args.csv else ""))
     return 0
+
+
+def _renamed(pairs: list[str]) -> dict[str, str]:
+    """Read the `--joint` options."""
+    known = [joint for joints in JOINTS.values() for joint in joints]
+    renamed: dict[str, str] = {}
+    for pair in pairs:
+        ours, _, theirs = (part.strip() for part in pair.partition("="))
+        if not theirs:
+            raise UserError(f"--joint {pair}: give our name and then yours, as in cart=slider.")
+        if ours not in known:
+            raise UserError(
+                f"--joint {pair}: {ours} is not a joint of ours; {suggest(ours, known)}"
+            )
+        if ours in renamed or theirs in renamed.values():
+            raise UserError(f"--joint {pair}: one of the two is named already. Name each once.")
+        renamed[ours] = theirs
+    return renamed
 
 
 def _check_outputs(plots: Path, csv: Path | None) -> None:

@@ -2,9 +2,8 @@
 
 import contextlib
 import itertools
-import re
-import sqlite3
-from collections.abc import Collection, Iterator
+import shlex
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +12,49 @@ from rosbags.typesys import Stores, get_typestore
 
 from polestep.config.loader import config_from_text, load_config
 from polestep.config.urdf import build_urdf
-from polestep.errors import UserError, printable, suggest
+from polestep.errors import UserError, one_line, suggest
+from polestep.view.bag.files import parts
 from polestep.view.topics import JOINTS, RECORDED
 
-_SUFFIXES = (".db3", ".mcap")
+_STATES = "joint_states"
+_MESSAGES_SAMPLED = 1000  # to learn a topic's joints
 
 
 class Bag(contextlib.ExitStack):
-    """An open bag, with its `rig`, the rig's `namespace`, and `start` and `end` in nanoseconds."""
+    """An open bag, with its `rig`, the rig's `namespace`, and `start` and `end` in nanoseconds.
 
-    def __init__(self, path: Path, namespace: str | None = None) -> None:
+    `topic` names the one with the rig's states, and `renamed` maps our joints to the bag's names.
+    `joints` are the rig's, as the bag names them. `notes` say what could not be read.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        namespace: str | None = None,
+        topic: str | None = None,
+        renamed: Mapping[str, str] | None = None,
+    ) -> None:
         super().__init__()
-        self.path = path
+        self.path, self.notes, self._renamed = path, list[str](), renamed or {}
         self._types = get_typestore(Stores.ROS2_JAZZY)  # what is read is the same in all of them
         try:
             with self._explained():
-                self._readers = [self.enter_context(Reader(part)) for part in _parts(path)]
-            self.namespace, self.rig = self._choose(namespace)
+                self._readers = self._open(parts(path, self))
+            self._kinds = {_full(c.topic): c.msgtype for r in self._readers for c in r.connections}
+            self._state_topic, self.rig = self._choose(namespace, topic)
         except BaseException:
             self.close()
             raise
-        self.start = min(reader.start_time for reader in self._readers)
-        self.end = max(reader.end_time for reader in self._readers)
+        self.namespace = _namespace_of(self._state_topic)
+        self.joints = [self._renamed.get(joint, joint) for joint in JOINTS[self.rig]]
+        self.start = min(reader.start_time for reader in self._readers if reader.message_count)
+        self.end = max(reader.end_time for reader in self._readers if reader.message_count)
 
     def raw(self, topics: Collection[str], start: int = 0) -> Iterator[tuple[str, int, bytes]]:
         """Yield topic, time of arrival and serialized message, in order of arrival."""
         names = {t if t.startswith("/") else f"{self.namespace}/{t}": t for t in topics}
+        if names.pop(f"{self.namespace}/{_STATES}", None):
+            names[self._state_topic] = _STATES
         return self._read(names, start)
 
     def decode(self, topic: str, data: bytes) -> Any:
@@ -58,48 +74,86 @@ class Bag(contextlib.ExitStack):
         urdf = self.text("robot_description") or build_urdf(config_from_text(config))
         return {"robot_description": urdf, "rig_config": config}
 
+    def _open(self, files: list[Path]) -> list[Reader]:
+        readers = []
+        for file in files:
+            try:
+                readers.append(self.enter_context(Reader(file)))
+            except Exception:
+                if not (readers and file is files[-1]):
+                    raise
+                if file.stat().st_size:  # a recorder that is ended as it starts a part leaves one
+                    self.notes.append(f"The last part, {file.name}, is damaged and is left out.")
+        return readers
+
     def _read(self, names: dict[str, str], start: int = 0) -> Iterator[tuple[str, int, bytes]]:
         for reader in self._readers:
-            wanted = [
-                c
-                for c in reader.connections
-                if c.topic in names and c.msgtype == RECORDED[names[c.topic]] and c.msgcount
-            ]
+            named = [c for c in reader.connections if _full(c.topic) in names and c.msgcount]
+            wanted = [c for c in named if c.msgtype == RECORDED[names[_full(c.topic)]]]
             if wanted:  # to rosbags, none means all
                 with self._explained():
                     for connection, time, data in reader.messages(wanted, start or None):
-                        yield names[connection.topic], time, data
+                        yield names[_full(connection.topic)], time, data
 
-    def _choose(self, namespace: str | None) -> tuple[str, str]:
-        topics = {c.topic: c.msgtype for reader in self._readers for c in reader.connections}
-        rigs = {
-            topic.removesuffix("/joint_states"): rig
-            for topic in sorted(topics)
-            if topic.endswith("/joint_states") and (rig := self._rig_on(topic))
-        }
+    def _choose(self, namespace: str | None, topic: str | None) -> tuple[str, str]:
+        """Return the topic with the states, and the rig that they are of."""
+        found = {name: self._joints_on(name) for name in self._candidates(topic)}
+        rigs = {name: rig for name, joints in found.items() if (rig := self._rig_with(joints))}
+        usual = {name: rig for name, rig in rigs.items() if name.endswith(f"/{_STATES}")}
+        rigs = usual or rigs
         if not rigs:
-            listing = "".join(f"\n  {name}  {kind}" for name, kind in sorted(topics.items()))
-            raise UserError(
-                f"{self.path} holds no joint_states of a cart-pole, an arm or a biped. "
-                + (f"Its topics:{printable(listing)}" if topics else "It has no topics at all.")
-            )
-        known = [printable(name) or "/" for name in rigs]
-        if namespace is None:
-            if len(rigs) > 1:
-                raise UserError(f"{self.path} holds rigs in {', '.join(known)}. Name a namespace.")
-            return rigs.popitem()
-        chosen = f"/{namespace.strip('/')}".rstrip("/")
-        if chosen not in rigs:
-            raise UserError(f"{self.path} has no rig in {chosen or '/'}; {suggest(chosen, known)}")
-        return chosen, rigs[chosen]
+            raise UserError(self._no_rig(found))
+        known = list(dict.fromkeys(_namespace_of(name) or "/" for name in rigs))
+        if namespace is not None:
+            chosen = f"/{namespace.strip('/')}"
+            rigs = {
+                name: rig for name, rig in rigs.items() if (_namespace_of(name) or "/") == chosen
+            }
+            if not rigs:
+                raise UserError(f"{self.path} has no rig in {chosen}; {suggest(chosen, known)}")
+        elif len(known) > 1:
+            raise UserError(f"{self.path} holds rigs in {', '.join(known)}. Name a namespace.")
+        if len(rigs) > 1:
+            raise UserError(f"{self.path} has states on {', '.join(rigs)}. Name one with --topic.")
+        return rigs.popitem()
 
-    def _rig_on(self, topic: str) -> str | None:
-        for _, _, data in itertools.islice(self._read({topic: "joint_states"}), 1000):
-            names = set(self.decode("joint_states", data).name)
-            for rig, joints in JOINTS.items():
-                if names.issuperset(joints):
-                    return rig
+    def _candidates(self, topic: str | None) -> list[str]:
+        topics = [name for name, kind in sorted(self._kinds.items()) if kind == RECORDED[_STATES]]
+        if topic is None:  # our own commands and references are JointStates too
+            other_uses = RECORDED.keys() - {_STATES}
+            return [name for name in topics if name.rpartition("/")[2] not in other_uses]
+        if _full(topic) not in topics:
+            advice = suggest(topic, topics) if topics else "it has none at all"
+            raise UserError(f"{self.path} has no JointState on {topic}; {advice}")
+        return [_full(topic)]
+
+    def _joints_on(self, topic: str) -> list[str]:
+        messages = itertools.islice(self._read({topic: _STATES}), _MESSAGES_SAMPLED)
+        names = (name for _, _, data in messages for name in names_in(self.decode(_STATES, data)))
+        return list(dict.fromkeys(names))
+
+    def _rig_with(self, found: list[str]) -> str | None:
+        for rig, joints in JOINTS.items():
+            names = {self._renamed.get(joint, joint) for joint in joints}
+            if names <= set(found) and self._renamed.keys() <= set(joints):
+                return rig
         return None
+
+    def _no_rig(self, found: dict[str, list[str]]) -> str:
+        lines = [f"{self.path} holds no joint_states of a cart-pole, an arm or a biped."]
+        lines.append("Its topics:" if self._kinds else "It has no topics at all.")
+        for name, kind in sorted(self._kinds.items()):
+            listed = f"  with the joints {', '.join(found[name][:20])}" if found.get(name) else ""
+            lines.append(f"  {one_line(name)}  {kind}{listed}")
+        if names := next((names for names in found.values() if len(names) > 1), None):
+            lines.append("To say which joint is which, give `polestep report` options such as:")
+            for joints in JOINTS.values():
+                if len(joints) <= len(names):
+                    pairs = (
+                        f"{ours}={theirs}" for ours, theirs in zip(joints, names, strict=False)
+                    )
+                    lines.append("  " + " ".join(f"--joint {shlex.quote(pair)}" for pair in pairs))
+        return "\n".join(lines)
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
@@ -109,37 +163,19 @@ class Bag(contextlib.ExitStack):
             raise
         except Exception as error:  # a damaged file can fail anywhere in sqlite, zstd or rosbags
             raise UserError(
-                f"Cannot read {self.path}: {printable(str(error)).rstrip('.')}. If its recording "
+                f"Cannot read {self.path}: {str(error).rstrip('.')}. If its recording "
                 "was cut short, repair it with `mcap recover` or sqlite3's `.recover`."
             ) from None
 
 
-def check_sqlite_path(path: Path) -> None:
-    """Refuse a path that rosbags would misread, since it puts it in a URI unquoted."""
-    if found := re.search(r"[?#]|%[0-9a-fA-F]{2}", str(path.resolve())):
-        raise UserError(f"{path}: a sqlite3 bag cannot have {found[0]} in its path. Rename it.")
+def names_in(state: Any) -> list[str]:
+    """Return a JointState's names. Joints with none are called by their places: 0, 1 and so on."""
+    return state.name or [str(place) for place in range(len(state.position))]
 
 
-def _parts(path: Path) -> list[Path]:
-    """Return what to open, in order. The files need no metadata, which a kill leaves out."""
-    if not path.exists():
-        raise UserError(f"{path} does not exist. Check the path.")
-    if path.name == "metadata.yaml":
-        path = path.parent
-    files = [file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()]
-    for file in files:
-        if ".db3" in file.suffixes:
-            check_sqlite_path(file)
-    if (metadata := path / "metadata.yaml") in files and re.search(
-        r"(?i)compression_mode: *['\"]?(file|message)", metadata.read_text()
-    ):
-        return [path]
-    files = [file.resolve() for file in files if file.suffix in _SUFFIXES]
-    if not files:
-        raise UserError(f"{path} is not a ROS 2 bag. Name a bag's folder, or a .db3 or .mcap file.")
-    for file in files:
-        if any(Path(f"{file}-{log}").exists() for log in ("journal", "wal")):
-            # A write was cut short. rosbags would read half of it, but sqlite undoes it.
-            with contextlib.closing(sqlite3.connect(file)) as database:
-                database.execute("PRAGMA schema_version")
-    return sorted(files, key=lambda file: (len(file.name), file.name))  # _9 before _10
+def _full(topic: str) -> str:
+    return topic if topic.startswith("/") else f"/{topic}"
+
+
+def _namespace_of(topic: str) -> str:
+    return topic.rpartition("/")[0]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polestep.cartpole.balance import furthest_target
 from polestep.numerics.plant import Array, wrap
 from polestep.view.report.measures import jumps, peak, rms, settling_times
 from polestep.view.report.run import Run
@@ -51,9 +52,10 @@ def summarise(rig: str, run: Run, parameters: dict[str, Any]) -> Summary:
 
 def _cartpole(run: Run, parameters: dict[str, Any]) -> Summary:
     t, x, force = run.time, run.position[:, 0], run.effort[:, 0]
-    angle, target = wrap(run.position[:, 1]), run.held("cart_target", before=0.0)
-    events = np.concatenate([run.times("disturbance", "cart_target"), jumps(t, x), jumps(t, angle)])
-    upright = np.abs(angle) <= POLE_BAND
+    when, targets = _cart_targets(run, parameters)
+    angle, target = wrap(run.position[:, 1]), run.newest(when, targets, before=0.0)
+    events = np.concatenate([run.rows("disturbance")[:, 0], when, jumps(t, x), jumps(t, angle)])
+    upright = (np.abs(angle) <= POLE_BAND) & ~run.unanswered
     settled = upright & (np.abs(x - target) <= CART_BAND)
     figures = {
         "Pole within 5° after": _seconds(settling_times(t, upright, events)[0]),
@@ -75,20 +77,64 @@ def _cartpole(run: Run, parameters: dict[str, Any]) -> Summary:
     return _with_energy(run, Summary(figures, plots, {"cart_target": target}, events))
 
 
+def _cart_targets(run: Run, parameters: dict[str, Any]) -> tuple[Array, Array]:
+    """Return when the target changed and to what, once it is kept away from the rail's ends."""
+    furthest = parameters["track_limit"]
+    if "cartpole_lqr" in run.nodes or not run.nodes:  # another controller may go right to the end
+        furthest = furthest_target(furthest, parameters["model.pole_length"])
+    when, asked = run.rows("cart_target").T
+    when, targets = when[np.isfinite(asked)], asked[np.isfinite(asked)].clip(-furthest, furthest)
+    new = np.diff(targets, prepend=0.0) != 0
+    return when[new], targets[new]
+
+
+def _arm_goals(run: Run, parameters: dict[str, Any], tip: Array) -> tuple[Array, Any]:
+    """Return when the arm got a new goal, and for each state whether it was still on its way."""
+    l1, l2 = parameters["model.l1"], parameters["model.l2"]
+    targets, trajectories = run.rows("tip_target", width=2), run.rows("joint_trajectory")
+    distance = np.hypot(targets[:, 1], targets[:, 2])
+    targets = targets[(abs(l1 - l2) - 1e-9 <= distance) & (distance <= l1 + l2 + 1e-9)]
+    moved = (np.diff(targets[:, 1:], axis=0, prepend=math.nan) != 0).any(axis=1)
+    after_a_trajectory = np.diff(np.searchsorted(trajectories[:, 0], targets[:, 0]), prepend=0) > 0
+    targets = targets[moved | after_a_trajectory]  # and not the same one, sent again
+
+    times = np.sort(np.concatenate([targets[:, 0], trajectories[:, 0]]))
+    under_way = np.zeros(len(run.time), bool)
+
+    def until_the_next(when: float) -> slice:
+        following = np.append(times, math.inf)[np.searchsorted(times, when, side="right")]
+        return slice(*np.searchsorted(run.time, [when, following]))
+
+    for when, x, z in targets.tolist():
+        part = until_the_next(when)
+        there = np.hypot(tip[0, part] - x, tip[1, part] - z) <= TIP_BAND
+        under_way[part] = ~np.logical_or.accumulate(there)
+    for when, seconds in trajectories.tolist():
+        part = until_the_next(when)
+        under_way[part] = run.time[part] < when + seconds
+    return times, under_way
+
+
 def _arm(run: Run, parameters: dict[str, Any]) -> Summary:
     def tip(q1: Array, q2: Array) -> Array:
         l1, l2 = parameters["model.l1"], parameters["model.l2"]
         return np.array([l1 * f(q1) + l2 * f(q1 + q2) for f in (np.cos, np.sin)])
 
     t, joints = run.time, JOINTS["arm"]
-    wanted = [run.answered("joint_reference", index) for index in range(2)]
+    # A silent controller leaves its last reference in force, so that a fall counts against it.
+    rows = np.arange(len(t))
+    last_known = np.maximum.accumulate(np.where(np.isfinite(run.reference[:, 0]), rows, 0))
+    wanted = run.reference[np.where(run.unanswered, last_known, rows)].T
     (x, z), (wanted_x, wanted_z) = tip(*run.position.T), tip(*wanted)
     error = np.hypot(x - wanted_x, z - wanted_z)
-    events = np.concatenate([run.times("disturbance"), *(jumps(t, q) for q in run.position.T)])
+    goals, under_way = _arm_goals(run, parameters, np.array([x, z]))
+    resets = [jumps(t, q) for q in run.position.T]
+    events = np.concatenate([run.rows("disturbance")[:, 0], goals, *resets])
+    settled = ~((error > TIP_BAND) | under_way | run.unanswered)
     figures = {
         "Tracking error, RMS": _number(1000 * rms(error), "mm"),
         "Tracking error, peak": _number(1000 * peak(error), "mm"),
-        **(_settling(t, ~(error > TIP_BAND), events, "1 mm") if rms(error) >= 0 else {}),
+        **(_settling(t, settled, events, "1 mm") if rms(error) >= 0 or goals.size else {}),
     }
     for joint, torque, limit in zip(joints, run.effort.T, parameters["torque_limit"], strict=True):
         figures[f"Peak torque, {joint}"] = _number(peak(torque), "N·m", limit)
@@ -107,6 +153,7 @@ def _biped(run: Run, _: dict[str, Any]) -> Summary:
     t, joints = run.time, JOINTS["biped"]
     wanted = np.column_stack([run.held("joint_commands", index) for index in range(len(joints))])
     error = np.degrees(run.position - wanted)
+    error[run.unanswered] = math.nan  # servos that get no command hold still, with no error at all
     span = min(_SPEED_SPAN, len(t) - 1)
     speed = (run.position[span:] - run.position[:-span]) / (t[span:] - t[:-span])[:, None]
     figures = {

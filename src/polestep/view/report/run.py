@@ -10,154 +10,212 @@ from typing import Any
 
 import numpy as np
 
-from polestep.errors import UserError, one_line
+from polestep.errors import one_line
 from polestep.numerics.plant import Array
-from polestep.view.bag.reader import Bag
-from polestep.view.topics import ENERGIES, JOINTS, node_in
+from polestep.numerics.timeline import SECOND
+from polestep.view.bag.reader import Bag, names_in
+from polestep.view.report.states import Integers, Mask, States, one_row_for_each_state
+from polestep.view.report.timing import find_timing
+from polestep.view.topics import ENERGIES, node_in
 
 _TOPICS = {
     "cartpole": (*ENERGIES, "disturbance", "cart_target"),
-    "arm": (*ENERGIES, "disturbance", "tip_target", "joint_reference"),
-    "biped": ("joint_commands", "cmd_vel", "odom", "ground_truth"),
+    "arm": (*ENERGIES, "disturbance", "tip_target", "joint_trajectory", "joint_reference"),
+    "biped": ("cmd_vel", "odom", "ground_truth"),
 }
-_STANDSTILL = 1000  # ns; a plant that is paused or waits advances its stamp by less
+_SAME_STAMP = 100_000  # ns
+_UNANSWERED, _UNANSWERED_AT_THE_END = 0.2, 0.5  # s; the nodes of a run do not end all at once
 _WARNINGS_KEPT = 5
 
 
 @dataclass(frozen=True)
 class Run:
-    """One rig's recording. Time is in seconds from the first state, by the stamps, less pauses."""
+    """One rig's recording. Time is in seconds from the first state, less pauses."""
 
     time: Array
     position: Array  # a row for each state and a column for each joint; NaN where not published
     velocity: Array
     effort: Array
+    reference: Array  # the positions in the `joint_reference` that has the state's stamp
+    unanswered: Mask  # the states for which the controller was silent
     rate: float  # states a second of wall time, pauses left out
     topics: dict[str, Array]  # a row for each message: its time, then its numbers
-    warnings: list[str]
+    nodes: set[str]  # those that were heard on /diagnostics
+    notes: list[str]  # what the reader of the figures should know
 
     def held(self, topic: str, column: int = 0, before: float = math.nan) -> Array:
         """Return, for each state, the newest value on a topic."""
         if topic not in self.topics:
             return np.full_like(self.time, before)
         rows = self.topics[topic]
-        newest = np.searchsorted(rows[:, 0], self.time, side="right")
-        return np.concatenate([[before], rows[:, 1 + column]])[newest]
+        return self.newest(rows[:, 0], rows[:, 1 + column], before)
 
-    def answered(self, topic: str, column: int) -> Array:
-        """Return, for each state, the value in the message that has its stamp, or NaN."""
-        if topic not in self.topics:
-            return np.full_like(self.time, math.nan)
-        rows = self.topics[topic]
-        match = np.searchsorted(rows[:, 0], self.time - _STANDSTILL * 1e-9).clip(max=len(rows) - 1)
-        same = np.abs(rows[match, 0] - self.time) < 100 * _STANDSTILL * 1e-9
-        return np.where(same, rows[match, 1 + column], math.nan)
+    def newest(self, times: Array, values: Array, before: float = math.nan) -> Array:
+        """Return, for each state, the last of the values that came up to its time."""
+        return np.append(before, values)[np.searchsorted(times, self.time, side="right")]
 
-    def times(self, *topics: str) -> Array:
-        """Return when these topics had a message, in order."""
-        found = [self.topics[topic][:, 0] for topic in topics if topic in self.topics]
-        return np.unique(np.concatenate([[], *found]))
+    def rows(self, topic: str, width: int = 1) -> Array:
+        """Return a topic's rows of a time and `width` numbers, of which there may be none."""
+        return self.topics.get(topic, np.empty((0, 1 + width)))
 
 
-def read_run(bag: Bag, period: float, progress: Callable[[float], None] = lambda _: None) -> Run:
-    """Read a rig that steps every `period` s. `progress` is told the fraction done."""
-    reader = _Gatherer(bag, period)
-    topics = ("joint_states", "/diagnostics", *_TOPICS[bag.rig])
+def read_run(
+    bag: Bag, period: float = 0.0, progress: Callable[[float], None] = lambda _: None
+) -> Run:
+    """Read a rig. `period` is that of a simulated plant. `progress` is told the fraction done."""
+    reader = _Gatherer(bag)
+    topics = ("joint_states", "joint_commands", "/diagnostics", *_TOPICS[bag.rig])
     for count, (topic, arrival, data) in enumerate(bag.raw(topics)):
-        reader.add(topic, arrival, bag.decode(topic, data))
+        reader.add(count, topic, arrival, data)
         if count % 5000 == 0:
-            progress((arrival - bag.start) / (bag.end - bag.start))
+            progress((arrival - bag.start) / max(bag.end - bag.start, 1))
     progress(1.0)
-    return reader.run()
+    return reader.run(round(period * SECOND))
 
 
 class _Gatherer:
-    def __init__(self, bag: Bag, period: float) -> None:
-        self._bag, self._joints, self._period = bag, list(JOINTS[bag.rig]), period
-        self._paused = False
-        self._missing = [math.nan] * len(self._joints)
-        self._rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._widths: dict[str, int] = {}
-        self._warnings: dict[str, str] = {}
-        self._origin = self._stamp = self._arrival = 0  # ns: the stamp at time 0, and the last ones
-        self._now = self._running = 0.0  # s: the last state's time, and wall time not paused
+    """Keeps each message's place in the bag, which gives it the time of the state before it."""
 
-    def add(self, topic: str, arrival: int, message: Any) -> None:
-        if topic == "joint_states":
-            self._add_state(arrival, message)
-        elif topic == "/diagnostics":
-            self._add_warnings(message)
-        elif topic == "joint_reference":
-            time = (_stamp(message) - self._origin) / 1e9
-            if self._arrival and time >= 0:
-                self._append(topic, time, *self._by_joint(message, message.position))
-        elif topic == "joint_commands":
-            self._append(topic, self._now, *self._by_joint(message, message.position))
-        elif topic in ("odom", "ground_truth"):
-            point = message.pose.pose.position
-            self._append(topic, self._now, point.x, point.y, point.z)
-        elif topic == "cmd_vel":
-            self._append(topic, self._now, message.linear.x, message.linear.y)
-        else:  # a Float64, or an event whose time alone matters
-            self._append(topic, self._now, getattr(message, "data", math.nan))
+    def __init__(self, bag: Bag) -> None:
+        self._bag, self._missing = bag, [math.nan] * len(bag.joints)
+        self._numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._integers: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._shapes: dict[object, int] = {}
+        self._warnings: dict[str, tuple[int, str]] = {}
+        self._nodes: set[str] = set()
 
-    def run(self) -> Run:
-        topics = {t: np.frombuffer(r).reshape(-1, self._widths[t]) for t, r in self._rows.items()}
-        states = topics.pop("joint_states", np.empty(0))
-        if len(states) < 2:
-            raise UserError(f"The rig in {self._bag.path} never took a step. Was it paused?")
-        position, velocity, effort = np.split(states[:, 1:], 3, axis=1)
-        rate = (len(states) - 1) / self._running if self._running > 0 else math.nan
-        warnings = list(self._warnings.values())
-        return Run(states[:, 0], position, velocity, effort, rate, topics, warnings)
-
-    def _add_state(self, arrival: int, message: Any) -> None:
-        if not any(joint in message.name for joint in self._joints):
-            return  # another publisher's, such as the biped's virtual joints
-        stamp = _stamp(message) or arrival
-        step, waited = stamp - self._stamp, (arrival - self._arrival) / 1e9
-        first, self._stamp, self._arrival = not self._arrival, stamp, arrival
-        if first:
-            self._origin = stamp
-        elif abs(step) < _STANDSTILL:
-            self._paused = True
+    def add(self, place: int, topic: str, arrival: int, data: bytes) -> None:
+        if topic == "joint_commands" and self._bag.rig != "biped":  # only its time is needed
+            self._integers[topic].extend((place, arrival, 0, 0))
             return
+        message = self._bag.decode(topic, data)
+        if topic == "/diagnostics":
+            self._add_diagnostics(place, message)
+        elif topic == "joint_states":
+            self._add_state(place, arrival, message)
         else:
-            self._running += waited
-            if step < 0 or self._paused:  # a restart or a pause moves the stamps, but not the rig
-                self._origin = stamp - round((self._now + self._period) * 1e9)
-            self._paused = False
-        self._now = (stamp - self._origin) / 1e9
-        self._append(
-            "joint_states",
-            self._now,
-            *self._by_joint(message, message.position),
-            *self._by_joint(message, message.velocity),
-            *self._by_joint(message, message.effort),
+            stamp = _stamp(message) if topic == "joint_reference" else 0
+            self._integers[topic].extend((place, arrival, stamp, 0))
+            self._numbers[topic].extend(self._numbers_in(topic, arrival, message))
+
+    def run(self, period: int) -> Run:
+        notes = list(self._bag.notes)
+        places, arrivals, stamps, shapes = self._columns("joint_states")
+        values = np.frombuffer(self._numbers["joint_states"]).reshape(len(places), 3, -1)
+        states = one_row_for_each_state(States(stamps, arrivals, places, shapes, values), notes)
+        moving, time, rate = find_timing(states, period, notes)
+        last_arrival, states = int(states.arrivals[-1]), states[moving]
+
+        def time_at(places: Any) -> Array:
+            return np.asarray(time[(np.searchsorted(states.order, places) - 1).clip(min=0)])
+
+        def table(topic: str) -> Array:
+            places = self._columns(topic)[0]
+            numbers = np.frombuffer(self._numbers[topic]).reshape(len(places), -1)
+            return np.column_stack([time_at(places), numbers])
+
+        topics = {t: table(t) for t in self._integers if t != "joint_states" and self._numbers[t]}
+        reference = np.full_like(states.positions, math.nan)
+        if (rows := topics.pop("joint_reference", None)) is not None:
+            reference = _by_stamp(rows[:, 1:], self._columns("joint_reference")[2], states.stamps)
+        unanswered = np.zeros(len(time), bool)
+        if answers := [t for t in ("joint_commands", "joint_reference") if t in self._integers]:
+            places, arrivals, _, _ = self._columns(answers[0])
+            unanswered = _unanswered(
+                time, time_at(places), np.append(arrivals, last_arrival), notes
+            )
+        notes += [f"Warning at {time_at(p):.1f} s, {text}" for p, text in self._warnings.values()]
+        position, velocity, effort = states.values.transpose(1, 0, 2)
+        return Run(
+            time,
+            position,
+            velocity,
+            effort,
+            reference,
+            unanswered,
+            rate,
+            topics,
+            self._nodes,
+            notes,
         )
 
-    def _add_warnings(self, message: Any) -> None:
-        for line in message.status:
-            node = node_in(self._bag.namespace, line.name)
-            if node and line.level and len(self._warnings) < _WARNINGS_KEPT:
-                text = one_line(f"{node}: {line.message}")[:200]
-                self._warnings.setdefault(
-                    re.sub(r"[-\d.]+", "", text), f"{self._now:.1f} s, {text}"
-                )
+    def _columns(self, topic: str) -> Integers:
+        """Return the places, the arrivals, the stamps and the shapes of a topic's messages."""
+        return np.frombuffer(self._integers[topic], np.int64).reshape(-1, 4).T
 
-    def _by_joint(self, message: Any, values: Array) -> Sequence[float]:
-        if len(values) != len(message.name):
+    def _add_state(self, place: int, arrival: int, message: Any) -> None:
+        names, fields = names_in(message), (message.position, message.velocity, message.effort)
+        if any(joint in names for joint in self._bag.joints):  # and not only the base's, say
+            shape = (frozenset(names), message.header.frame_id, *(len(f) > 0 for f in fields))
+            number = self._shapes.setdefault(shape, len(self._shapes))
+            self._integers["joint_states"].extend((place, arrival, _stamp(message), number))
+            for field in fields:
+                self._numbers["joint_states"].extend(self._by_joint(names, field))
+
+    def _add_diagnostics(self, place: int, message: Any) -> None:
+        for line in message.status:
+            if node := node_in(self._bag.namespace, line.name):
+                self._nodes.add(node)
+                if line.level and len(self._warnings) < _WARNINGS_KEPT:
+                    text = one_line(f"{node}: {line.message}")[:200]
+                    self._warnings.setdefault(re.sub(r"[-\d.]+", "", text), (place, text))
+
+    def _numbers_in(self, topic: str, arrival: int, message: Any) -> Sequence[float]:
+        if topic in ("joint_reference", "joint_commands"):
+            return self._by_joint(names_in(message), message.position)
+        if topic in ("odom", "ground_truth"):
+            point = message.pose.pose.position
+            return point.x, point.y, point.z
+        if topic == "cmd_vel":
+            return message.linear.x, message.linear.y
+        if topic == "tip_target":
+            return message.point.x, message.point.z
+        if topic == "joint_trajectory":  # the seconds until it ends
+            last = message.points[-1].time_from_start if message.points else None
+            wait = max(_stamp(message) - arrival, 0)
+            return [(wait + last.sec * SECOND + last.nanosec) / SECOND if last else 0.0]
+        return [getattr(message, "data", math.nan)]  # a Float64, or an event
+
+    def _by_joint(self, names: list[str], values: Array) -> Sequence[float]:
+        if len(values) != len(names):
             return self._missing
         numbers: list[float] = values.tolist()
-        if message.name == self._joints:
+        if names == self._bag.joints:
             return numbers
-        named = dict(zip(message.name, numbers, strict=True))
-        return [named.get(joint, math.nan) for joint in self._joints]
+        named = dict(zip(names, numbers, strict=True))
+        return [named.get(joint, math.nan) for joint in self._bag.joints]
 
-    def _append(self, topic: str, *row: float) -> None:
-        self._widths[topic] = len(row)
-        self._rows[topic].extend(row)
+
+def _by_stamp(rows: Array, row_stamps: Integers, stamps: Integers) -> Array:
+    """Return for each stamp the row that has it, or NaN. Where a stamp repeats, they go in turn."""
+    order = np.argsort(row_stamps, kind="stable")
+    rows, row_stamps = rows[order], row_stamps[order]
+    by_stamp = np.argsort(stamps, kind="stable")
+    turn = np.empty_like(stamps)
+    turn[by_stamp] = np.arange(len(stamps)) - np.searchsorted(stamps[by_stamp], stamps[by_stamp])
+    match = (np.searchsorted(row_stamps, stamps - 1000) + turn).clip(max=len(rows) - 1)
+    same = np.abs(row_stamps[match] - stamps) < _SAME_STAMP
+    return np.where(same[:, None], rows[match], math.nan)
+
+
+def _unanswered(time: Array, answers: Array, arrivals: Integers, notes: list[str]) -> Mask:
+    """Find the states in each long gap after an answer. `arrivals` ends with the last state's."""
+    ends = np.append(answers[1:], time[-1])
+    waited = np.diff(arrivals) / SECOND
+    limit = max(_UNANSWERED, 3 * float(np.median(np.diff(time))))
+    gaps = (ends - answers > limit) & (waited > limit)
+    gaps[-1] = waited[-1] > max(limit, _UNANSWERED_AT_THE_END)  # lock-step stands still meanwhile
+    silent = np.zeros(len(time), bool)
+    for count, index in enumerate(np.flatnonzero(gaps)):
+        start, end = answers[index], ends[index]
+        silent[np.searchsorted(time, start, "right") : np.searchsorted(time, end, "right")] = True
+        if count < _WARNINGS_KEPT:
+            until = "the end" if index == len(gaps) - 1 else f"{end:.1f} s"
+            notes.append(
+                f"Warning at {start:.1f} s, the controller stopped answering, until {until}."
+            )
+    return silent
 
 
 def _stamp(message: Any) -> int:
-    return int(message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec)
+    return int(message.header.stamp.sec * SECOND + message.header.stamp.nanosec)
