@@ -8,6 +8,7 @@ import time
 import rclpy
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 
 from polestep.nodes._process import fastest_executor
 
@@ -73,6 +74,16 @@ def arrivals(count: str) -> list[float]:
     while len(times) < int(count) + 500:
         executor.spin_once(timeout_sec=1)
     return times[500:]
+
+
+def first_stop(service: str) -> float:
+    """Return the seconds from a new node to the answer of its first call."""
+    started, node = time.monotonic(), rclpy.create_node("client")
+    client = node.create_client(Trigger, service)
+    while not client.service_is_ready():
+        time.sleep(0.005)
+    rclpy.spin_until_future_complete(node, client.call_async(Trigger.Request()))
+    return time.monotonic() - started
 
 
 if __name__ == "__main__":

@@ -69,6 +69,16 @@ def footprint() -> None:
         row(f"**{rig}**", f"{cpu:.1f}", f"{memory:.0f} MB", first)
 
 
+def new_clients() -> None:
+    """Time each new process from its node's creation to the answer of its first `stop`."""
+    with domain() as ros:
+        ros.start("krs3301_bridge")
+        ros.status("krs3301_bridge")
+        times = [probe(ros, "first_stop", "stop") for _ in range(20)]
+    table("A new client's `stop`", "Median", "Longest", "Target")
+    row("20 clients", f"{np.median(times):.2f} s", f"{max(times):.2f} s", "1 s")
+
+
 def bare_pair() -> None:
     """The peer: two plain rclpy nodes that pass a JointState to and fro at 200 Hz."""
     with domain() as ros:
@@ -108,3 +118,4 @@ if __name__ == "__main__":
     footprint()
     bare_pair()
     jitter()
+    new_clients()

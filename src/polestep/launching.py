@@ -24,6 +24,7 @@ from launch.event_handlers import OnProcessIO
 from launch_ros.actions import Node, PushRosNamespace
 from launch_ros.parameter_descriptions import ParameterValue
 
+from polestep.config.discovery import quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
 from polestep.config.rviz import rviz_text
@@ -61,7 +62,7 @@ class Run:
     def options(self, executable: str) -> dict[str, Any]:
         """Return the parameters and the condition of one of the rig's nodes, for `Node(...)`."""
         return {
-            "parameters": [typed(self._plan.config.parameters(executable))],
+            "parameters": [typed(self._plan.parameters(executable))],
             "condition": IfCondition(str(executable in self._plan.executables)),
             "output": "screen",
         }
@@ -100,7 +101,12 @@ def state_publisher(urdf: str, namespace: str, sim_time: bool) -> Node:
         "use_sim_time": sim_time,
     }
     name = "robot_state_publisher"
-    return Node(package=name, executable=name, parameters=[typed(parameters)])
+    return Node(
+        package=name,
+        executable=name,
+        parameters=[typed(parameters)],
+        additional_env=quick_discovery(),
+    )
 
 
 def rviz(rig: str, namespace: str, sim_time: bool) -> Node:
@@ -111,7 +117,11 @@ def rviz(rig: str, namespace: str, sim_time: bool) -> Node:
     path.write_text(rviz_text(rig, namespace), encoding="utf-8")
     parameters = [{"use_sim_time": sim_time}]
     return Node(
-        package="rviz2", executable="rviz2", arguments=["-d", str(path)], parameters=parameters
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(path)],
+        parameters=parameters,
+        additional_env=quick_discovery(),
     )
 
 
@@ -132,6 +142,7 @@ def _actions(rig: str, nodes: Callable[[Run], list[Node]], given: dict[str, str]
         namespace=namespace,
         controller=given["controller"] != "none",
         physics=flag("physics"),
+        record=flag("record"),
         use_sim_time=flag("use_sim_time") if given["use_sim_time"] else None,
     )
     config = planned.config
@@ -171,4 +182,4 @@ def _recorder(rig: str, namespace: str) -> ExecuteProcess:
     topics = f"^({here}(/energy)?/[^/]+|/tf|/tf_static|/diagnostics|/clock)$"
     # These options exist in every distribution, and sqlite3 can be reindexed after a crash.
     command = ["ros2", "bag", "record", "-e", topics, "-o", folder, "-s", "sqlite3"]
-    return ExecuteProcess(cmd=command, output="screen")
+    return ExecuteProcess(cmd=command, output="screen", additional_env=quick_discovery())

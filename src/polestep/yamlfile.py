@@ -31,6 +31,11 @@ class Entry(NamedTuple):
 
 def read_yaml(path: Path) -> list[Entry]:
     """Return the values in a file, in order, or raise UserError."""
+    return parse_yaml(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
+    """Return a YAML file's text, or raise UserError."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -39,12 +44,11 @@ def read_yaml(path: Path) -> list[Entry]:
     if len(data) > MAX_BYTES:
         raise UserError(f"{path}: over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return parse_yaml(data.decode("utf-16", errors="replace"), str(path))
+        return data.decode("utf-16", errors="replace")
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return parse_yaml(text, str(path))
+        return data.decode("cp1252", errors="replace")
 
 
 def parse_yaml(text: str, source: str) -> list[Entry]:

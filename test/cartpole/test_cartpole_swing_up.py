@@ -54,7 +54,7 @@ def test_pivot_friction_is_overcome_whether_the_controller_is_told_or_not(fricti
     [
         ({"force_limit": 0.5, "model.pole_friction": 0.01}, {}, "the motor is too weak"),
         ({"track_limit": 0.05, "model.pole_friction": 0.03}, {}, "the rail is too short"),
-        ({"rate": 4, "model.pole_length": 0.1}, {}, "raise rate to 25 Hz"),
+        ({"rate": 2, "model.pole_length": 0.1}, {}, "raise rate to 25 Hz"),
         ({}, {"command_delay": 0.15}, "command_delay"),
     ],
 )

@@ -152,8 +152,10 @@ def test_after_the_ramp_the_speed_limit_and_the_joint_limits_apply():
     assert robot.motors["l_knee"].target <= 2.3
 
 
-def test_the_ramp_ends_on_a_command_that_keeps_moving():
+@pytest.mark.parametrize("delay", [0.0, 0.005, 0.01, 0.015, 0.3])
+def test_the_ramp_ends_on_a_command_that_keeps_moving(delay):
     robot = enabled()
+    robot.line.now += delay
     for _ in range(150):
         goal = 1.2 + 0.4 * math.sin(9 * robot.line.now)
         robot.cycle({"l_knee": goal, "r_knee": 2.2 - goal})

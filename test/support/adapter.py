@@ -66,3 +66,8 @@ class Loop:
     def answer(self, stamp, positions, velocities=None):
         """Give the controller a state from another plant, and return an effort for each joint."""
         return self._loop.controller.answer(stamp, Reading(positions, velocities))
+
+
+def skip_drawing(monkeypatch):
+    """Spare `polestep report` its plots, which take most of its time."""
+    monkeypatch.setattr("polestep.view.report.output.draw", lambda *_: None)

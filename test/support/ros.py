@@ -28,14 +28,14 @@ LIFETIME = 600  # s, after which a process ends even if the test that started it
 class Process:
     """A process in a group of its own, with its output in a file."""
 
-    def __init__(self, command, env, log, lifetime=LIFETIME, **options):
+    def __init__(self, command, env, log, lifetime=LIFETIME, output=None, **options):
         self.log = log
-        with log.open("w") as output:
+        with log.open("w") as file:
             self.popen = subprocess.Popen(
                 command,
                 env=env,
                 stdin=subprocess.DEVNULL,
-                stdout=output,
+                stdout=file if output is None else output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
                 preexec_fn=lambda: signal.alarm(lifetime),

@@ -2,6 +2,8 @@
 
 import functools
 
+import yaml
+
 from polestep.biped.joints import JOINTS
 from polestep.cli import main
 from polestep.cli.servo import _robot
@@ -10,6 +12,16 @@ from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.emulator import EmulatedBus, Motor, VirtualLine, servos_for
 from polestep.kondo.settings import BridgeSettings
+
+QUARTER_TURN = 2667  # counts
+
+
+def write_calibration(config_home, **zeros):
+    """Write the user's calibration of all ten joints, with these zeros or else 7500."""
+    joints = {name: {"zero": zeros.get(name, 7500), "direction": 1} for name in JOINTS}
+    (path := config_home / "polestep" / "calibration.yaml").parent.mkdir(exist_ok=True)
+    path.write_text(yaml.safe_dump({"format": 1, "joints": joints}))
+    return path
 
 
 class Tap:

@@ -25,6 +25,7 @@ _HICCUP = 0.07  # s of silence after which the motion waits
 # Seconds of silence that make a break. The bridge holds after 0.2 s without a command.
 _PATIENCE = {"joint_commands": 0.18, "joint_states": 0.5}
 _GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
+STILL = 0.001  # m/s or rad/s; less is a joystick's noise or a rounding error, and counts as zero
 _STANDS_WITHIN = 0.2  # rad
 
 
@@ -72,7 +73,9 @@ class Director:
         """Walk for the next half second. Return the velocity, limited to what the legs can do."""
         if not math.isfinite(speed := math.hypot(forward, left)):
             raise UserError(f"the velocity is ({forward:g}, {left:g}); send finite numbers")
-        if speed:
+        if speed < STILL:
+            forward = left = 0.0
+        else:
             ahead, aside = self._top_speeds
             if not (ahead and aside):
                 raise UserError("these legs cannot step; `polestep preflight` says why")

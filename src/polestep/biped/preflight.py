@@ -1,5 +1,6 @@
 """Judge each motion and the gait against reach, joint limits, servo speed, torque and balance."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ class Verdict:
 class Preflight:
     """`bridge_speed` is the bridge's `max_speed`. The lower of it and the servos' own counts."""
 
-    def __init__(self, settings: MotionSettings, bridge_speed: float) -> None:
+    def __init__(self, settings: MotionSettings, bridge_speed: float = math.inf) -> None:
         self._settings = settings
         self.torque_limit = TORQUE_SHARE * settings.servo.stall_torque
         self.speed_limit, self._speed_key = min(
@@ -34,14 +35,12 @@ class Preflight:
 
     def verdicts(self) -> dict[str, Verdict]:
         """Return a verdict on each motion, and on the walk at the gait's top speeds."""
-        settings, gait = self._settings, self._settings.gait
-        bench = ("stand", "sway", "squat", "foot")
-        return {
-            **{motion: self._judge(bench_script(settings, motion)) for motion in bench},
-            "march": self._walk((0, 0)),
-            f"walk ±{gait.max_speed:g} m/s": self._walk((gait.max_speed, 0)),
-            f"sideways ±{gait.max_side_speed:g} m/s": self._walk((0, gait.max_side_speed)),
-        }
+        return {motion: self._judge(script) for motion, script in self._scripts().items()}
+
+    def out_of_reach(self) -> list[str]:
+        """Return the motions that the legs' lengths or the joint limits rule out."""
+        scripts = self._scripts().items()
+        return [motion for motion, script in scripts if Rehearsal(self._settings, script).fault]
 
     def fastest_walk(self) -> tuple[float | None, float | None]:
         """Return the top safe speed ahead and sideways, or None if even marching is not safe."""
@@ -50,6 +49,16 @@ class Preflight:
             fastest(lambda speed: not self._walk((speed, 0)).faults, ceiling),
             fastest(lambda speed: not self._walk((0, speed)).faults, ceiling),
         )
+
+    def _scripts(self) -> dict[str, Iterable[Feet]]:
+        settings, gait = self._settings, self._settings.gait
+        ahead, aside = gait.max_speed, gait.max_side_speed
+        return {
+            **{name: bench_script(settings, name) for name in ("stand", "sway", "squat", "foot")},
+            "march": walk_script(settings, (0, 0)),
+            f"walk ±{ahead:g} m/s": walk_script(settings, (ahead, 0)),
+            f"sideways ±{aside:g} m/s": walk_script(settings, (0, aside)),
+        }
 
     def _walk(self, velocity: Velocity) -> Verdict:
         return self._judge(walk_script(self._settings, velocity))

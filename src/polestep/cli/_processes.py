@@ -74,6 +74,10 @@ class Processes:
                 return f"{name} {how}"
         return None
 
+    def failed(self, executable: str) -> bool:
+        """Say whether a node was started, and has ended with an error."""
+        return executable in self._running and bool(self._running[executable].poll())
+
     def stop(self, last: Container[str]) -> None:
         """End every node, and those named in `last` after the others."""
         self._end(process for name, process in self._running.items() if name not in last)

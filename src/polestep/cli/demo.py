@@ -12,7 +12,7 @@ from pathlib import Path
 from polestep.cli._options import add_config_options
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
-from polestep.config.discovery import keep_ros_local
+from polestep.config.discovery import keep_ros_local, quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
 from polestep.errors import UserError, require
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Run until Ctrl-C or the duration's end, which give 0, or a node's death, which gives 1."""
+    """Run until Ctrl-C or the duration's end, which give 0, or a failure, which gives 1."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> int:
     planned = _plan(args)
     if not args.network:
         keep_ros_local()
+    os.environ.update(quick_discovery())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     terminal = Terminal()
     processes = Processes(args.namespace, terminal.log)
@@ -59,6 +60,9 @@ def run(args: argparse.Namespace) -> int:
     terminal.finish()
     if death:
         print(f"error: {death}, so the demo has stopped.", file=sys.stderr)
+    elif processes.failed(_RECORDER):
+        print("error: the recording is not complete; see above.", file=sys.stderr)
+        return 1
     return 1 if death else 0
 
 
@@ -75,6 +79,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         namespace=args.namespace,
         controller=args.controller != "none",
         physics=args.physics,
+        record=bool(args.record),
     )
     if not importlib.util.find_spec("rclpy"):
         raise UserError(
@@ -115,10 +120,7 @@ def _supervise(
             return death
     processes.start("rig_info", {"rig_config": planned.config.text()})
     for executable in ([] if args.headless else ["web_view"]) + planned.executables:
-        parameters = planned.config.parameters(executable)
-        processes.start(executable, parameters)
-        if args.record and parameters.get("wait_for_controller"):
-            await_line("Recording joint_states", 20)  # so that the bag starts at the initial state
+        processes.start(executable, planned.parameters(executable))
     watcher, end = Watcher(args.namespace, planned.executables), math.inf
     try:
         while not signals and time.monotonic() < end:

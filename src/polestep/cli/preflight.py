@@ -1,10 +1,11 @@
 """Check the biped's motions and gait against reach, joint limits, servo speed, torque and balance.
 
-It plays them on a model with your lengths and masses, and moves no servo. It exits with 0 if all
-pass and 1 if any fails.
+It plays them on a model with your lengths, masses and calibration, and moves no servo. It exits
+with 0 if all pass and 1 if any fails.
 """
 
 import argparse
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -15,7 +16,9 @@ from polestep.biped.preflight import BALANCE_MARGIN, Preflight, Verdict
 from polestep.biped.settings import MotionSettings
 from polestep.cli._options import add_config_options
 from polestep.config.loader import load_config
-from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.calibration import Calibration
+from polestep.kondo.mounting import lost_travel
+from polestep.kondo.standing import LegBridgeSettings, why_it_cannot_stand, within_reach
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +29,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print each motion's margins, what fails, and the fastest safe walk."""
     config = load_config("biped", args.params, args.set)
-    preflight = Preflight(
-        config.settings("biped_motion", MotionSettings),
-        config.settings("krs3301_bridge", BridgeSettings).max_speed,
-    )
+    motions = config.settings("biped_motion", MotionSettings)
+    bridge = config.settings("krs3301_bridge", LegBridgeSettings)
+    calibration = Calibration.load(bridge)
+    if calibration.stored:
+        print(f"Using the calibration in {calibration.path}")
+    if reason := why_it_cannot_stand(bridge, calibration.joints):
+        print(reason)
+        return 1
+    for name, joint in calibration.joints.by_name().items():
+        if note := lost_travel(name, joint):
+            print(note)
+    mounted = replace(motions, joints=within_reach(motions.joints, calibration.joints))
+    preflight = Preflight(mounted, bridge.max_speed)
     verdicts = preflight.verdicts()
     table = Table("motion", "", "to limits", "speed", "torque", "balance", box=box.SIMPLE_HEAD)
     for name, verdict in verdicts.items():

@@ -130,6 +130,8 @@ def _file_items(rig: str, entries: list[Entry], source: str, namespace: str) -> 
     sections: dict[str, dict[str, Any]] = {}
     for item in items:
         sections.setdefault(item.node, {})[item.key] = item.value
+    for node, values in saved.left_out(sections).items():
+        items += [_Item(node, key, value, source) for key, value in values.items()]
     derived = {n: saved.only_derived(sections, n, schema) for n, schema in schemas(rig).items()}
     return _shared_first(
         item

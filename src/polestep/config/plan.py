@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from polestep.config.loader import Config, load_config
 from polestep.config.rigs import RIGS
@@ -18,6 +19,14 @@ class Plan:
 
     config: Config
     executables: list[str]
+    recorded: bool = False
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        """Return a node's parameters for this start. `rig_config` leaves the recording out."""
+        parameters = self.config.parameters(node)
+        if self.recorded and "wait_for_recorder" in parameters:
+            parameters["wait_for_recorder"] = True
+        return parameters
 
 
 def clean_namespace(namespace: str) -> str:
@@ -41,6 +50,7 @@ def plan(
     namespace: str = "",
     controller: bool = True,
     physics: bool = False,
+    record: bool = False,
     use_sim_time: bool | None = None,
 ) -> Plan:
     """Check everything that can be checked before a process starts."""
@@ -64,4 +74,4 @@ def plan(
         ports = (f"{node}.port={link}" for node in (parts.physics, "krs3301_bridge"))
         config = load(*ports, "krs3301_bridge.emulated=true")
     left_out = ("" if controller else parts.controller, "" if physics else parts.physics)
-    return Plan(config, [node for node in parts.nodes if node not in left_out])
+    return Plan(config, [node for node in parts.nodes if node not in left_out], record)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.biped.settings import IkSettings, MotionSettings, PhysicsSettings, RobotSettings
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.standing import LegBridgeSettings
 from polestep.settings import Settings
 
 
@@ -33,7 +33,7 @@ RIGS = {
     "biped": Rig(
         nodes={
             "biped_sim": PhysicsSettings,
-            "krs3301_bridge": BridgeSettings,
+            "krs3301_bridge": LegBridgeSettings,
             "leg_ik": IkSettings,
             "biped_motion": MotionSettings,
             "biped_odometry": RobotSettings,

@@ -58,3 +58,12 @@ def _same_numbers(first: Any, second: Any) -> bool:
     except ValueError:
         return False
     return a.shape == b.shape and bool(np.allclose(a, b, rtol=1e-12, atol=0))
+
+
+def left_out(sections: Sections) -> Sections:
+    """Return what an older `rig_config` lacks. Its bridge was not told the size of the legs."""
+    bridge, motion = sections.get("krs3301_bridge", {}), sections.get("biped_motion", {})
+    if RECORD in sections or "stall_angle" not in bridge or "crouch" in bridge:
+        return {}
+    legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
+    return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}

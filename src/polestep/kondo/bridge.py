@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from polestep.biped.joints import Joints
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration, checked
 from polestep.kondo.driver import Driver, Outcome
@@ -19,10 +20,16 @@ _SIMULATOR_TIMEOUT = 0.25  # s. A simulator shares the CPU, as a servo does not.
 
 
 class Bridge:
-    """Between `start` and `close`, `on_cycle` gets each cycle's angles, on the bridge's thread."""
+    """Between `start` and `close`, `on_cycle` gets each cycle's angles, on the bridge's thread.
+
+    `objection` is given the calibrated joints, and returns why they may not be enabled, or nothing.
+    """
 
     def __init__(
-        self, settings: BridgeSettings, on_cycle: Callable[[dict[str, float]], None]
+        self,
+        settings: BridgeSettings,
+        on_cycle: Callable[[dict[str, float]], None],
+        objection: Callable[[Joints], str] = lambda joints: "",
     ) -> None:
         self.emulated = settings.emulated or settings.port == EMULATOR
         self.crash: BaseException | None = None  # what ended the thread, if anything did
@@ -39,6 +46,7 @@ class Bridge:
                     f"{calibration.path} has no calibration for {listing(calibration.missing)}. "
                     "Run `polestep servo calibrate`, or set allow_uncalibrated."
                 )
+        refusal = refusal or objection(settings.joints)
         self._settings, self._on_cycle = settings, on_cycle
         if settings.port == EMULATOR:
             self._server = PtyServer(EmulatedBus(servos_for(settings.joints, baud=settings.baud)))

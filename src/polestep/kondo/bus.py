@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from polestep.kondo import frames
+from polestep.kondo.eeprom import MARK, Eeprom
 from polestep.kondo.frames import BadReply, Item, NoReply, Request
 from polestep.kondo.port import Line, PortError
 
@@ -34,7 +35,8 @@ class Bus:
         self._line: Line | None = None
 
     def __enter__(self) -> "Bus":
-        self.open()
+        if not self.is_open:
+            self.open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -80,6 +82,17 @@ class Bus:
             self.missed[servo] = missed
             return False
         return True
+
+    def eeprom(self, servo: int) -> Eeprom | None:
+        """Return the EEPROM once two reads in a row agree, and look like this servo's."""
+        last = None
+        with contextlib.suppress(BadReply):
+            for _ in range(ATTEMPTS):
+                image = Eeprom(self.payload(frames.read(servo, Item.EEPROM)))
+                if image == last and image["mark"] == MARK and image["id"] == servo:
+                    return image
+                last = image
+        return None
 
     def pause(self, seconds: float) -> None:
         """Leave the wire alone for a while, and drop whatever comes."""

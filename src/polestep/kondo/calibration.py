@@ -1,6 +1,7 @@
 """The calibration file: where each joint's zero is on its servo, and which way it turns."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,7 @@ from polestep.kondo.mounting import count_limits
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
 from polestep.settings import SettingError, build, flatten, specs
+from polestep.yamlfile import read_text
 
 _COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
 
@@ -22,6 +24,7 @@ class Calibration:
     path: Path
     joints: Joints
     stored: frozenset[str]  # the keys that the file holds, such as `l_knee.zero`
+    comments: dict[str, list[str]] = field(default_factory=dict)  # the user's, by joint
 
     @classmethod
     def load(cls, settings: BridgeSettings) -> "Calibration":
@@ -46,7 +49,8 @@ class Calibration:
         except SettingError as error:
             line = max((line for key, line in lines.items() if key in str(error)), default=1)
             raise UserError(f"{path}:{line}: {error}") from None
-        return cls(path, checked(joints), frozenset(values))
+        comments = _comments(path, lines) if _present(path) else {}
+        return cls(path, checked(joints), frozenset(values), comments)
 
     @property
     def missing(self) -> list[str]:
@@ -58,19 +62,23 @@ class Calibration:
         servo = self.joints.by_name()[name].id
         values = {f"{name}.id": servo, f"{name}.zero": zero, f"{name}.direction": direction}
         joints = checked(build(Joints, values, self.joints))
-        return Calibration(self.path, joints, self.stored | values.keys())
+        return replace(self, joints=joints, stored=self.stored | values.keys())
 
     def save(self, keep_previous: bool = True) -> None:
         """Write the file in one step, after copying the one that is there to `NAME.previous`."""
         joints: dict[str, dict[str, object]] = {}
         for key, value in flatten(self.joints).items():
             if key in self.stored:
-                name, field = key.split(".")
-                joints.setdefault(name, {})[field] = value
+                name, item = key.split(".")
+                joints.setdefault(name, {})[item] = value
         if keep_previous and self.path.exists():
             write_atomically(Path(f"{self.path}.previous"), self.path.read_bytes())
-        body = yaml.safe_dump({"joints": joints}, sort_keys=False, default_flow_style=None)
-        write_stored(self.path, _COMMENT, body)
+        lines = ["joints:"]
+        for name, values in joints.items():
+            lines += [f"  {comment}" for comment in self.comments.get(name, [])]
+            flow = yaml.safe_dump(values, sort_keys=False, default_flow_style=True, width=1000)
+            lines.append(f"  {name}: {flow.strip()}")
+        write_stored(self.path, _COMMENT, "\n".join([*lines, *self.comments.get("", []), ""]))
 
 
 def checked(joints: Joints) -> Joints:
@@ -83,6 +91,17 @@ def checked(joints: Joints) -> Joints:
                 "range. Refit the horn and calibrate it again, or correct the limits."
             )
     return joints
+
+
+def _comments(path: Path, key_lines: dict[str, int]) -> dict[str, list[str]]:
+    """Return each comment under the joint on its line or the next one, or else under no name."""
+    found: dict[str, list[str]] = {}
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        if (comment := re.search("#.*", line)) and _COMMENT not in line:
+            below = [key for key, at in key_lines.items() if at >= number]
+            joint = below[0].partition(".")[0] if below else ""
+            found.setdefault(joint, []).append(comment[0].rstrip())
+    return found
 
 
 def _present(path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from polestep.biped.joints import Joints
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.frames import BadReply
-from polestep.kondo.servo import Servo, ServoFault, listing
+from polestep.kondo.servo import Servo, ServoFault, how_to_reset_limits, listing
 
 
 class Chain:
@@ -63,6 +63,14 @@ class Chain:
             except BadReply as error:
                 raise _failed(servo, error) from None
         return pose
+
+    def travel_note(self) -> str:
+        """Name the servos whose stored limits are narrower than their joint's, if there are any."""
+        cut = [servo for servo in self.servos.values() if servo.usable_joint() != servo.joint]
+        if not cut:
+            return ""
+        spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
+        return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
 
     def move(self, name: str, angle: float, wary: bool) -> float:
         """Send one joint's target, and return its angle."""

@@ -29,7 +29,7 @@ class State(str, enum.Enum):
 
 
 class Outcome(NamedTuple):
-    """The answer to `enable` or `disable`."""
+    """The answer to `enable`, `disable` or `stop`."""
 
     success: bool
     message: str
@@ -54,6 +54,7 @@ class Driver:
         self._enabling: Future[Outcome] | None = None
         self._disabling: Future[Outcome] | None = None
         self._retry_at = -math.inf
+        self._port_is_busy = False
 
     def command(self, angles: Mapping[str, float]) -> list[str]:
         """Take joint angles, or raise UserError and take none. Return those cut to a limit."""
@@ -81,13 +82,20 @@ class Driver:
             self._disabling = self._disabling or Future()
             return self._disabling
 
-    def stop(self) -> None:
+    def stop(self) -> Outcome:
         """Freeze every target until `enable`. This also cancels an enable that is under way."""
         with self._lock:
             self._enables_itself = False
             if self.state in (State.ENABLED, State.DISABLED):
                 self.state = State.STOPPED
             self._answer_enable(False, "Cancelled by a stop or a disable.")
+            if self.state is State.DISCONNECTED and self._port_is_busy:
+                return Outcome(
+                    False,
+                    f"Another program has {self._settings.port}, and may be moving the servos. "
+                    "Stop that one, or cut the power.",
+                )
+            return Outcome(True, "Stopped. Call enable to go on.")
 
     def cycle(self) -> dict[str, float]:
         """Talk to each servo once, and return the angles that were measured."""
@@ -107,6 +115,7 @@ class Driver:
             self._let_be(State.FAULT, str(fault))
         except PortError as error:
             self.bus.close()
+            self._port_is_busy = error.busy
             self._let_be(State.DISCONNECTED, str(error))
             with self._lock:
                 self._answer_enable(False, str(error))
@@ -155,12 +164,14 @@ class Driver:
             return
         with self._lock:
             now, servos = self.bus.clock(), self.chain.servos
-            limiters = {n: Limiter(servos[n].joint, self._settings, pose[n], now) for n in pose}
+            limiters = {
+                n: Limiter(servos[n].usable_joint(), self._settings, pose[n], now) for n in pose
+            }
             if request.done():
                 self.limiters = self.limiters and self.limiters | limiters
                 return
             self.state, self.problem, self.limiters = State.ENABLED, "", limiters
-            self._answer_enable(True, "Enabled.")
+            self._answer_enable(True, f"Enabled. {self.chain.travel_note()}".strip())
 
     def _move(self) -> dict[str, float]:
         with self._lock:

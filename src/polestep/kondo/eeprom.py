@@ -3,7 +3,7 @@
 import enum
 from dataclasses import dataclass
 
-from polestep.kondo.frames import EEPROM_SIZE
+from polestep.kondo.frames import EEPROM_SIZE, HIGHEST, LOWEST
 
 FIELDS = {  # the first nibble, and how many
     "mark": (0, 2),
@@ -88,6 +88,16 @@ class Eeprom:
     def factory(self) -> bytes:
         """The factory data, which also tells one servo from another."""
         return bytes(self.nibbles[index] for index in _FACTORY)
+
+    @property
+    def travel(self) -> tuple[int, int]:
+        """The lowest and highest count that the servo goes to, whatever it is told."""
+        return max(LOWEST, self["lower_limit"]), min(HIGHEST, self["upper_limit"])
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether the travel is less than the whole range."""
+        return self.travel != (LOWEST, HIGHEST)
 
     @property
     def baud(self) -> int | None:

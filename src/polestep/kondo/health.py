@@ -39,6 +39,8 @@ def _verdict(driver: Driver) -> tuple[int, str]:
         return 1, no_reply(silent, driver.chain.port)
     if state is not State.ENABLED:
         return 1, driver.refusal or "waiting for enable"
-    if any(limiter.following(driver.bus.clock()) for limiter in limiters.values()):
-        return 0, "following commands"
-    return 0, "holding, with no fresh command"
+    following = any(limiter.following(driver.bus.clock()) for limiter in limiters.values())
+    doing = "following commands" if following else "holding, with no fresh command"
+    if note := driver.chain.travel_note():
+        return 1, f"{doing}. {note}"
+    return 0, doing

@@ -21,7 +21,7 @@ class Limiter:
         self._settings = settings
         self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
         self._goal: float | None = None
-        self.ramping = True
+        self.ramping, self._last_gap = True, 0.0
         self._commanded_at = self._sent_at = self._close_at = now
 
     def command(self, angle: float, now: float) -> bool:
@@ -46,9 +46,12 @@ class Limiter:
         elapsed = max(0.0, min(now - self._sent_at, period))  # a late cycle is never made up for
         slow = self.ramping or longest
         reach = elapsed * (min(settings.max_speed, RAMP_SPEED) if slow else settings.max_speed)
-        if abs(gap) <= reach:
+        # A command that moves faster than the ramp can pass the target between two cycles.
+        passed = gap * self._last_gap < 0 and abs(gap) <= elapsed * settings.max_speed
+        self._last_gap = gap
+        if abs(gap) <= reach or passed:
             self.ramping = self._goal is None
-        elif longest > abs(gap):
+        if abs(gap) > reach and longest > abs(gap):
             reach *= abs(gap) / longest
         # The target waits for a joint that is held back, which would otherwise leap when let go.
         lag = self.target - self._measured

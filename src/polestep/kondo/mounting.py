@@ -32,3 +32,9 @@ def lost_travel(name: str, joint: Joint) -> str:
         f"{name} stops {math.degrees(lost):.0f}° short of its limit, at the end of its servo's "
         "range. To regain that, refit the horn and calibrate the joint again."
     )
+
+
+def reach(joint: Joint, travel: tuple[int, int] = (LOWEST, HIGHEST)) -> tuple[float, float]:
+    """Return the lowest and highest angle within both the joint's limits and a span of counts."""
+    low, high = sorted(to_angle(joint, count) for count in travel)
+    return max(low, joint.limits[0]), min(high, joint.limits[1])

@@ -21,6 +21,7 @@ _ADVICE: dict[object, str] = {
     errno.EBUSY: "{} is busy. End the program that has it open.",
     errno.EAGAIN: "{} is busy. End the bridge, or whichever program has it open.",
 }
+_OTHER_ADVICE = "Cannot use {} as a serial port at {} baud ({}). Check its name and the baud rate."
 
 
 class PortError(UserError):
@@ -29,6 +30,16 @@ class PortError(UserError):
     def __init__(self, message: str, code: object = None) -> None:
         super().__init__(message)
         self.code = code
+
+    @property
+    def busy(self) -> bool:
+        """Whether another program has the port."""
+        return self.code in (errno.EBUSY, errno.EAGAIN)
+
+    @property
+    def may_be_the_baud_rate(self) -> bool:
+        """Whether the port might open at another baud rate."""
+        return self.code not in _ADVICE
 
 
 class Line(Protocol):
@@ -65,8 +76,8 @@ class SerialLine:
             )
         except (*_FAILURES, ValueError, TypeError, KeyError) as error:  # the last 3: a bad URL
             code = error.args[0] if error.args else None
-            advice = _ADVICE.get(code, "Cannot use {} as a serial port ({}). Check its name.")
-            raise PortError(advice.format(port, error), code) from None
+            advice = _ADVICE.get(code, _OTHER_ADVICE)
+            raise PortError(advice.format(port, baud, error), code) from None
         if isinstance(self._port, serial.Serial):
             _tune(self._port)
 

@@ -1,20 +1,23 @@
 """One joint's servo, as the host sees it: how to learn its position, and how to take hold."""
 
+import contextlib
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from polestep.biped.joints import Joint
 from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
-from polestep.kondo.eeprom import Eeprom, Flag
+from polestep.kondo.eeprom import Flag
 from polestep.kondo.frames import BadReply, Item, Request
-from polestep.kondo.mounting import to_angle, to_count
+from polestep.kondo.mounting import reach, to_angle, to_count
 
 _LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
 _AGREEMENT = 4  # counts between two readings of a joint at rest
 _OVERHANG = 60  # counts past the end of its range from which a servo may be pulled in: 2°
+_AT_LIMIT = 15  # counts past a stored limit that still count as resting on it: 0.5°
 
 
 class ServoFault(UserError):
@@ -29,6 +32,7 @@ class Servo:
         self.version: str | None = None  # of ICS; None while the servo does not answer
         self._count: int | None = None  # as last measured
         self._target = frames.CENTRE
+        self._travel = (frames.LOWEST, frames.HIGHEST)  # in counts, as its EEPROM limits it
 
     def __str__(self) -> str:
         return f"{self.name} (ID {self.joint.id})"
@@ -45,23 +49,37 @@ class Servo:
         return self.version is not None
 
     def inspect(self) -> None:
-        """Raise ServoFault if the EEPROM shows that a move would not be a move to a position."""
-        request = frames.read(self.joint.id, Item.EEPROM)
-        try:
-            # Any read may be damaged, so only the second of two bad signs counts.
-            image = Eeprom(self._bus.payload(request))
-            if image.has(Flag.ROTATION):
-                image = Eeprom(self._bus.payload(request))
-        except BadReply:
+        """Learn the servo's travel limits, and raise ServoFault if a move would not be safe."""
+        if not (image := self._bus.eeprom(self.joint.id)):
             raise ServoFault(
                 f"{self} answers, but its settings cannot be read. Two servos may share the ID. "
                 "Run: polestep servo scan"
-            ) from None
+            )
         if image.has(Flag.ROTATION):
             raise ServoFault(
                 f"{self} is set to turn without end. "
                 f"Run: polestep servo configure {self.joint.id} --no-rotation"
             )
+        low, high = reach(self.joint, image.travel)
+        if image.has_limits and (low >= high or image.travel[0] >= image.travel[1]):
+            raise ServoFault(
+                f"The limits stored in {self} leave its joint no travel. "
+                + how_to_reset_limits([self])
+            )
+        self._travel = image.travel
+        if self.version == "3.6":  # so the refusal comes before any servo takes hold
+            with contextlib.suppress(BadReply):
+                self._check_rest(self._measure(frames.read(self.joint.id, Item.POSITION)))
+
+    def usable_joint(self) -> Joint:
+        """Return the joint, with its limits cut to those that `inspect` found in the servo."""
+        usable = reach(self.joint, self._travel)
+        return self.joint if usable == reach(self.joint) else replace(self.joint, limits=usable)
+
+    def travel_in_degrees(self) -> str:
+        """Return the servo's own limits, as angles of the joint."""
+        low, high = sorted(math.degrees(to_angle(self.joint, count)) for count in self._travel)
+        return f"{low:.0f}° to {high:.0f}°"
 
     def read(self) -> float | None:
         """Return the angle, or None where ICS 3.5 could tell it only by going limp."""
@@ -92,14 +110,8 @@ class Servo:
                     f"{self} stopped answering after it was freed, and may be limp. "
                     "Support the robot, check the wiring, and enable again."
                 ) from None
-        count = round(to_count(self.joint, angle))
-        excess = max(frames.LOWEST - count, count - frames.HIGHEST)
-        if excess > _OVERHANG:
-            raise ServoFault(
-                f"{self} rests {math.degrees(excess / frames.COUNTS_PER_RAD):.0f}° past the end "
-                "of its servo's range. Turn it back by hand, and enable again."
-            )
-        self._send(count)
+        self._check_rest(angle, holding)
+        self._send(round(to_count(self.joint, angle)))
         return to_angle(self.joint, self._target)
 
     def move(self, angle: float, wary: bool = True) -> float:
@@ -119,8 +131,27 @@ class Servo:
             )
         return measured
 
+    def _check_rest(self, angle: float, holding: bool = False) -> None:
+        """A servo that rests outside its travel would run to the limit at full speed."""
+        count, (lowest, highest) = round(to_count(self.joint, angle)), self._travel
+        nearest = max(lowest, min(highest, count))
+        excess = abs(count - nearest)
+        degrees = math.degrees(excess / frames.COUNTS_PER_RAD)
+        if nearest in (frames.LOWEST, frames.HIGHEST):
+            if excess > _OVERHANG:
+                raise ServoFault(
+                    f"{self} rests {degrees:.0f}° past the end of its servo's range. "
+                    "Turn it back by hand, and enable again."
+                )
+        elif excess > _AT_LIMIT and not holding:
+            raise ServoFault(
+                f"{self} rests {degrees:.0f}° outside the limits stored in its servo, "
+                f"{self.travel_in_degrees()}, and would jump there. Turn it inside them by hand. "
+                + how_to_reset_limits([self])
+            )
+
     def _send(self, count: int) -> float:
-        self._target = max(frames.LOWEST, min(frames.HIGHEST, count))
+        self._target = max(self._travel[0], min(self._travel[1], count))
         return self._measure(frames.move(self.joint.id, self._target))
 
     def _measure(self, request: Request) -> float:
@@ -136,6 +167,12 @@ class Servo:
                 break
         self._count = statistics.median_low(counts)
         return to_angle(self.joint, self._count)
+
+
+def how_to_reset_limits(servos: Sequence[Servo]) -> str:
+    """Return the advice for servos that have travel limits in their EEPROM."""
+    ids = " ".join(str(servo.joint.id) for servo in servos)
+    return f"To remove them, run: polestep servo configure {ids} --reset-limits"
 
 
 def listing(things: Iterable[object]) -> str:

@@ -1,8 +1,10 @@
 """What every node has: checked parameters, wall-time loops, warnings and diagnostics."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -19,6 +21,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For a control loop's inputs: a lost packet never holds up a newer one.
 FRESH = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
 
+_COPIES_KEPT = 16
+_LONGEST_RESEND, _AT_ONCE = 5.0, 0.1  # s by which a reliable copy, or a best-effort one, can trail
 _WARNING_SHOWN = 3.0  # s that a warning stays in the diagnostics, and until it is logged again
 
 
@@ -99,6 +103,27 @@ class RigNode(Node, Generic[S]):
                 self.warn(topic, f"Ignored {topic}: {error}")
 
         self.create_subscription(kind, topic, guarded, qos, raw=raw)
+
+    def subscribe_to_events(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        """Subscribe to messages that are sent once, from publishers of either reliability.
+
+        Only a reliable subscription is sure to get such a message, and only a best-effort one
+        hears a best-effort publisher. So there is one of each, and a second copy is passed over.
+        """
+        unpaired: deque[tuple[float, bool, Any]] = deque(maxlen=_COPIES_KEPT)
+
+        def on_copy(reliable: bool, message: Any) -> None:
+            now, latest = time.monotonic(), _LONGEST_RESEND if reliable else _AT_ONCE
+            for copy in unpaired:
+                then, was_reliable, earlier = copy
+                if was_reliable != reliable and earlier == message and now - then < latest:
+                    unpaired.remove(copy)
+                    return
+            unpaired.append((now, reliable, message))
+            callback(message)
+
+        self.subscribe(kind, topic, partial(on_copy, True), FRESH.depth)
+        self.subscribe(kind, topic, partial(on_copy, False), FRESH)
 
     def warn(self, subject: str, text: str) -> None:
         """Log a warning, at most once a second for each subject, and show it in the diagnostics."""

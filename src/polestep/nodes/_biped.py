@@ -35,6 +35,9 @@ class MeasuredAngles:
     def read(self, message: JointState) -> list[float] | None:
         """Return all ten angles, if the message has news of them and none is still unknown."""
         news = read_joints(message, "position", JOINTS)
+        for name, angle in news.items():
+            if abs(angle) > math.tau:
+                raise UserError(f"the position of {name} is {angle:g}; send it in radians")
         self._angles |= news
         complete = news and len(self._angles) == len(JOINTS)
         return [self._angles[name] for name in JOINTS] if complete else None

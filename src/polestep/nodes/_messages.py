@@ -8,15 +8,20 @@ from sensor_msgs.msg import JointState
 
 from polestep.errors import UserError, suggest
 
+_LAST_STAMP = 2**31 * 1_000_000_000 - 1  # ns, in the year 2038
+
 
 def to_nanoseconds(stamp: Time) -> int:
-    """Return a Time or a Duration as a whole number."""
-    return int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+    """Return a Time or a Duration as a whole number, or raise UserError."""
+    nanoseconds = int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+    if nanoseconds > _LAST_STAMP:
+        raise UserError("its stamp is later than any ROS time; keep nanosec below 1,000,000,000")
+    return nanoseconds
 
 
 def to_stamp(nanoseconds: int) -> Time:
-    """Return the Time for a whole number of nanoseconds."""
-    sec, nanosec = divmod(nanoseconds, 1_000_000_000)
+    """Return the Time for a whole number of nanoseconds, or the last that there is."""
+    sec, nanosec = divmod(min(nanoseconds, _LAST_STAMP), 1_000_000_000)
     return Time(sec=sec, nanosec=nanosec)
 
 

@@ -14,6 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from polestep.errors import UserError
 from polestep.nodes._base import ERROR, OK, RigNode, Status
 from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
+from polestep.nodes._recorder_wait import RecorderWait
 from polestep.nodes._wire import loop_layouts
 from polestep.numerics.sensor import Reading
 from polestep.numerics.settings import SimSettings
@@ -37,11 +38,12 @@ class PlantNode(RigNode[S]):
         self._state, self._command = loop_layouts(self.simulator.plant, settings.sensor)
         self._steps, self._shown = 0, 0.0
         self._states = self.create_publisher(JointState, "joint_states", 10)
+        self._recorder = RecorderWait(self, self._states)
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self._energies = [self.create_publisher(Float64, f"energy/{e}", 10) for e in Energy._fields]
         self._clocks = settings.publish_clock and self.create_publisher(Clock, "/clock", 1)
         self.subscribe(JointState, "joint_commands", self._on_command, raw=True)
-        self.subscribe(JointState, "disturbance", self._on_disturbance)
+        self.subscribe_to_events(JointState, "disturbance", self._on_disturbance)
         self._serve("reset", self._timeline.reset)
         self._serve("step", self._timeline.step)
         self.create_service(SetBool, "pause", self._on_pause)
@@ -68,12 +70,14 @@ class PlantNode(RigNode[S]):
         timeline, settings = self._timeline, self.settings
         values: dict[str, object] = {"paused": timeline.paused, "steps": timeline.steps}
         stepped, self._steps = timeline.steps > self._steps, timeline.steps
-        free = not (timeline.paused or settings.lockstep or timeline.waiting)
+        free = not (timeline.paused or timeline.held or settings.lockstep or timeline.waiting)
         self.expect_rate(settings.rate * settings.real_time_factor if free else 0.0)
         if timeline.diverged:
             return Status(ERROR, "too fast to simulate: lower physics_step, or call reset", values)
         if timeline.paused:
             return Status(OK, "paused", values)
+        if timeline.held:
+            return Status(OK, "waiting for the recorder", values)
         if timeline.waiting and not stepped:
             return Status(OK, "waiting for the controller", values)
         return Status(OK, "in lock-step" if settings.lockstep else "running", values)
@@ -82,6 +86,8 @@ class PlantNode(RigNode[S]):
         return int(self.get_clock().now().nanoseconds) if self._on_sim_time else time.time_ns()
 
     def _publish(self, stamp: int, reading: Reading) -> None:
+        if self._timeline.held and self._recorder.is_over():
+            self._timeline.held = False
         if self._clocks:
             self._clocks.publish(Clock(clock=to_stamp(stamp)))
         numbers = reading.position + (reading.velocity or ()) + self.simulator.effort

@@ -1,6 +1,7 @@
 """Run a node as a process: start it, spin it, and leave cleanly on a signal."""
 
 import contextlib
+import os
 import signal
 import sys
 import time
@@ -11,8 +12,10 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from polestep.config.discovery import quick_discovery
 from polestep.errors import UserError
 from polestep.nodes._base import RigNode
+from polestep.nodes._output import output_that_never_waits
 from polestep.numerics.plant import clip
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -35,14 +38,16 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
     signals: list[int] = []
     for number in _SIGNALS:
         signal.signal(number, lambda number, _: signals.append(number))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    os.environ.update(quick_discovery())
     try:
-        node = make_node()
-        try:
-            _spin(node, signals)
-        finally:
-            node.close()
-            node.destroy_node()
+        with output_that_never_waits():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = make_node()
+            try:
+                _spin(node, signals)
+            finally:
+                node.close()
+                node.destroy_node()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,40 +1,89 @@
-"""A service that a flood on its node's topics cannot hold up."""
+"""The bridge's `stop` and `enable`, served in their true order and beyond any flood."""
 
+import contextlib
 import threading
+import time
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import SetBool, Trigger
+
+from polestep.kondo.driver import Driver, Outcome
+from polestep.kondo.stop_order import StopOrder
+
+_WAKE_PERIOD = 1.0  # s
+_MOST_AT_ONCE = 100  # requests
 
 
-class Hotline:
+class _Call(NamedTuple):
+    request: Any
+    header: Any
+
+
+class _Service:
+    """A service whose requests come with their headers, and may be answered later.
+
+    rclpy gives the header only to `send_response`, so this takes that method's place.
+    """
+
+    def __init__(self, node: Node, kind: Any, name: str, on_call: Callable[[], None]) -> None:
+        self._service = node.create_service(kind, name, lambda request, _: request)
+        self._send, self._service.send_response = self._service.send_response, self._receive
+        self._kind, self._on_call = kind, on_call
+        self._received: list[_Call] = []
+
+    def take_all(self) -> list[_Call]:
+        """Return every request that has arrived, also those that the executor has not seen."""
+        calls, self._received = self._received, []
+        with self._service.handle:
+            while len(calls) < _MOST_AT_ONCE:
+                call = _Call(*self._service.handle.service_take_request(self._kind.Request))
+                if call.header is None:
+                    break
+                calls.append(call)
+        return calls
+
+    def answer(self, call: _Call, outcome: Outcome) -> None:
+        """Send the response. Any thread may."""
+        with contextlib.suppress(RuntimeError):  # the client has left
+            self._send(self._kind.Response(**outcome._asdict()), call.header)
+
+    def _receive(self, request: Any, header: Any) -> None:
+        self._received.append(_Call(request, header))
+        self._on_call()
+
+
+class StopService:
     """Serves from a hidden node, with a thread and a DDS participant of its own.
 
     All of a participant's traffic shares one inbox. A request that finds it full is lost, and DDS
-    sends it again only seconds later.
+    sends it again only seconds later. `refusal` gives a reason to refuse `enable`, or nothing.
     """
 
-    def __init__(
-        self, owner: Node, kind: type, service: str, callback: Callable[[Any, Any], Any]
-    ) -> None:
+    def __init__(self, owner: Node, driver: Driver, refusal: Callable[[], str]) -> None:
+        self._driver, self._refusal, self._order = driver, refusal, StopOrder()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self._node = Node(
-            f"_{owner.get_name()}_{service}",
+            f"_{owner.get_name()}_stop",
             namespace=owner.get_namespace(),
             context=self._context,
             use_global_arguments=False,
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._node.create_service(kind, owner.resolve_service_name(service), callback)
+        name = owner.resolve_service_name
+        self._stop = _Service(self._node, Trigger, name("stop"), self._serve_calls)
+        self._enable = _Service(self._node, SetBool, name("enable"), self._serve_calls)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._open = True
-        self._thread = threading.Thread(target=self._serve, name=service, daemon=True)
+        self._thread = threading.Thread(target=self._spin, name="stop", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
@@ -46,6 +95,28 @@ class Hotline:
         self._node.destroy_node()
         self._context.shutdown()
 
-    def _serve(self) -> None:
+    def _spin(self) -> None:
         while self._open:
-            self._executor.spin_once(timeout_sec=1.0)
+            before = time.monotonic()
+            self._executor.spin_once(timeout_sec=_WAKE_PERIOD)
+            self._order.age(min(time.monotonic() - before, _WAKE_PERIOD))  # a freeze does not count
+
+    def _serve_calls(self) -> None:
+        """Act on the stops first. An enable that is here before their answer came too early."""
+        stops = [(call, self._driver.stop()) for call in self._stop.take_all()]
+        for call, _ in stops:
+            self._order.note_stop(call.header.source_timestamp)
+        for call in self._enable.take_all():
+            sent = call.header.source_timestamp
+            if not call.request.data:
+                self._order.note_stop(sent)
+                self._answer_when_done(call, self._driver.disable())
+            elif reason := self._order.refusal(sent, with_stop=bool(stops)) or self._refusal():
+                self._enable.answer(call, Outcome(False, reason))
+            else:
+                self._answer_when_done(call, self._driver.enable())
+        for call, outcome in stops:
+            self._stop.answer(call, outcome)
+
+    def _answer_when_done(self, call: _Call, outcome: Future[Outcome]) -> None:
+        outcome.add_done_callback(lambda done: self._enable.answer(call, done.result()))

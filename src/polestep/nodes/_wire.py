@@ -44,12 +44,14 @@ class Layout:
         return self._struct.pack(*self._interleave(self._fixed + divmod(stamp, SECOND) + numbers))
 
     def unpack(self, data: bytes) -> tuple[int, tuple[float, ...]] | None:
-        """Return the stamp and the numbers, or None for another shape or a NaN or infinity."""
+        """Return the stamp and the numbers, or None for another shape or a bad number."""
         if len(data) < self._struct.size:
             return None
         fields = self._struct.unpack_from(data)
         free = self._get_free(fields)
         if self._get_fixed(fields) != self._fixed or not math.isfinite(sum(free)):
+            return None
+        if free[1] >= SECOND:
             return None
         return free[0] * SECOND + free[1], free[2:]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from polestep.errors import require
+from polestep.errors import UserError, require
 from polestep.nodes._base import ERROR, LATCHED, RigNode, Status
 from polestep.nodes._process import run
 from polestep.nodes._types import message_class
@@ -44,16 +44,17 @@ class BagRecorder(RigNode[RecorderSettings]):
         )
 
     def close(self) -> None:
-        """Finish the bag."""
+        """Finish the bag, or raise UserError if it lacks anything."""
         self._bag.close()
-        self._flush()
+        if self._bag.failure:
+            raise UserError(self._bag.failure)
 
     def _record(self, topic: str, qos: Any) -> Any:
         name, kind = self.resolve_topic_name(topic), RECORDED[topic]
 
         def write(data: bytes) -> None:
             self._bag.write(name, kind, time.time_ns(), data, latched=qos is LATCHED)
-            if topic == "joint_states" and not self._rig_heard:  # the demo may start the controller
+            if topic == "joint_states" and not self._rig_heard:
                 self._rig_heard = True
                 print("Recording joint_states", flush=True)
 

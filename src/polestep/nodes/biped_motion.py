@@ -1,5 +1,6 @@
 """`cmd_vel`, `motion` and `foot_goals` in, `foot_targets` out."""
 
+import math
 import time
 
 from geometry_msgs.msg import Pose, PoseArray, Twist
@@ -7,7 +8,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from polestep.biped.director import Director
+from polestep.biped.director import STILL, Director
 from polestep.biped.settings import MotionSettings
 from polestep.errors import UserError
 from polestep.nodes._base import OK, WARN, RigNode, Status
@@ -43,19 +44,20 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def _on_velocity(self, message: Twist) -> None:
         asked = (message.linear.x, message.linear.y)
-        if (given := self._director.drive(time.monotonic(), *asked)) != asked:
+        given = self._director.drive(time.monotonic(), *asked)
+        if math.dist(given, asked) >= STILL:
             self.warn(
                 "speed",
                 f"cmd_vel of ({asked[0]:.3g}, {asked[1]:.3g}) m/s is beyond the legs, "
                 f"and is limited to ({given[0]:.3g}, {given[1]:.3g}) m/s.",
             )
-        if message.angular.z:
+        if abs(message.angular.z) >= STILL:
             self.warn(
                 "turn",
                 "angular.z is not used: the legs have no yaw joint, so they cannot turn. Step "
                 "sideways with linear.y (Shift+J and Shift+L in teleop_twist_keyboard).",
             )
-        elif message.linear.z or message.angular.x or message.angular.y:
+        elif math.hypot(message.linear.z, message.angular.x, message.angular.y) >= STILL:
             self.warn("turn", "Only linear.x and linear.y of cmd_vel are used.")
 
     def _on_motion(self, message: String) -> None:

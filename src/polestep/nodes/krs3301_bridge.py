@@ -2,48 +2,52 @@
 
 import sys
 import time
-from concurrent.futures import Future
-from typing import Any
+from functools import partial
 
+from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool, Trigger
 
 from polestep.biped.joints import JOINTS
 from polestep.errors import UserError
 from polestep.kondo.bridge import Bridge
-from polestep.kondo.driver import Outcome, State
+from polestep.kondo.conflict import ConflictWatch
+from polestep.kondo.driver import State
 from polestep.kondo.health import health
 from polestep.kondo.servo import listing
-from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.standing import LegBridgeSettings, why_it_cannot_stand
 from polestep.nodes._base import ERROR, RigNode, Status
-from polestep.nodes._hotline import Hotline
 from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
+from polestep.nodes._other_bridges import OtherBridges
 from polestep.nodes._process import run
+from polestep.nodes._stop_service import StopService
 
 
-class Krs3301Bridge(RigNode[BridgeSettings]):
+class Krs3301Bridge(RigNode[LegBridgeSettings]):
     """Stamps and time-outs are on wall time, since servos do not pause with /clock."""
 
     def __init__(self) -> None:
-        super().__init__("krs3301_bridge", BridgeSettings)
-        self._bridge = Bridge(self.settings, self._on_cycle)
+        super().__init__("krs3301_bridge", LegBridgeSettings)
+        settings, self._others = self.settings, OtherBridges(self)
+        self._bridge = Bridge(settings, self._on_cycle, partial(why_it_cannot_stand, settings))
         self._driver = self._bridge.driver
         self._announced = (self._driver.state, self._driver.problem)
+        self._conflicts, self._commanders = ConflictWatch(), 0
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.subscribe(JointState, "joint_commands", self._on_command)
-        self._stop = Hotline(self, Trigger, "stop", self._on_stop)
-        self._answer_later(self.create_service(SetBool, "enable", self._on_enable))
+        self.subscribe(DiagnosticArray, "/diagnostics", self._others.hear, 20)
         for note in self._bridge.notes:
             self.get_logger().warning(note)
-        self.expect_rate(self.settings.rate)
-        self.every(0.5, self._raise_crash)
+        self.expect_rate(settings.rate)
+        self.every(0.5, self._look_around)
         self._bridge.start()
+        self._stop = StopService(self, self._driver, self._others.problem)
 
     def diagnose(self) -> Status:
         """Give the state, the kind of hardware and each servo's error counts."""
         level, message, values = health(self._driver)
         hardware = "emulated" if self._bridge.emulated else "real"
-        return Status(level, message, {"hardware": hardware, "port": self.settings.port, **values})
+        about = {"hardware": hardware, "port": self.settings.port, **self._others.values}
+        return Status(level, message, {**about, **values})
 
     def close(self) -> None:
         """Leave the servos as `on_exit` says."""
@@ -61,6 +65,12 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
             )
         if limited := self._driver.command(angles):
             self.warn("limits", f"Held {listing(limited)} at the limit; the command goes past it.")
+        if self._commanders > 1 and (joints := self._conflicts.contested(angles, time.monotonic())):
+            self.warn(
+                "publishers",
+                f"Two publishers on joint_commands command {listing(joints)}. End one of them; "
+                "`controller:=none` leaves ours out.",
+            )
 
     def _on_cycle(self, angles: dict[str, float]) -> None:
         driver = self._driver
@@ -74,35 +84,18 @@ class Krs3301Bridge(RigNode[BridgeSettings]):
             self._announced, status = news, health(driver)
             if status.level == ERROR:
                 self.get_logger().error(status.message)
+            elif driver.chain.travel_note():
+                self.get_logger().warning(status.message)
             else:
                 self.get_logger().info(status.message)
             self.report()
 
-    def _on_stop(self, _: Any, response: Any) -> Any:
-        self._driver.stop()
-        response.success, response.message = True, "Stopped. Call enable to go on."
-        return response
-
-    def _on_enable(self, request: Any, _: Any) -> Future[Outcome]:
-        return self._driver.enable() if request.data else self._driver.disable()
-
-    def _answer_later(self, service: Any) -> None:
-        """Let a service return a Future, so that `stop` is heard while `enable` is under way.
-
-        A coroutine would do, but the events executor cannot run one as a service.
-        """
-        send = service.send_response
-
-        def defer(future: Future[Outcome], header: Any) -> None:
-            future.add_done_callback(
-                lambda done: send(SetBool.Response(**done.result()._asdict()), header)
-            )
-
-        service.send_response = defer
-
-    def _raise_crash(self) -> None:
+    def _look_around(self) -> None:
         if self._bridge.crash:
             raise self._bridge.crash
+        self._commanders = self.count_publishers(self.resolve_topic_name("joint_commands"))
+        if problem := self._others.problem():
+            self.warn("bridges", problem)
 
 
 def main() -> None:

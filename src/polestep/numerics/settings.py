@@ -63,6 +63,7 @@ class SimSettings(LoopSettings):
         0.2, "How long a command or a disturbance lasts", "s", above=0, high=60
     )
     wait_for_controller: bool = setting(False, "Hold the initial state until the first command")
+    wait_for_recorder: bool = setting(False, "Hold the initial state until a recorder has it")
     lockstep: bool = setting(False, "Step only on the command that has the state's stamp")
     real_time_factor: float = setting(
         1.0, "Simulated seconds a second; in lock-step, 0 is as fast as it goes", low=0, high=100

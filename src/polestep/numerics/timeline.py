@@ -32,6 +32,7 @@ class Timeline:
         self._follows_clock = speed == 1 and not (settings.lockstep or settings.publish_clock)
         self.paused = self.diverged = self._due = False
         self.waiting = settings.lockstep or settings.wait_for_controller
+        self.held = settings.wait_for_recorder  # like `paused`, but not for the user to end
         self.steps, self._quiet = 0, 0.0
         # Lock-step starts at a fixed time, so that two runs agree in their stamps too.
         self._stamp = SECOND if settings.lockstep else max(clock(), 1)
@@ -40,7 +41,7 @@ class Timeline:
     def tick(self) -> None:
         """Step if nothing holds the plant back, and otherwise show the state again now and then."""
         self._due = True
-        if not (self.paused or self.waiting):
+        if not (self.paused or self.held or self.waiting):
             self._advance()
             return
         self._quiet += self.period
@@ -56,7 +57,8 @@ class Timeline:
             return
         self._simulator.command(efforts)
         self.waiting = False
-        if lockstep and not self.paused and (self._due or not self._settings.real_time_factor):
+        on_time = self._due or not self._settings.real_time_factor
+        if lockstep and on_time and not (self.paused or self.held):
             self._advance()
 
     def step(self) -> None:

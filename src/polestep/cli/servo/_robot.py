@@ -9,7 +9,7 @@ from typing import Any
 
 from polestep.biped.joints import JOINTS, Joint
 from polestep.cli._options import add_config_options
-from polestep.config.loader import load_config
+from polestep.config.loader import Config, load_config
 from polestep.errors import UserError, suggest
 from polestep.kondo import frames
 from polestep.kondo.bus import ATTEMPTS, Bus
@@ -17,7 +17,8 @@ from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
 from polestep.kondo.port import SerialLine
 from polestep.kondo.servo import Servo
-from polestep.kondo.settings import EMULATOR, BridgeSettings
+from polestep.kondo.settings import EMULATOR
+from polestep.kondo.standing import LegBridgeSettings
 from polestep.kondo.workbench import Workbench
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
@@ -54,11 +55,9 @@ def add_servos(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def bridge_settings(args: argparse.Namespace) -> BridgeSettings:
+def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettings:
     """Return the settings that the bridge would have with these options."""
-    settings = load_config("biped", args.params, args.set).settings(
-        "krs3301_bridge", BridgeSettings
-    )
+    settings = config.settings("krs3301_bridge", LegBridgeSettings)
     return dataclasses.replace(settings, baud=args.baud or settings.baud)
 
 
@@ -68,7 +67,8 @@ class Robot:
     def __init__(self, args: argparse.Namespace) -> None:
         if args.port == EMULATOR:
             raise UserError("Start `polestep servo emulate`, and give --port the path it prints.")
-        self.settings = bridge_settings(args)
+        self.config = load_config("biped", args.params, args.set)
+        self.settings = bridge_settings(self.config, args)
         configured = DEFAULT_PORT if self.settings.port == EMULATOR else self.settings.port
         self.port: str = args.port or configured
         self.workbench = Workbench(self.bus, self.settings.baud)

@@ -8,8 +8,11 @@ from polestep.biped.joints import JOINTS
 from polestep.cli.servo._robot import Robot, add_action, add_servos, ask, confirm
 from polestep.errors import UserError
 from polestep.kondo import frames
+from polestep.kondo.bus import Bus
+from polestep.kondo.calibration import Calibration
 from polestep.kondo.mounting import lost_travel, to_count
 from polestep.kondo.servo import Servo, listing
+from polestep.kondo.standing import why_it_cannot_stand
 
 _LEAST_TURN = math.radians(10) * frames.COUNTS_PER_RAD
 _POSES = {  # angle zero, and the way in which the angle grows
@@ -35,27 +38,50 @@ def calibrate(args: argparse.Namespace) -> int:
     The servo is limp throughout, and is never driven. Each joint is saved as soon as it is done.
     """
     robot = Robot(args)
-    calibration = robot.calibration
     with robot.bus() as bus:
         servos = robot.servos(bus, args.servos)
         if spare := [servo for servo in servos if servo.name not in JOINTS]:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
         robot.require(servos)
         confirm(args, "Each joint will go limp in turn. Is the robot lying down or supported?")
-        for servo in servos:
-            if not (result := _measure(servo)):
+        saved_any = False
+        for name in [servo.name for servo in servos]:
+            if not (result := _measure_as_in_the_file(robot, bus, name)):
                 continue
-            first = calibration is robot.calibration
-            calibration = calibration.with_joint(servo.name, *result)
-            calibration.save(keep_previous=first)
+            robot.calibration = robot.calibration.with_joint(name, *result)
+            robot.calibration.save(keep_previous=not saved_any)
+            saved_any = True
             print(f"  Saved: zero {result[0]}, direction {result[1]:+d}.")
-            if note := lost_travel(servo.name, calibration.joints.by_name()[servo.name]):
+            if note := lost_travel(name, robot.calibration.joints.by_name()[name]):
                 print(f"  Warning: {note}")
+    calibration = robot.calibration
+    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
+        print(f"\n{reason}")
     if calibration.missing:
         print(f"\nStill to calibrate: {listing(calibration.missing)}.")
     else:
         print(f"\nAll ten joints are calibrated, in {calibration.path}")
     return 0
+
+
+def _measure_as_in_the_file(robot: Robot, bus: Bus, name: str) -> tuple[int, int] | None:
+    """Measure a joint, and then read the file again, so that an edit made meanwhile is kept."""
+    while True:
+        (servo,) = robot.servos(bus, [name])
+        result = _measure(servo)
+        _reload(robot)
+        if robot.ids()[name] == servo.joint.id:
+            return result
+        print(f"  The file now gives {name} the ID {robot.ids()[name]}. Once more:")
+
+
+def _reload(robot: Robot) -> None:
+    while True:
+        try:
+            robot.calibration = Calibration.load(robot.settings)
+            return
+        except UserError as error:
+            ask(f"  {error}\n  Correct the file, then press Enter:")
 
 
 def _measure(servo: Servo) -> tuple[int, int] | None:

@@ -1,23 +1,16 @@
 """`polestep servo doctor`."""
 
 import argparse
-import errno
-import grp
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from polestep.cli.servo._port_checks import Finding, check_latency, why_closed
 from polestep.cli.servo._robot import Robot, add_action
-from polestep.config.share import shipped
-from polestep.kondo.adapter import adapters, latency_timer, other_users
+from polestep.cli.servo._servo_checks import check_mounting, check_settings, explain_silence
+from polestep.kondo.adapter import other_users
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import listing
-
-
-class _Finding(NamedTuple):
-    text: str
-    fix: str = ""  # empty when all is well
+from polestep.kondo.workbench import Found, find
 
 
 def add_actions(actions: Any) -> None:
@@ -26,116 +19,77 @@ def add_actions(actions: Any) -> None:
 
 
 def doctor(args: argparse.Namespace) -> int:
-    """Check the adapter, the port and the servos, and give the fix for each problem.
+    """Check the adapter, the servos and the calibration, and give the fix for each problem.
 
     Nothing moves or goes limp. The exit code is 1 if there is a problem.
     """
-    robot, code = Robot(args), 0
-    for text, fix in _examine(robot):
-        print(f"{'PROBLEM' if fix else 'ok':<8} {text}", flush=True)
-        if fix:
+    code = 0
+    for finding in _examine(Robot(args)):
+        print(f"{finding.mark:<8} {finding.text}", flush=True)
+        for line in finding.fix.splitlines():
+            print(f"{'':<9}{line}")
+        if finding.mark == "PROBLEM":
             code = 1
-            print("\n".join(f"{'':<9}{line}" for line in fix.splitlines()))
     return code
 
 
-def _examine(robot: Robot) -> Iterator[_Finding]:
-    port, bus = robot.port, robot.bus()
+def _examine(robot: Robot) -> Iterator[Finding]:
+    port, bus, ids = robot.port, robot.bus(), robot.ids()
     if users := other_users(port):  # opening it would disturb them
-        yield _Finding(f"{port} is busy.", f"End {listing(users)}.")
+        yield Finding(f"{port} is busy.", f"End {listing(users)}.")
         return
     try:
         bus.open()
     except PortError as error:
-        yield _why_closed(port, error)
+        yield _other_baud_rates(robot, error) or why_closed(port, error)
         return
-    try:
-        yield _Finding(f"{port} opens.")
-        timer, latency = latency_timer(port)
-        if latency > 1:
-            yield _Finding(
-                f"The adapter's latency timer is {latency} ms, too slow for ten servos at 50 Hz.",
-                f"For now: echo 1 | sudo tee {shlex.quote(str(timer))}\n{_install_rule()}",
-            )
-        elif latency:
-            yield _Finding("The adapter's latency timer is 1 ms.")
-        ids = robot.ids()
-        silent = [f"{name} (ID {servo})" for name, servo in ids.items() if not bus.ping(servo, 2)]
-    finally:
-        bus.close()
-    yield from _examine_line(robot, bus.echo, silent)
-    if not silent and (missing := robot.calibration.missing):
-        yield _Finding(f"Not calibrated: {listing(missing)}.", "Run: polestep servo calibrate")
-
-
-def _examine_line(robot: Robot, echo: bool | None, silent: list[str]) -> Iterator[_Finding]:
-    others = robot.workbench.scan() if len(silent) == len(robot.ids()) else []
-    if echo:
-        yield _Finding("The adapter echoes, as Kondo's do.")
-    elif echo is False or others:
-        yield _Finding("There is no echo, but servos answer, as on some UART circuits.")
-    else:
-        yield _Finding(
-            "No echo, and no reply.",
-            "Set the switch of a Dual USB adapter to ICS, and check that this is its port.\n"
-            "On a UART circuit with no echo, check the servos' power and wiring.\n"
-            "On a Raspberry Pi use /dev/ttyAMA*, since /dev/ttyS0 has no parity.",
-        )
-        return
+    with bus:
+        yield Finding(f"{port} opens.")
+        yield from check_latency(port)
+        answers = {name: find(bus, servo, robot.settings.baud) for name, servo in ids.items()}
+    heard = {name: found for name, found in answers.items() if found}
+    silent = [name for name in ids if name not in heard]
+    others = [f for f in robot.workbench.scan() if not _among(f, heard)] if silent else []
+    if unopened := robot.workbench.unopened:
+        advice = "A servo that is set to such a rate needs another host or adapter."
+        yield Finding(f"{port} does not open at {listing(unopened)} baud.", advice, optional=True)
+    yield _judge_echo(bus.echo, anything_answers=bool(heard or others))
+    if bus.echo or heard or others:
+        yield from explain_silence(robot, silent, others)
+        yield from check_settings(robot, heard)
     if not silent:
-        yield _Finding(f"All ten joints answer at {robot.settings.baud} baud.")
-    elif others:
-        yield _Finding(
-            f"No joint answers at {robot.settings.baud} baud, but there is {listing(others)}.",
-            "A new servo has ID 0. Connect one at a time, and run: polestep servo set-id JOINT\n"
-            f"To change a baud rate: polestep servo configure ID --baud {robot.settings.baud}",
-        )
-    else:
-        yield _Finding(
-            f"Silent: {'every servo' if len(silent) == len(robot.ids()) else listing(silent)}.",
-            "Check the cables and the servos' own supply of 6.0 to 7.4 V: USB does not power them."
-            "\nTo look at other IDs and baud rates, run: polestep servo scan",
-        )
+        yield from check_mounting(robot)
 
 
-def _why_closed(port: str, error: PortError) -> _Finding:
-    if error.code in (errno.EBUSY, errno.EAGAIN):
-        return _Finding(f"{port} is busy.", f"To see who has it: sudo fuser -v {shlex.quote(port)}")
-    if error.code == errno.EACCES:
-        return _Finding(
-            f"No permission to open {port}.",
-            f"Run this, then log in again: sudo usermod -aG {_group(port)} $USER",
-        )
-    if error.code != errno.ENOENT:
-        return _Finding(f"{port} does not open.", str(error))
-    if not (found := adapters()):
-        return _Finding(
-            f"{port} is missing, and no Kondo adapter is on the USB.",
-            "Plug the adapter in, or name another device with --port.",
-        )
-    if devices := [adapter.device for adapter in found if adapter.device]:
-        return _Finding(
-            f"{port} is missing, but there is a Kondo adapter at {listing(devices)}.",
-            f"For now, give --port {devices[0]}\n{_install_rule()}",
-        )
-    return _Finding(
-        f"The Kondo adapter 165c:{found[0].product} is plugged in, but is not bound to a driver.",
-        _install_rule(),
+def _among(found: Found, heard: dict[str, Found]) -> bool:
+    return any((found.id, found.baud) == (known.id, known.baud) for known in heard.values())
+
+
+def _judge_echo(echo: bool | None, anything_answers: bool) -> Finding:
+    if echo:
+        return Finding("The adapter echoes, as Kondo's do.")
+    if anything_answers:
+        return Finding("There is no echo, but servos answer, as on some UART circuits.")
+    return Finding(
+        "No echo, and no reply.",
+        "Set the switch of a Dual USB adapter to ICS, and check that this is its port.\n"
+        "On a UART circuit with no echo, check the servos' wiring, and switch their power off and "
+        "on, in case they started in PWM mode.\n"
+        "On a Raspberry Pi use /dev/ttyAMA*, since /dev/ttyS0 has no parity.",
     )
 
 
-def _group(port: str) -> str:
-    """Return the group that may use a device. Joining root's would be no fix."""
+def _other_baud_rates(robot: Robot, error: PortError) -> Finding | None:
+    """Say so if it is only the bridge's baud rate at which the port does not open."""
+    if not error.may_be_the_baud_rate:
+        return None
     try:
-        group = Path(port).stat().st_gid
-        return grp.getgrgid(group).gr_name if group else "dialout"
-    except (OSError, KeyError):
-        return "dialout"
-
-
-def _install_rule() -> str:
-    return (
-        "Install the udev rule, then unplug the adapter and plug it in again:\n"
-        f"  sudo cp {shlex.quote(str(shipped('config/70-kondo.rules')))} /etc/udev/rules.d/\n"
-        "  sudo udevadm control --reload"
+        found = robot.workbench.scan()
+    except PortError:
+        return None
+    return Finding(
+        f"{robot.port} does not open at {robot.settings.baud} baud, though it does at another "
+        f"rate. There it has {listing(found) if found else 'no servo'}.",
+        "Use 115200 baud, for the bridge's `baud` and for the servos. A Python that was built for "
+        "an older system can lack the higher rates.",
     )

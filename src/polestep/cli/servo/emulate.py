@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from polestep.cli.servo._robot import add_action, bridge_settings
+from polestep.config.loader import load_config
 from polestep.errors import UserError, suggest
 from polestep.kondo import frames
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, PtyServer, servos_for
@@ -44,7 +45,7 @@ def emulate(args: argparse.Namespace) -> int:
         raise UserError(f"--latency is {args.latency:g}, but must be from 0 to 255 ms.")
     if not all(servo in frames.IDS for servo in args.ids or ()):
         raise UserError("--ids run from 0 to 31.")
-    settings = bridge_settings(args)
+    settings = bridge_settings(load_config("biped", args.params, args.set), args)
     options: dict[str, Any] = {"baud": settings.baud, "version": args.ics}
     servos = [EmulatedServo(servo, **options) for servo in args.ids or ()]
     bus = EmulatedBus(
@@ -73,7 +74,7 @@ def _obey(number: int, server: PtyServer) -> bool:
     elif number == signal.SIGUSR2:
         on = not server.bus.servos[0].powered
         for servo in server.bus.servos:
-            servo.power(on)
+            servo.power(on, line_high=server.running)
         print(f"Power {'on' if on else 'off'}.", flush=True)
     return number in (signal.SIGUSR1, signal.SIGUSR2)
 

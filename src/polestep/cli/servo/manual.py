@@ -56,7 +56,7 @@ def jog(args: argparse.Namespace) -> int:
             confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")
         start = servo.grip()
         goal = start + math.radians(args.degrees)
-        limiter = Limiter(servo.joint, robot.settings, start, bus.clock())
+        limiter = Limiter(servo.usable_joint(), robot.settings, start, bus.clock())
         within = limiter.command(goal, bus.clock())
         while limiter.ramping and not limiter.stalled:
             bus.pause(0.02)

@@ -1,6 +1,7 @@
 """`polestep servo scan`."""
 
 import argparse
+import math
 from typing import Any
 
 from rich.console import Console
@@ -8,7 +9,7 @@ from rich.progress import Progress
 
 from polestep.cli.servo._robot import Robot, add_action
 from polestep.kondo import frames
-from polestep.kondo.eeprom import Flag
+from polestep.kondo.eeprom import Eeprom, Flag
 from polestep.kondo.servo import listing
 from polestep.kondo.workbench import Found
 
@@ -48,7 +49,10 @@ def scan_with_progress(robot: Robot) -> list[Found]:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Scanning", total=len(frames.IDS) * len(frames.BAUDS))
-        return robot.workbench.scan(progress=lambda: progress.advance(task))
+        found = robot.workbench.scan(progress=lambda: progress.advance(task))
+    if unopened := robot.workbench.unopened:
+        print(f"{robot.port} does not open at {listing(unopened)} baud, so that was not scanned.")
+    return found
 
 
 def _note(servo: Found, baud: int) -> str:
@@ -58,6 +62,19 @@ def _note(servo: Found, baud: int) -> str:
         f"--baud {baud}": servo.baud != baud,
         "--serial-only": not servo.eeprom.has(Flag.SERIAL_ONLY),
         "--no-rotation": servo.eeprom.has(Flag.ROTATION),
+        "--reset-limits": servo.eeprom.has_limits,
     }
     options = " ".join(option for option, needed in wanted.items() if needed)
-    return f"needs: polestep servo configure {servo.id} {options}" if options else ""
+    if not options:
+        return ""
+    limits = f"{describe_travel(servo.eeprom)}; " if servo.eeprom.has_limits else ""
+    return f"{limits}needs: polestep servo configure {servo.id} {options}"
+
+
+def describe_travel(image: Eeprom) -> str:
+    """Give the limits stored in a servo, in counts and in degrees from the middle of its range."""
+    low, high = image.travel
+    angles = (
+        math.degrees((count - frames.CENTRE) / frames.COUNTS_PER_RAD) for count in (low, high)
+    )
+    return "limits {} to {} ({:.0f}° to {:.0f}°)".format(low, high, *angles)

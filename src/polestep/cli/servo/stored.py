@@ -27,9 +27,12 @@ def add_actions(actions: Any) -> None:
     parser.add_argument(
         "--serial-only",
         action=argparse.BooleanOptionalAction,
-        help="never fall back to PWM mode after a voltage dip",
+        help="never fall back to PWM mode at power-on",
     )
     parser.add_argument("--no-rotation", action="store_true", help="turn off continuous rotation")
+    parser.add_argument(
+        "--reset-limits", action="store_true", help="remove the travel limits stored in the servo"
+    )
 
     parser = add_action(actions, backup, baud=False)
     add_servos(parser)
@@ -71,15 +74,19 @@ def set_id(args: argparse.Namespace) -> int:
 
 
 def configure(args: argparse.Namespace) -> int:
-    """Change the baud rate or the flags of servos."""
-    if args.new_baud is None and args.serial_only is None and not args.no_rotation:
-        raise UserError("Say what to change: --serial-only, --baud or --no-rotation.")
+    """Change the baud rate, the flags or the travel limits of servos."""
+    if args.serial_only is None and not (args.new_baud or args.no_rotation or args.reset_limits):
+        raise UserError(
+            "Say what to change: --serial-only, --baud, --no-rotation or --reset-limits."
+        )
 
     def changed(image: Eeprom) -> Eeprom:
         if args.new_baud:
             image = image.replace(baud=BAUD_CODES[args.new_baud])
         if args.serial_only is not None:
             image = image.with_flag(Flag.SERIAL_ONLY, args.serial_only)
+        if args.reset_limits:
+            image = image.replace(lower_limit=frames.LOWEST, upper_limit=frames.HIGHEST)
         return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
 
     robot = Robot(args)
@@ -117,6 +124,8 @@ def _read(robot: Robot, words: list[str]) -> list[Eeprom]:
 
 
 def _write(robot: Robot, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
+    for baud in {new.baud for old, new in images if new.baud and new.baud != old.baud}:
+        robot.workbench.check_baud(baud)
     for old, new in images:
         changes = [f"{f} {_show(old, f)} -> {_show(new, f)}" for f in old.changes_to(new)]
         print(f"ID {old['id']}: {'; '.join(changes) or 'nothing to change'}")

@@ -44,8 +44,13 @@ class EmulatedServo:
         self.eeprom = Eeprom(bytes(noise)).replace(id=id, baud=BAUD_CODES[baud], **_NEW)
         self.power(True)
 
-    def power(self, on: bool) -> None:
-        """Cut the power, or start afresh from the EEPROM. Either way the servo is limp."""
+    def power(self, on: bool, *, line_high: bool = True) -> None:
+        """Cut the power, or start afresh from the EEPROM. Either way the servo is limp.
+
+        The line is low while the adapter is unplugged. A servo with no serial-only flag then starts
+        in PWM mode, and never answers.
+        """
+        self._pwm_mode = not (line_high or self.eeprom.has(Flag.SERIAL_ONLY))
         self.powered, self.limp, self.baud = on, True, self.eeprom.baud
         self._busy_until = 0.0
         self._load()
@@ -55,7 +60,7 @@ class EmulatedServo:
         """Act on a frame. Return the reply, which may be empty, and the seconds until it starts."""
         command, addressee = frame[0] & 0xE0, frame[0] & 0x1F
         mine = addressee == self.id or command == frames.IDENTIFY
-        if not (mine and self.powered) or now < self._busy_until:
+        if not (mine and self.powered) or self._pwm_mode or now < self._busy_until:
             return b"", 0.0
         stores = False
         if command == frames.MOVE:

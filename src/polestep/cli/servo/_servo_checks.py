@@ -1,0 +1,112 @@
+"""What `doctor` can tell about the servos, and about the robot that they make up."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from polestep.biped.joints import Joints
+from polestep.biped.preflight import Preflight
+from polestep.biped.settings import MotionSettings
+from polestep.cli.servo._port_checks import Finding
+from polestep.cli.servo._robot import Robot
+from polestep.cli.servo.scan import describe_travel
+from polestep.errors import UserError
+from polestep.kondo.eeprom import Flag
+from polestep.kondo.mounting import lost_travel, reach
+from polestep.kondo.servo import listing
+from polestep.kondo.standing import why_it_cannot_stand, within_reach
+from polestep.kondo.workbench import Found
+
+_CONFIGURE = "Run: polestep servo configure"
+
+
+def explain_silence(robot: Robot, silent: list[str], others: list[Found]) -> Iterator[Finding]:
+    """Account for the `silent` joints. `others` answer at another ID or baud rate."""
+    baud, ids = robot.settings.baud, robot.ids()
+    if len(silent) == len(ids) and others:
+        yield Finding(
+            f"No joint answers at {baud} baud, but there is {listing(others)}.",
+            "A new servo has ID 0. Connect one at a time, and run: polestep servo set-id JOINT\n"
+            f"To change a baud rate: polestep servo configure ID --baud {baud}",
+        )
+        return
+    elsewhere = {found.id: found.baud for found in others}
+    for name in silent:
+        if ids[name] in elsewhere:
+            yield Finding(
+                f"{_label(robot, name)} answers at {elsewhere[ids[name]]} baud, not at {baud}.",
+                f"{_CONFIGURE} {ids[name]} --baud {baud}",
+            )
+    if missing := [_label(robot, name) for name in silent if ids[name] not in elsewhere]:
+        spare = [found for found in others if found.id not in ids.values()]
+        yield Finding(
+            f"Silent: {'every servo' if len(missing) == len(ids) else listing(missing)}.",
+            "Check the cables and the servos' own supply of 6.0 to 7.4 V: USB does not power them."
+            "\nA servo that got power before the adapter was plugged in is in PWM mode, and never "
+            "answers. Leave the adapter in, and switch the servos' power off and on."
+            + (f"\nNo joint has {listing(spare)}. See: polestep servo set-id" if spare else ""),
+        )
+
+
+def check_settings(robot: Robot, heard: dict[str, Found]) -> Iterator[Finding]:
+    """Judge the EEPROM of each servo that answers."""
+    images = {name: found.eeprom for name, found in heard.items() if found.eeprom}
+    if len(images) == len(robot.ids()):
+        yield Finding(f"All ten joints answer at {robot.settings.baud} baud.")
+    for name, found in heard.items():
+        label = _label(robot, name)
+        if not (image := found.eeprom):
+            yield Finding(
+                f"{label} is garbled: two servos may share this ID.",
+                "Connect them one at a time, and run: polestep servo set-id JOINT",
+            )
+            continue
+        if image.has(Flag.ROTATION):
+            yield Finding(f"{label} turns without end.", f"{_CONFIGURE} {found.id} --no-rotation")
+        if image.has_limits:
+            joint = robot.calibration.joints.by_name()[name]
+            yield Finding(
+                f"{label} has stored {describe_travel(image)}.",
+                f"{_CONFIGURE} {found.id} --reset-limits",
+                optional=reach(joint, image.travel) == reach(joint),
+            )
+    if unset := [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]:
+        yield Finding(
+            f"ID {listing(unset)} can start in PWM mode, at any power-on or after a voltage dip.",
+            f"{_CONFIGURE} {' '.join(map(str, unset))} --serial-only",
+            optional=True,
+        )
+
+
+def check_mounting(robot: Robot) -> Iterator[Finding]:
+    """Judge the calibration: whether the robot can stand and move, as its horns are fitted."""
+    calibration, motions = robot.calibration, robot.config.settings("biped_motion", MotionSettings)
+    if calibration.missing:
+        names = listing(calibration.missing)
+        yield Finding(f"Not calibrated: {names}.", "Run: polestep servo calibrate")
+    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
+        verdict, _, fix = reason.partition(". ")
+        yield Finding(f"{verdict}.", fix)
+    elif lost := _motions_lost(motions, calibration.joints):
+        notes = [lost_travel(*item) for item in calibration.joints.by_name().items()]
+        yield Finding(
+            f"As it is calibrated, this robot stands, but cannot do {listing(lost)}.",
+            "\n".join([*filter(None, notes), "For the details, run: polestep preflight"]),
+        )
+    elif not calibration.missing:
+        yield Finding("All ten joints are calibrated, and can reach the standing pose.")
+
+
+def _motions_lost(settings: MotionSettings, mounted: Joints) -> list[str]:
+    """Return the motions that are within the joint limits, but beyond the mounted servos."""
+    if (reachable := within_reach(settings.joints, mounted)) == settings.joints:
+        return []
+    try:
+        before = Preflight(settings).out_of_reach()
+        after = Preflight(replace(settings, joints=reachable)).out_of_reach()
+    except UserError:  # these legs cannot stand whatever their horns, which `preflight` explains
+        return []
+    return [motion for motion in after if motion not in before]
+
+
+def _label(robot: Robot, joint: str) -> str:
+    return f"{joint} (ID {robot.ids()[joint]})"

@@ -1,0 +1,40 @@
+"""Notice that two sources command one joint. ROS does not say who sent a message.
+
+The commands of one source follow one another smoothly. Mixed with another's, they leap to a value
+and straight back. Two sources that name different joints, or that agree, show nothing.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+
+_LEAP = 0.005  # rad
+_CLOSE = 0.25  # of the leap
+_LEAPS, _WITHIN = 3, 5.0  # that make a conflict, and in how many seconds
+
+
+class ConflictWatch:
+    """Keeps the last four commands of each joint."""
+
+    def __init__(self) -> None:
+        self._angles: dict[str, deque[float]] = {}
+        self._leaps: dict[str, deque[float]] = {}  # their times
+
+    def contested(self, angles: Mapping[str, float], now: float) -> list[str]:
+        """Take a command, and return those of its joints that seem to have two sources."""
+        joints = []
+        for name, angle in angles.items():
+            recent = self._angles.setdefault(name, deque(maxlen=4))
+            recent.append(angle)
+            if len(recent) == 4 and _leapt_and_returned(*recent):
+                leaps = self._leaps.setdefault(name, deque(maxlen=_LEAPS))
+                leaps.append(now)
+                if len(leaps) == _LEAPS and now - leaps[0] < _WITHIN:
+                    joints.append(name)
+        return joints
+
+
+def _leapt_and_returned(earlier: float, before: float, odd: float, after: float) -> bool:
+    """Tell A A B A and B A B A from one source that turns round, as in 1 2 3 2."""
+    leap = abs(odd - before)
+    nearest_to_earlier = min(abs(earlier - before), abs(earlier - odd))
+    return leap > _LEAP and max(abs(after - before), nearest_to_earlier) < _CLOSE * leap
