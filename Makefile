@@ -19,6 +19,7 @@ READY := $(VENV)/.ready
 .PHONY: demo setup test lint bench lock
 
 demo: $(READY)
+	@echo "To use polestep in another terminal, first run: source $(BIN)/activate"
 	@$(BIN)/polestep demo $(RIG) $(ARGS)
 
 setup: $(READY)
@@ -41,11 +42,14 @@ lock: $(READY)
 	$(COMPILE) --extra ros -o requirements/without-ros.txt
 	$(COMPILE) -c requirements/with-ros.in -o requirements/with-ros.txt
 
-$(READY): $(LOCK) setup.py
+$(READY): $(LOCK) setup.py src/polestep/extras.py
 ifndef ROS_DISTRO
 	@[ "$$(uname -sm)" = "Linux x86_64" ] || { \
 	echo "No ROS 2 is sourced, and the stand-alone rclpy exists only for Linux x86-64, not $$(uname -sm)." \
 	"Install ROS 2 and source it, or run 'pip install .' for the models and tools alone." >&2; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 15))' || { \
+	echo "No ROS 2 is sourced, and the stand-alone rclpy exists only for Python 3.10 to 3.14." \
+	"Name one of those with: make PYTHON=python3.12" >&2; exit 1; }
 endif
 	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 10))' 2>/dev/null || { \
 	echo "polestep needs Python 3.10 or later with venv (apt install python3-venv)." \

@@ -1,8 +1,10 @@
 """Packaging, for colcon and for pip alike."""
 
 import os
+import runpy
 from glob import glob
 from pathlib import Path
+from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
@@ -17,17 +19,11 @@ MESSAGES = {
     "trajectory": "5.3.6",
     "visualization": "5.3.6",
 }
-FEATURES = {
-    "equations": ["sympy>=1.9", "matplotlib>=3.5"],
-    "physics": ["mujoco>=3.3"],
-    "plot": ["matplotlib>=3.5"],
-    "record": ["rosbags>=0.11,<0.12", "matplotlib>=3.5"],
-    "web": ["viser>=1.1,<1.2", "yourdfpy>=0.0.57", "qrcode>=7"],
-}
+FEATURES = runpy.run_path("src/polestep/extras.py")["EXTRAS"]
 
 setup(
     name="polestep",
-    version="0.1.0",
+    version=ElementTree.parse("package.xml").findtext("version"),
     description="A cart-pole, a 2-link arm and a biped on Kondo servos, for ROS 2.",
     license="Apache-2.0",
     package_dir={"": "src"},

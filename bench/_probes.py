@@ -83,7 +83,10 @@ def first_stop(service: str) -> float:
     while not client.service_is_ready():
         time.sleep(0.005)
     rclpy.spin_until_future_complete(node, client.call_async(Trigger.Request()))
-    return time.monotonic() - started
+    seconds = time.monotonic() - started
+    node.destroy_node()
+    rclpy.shutdown()
+    return seconds
 
 
 if __name__ == "__main__":

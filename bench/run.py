@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from polestep.config.discovery import quick_discovery
+
 HERE = Path(__file__).parent
 LONG = ("walking", "stress", "soak")
 
@@ -16,7 +18,7 @@ def main() -> int:
     if unknown := set(sys.argv[1:]) - set(names):
         sys.exit(f"No benchmark is called {', '.join(unknown)}. Use: {' '.join(names)}")
     print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
-    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"} | quick_discovery()
     failed = []
     for name in sys.argv[1:] or names:
         print(f"\n## {name}\n", flush=True)

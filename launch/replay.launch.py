@@ -11,8 +11,8 @@ from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, S
 from launch_ros.actions import Node, PushRosNamespace
 
 from polestep.config.plan import clean_namespace, require_page
-from polestep.errors import require
 from polestep.launching import rviz, state_publisher, typed
+from polestep.optional import require
 from polestep.settings import build, flatten, truth
 from polestep.view.settings import PlayerSettings, WebSettings
 

@@ -16,8 +16,8 @@ from support import ROOT, polestep
 SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
-    {"__init__", "errors"},
-    {"settings", "yamlfile"},
+    {"__init__", "errors", "extras"},
+    {"settings", "yamlfile", "optional"},
     {"numerics"},
     {"arm", "biped", "cartpole"},
     {"equations", "kondo"},

@@ -1,7 +1,6 @@
 """Errors that the user can put right, and the wording that they share."""
 
 import difflib
-import importlib.util
 from collections.abc import Iterable
 
 
@@ -33,12 +32,3 @@ def suggest(name: str, known: Iterable[str]) -> str:
     names = list(dict.fromkeys(known))
     match = closest(name, names)
     return f"did you mean {match}?" if match else f"use one of: {', '.join(names)}"
-
-
-def require(feature: str, *packages: str) -> None:
-    """Raise a UserError that says what to install, unless every package can be imported."""
-    missing = [name for name in packages if importlib.util.find_spec(name) is None]
-    if missing:
-        raise UserError(
-            f"{feature} needs {' and '.join(missing)}. Run: pip install {' '.join(missing)}"
-        )

@@ -12,7 +12,9 @@ from polestep.settings import SettingError, setting
 @dataclass(frozen=True, kw_only=True)
 class _Machine(LoopSettings):
     model: CartPole = field(default_factory=CartPole)
-    force_limit: float = setting(15.0, "Largest force of the motor", "N", above=0, high=1e5)
+    force_limit: float = setting(
+        15.0, "Largest force of the motor", "N", above=0, low=1e-9, high=1e5
+    )
     track_limit: float = setting(1.2, "Travel of the cart to each side", "m", low=0.05, high=40)
 
 

@@ -6,7 +6,9 @@ import io
 import logging
 import sys
 from collections.abc import Sequence
+from xml.etree import ElementTree
 
+from polestep.config.share import shipped
 from polestep.errors import UserError
 
 COMMANDS = {
@@ -29,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="polestep", description="A cart-pole, a 2-link arm and a biped, for ROS 2."
     )
+    parser.add_argument("--version", action="version", version=f"polestep {_version()}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary)
@@ -45,3 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def _version() -> str | None:
+    return ElementTree.parse(shipped("package.xml")).findtext("version")

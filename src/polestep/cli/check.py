@@ -11,7 +11,8 @@ from polestep.equations import swing
 from polestep.equations.process import check_file
 from polestep.equations.report import report
 from polestep.equations.rigs import RIGS
-from polestep.errors import UserError, require
+from polestep.errors import UserError
+from polestep.optional import require
 
 PICTURES = (".png", ".svg", ".pdf")
 

@@ -15,7 +15,8 @@ from polestep.cli._terminal import Terminal
 from polestep.config.discovery import keep_ros_local, quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.config.rigs import RIGS
-from polestep.errors import UserError, require
+from polestep.errors import UserError
+from polestep.optional import require
 
 _RECORDER = "bag_recorder"
 
@@ -83,8 +84,8 @@ def _plan(args: argparse.Namespace) -> Plan:
     )
     if not importlib.util.find_spec("rclpy"):
         raise UserError(
-            "The demo needs rclpy. Source ROS 2, or on Linux x86-64 install polestep with its "
-            "[ros] extra, as `make setup` does."
+            "The demo needs rclpy. Source ROS 2, or on Linux x86-64 with Python 3.10 to 3.14 "
+            "install polestep with its [ros] extra, as `make setup` does."
         )
     if args.record:
         require("Recording", "rosbags")

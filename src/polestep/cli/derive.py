@@ -2,7 +2,8 @@
 
 import argparse
 
-from polestep.errors import UserError, require
+from polestep.errors import UserError
+from polestep.optional import require
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

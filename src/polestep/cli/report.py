@@ -8,7 +8,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError, printable, require, suggest
+from polestep.errors import UserError, printable, suggest
+from polestep.optional import require
 from polestep.view.topics import JOINTS, TITLES
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.tuning import tune
 from polestep.cli._options import add_config_options
 from polestep.config.loader import load_config
-from polestep.errors import UserError, require
+from polestep.errors import UserError
+from polestep.optional import require
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

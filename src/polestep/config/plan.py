@@ -10,7 +10,8 @@ from typing import Any
 
 from polestep.config.loader import Config, load_config
 from polestep.config.rigs import RIGS
-from polestep.errors import UserError, require
+from polestep.errors import UserError
+from polestep.optional import require
 
 
 @dataclass(frozen=True)

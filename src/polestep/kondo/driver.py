@@ -100,8 +100,11 @@ class Driver:
     def cycle(self) -> dict[str, float]:
         """Talk to each servo once, and return the angles that were measured."""
         try:
-            if not self.bus.is_open and not self._reconnect():
-                return {}
+            if not self.bus.is_open:
+                if not self._reconnect():
+                    return {}
+                if not (self._enabling or self._disabling):  # so that the first state comes soon
+                    return self.chain.observe()
             if self._disabling:
                 self._disable()
             with self._lock:

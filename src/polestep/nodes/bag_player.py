@@ -8,10 +8,11 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
-from polestep.errors import UserError, require
+from polestep.errors import UserError
 from polestep.nodes._base import LATCHED, RigNode, Status
 from polestep.nodes._process import run
 from polestep.nodes._types import message_class
+from polestep.optional import require
 from polestep.view.settings import PlayerSettings
 from polestep.view.topics import DISPLAYS, node_in
 

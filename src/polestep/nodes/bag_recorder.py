@@ -6,10 +6,11 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from polestep.errors import UserError, require
+from polestep.errors import UserError
 from polestep.nodes._base import ERROR, LATCHED, RigNode, Status
 from polestep.nodes._process import run
 from polestep.nodes._types import message_class
+from polestep.optional import require
 from polestep.view.settings import RecorderSettings
 from polestep.view.topics import DESCRIPTIONS, RECORDED
 

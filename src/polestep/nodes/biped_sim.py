@@ -10,13 +10,13 @@ from std_srvs.srv import Trigger
 from polestep.biped.settings import PhysicsSettings
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
-from polestep.errors import require
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.frames import BAUDS
 from polestep.nodes._base import ERROR, RigNode, Status
 from polestep.nodes._biped import odometry_message
 from polestep.nodes._messages import to_stamp
 from polestep.nodes._process import run
+from polestep.optional import require
 from polestep.settings import flatten
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz

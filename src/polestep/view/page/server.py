@@ -14,6 +14,7 @@ import viser
 import websockets.asyncio.server
 
 from polestep.errors import UserError
+from polestep.optional import how_to_install
 
 _PORTS_TRIED = 20
 _MAX_MESSAGE = 16_384  # bytes from a browser; viser would take 50 MB
@@ -39,7 +40,7 @@ class Server(viser.ViserServer):
             super().__init__(host, port, verbose=False)
         if not wrapped.called:
             self.stop()
-            raise UserError("This viser cannot be secured. Run: pip install 'viser>=1.1,<1.2'")
+            raise UserError(f"This viser cannot be secured. {how_to_install('viser')}")
 
     def request_share_url(self, verbose: bool = True) -> None:
         """Refuse. Any client can ask for a public tunnel, even with the button hidden."""

@@ -1,0 +1,9 @@
+"""The packages behind the optional features. `setup.py` reads this file too."""
+
+EXTRAS = {
+    "equations": ["sympy>=1.9", "matplotlib>=3.5"],
+    "physics": ["mujoco>=3.3"],
+    "plot": ["matplotlib>=3.5"],
+    "record": ["rosbags>=0.11,<0.12", "matplotlib>=3.5"],
+    "web": ["viser>=1.1,<1.2", "yourdfpy>=0.0.57", "qrcode>=7"],
+}
