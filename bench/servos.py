@@ -17,11 +17,12 @@ from sensor_msgs.msg import JointState
 
 from _common import domain, row, table
 from polestep.biped.joints import JOINTS
+from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
-from polestep.kondo.driver import Driver, State
+from polestep.kondo.driver import Driver
 from polestep.kondo.port import SerialLine
-from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.states import DriverState
 from polestep.nodes._messages import to_nanoseconds
 from support import wait_for
 
@@ -62,11 +63,11 @@ def per_cycle(cycle: Callable[[], object], cycles: int) -> tuple[float, float]:
 
 def ours(port: str, baud: int, cycles: int) -> tuple[float, float]:
     bus = Bus(lambda: SerialLine(port, baud), timeout=0.25)
-    driver = Driver(bus, BridgeSettings(port=port, baud=baud), emulated=True)
+    driver = Driver(bus, LegBridgeSettings(port=port, baud=baud), emulated=True)
     driver.cycle()
     times = per_cycle(lambda: (driver.command(swing()), driver.cycle()), cycles)
     bus.close()
-    if driver.state is not State.ENABLED:
+    if driver.state is not DriverState.ENABLED:
         raise SystemExit(driver.problem)
     return times
 

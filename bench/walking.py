@@ -9,25 +9,28 @@ from nav_msgs.msg import Odometry
 
 from _common import domain, row, table
 from polestep.biped.odometry import yaw_pitch_roll
+from polestep.biped.offline import OfflineBiped, varied_robot, wander
 from polestep.biped.settings import MOTIONS
 from support import wait_for
-from support.walking import Walk, varied_robot, wander
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
 SETTLE = 2.5  # s to come to a stand
 
 
-def outcome(walk: Walk) -> str:
+def outcome(walk: OfflineBiped) -> str:
     return f"falls at {walk.now - 1:.1f} s" if walk.fell else f"tilt {walk.worst_tilt:.1f}°"
 
 
-def heading(walk: Walk) -> float:
+def heading(walk: OfflineBiped) -> float:
     return abs(math.degrees(yaw_pitch_roll(walk.physics.rotation)[0]))
 
 
 def steady(velocity: tuple[float, float], target: str, *overrides: str) -> None:
     """Walk for 60 s and stop. The speed is the progress along the commanded direction."""
-    walk, speed = Walk(*overrides).run(60, velocity).run(SETTLE, (0, 0)), math.hypot(*velocity)
+    walk, speed = (
+        OfflineBiped(*overrides).run(60, velocity).run(SETTLE, (0, 0)),
+        math.hypot(*velocity),
+    )
     result = outcome(walk)
     if not walk.fell:
         place = walk.physics.position[:2]
@@ -49,7 +52,7 @@ def varied() -> None:
 
 def interrupted() -> None:
     """Hold the servos for a second, as a dead node would, once at each period of a stride."""
-    walk, holds = Walk(), 30
+    walk, holds = OfflineBiped(), 30
     for tick in range(holds):
         walk.run(2.5 + tick / 50, (0.1, 0)).hold(1.0)
     row(f"{holds} holds of 1 s in mid-walk", outcome(walk.run(SETTLE)), "")
@@ -87,8 +90,12 @@ def main() -> None:
         steady((speed, 0.0), "", f"gait.max_speed={speed}")
     steady((0.1, 0.0), "falls", "gait.sway=0")
     varied()
-    row("5 minutes of random cmd_vel and stops", outcome(wander(Walk(), 300, seed=1)), "stays up")
-    walk = Walk()
+    row(
+        "5 minutes of random cmd_vel and stops",
+        outcome(wander(OfflineBiped(), 300, seed=1)),
+        "stays up",
+    )
+    walk = OfflineBiped()
     for motion in (*MOTIONS, *reversed(MOTIONS)):
         walk.play(motion)
         walk.run(12)

@@ -10,10 +10,10 @@ from PIL import Image
 
 from polestep.biped.joints import JOINTS
 from polestep.biped.odometry import yaw_pitch_roll
+from polestep.biped.offline import OfflineBiped
 from polestep.biped.robot import BASE_JOINTS
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
-from support.walking import Walk
 
 WIDTH, HEIGHT, OVERSAMPLING = 320, 240, 2
 SPEED, FRAME_TIME = 0.1, 0.04
@@ -48,7 +48,7 @@ def scene() -> mujoco.MjModel:
 
 
 def main() -> None:
-    walk, model = Walk().run(3, (SPEED, 0)), scene()
+    walk, model = OfflineBiped().run(3, (SPEED, 0)), scene()
     data, frames = mujoco.MjData(model), []
     camera = mujoco.MjvCamera()
     camera.distance, camera.azimuth, camera.elevation = 0.88, 118, -17

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from polestep.errors import UserError, one_line, suggest
 
 S = TypeVar("S", bound="Settings")
+N = TypeVar("N", bound="Named[Any]")
 
 _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
@@ -57,7 +58,7 @@ def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any
 class Settings:
     """Converts each field to its annotated type, and checks it against its Spec.
 
-    The types are float, int, bool, str, a tuple of floats of fixed length, and other Settings.
+    The types are float, int, bool, str, a tuple of floats, other Settings, and Named settings.
     A subclass checks fields against each other in `_check`.
     """
 
@@ -113,22 +114,59 @@ class WithDerived(Settings):
         self.__post_init__(None)
 
 
+class Named(Mapping[str, S]):
+    """Settings of one class by name, such as a robot's joints. Their keys are `NAME.FIELD`.
+
+    A subclass checks the members against each other in `_check`.
+    """
+
+    def __init__(self, members: Mapping[str, S]) -> None:
+        self._members = dict(members)
+        self._check()
+
+    def __getitem__(self, name: str) -> S:
+        return self._members[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._members.items()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._members})"
+
+    def updated(self: N, values: Mapping[str, Any]) -> N:
+        """Return a copy with the values of these dotted keys. Other keys are passed over."""
+        return type(self)({name: _group(name, type(m), values, m) for name, m in self.items()})
+
+    def _check(self) -> None:
+        """Raise SettingError if the members do not fit together."""
+
+
 def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
     """Make `cls` from dotted keys, on top of `base` or the defaults. Other keys are passed over."""
     arguments = {}
     for field in dataclasses.fields(cls):
-        if "spec" in field.metadata:
-            if field.name in values:
-                arguments[field.name] = values[field.name]
-            continue
-        prefix = f"{field.name}."
-        inner = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
-        default = getattr(base or cls, field.name, None)
-        try:
-            arguments[field.name] = build(_types(cls)[field.name], inner, default)
-        except SettingError as error:
-            raise SettingError(prefix + error.key, error.problem) from None
+        if "spec" not in field.metadata:
+            default = getattr(base or cls, field.name, None)
+            arguments[field.name] = _group(field.name, _types(cls)[field.name], values, default)
+        elif field.name in values:
+            arguments[field.name] = values[field.name]
     return dataclasses.replace(base, **arguments) if base else cls(**arguments)
+
+
+def _group(name: str, kind: Any, values: Mapping[str, Any], base: Any) -> Any:
+    """Make the nested settings whose keys start with `name`."""
+    prefix = f"{name}."
+    inner = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
+    try:
+        return base.updated(inner) if isinstance(base, Named) else build(kind, inner, base)
+    except SettingError as error:
+        raise SettingError(prefix + error.key, error.problem) from None
 
 
 def truth(key: str, value: object) -> bool:
@@ -160,24 +198,39 @@ def derived_keys(settings: Settings) -> list[str]:
     return found
 
 
-def flatten(settings: Settings) -> dict[str, Any]:
+def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
     """Return every dotted key with its value. Tuples become lists, as ROS and YAML want them."""
-    values = {k: functools.reduce(getattr, k.split("."), settings) for k in specs(type(settings))}
-    return {k: list(v) if isinstance(v, tuple) else v for k, v in values.items()}
+    if isinstance(settings, Named):
+        parts = dict(settings)
+    else:
+        parts = {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings)}
+    values = {}
+    for name, part in parts.items():
+        if isinstance(part, Settings | Named):
+            values |= {f"{name}.{key}": value for key, value in flatten(part).items()}
+        else:
+            values[name] = list(part) if isinstance(part, tuple) else part
+    return values
 
 
 def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any]]]:
     for field in dataclasses.fields(cls):
         if "spec" in field.metadata:
             yield prefix + field.name, field
+        elif isinstance(field.default, Named):
+            for name, member in field.default.items():
+                yield from _walk(type(member), f"{prefix}{field.name}.{name}.")
         else:
             yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")
 
 
 def _convert(value: Any, kind: Any, spec: Spec) -> Any:
-    if size := len(typing.get_args(kind)):
-        if isinstance(value, str) or not hasattr(value, "__len__") or len(value) != size:
-            raise ValueError(f"but must be a list of {size} numbers in brackets")
+    if items := typing.get_args(kind):
+        is_list = hasattr(value, "__len__") and not isinstance(value, str)
+        if ... in items and not is_list:
+            raise ValueError("but must be a list of numbers in brackets")
+        if ... not in items and not (is_list and len(value) == len(items)):
+            raise ValueError(f"but must be a list of {len(items)} numbers in brackets")
         return tuple(_convert(item, float, spec) for item in value)
     if kind is bool:
         if str(value).strip().lower() not in _TRUTH:

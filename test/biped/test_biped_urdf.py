@@ -60,7 +60,7 @@ def test_inertias_are_those_of_the_solid_boxes(rig):
 
 def test_limits_are_the_settings(rig):
     settings, model = rig
-    for name, joint in settings.joints.by_name().items():
+    for name, joint in settings.joints.items():
         assert tuple(model.joint(name).range) == joint.limits
 
 

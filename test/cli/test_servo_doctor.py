@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import serial
 
-from polestep.biped.joints import Joints
+from polestep.biped.joints import DEFAULT_JOINTS
 from polestep.cli import main
 from polestep.kondo import adapter
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, PtyServer, servos_for
@@ -39,7 +39,7 @@ def doctor(capsys):
 
 @pytest.fixture
 def pty():
-    with PtyServer(EmulatedBus(servos_for(Joints()))) as server:
+    with PtyServer(EmulatedBus(servos_for(DEFAULT_JOINTS))) as server:
         yield server.path
 
 
@@ -102,8 +102,8 @@ def test_the_latency_timer(doctor, sysfs, pty):
         (True, [], "PROBLEM  Silent: every servo."),
         (True, [EmulatedServo(0)], "but there is ID 0 at 115200 baud"),
         (False, [EmulatedServo(1, baud=625000)], "but there is ID 1 at 625000 baud"),
-        (True, servos_for(Joints())[1:], "PROBLEM  Silent: l_hip_roll (ID 1)."),
-        (False, servos_for(Joints())[1:], "ok       There is no echo, but servos answer"),
+        (True, servos_for(DEFAULT_JOINTS)[1:], "PROBLEM  Silent: l_hip_roll (ID 1)."),
+        (False, servos_for(DEFAULT_JOINTS)[1:], "ok       There is no echo, but servos answer"),
     ],
 )
 def test_the_line_and_the_servos(monkeypatch, capsys, tmp_path, echo, servos, finding):

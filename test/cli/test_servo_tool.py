@@ -6,13 +6,13 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import JOINTS, Joints
+from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo import frames
 from polestep.kondo.backup import load_backup
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor, servos_for
-from polestep.kondo.settings import BridgeSettings
 from support.servos import Desk
 
 VERSIONS = pytest.mark.parametrize("version", ["3.5", "3.6"])
@@ -34,11 +34,11 @@ def connect(desk, servo=3, angle=0.0, **options):
 
 
 def calibration():
-    return Calibration.load(BridgeSettings())
+    return Calibration.load(LegBridgeSettings())
 
 
 def test_scan_finds_every_id_and_baud_rate_and_only_reads(desk):
-    desk.wire.servos = servos_for(Joints())[:8]
+    desk.wire.servos = servos_for(DEFAULT_JOINTS)[:8]
     connect(desk, 9, baud=1250000, version="3.5")
     connect(desk, 31, baud=625000)
     connect(desk, 2)
@@ -156,7 +156,7 @@ def test_calibrate_finds_the_mounting_and_never_drives(desk, version):
     servo = connect(desk, zero=5000, direction=-1, version=version)
     desk.calibrate_by_hand({"l_knee": servo.shaft})
     output = desk.run("calibrate", "l_knee")
-    knee = calibration().joints.l_knee
+    knee = calibration().joints["l_knee"]
     assert (knee.zero, knee.direction) == (5000, -1) and set(desk.tap.counts()) == {0}
     assert "l_knee stops 81° short" in output and "Still to calibrate: l_hip_roll" in output
 
@@ -165,7 +165,7 @@ def test_calibrate_keeps_finished_joints_and_the_file_from_before_the_run(desk):
     calibration().with_joint("r_knee", 8000, 1).save()
     before = calibration().path.read_text()
     motors = {name: Motor() for name in JOINTS}
-    desk.wire.servos = servos_for(Joints(), motors)
+    desk.wire.servos = servos_for(DEFAULT_JOINTS, motors)
     desk.calibrate_by_hand(motors)
     by_hand = desk.answer
 
@@ -211,7 +211,7 @@ def test_jog_keeps_to_calibrated_limits_and_gives_way_to_an_obstacle(desk):
 
 
 def test_free_reaches_the_others_when_one_is_missing(desk):
-    desk.wire.servos = servos_for(Joints())[1:]
+    desk.wire.servos = servos_for(DEFAULT_JOINTS)[1:]
     for servo in desk.wire.servos:
         servo.limp = False
     assert "No reply from l_hip_roll (ID 1) on" in desk.run("free", code=2)

@@ -6,14 +6,15 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import JOINTS, Joint, Joints
+from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.errors import UserError
 from polestep.kondo import frames
-from polestep.kondo.driver import State
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor
 from polestep.kondo.health import health
+from polestep.kondo.joints import Joint, Joints
 from polestep.kondo.mounting import lost_travel
+from polestep.kondo.states import DriverState
 from support.servos import VirtualRobot
 
 VERSIONS = pytest.mark.parametrize("version", ["3.5", "3.6"])
@@ -21,6 +22,10 @@ ECHOES = pytest.mark.parametrize("echo", [True, False])
 PER_CYCLE = frames.COUNTS_PER_RAD / 50  # counts in a cycle at 1 rad/s
 KNEE, MOVE_KNEE = 3, b"\x83"
 CROUCH = dict(zip(JOINTS, [0.2, -0.5, 1.0, -0.5, -0.2, 0.1, -0.4, 0.8, -0.3, -0.1], strict=True))
+
+
+def legs_with(**changed):
+    return Joints({**DEFAULT_JOINTS, **changed})
 
 
 def enabled(pose=None, **options):
@@ -44,7 +49,7 @@ def largest_step(counts):
 @ECHOES
 @pytest.mark.parametrize("baud", frames.BAUDS)
 def test_it_reaches_a_pose_on_every_kind_of_line(version, echo, baud):
-    joints = Joints(l_knee=Joint(id=0, zero=9000, direction=-1, limits=(0.0, 2.3)))
+    joints = legs_with(l_knee=Joint(id=0, zero=9000, direction=-1, limits=(0.0, 2.3)))
     robot = enabled(version=version, echo=echo, baud=baud, joints=joints)
     assert robot.run(1.3, CROUCH) == approx(CROUCH, abs=1e-3)
     assert robot.tap.counts(0)[-1] == round(9000 - 1.0 * 8000 / math.radians(270))
@@ -76,7 +81,7 @@ def test_enable_names_every_missing_joint_and_touches_none(version, echo):
 
 
 def test_the_echo_of_a_move_to_id_0_is_not_its_reply():
-    robot = enabled(joints=Joints(l_knee=Joint(id=0)))
+    robot = enabled(joints=legs_with(l_knee=Joint(id=0)))
     robot.servos["l_knee"].power(False)
     assert robot.cycle() == {}
     assert "l_knee (ID 0)" in robot.driver.problem
@@ -189,7 +194,7 @@ def test_a_joint_far_past_its_servos_range_is_not_snatched_back():
 
 def test_a_zero_near_the_end_of_the_range_shortens_the_limits():
     knee = Joint(id=KNEE, zero=4500, direction=-1, limits=(0.0, 2.3))
-    robot = enabled(joints=Joints(l_knee=knee))
+    robot = enabled(joints=legs_with(l_knee=knee))
     robot.run(2, {"l_knee": 2.3})
     assert min(robot.tap.counts(KNEE)) == robot.tap.counts(KNEE)[-1] == 3500
     assert "98° short" in lost_travel("l_knee", knee)
@@ -237,7 +242,7 @@ def test_stop_wins_at_every_moment_of_an_enable(version, from_stopped):
         robot.tap.fault = lambda _, r=robot, c=countdown: None if next(c) else r.driver.stop()
         robot.cycle()
         robot.run(0.06, CROUCH)
-        assert robot.driver.state is State.STOPPED
+        assert robot.driver.state is DriverState.STOPPED
         assert [motor.angle() for motor in robot.motors.values()] == approx([0.1] * 10, abs=1e-3)
         if request.result(0).success:
             assert moment >= 30
@@ -321,7 +326,7 @@ def test_after_unplugging_it_reconnects_and_waits_for_enable():
     assert not robot.enable().success
     robot.line.plugged = True
     robot.run(2, CROUCH)
-    assert robot.driver.state is State.DISABLED and robot.tap.counts() == []
+    assert robot.driver.state is DriverState.DISABLED and robot.tap.counts() == []
     assert robot.enable().success
 
 
@@ -329,7 +334,7 @@ def test_after_unplugging_it_reconnects_and_waits_for_enable():
 def test_a_change_of_echo_is_a_fault_and_is_detected_afresh(echo):
     robot = enabled(echo=echo)
     robot.wire.echo = not echo
-    assert robot.cycle() == {} and robot.driver.state is State.FAULT
+    assert robot.cycle() == {} and robot.driver.state is DriverState.FAULT
     assert robot.enable().success and robot.bus.echo is not echo
 
 
@@ -360,9 +365,9 @@ def test_emulated_servos_enable_themselves_until_told_otherwise(request_):
         robot.run(1)
         return robot.driver.state
 
-    assert state_after_a_restart() is state_after_a_restart() is State.ENABLED
+    assert state_after_a_restart() is state_after_a_restart() is DriverState.ENABLED
     robot.motors["l_knee"].turn(1.5)  # as a simulator's reset may
     robot.cycle()
     assert health(robot.driver).level == 0
     getattr(robot.driver, request_)()
-    assert state_after_a_restart() is State.DISABLED
+    assert state_after_a_restart() is DriverState.DISABLED

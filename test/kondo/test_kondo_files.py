@@ -4,11 +4,11 @@ import os
 
 import pytest
 
+from polestep.biped.settings import LegBridgeSettings
 from polestep.errors import UserError
 from polestep.kondo.backup import load_backup, save_backup
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.emulator import EmulatedServo
-from polestep.kondo.settings import BridgeSettings
 
 TEXT = """\
 format: 1
@@ -28,7 +28,7 @@ SAVED_AS = {
 
 
 def load(path):
-    return Calibration.load(BridgeSettings(calibration=str(path)))
+    return Calibration.load(LegBridgeSettings(calibration=str(path)))
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def file(tmp_path):
 def test_a_calibration_reads_the_same_however_it_is_saved(file, encode):
     file.write_bytes(encode(TEXT.replace("8100", "8.1e3").replace("direction: 1", "direction: +1")))
     calibration = load(file)
-    left, right = calibration.joints.l_knee, calibration.joints.r_knee
+    left, right = calibration.joints["l_knee"], calibration.joints["r_knee"]
     assert (left.id, left.zero, left.direction, left.limits) == (3, 7012, -1, (0.0, 2.3))
     assert (right.id, right.zero, right.direction, right.limits) == (8, 8100, 1, (0.0, 2.0))
     assert len(calibration.missing) == 8
@@ -71,7 +71,7 @@ def test_a_bad_calibration_is_refused_with_the_cause(file, old, new, message):
 
 
 def test_the_calibration_lives_in_the_config_folder(config_home):
-    calibration = Calibration.load(BridgeSettings())
+    calibration = Calibration.load(LegBridgeSettings())
     assert calibration.path == config_home / "polestep" / "calibration.yaml"
     assert len(calibration.missing) == 10
 
@@ -82,7 +82,7 @@ def test_saving_keeps_the_previous_file_other_values_and_a_link(file, tmp_path):
     changed = load(link).with_joint("r_knee", 6000, -1)
     changed.save()
     assert link.is_symlink() and load(file).joints == changed.joints
-    assert changed.joints.r_knee.limits == (0.0, 2.0) and changed.joints.l_knee.zero == 7012
+    assert changed.joints["r_knee"].limits == (0.0, 2.0) and changed.joints["l_knee"].zero == 7012
     assert (tmp_path / "link.yaml.previous").read_text() == TEXT
 
 

@@ -6,11 +6,12 @@ from collections import Counter
 
 import pytest
 
-from polestep.biped.joints import JOINTS, Joint, Joints
+from polestep.biped.joints import JOINTS
 from polestep.errors import UserError
 from polestep.kondo import frames
-from polestep.kondo.driver import State
 from polestep.kondo.emulator import Fault
+from polestep.kondo.joints import Joint, Joints
+from polestep.kondo.states import DriverState
 from support.servos import VirtualRobot
 
 SCALE = 8000 / math.radians(270)
@@ -23,7 +24,7 @@ class Watcher:
 
     def __init__(self, robot, dice, kinds):
         self.robot, self.dice, self.kinds = robot, dice, kinds
-        self.joints = {j.id: (name, j) for name, j in robot.settings.joints.by_name().items()}
+        self.joints = {j.id: (name, j) for name, j in robot.settings.joints.items()}
         self.last = {}  # by ID: the time and the count of the last target
         self.seen = {name: [] for name in JOINTS}  # where each shaft was when it was asked
         self.faults, self.exchanges, self.moves = Counter(), 0, 0
@@ -64,7 +65,7 @@ class Watcher:
             assert nearest < 0.001 or count in (3500, 11500), "a jump at enable"
             return
         self.moves += 1
-        assert state is State.ENABLED, "a move while not enabled"
+        assert state is DriverState.ENABLED, "a move while not enabled"
         assert abs(count - before) <= MAX_SPEED * min(now - then, 0.02) * SCALE + 1, "too fast"
         assert outside(joint, target) <= outside(joint, previous), "beyond the limits"
 
@@ -87,7 +88,7 @@ def random_robot(dice, version, echo):
             limits=(dice.uniform(-2, 0), dice.uniform(0.1, 2)),
         )
         pose[name] = dice.uniform(-1, 1)
-    options = {"baud": dice.choice(frames.BAUDS), "joints": Joints(**joints)}
+    options = {"baud": dice.choice(frames.BAUDS), "joints": Joints(joints)}
     return VirtualRobot(pose, version=version, echo=echo, max_speed=MAX_SPEED, **options)
 
 
@@ -112,7 +113,7 @@ def disturb(robot, watcher, dice):
         dice.choice(robot.wire.servos).power(False)
     elif event < 0.013:
         robot.line.now += dice.uniform(0, 3)
-    elif driver.state is not State.ENABLED and event < 0.3:
+    elif driver.state is not DriverState.ENABLED and event < 0.3:
         robot.line.plugged = True
         for name, servo in robot.servos.items():
             if not servo.powered:

@@ -9,17 +9,17 @@ import pytest
 import serial
 from pytest import approx
 
-from polestep.biped.joints import Joints
+from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.settings import LegBridgeSettings
 from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bridge import Bridge
 from polestep.kondo.bus import Bus
-from polestep.kondo.driver import State
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
 from polestep.kondo.frames import BadReply, Item
 from polestep.kondo.port import PortError, SerialLine
-from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.states import DriverState
 from support import wait_for
 
 
@@ -145,7 +145,7 @@ def test_a_servo_turns_60_degrees_in_0_14_s_and_slower_at_half_speed():
 @pytest.mark.parametrize("port", [os.devnull, "loop://"])
 def test_emulated_is_refused_for_anything_but_a_pty(port):
     with pytest.raises(UserError, match="not a simulator's pty"):
-        Bridge(BridgeSettings(port=port, emulated=True), print)
+        Bridge(LegBridgeSettings(port=port, emulated=True), print)
 
 
 def test_a_simulator_may_come_late_and_restart_and_the_calibration_is_left_alone(
@@ -154,13 +154,13 @@ def test_a_simulator_may_come_late_and_restart_and_the_calibration_is_left_alone
     (config_home / "polestep").mkdir()
     (config_home / "polestep" / "calibration.yaml").write_text("[not even YAML")
     link = tmp_path / "link"
-    bridge = Bridge(BridgeSettings(port=str(link), emulated=True), lambda angles: None)
+    bridge = Bridge(LegBridgeSettings(port=str(link), emulated=True), lambda angles: None)
     bridge.start()
     try:
         for _ in range(2):
             wait_for(lambda: "Waiting for the simulator" in bridge.driver.problem)
-            with PtyServer(EmulatedBus(servos_for(Joints())), link):
-                wait_for(lambda: bridge.driver.state is State.ENABLED)
+            with PtyServer(EmulatedBus(servos_for(DEFAULT_JOINTS)), link):
+                wait_for(lambda: bridge.driver.state is DriverState.ENABLED)
         link.symlink_to(os.devnull)
         wait_for(lambda: "not a simulator's pty" in bridge.driver.problem)
     finally:

@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from polestep.biped.joints import Joint
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.eeprom import Eeprom, Flag
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor
 from polestep.kondo.frames import BadReply, Item, NoReply
+from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import to_angle, to_count
 from support import reference
 

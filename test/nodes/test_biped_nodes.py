@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from polestep.biped.joints import DEFAULT_JOINTS
+
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import Point, Pose, PoseArray, Twist, Vector3
@@ -18,7 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
 from polestep.biped import Leg
-from polestep.biped.joints import JOINTS, Joints
+from polestep.biped.joints import JOINTS
 from polestep.biped.robot import BASE_JOINTS
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.nodes._messages import to_nanoseconds
@@ -48,7 +50,7 @@ def test_a_foot_target_arrives_on_the_pty_as_the_right_bytes_and_a_bad_one_never
     counts = [round(7500 + math.degrees(q) * 8000 / 270) for q in left["q"] + right["q"]]
     expected = [bytes([0x80 + id, n >> 7, n & 0x7F]) for id, n in enumerate(counts, 1)]
     wire = []
-    bus = EmulatedBus(servos_for(Joints()), fault=wire.append)
+    bus = EmulatedBus(servos_for(DEFAULT_JOINTS), fault=wire.append)
     with PtyServer(bus, tmp_path / "pty") as server:
         ros.start("krs3301_bridge", {"port": server.path, "emulated": True})
         ros.start("leg_ik")

@@ -9,13 +9,15 @@ import time
 import pytest
 from pytest import approx
 
+from polestep.biped.joints import DEFAULT_JOINTS
+
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import Point, Pose, PoseArray
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
-from polestep.biped.joints import JOINTS, Joints
+from polestep.biped.joints import JOINTS
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
 from polestep.nodes._messages import to_stamp
@@ -29,7 +31,9 @@ PATIENT = {"reply_timeout": 1.0, "max_stamp_error": 20.0}  # the test machine ma
 
 @pytest.fixture
 def pty(tmp_path):
-    with PtyServer(EmulatedBus(servos_for(Joints()), fault=Tap()), tmp_path / "kondo") as server:
+    with PtyServer(
+        EmulatedBus(servos_for(DEFAULT_JOINTS), fault=Tap()), tmp_path / "kondo"
+    ) as server:
         yield server
 
 

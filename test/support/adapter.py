@@ -4,7 +4,7 @@ When code moves, this file and the helpers that it uses change, and those tests 
 """
 
 from polestep.arm.trajectory import Point, Trajectory
-from polestep.biped.joints import JOINTS, Joints
+from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.config.loader import load_config
 from polestep.config.rigs import RIGS
 from polestep.kondo.emulator import servos_for
@@ -27,7 +27,7 @@ def rig_config(rig, file=None, *overrides):
 
 def leg_servos(shafts=None, **options):
     """Return the biped's ten emulated servos, in the order of LEG_JOINTS."""
-    return servos_for(Joints(), shafts, **options)
+    return servos_for(DEFAULT_JOINTS, shafts, **options)
 
 
 class Loop:

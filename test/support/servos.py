@@ -5,13 +5,13 @@ import functools
 import yaml
 
 from polestep.biped.joints import JOINTS
+from polestep.biped.settings import LegBridgeSettings
 from polestep.cli import main
-from polestep.cli.servo import _robot
+from polestep.cli.servo import _setup
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.emulator import EmulatedBus, Motor, VirtualLine, servos_for
-from polestep.kondo.settings import BridgeSettings
 
 QUARTER_TURN = 2667  # counts
 
@@ -46,10 +46,10 @@ class Tap:
 
 
 class VirtualRobot:
-    """Ten servos, a line and a Driver. Other keywords are BridgeSettings."""
+    """Ten servos, a line and a Driver. Other keywords are LegBridgeSettings."""
 
     def __init__(self, pose=None, *, version="3.6", echo=True, latency=0.001, **settings):
-        self.settings, self.tap = BridgeSettings(**settings), Tap()
+        self.settings, self.tap = LegBridgeSettings(**settings), Tap()
         self.wire = EmulatedBus([], echo=echo, latency=latency, fault=self.tap)
         self.line = VirtualLine(self.wire, self.settings.baud)
         self.motors = {name: Motor((pose or {}).get(name, 0.1), self.line.clock) for name in JOINTS}
@@ -90,8 +90,8 @@ class Desk:
         self.wire = EmulatedBus([], fault=self.tap, latency=0.001)
         self.line, self._capsys = VirtualLine(self.wire), capsys
         self.answer = lambda question: "y"
-        monkeypatch.setattr(_robot, "SerialLine", self._connect)
-        monkeypatch.setattr(_robot, "Bus", functools.partial(Bus, clock=self.line.clock))
+        monkeypatch.setattr(_setup, "SerialLine", self._connect)
+        monkeypatch.setattr(_setup, "Bus", functools.partial(Bus, clock=self.line.clock))
         monkeypatch.setattr("builtins.input", lambda question: self.answer(question))
 
     def _connect(self, port, baud):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from polestep.biped.joints import LegPose, split_legs
 from polestep.biped.robot import Robot
 from polestep.biped.settings import RobotSettings
 from polestep.numerics.plant import Array
@@ -34,12 +35,12 @@ class Odometer:
         self.footsteps: deque[tuple[float, float]] = deque(maxlen=FOOTSTEPS_KEPT)
 
     def update(self, time: float, angles: Sequence[float]) -> None:
-        """Take the ten angles that were measured at a time."""
+        """Take the angles that were measured at a time."""
         feet = np.array(self._robot.fk(angles))
-        tilts = _base_in_foot(angles[:5]), _base_in_foot(angles[5:])
+        tilts = [_base_in_foot(leg) for leg in split_legs(angles)]
         if self._time is None:
             self._soles = feet @ tilts[0].T
-        # Both soles have their say on which way is down, so that neither can overrule the other.
+        # Up is the mean of both soles' normals, so that the choice of foot does not depend on it.
         up = (tilts[0][2] + tilts[1][2]) / 2
         if up @ (feet[self._stance] - feet[1 - self._stance]) > _HANDOVER:
             self._stance = 1 - self._stance
@@ -72,10 +73,14 @@ def yaw_pitch_roll(rotation: Array) -> tuple[float, float, float]:
     return math.atan2(yx, xx), math.atan2(-zx, math.hypot(zy, zz)), math.atan2(zy, zz)
 
 
-def _base_in_foot(leg: Sequence[float]) -> Array:
+def _base_in_foot(leg: LegPose) -> Array:
+    """Return the base's rotation, as seen from a foot that is flat on the floor."""
+
     def roll(angle: float) -> Array:
         s, c = math.sin(angle), math.cos(angle)
         return np.array([[1, 0, 0], [0, c, -s], [0, s, c]])
 
-    s, c = math.sin(sum(leg[1:4])), math.cos(sum(leg[1:4]))
-    return np.transpose(roll(leg[0]) @ [[c, 0, s], [0, 1, 0], [-s, 0, c]] @ roll(leg[4]))
+    pitch = leg.hip_pitch + leg.knee + leg.ankle_pitch
+    s, c = math.sin(pitch), math.cos(pitch)
+    foot_in_base = roll(leg.hip_roll) @ [[c, 0, s], [0, 1, 0], [-s, 0, c]] @ roll(leg.ankle_roll)
+    return np.transpose(foot_in_base)

@@ -5,7 +5,7 @@ torque, less the back-EMF that leaves nothing at the no-load speed. A freed serv
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from xml.etree import ElementTree
 
 import mujoco
@@ -21,7 +21,7 @@ _FREE_DRAG = 0.1  # of a powered servo's damping; assumed
 _FALLEN_TILT = math.radians(45)
 
 
-class Shaft:
+class SimulatedShaft:
     """One joint, as its emulated servo sees it. Another thread may call both methods."""
 
     def __init__(self) -> None:
@@ -42,14 +42,15 @@ class Physics:
     """`shafts` are the joints by name. After `reset` they hold the standing pose until driven."""
 
     def __init__(
-        self, urdf: str, settings: PhysicsSettings, zero_errors: Sequence[float] = (0.0,) * 10
+        self, urdf: str, settings: PhysicsSettings, zero_errors: Mapping[str, float] | None = None
     ) -> None:
         """`zero_errors` are how far each joint truly is from the angle that its servo reports."""
         robot = Robot(settings)
         feet = robot.standing(settings.crouch)
         self._standing, self._height = robot.ik(feet), -feet[0][2]
-        self._servo, self._zero_errors = settings.servo, np.array(zero_errors)
-        self.shafts = {name: Shaft() for name in JOINTS}
+        self._servo = settings.servo
+        self._zero_errors = np.array([(zero_errors or {}).get(name, 0.0) for name in JOINTS])
+        self.shafts = {name: SimulatedShaft() for name in JOINTS}
         self.model = _build(urdf, settings)
         self.data = mujoco.MjData(self.model)
         self._positions = np.array([self.model.joint(name).qposadr[0] for name in JOINTS])

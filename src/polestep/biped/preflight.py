@@ -14,7 +14,7 @@ TORQUE_SHARE = 0.6  # of the stall torque; a servo that is loaded more sags and 
 
 
 @dataclass(frozen=True)
-class Verdict:
+class MotionVerdict:
     """One motion's worst moments, and what is wrong with it. A refused motion has no figures."""
 
     faults: list[str]
@@ -33,7 +33,7 @@ class Preflight:
             key=lambda limit: limit[0],
         )
 
-    def verdicts(self) -> dict[str, Verdict]:
+    def verdicts(self) -> dict[str, MotionVerdict]:
         """Return a verdict on each motion, and on the walk at the gait's top speeds."""
         return {motion: self._judge(script) for motion, script in self._scripts().items()}
 
@@ -60,13 +60,13 @@ class Preflight:
             f"sideways ±{aside:g} m/s": walk_script(settings, (0, aside)),
         }
 
-    def _walk(self, velocity: Velocity) -> Verdict:
+    def _walk(self, velocity: Velocity) -> MotionVerdict:
         return self._judge(walk_script(self._settings, velocity))
 
-    def _judge(self, script: Iterable[Feet]) -> Verdict:
+    def _judge(self, script: Iterable[Feet]) -> MotionVerdict:
         rehearsal = Rehearsal(self._settings, script)
         if rehearsal.fault:
-            return Verdict([f"at {rehearsal.end:.2f} s, {rehearsal.fault}"])
+            return MotionVerdict([f"at {rehearsal.end:.2f} s, {rehearsal.fault}"])
         speed, torque, balance = rehearsal.speed(), rehearsal.torque(), rehearsal.balance()
         faults = []
         if speed.value > self.speed_limit:
@@ -85,4 +85,4 @@ class Preflight:
                 f"at {balance.time:.2f} s, it loses its balance: the zero-moment point is "
                 f"{1000 * abs(balance.value):.1f} mm {place} {balance.where}"
             )
-        return Verdict(faults, (rehearsal.limit_margin(), speed, torque, balance))
+        return MotionVerdict(faults, (rehearsal.limit_margin(), speed, torque, balance))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from polestep.biped.gait import Velocity, Walker
-from polestep.biped.joints import JOINTS
+from polestep.biped.joints import JOINTS, LEG_JOINTS
 from polestep.biped.leg import Unreachable
 from polestep.biped.motions import Bench, fade_time
 from polestep.biped.robot import GRAVITY, Feet, Robot
@@ -20,6 +20,7 @@ from polestep.biped.settings import MotionSettings
 from polestep.numerics.plant import Array
 
 _ON_FLOOR = 2e-4  # m
+_AXES = [0 if joint.endswith("roll") else 1 for joint in LEG_JOINTS]  # x for a roll, y for a pitch
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Rehearsal:
 
     def limit_margin(self) -> Worst:
         """Return the closest approach to a joint limit, in rad."""
-        low, high = np.transpose(self._robot.limits)
+        low, high = np.transpose([self._robot.limits[name] for name in JOINTS])
         return self._worst(np.minimum(self._angles - low, high - self._angles), np.argmin)
 
     def speed(self) -> Worst:
@@ -107,7 +108,7 @@ class Rehearsal:
         presses[..., :2] += (zmps - (shares * soles).sum(axis=1)[:, :2])[:, None]
         levers = presses[:, :, None] - points[:, :, :-1]
         moments = np.cross(levers, (shares * forces[:, None])[:, :, None])
-        about_axes = moments[:, :, range(5), (0, 1, 1, 1, 0)]
+        about_axes = moments[:, :, range(len(LEG_JOINTS)), _AXES]
         return self._worst(np.abs(about_axes).reshape(-1, len(JOINTS)), np.argmax)
 
     @functools.cached_property
@@ -124,7 +125,7 @@ class Rehearsal:
         moments = points[..., :2] * forces[..., 2:] - points[..., 2:] * forces[..., :2]
         force = forces.sum(axis=1)
         zmps = moments.sum(axis=1) / np.maximum(force[:, 2:], 1e-9)
-        return points[:, 1:].reshape(-1, 2, 6, 3), force, zmps
+        return points[:, 1:].reshape(len(points), 2, len(LEG_JOINTS) + 1, 3), force, zmps
 
     def _worst(self, figures: Array, pick: Callable[[Array], Any]) -> Worst:
         tick, joint = divmod(int(pick(figures)), len(JOINTS))

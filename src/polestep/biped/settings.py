@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.joints import Joints
+from polestep.biped.joints import DEFAULT_JOINTS
 from polestep.biped.leg import Leg
+from polestep.kondo.joints import Joints
+from polestep.kondo.settings import BridgeSettings
 from polestep.settings import SettingError, Settings, setting
 
 MOTIONS = ("stand", "sway", "squat", "foot", "march")
@@ -29,8 +31,8 @@ class Body(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Servo(Settings):
-    """Each of the ten servos. Its mass is centred on its joint."""
+class ServoModel(Settings):
+    """The physics of each servo. Its mass is centred on its joint."""
 
     mass: float = setting(0.026, "Mass of a servo with its brackets", "kg", low=0.001, high=2)
     gain: float = setting(8.0, "Stiffness", "N·m/rad", above=0, high=500)
@@ -45,8 +47,8 @@ class RobotSettings(Settings):
 
     model: Leg = Leg()
     body: Body = Body()
-    servo: Servo = Servo()
-    joints: Joints = Joints()
+    servo: ServoModel = ServoModel()
+    joints: Joints = DEFAULT_JOINTS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,3 +101,14 @@ class PhysicsSettings(StandingSettings):
 
     port: str = setting("/tmp/polestep-biped", "Where to link the pty that the bridge opens")
     floor_friction: float = setting(0.8, "Coefficient of friction of the floor", above=0, high=5)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LegBridgeSettings(BridgeSettings):
+    """`krs3301_bridge`. It knows the legs' size only to check that they can stand."""
+
+    joints: Joints = DEFAULT_JOINTS
+    model: Leg = Leg()
+    crouch: float = setting(
+        StandingSettings.crouch, "How far the hips stand below full height", "m", low=0, high=0.5
+    )

@@ -12,13 +12,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from polestep.biped.preflight import BALANCE_MARGIN, Preflight, Verdict
-from polestep.biped.settings import MotionSettings
+from polestep.biped.preflight import BALANCE_MARGIN, MotionVerdict, Preflight
+from polestep.biped.settings import LegBridgeSettings, MotionSettings
+from polestep.biped.standing import why_it_cannot_stand, within_reach
 from polestep.cli._options import add_config_options
 from polestep.config.loader import load_config
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.mounting import lost_travel
-from polestep.kondo.standing import LegBridgeSettings, why_it_cannot_stand, within_reach
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if reason := why_it_cannot_stand(bridge, calibration.joints):
         print(reason)
         return 1
-    for name, joint in calibration.joints.by_name().items():
+    for name, joint in calibration.joints.items():
         if note := lost_travel(name, joint):
             print(note)
     mounted = replace(motions, joints=within_reach(motions.joints, calibration.joints))
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if faults else 0
 
 
-def _figures(verdict: Verdict) -> tuple[str, ...]:
+def _figures(verdict: MotionVerdict) -> tuple[str, ...]:
     if not verdict.figures:
         return ()
     limit, speed, torque, balance = (worst.value for worst in verdict.figures)

@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
-from polestep.biped.settings import IkSettings, MotionSettings, PhysicsSettings, RobotSettings
+from polestep.biped.settings import (
+    IkSettings,
+    LegBridgeSettings,
+    MotionSettings,
+    PhysicsSettings,
+    RobotSettings,
+)
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.kondo.standing import LegBridgeSettings
 from polestep.settings import Settings
 
 

@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from polestep.biped.joints import Joints
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration, checked
 from polestep.kondo.driver import Driver, Outcome
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
+from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel
 from polestep.kondo.port import Line, PortError, SerialLine, is_pty
 from polestep.kondo.servo import listing
@@ -52,7 +52,7 @@ class Bridge:
             self._server = PtyServer(EmulatedBus(servos_for(settings.joints, baud=settings.baud)))
         else:
             self._refuse_hardware_as_emulated()
-        self.notes = [lost_travel(*item) for item in settings.joints.by_name().items()]
+        self.notes = [lost_travel(*item) for item in settings.joints.items()]
         self.notes = [note for note in self.notes if note]  # worth saying once, at the start
         bus = Bus(self._connect, timeout)
         self.driver = Driver(bus, settings, emulated=self.emulated, refusal=refusal)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import yaml
 
-from polestep.biped.joints import JOINTS, Joints
 from polestep.errors import UserError, suggest
+from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import count_limits
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
-from polestep.settings import SettingError, build, flatten, specs
+from polestep.settings import SettingError, flatten
 from polestep.yamlfile import read_text
 
 _COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
@@ -31,7 +31,7 @@ class Calibration:
         """Read the file that the settings name, or raise UserError. There need not be one."""
         path = Path(settings.calibration or config_folder() / "calibration.yaml").expanduser()
         entries = read_stored(path, "calibration") if _present(path) else {}
-        known = [f"joints.{key}" for key in specs(Joints)]
+        known = [f"joints.{key}" for key in flatten(settings.joints)]
         values, lines = {}, {}
         for key, entry in entries.items():
             if key in known:
@@ -39,13 +39,13 @@ class Calibration:
                 values[short], lines[short] = entry.value, entry.line
             elif entry.value or not any(other.startswith(f"{key}.") for other in known):
                 raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
-        for name in JOINTS:
+        for name in settings.joints:
             pair = [f"{name}.zero", f"{name}.direction"]
             for present, absent in (pair, pair[::-1]):
                 if present in values and absent not in values:
                     raise UserError(f"{path}:{lines[present]}: {absent} is missing. Add it.")
         try:
-            joints = build(Joints, values, settings.joints)
+            joints = settings.joints.updated(values)
         except SettingError as error:
             line = max((line for key, line in lines.items() if key in str(error)), default=1)
             raise UserError(f"{path}:{line}: {error}") from None
@@ -55,13 +55,13 @@ class Calibration:
     @property
     def missing(self) -> list[str]:
         """The joints that have not been calibrated."""
-        return [name for name in JOINTS if f"{name}.zero" not in self.stored]
+        return [name for name in self.joints if f"{name}.zero" not in self.stored]
 
     def with_joint(self, name: str, zero: int, direction: int) -> "Calibration":
         """Return a copy with one joint's result."""
-        servo = self.joints.by_name()[name].id
+        servo = self.joints[name].id
         values = {f"{name}.id": servo, f"{name}.zero": zero, f"{name}.direction": direction}
-        joints = checked(build(Joints, values, self.joints))
+        joints = checked(self.joints.updated(values))
         return replace(self, joints=joints, stored=self.stored | values.keys())
 
     def save(self, keep_previous: bool = True) -> None:
@@ -83,7 +83,7 @@ class Calibration:
 
 def checked(joints: Joints) -> Joints:
     """Return the joints, or raise UserError if a servo can reach no angle within its limits."""
-    for name, joint in joints.by_name().items():
+    for name, joint in joints.items():
         low, high = count_limits(joint)
         if low > high:
             raise UserError(

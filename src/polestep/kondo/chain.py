@@ -1,19 +1,19 @@
 """The robot's servos together: watch them, take hold of them and move them."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from polestep.biped.joints import Joints
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.frames import BadReply
+from polestep.kondo.joints import Joint
 from polestep.kondo.servo import Servo, ServoFault, how_to_reset_limits, listing
 
 
 class Chain:
     """Angles are by joint name. A failure is a ServoFault that names the joint, or a PortError."""
 
-    def __init__(self, bus: Bus, joints: Joints, port: str) -> None:
-        self.servos = {name: Servo(bus, name, joint) for name, joint in joints.by_name().items()}
+    def __init__(self, bus: Bus, joints: Mapping[str, Joint], port: str) -> None:
+        self.servos = {name: Servo(bus, name, joint) for name, joint in joints.items()}
         self.silent: set[str] = set()  # joints that did not answer when last asked
         self.port = port
         self._turns = deque(self.servos.values())
@@ -72,10 +72,10 @@ class Chain:
         spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
         return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
 
-    def move(self, name: str, angle: float, wary: bool) -> float:
+    def move(self, name: str, angle: float, check_for_jumps: bool) -> float:
         """Send one joint's target, and return its angle."""
         try:
-            return self.servos[name].move(angle, wary)
+            return self.servos[name].move(angle, check_for_jumps)
         except BadReply as error:
             raise _failed(self.servos[name], error) from None
 

@@ -1,6 +1,5 @@
-"""The bridge's state machine: when servos may move, and what a fault does."""
+"""Drive the servos through the states in `states.py`: enable, move, stop, and meet faults."""
 
-import enum
 import math
 import threading
 from collections.abc import Mapping
@@ -14,18 +13,9 @@ from polestep.kondo.limiter import Limiter, longest_ramp
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import ServoFault
 from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.states import DriverEvent, DriverState, next_state
 
 RETRY_PERIOD = 0.5  # s between attempts to reconnect, or to enable emulated servos
-
-
-class State(str, enum.Enum):
-    """Commands are followed only in ENABLED, and only `enable` leads there."""
-
-    DISCONNECTED = "disconnected"
-    DISABLED = "disabled"
-    ENABLED = "enabled"
-    STOPPED = "stopped"
-    FAULT = "fault"
 
 
 class Outcome(NamedTuple):
@@ -45,7 +35,7 @@ class Driver:
     def __init__(
         self, bus: Bus, settings: BridgeSettings, *, emulated: bool = False, refusal: str = ""
     ) -> None:
-        self.state, self.problem = State.DISCONNECTED, f"Opening {settings.port}."
+        self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
         self.bus, self.chain = bus, Chain(bus, settings.joints, settings.port)
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
         self._settings, self.emulated, self.refusal = settings, emulated, refusal
@@ -64,7 +54,7 @@ class Driver:
             if not math.isfinite(angle):
                 raise UserError(f"the angle of {name} is {angle}; send a finite number")
         with self._lock:
-            if self.state is not State.ENABLED:
+            if self.state is not DriverState.ENABLED:
                 return []
             now = self.bus.clock()
             return [n for n, angle in angles.items() if not self.limiters[n].command(angle, now)]
@@ -86,10 +76,9 @@ class Driver:
         """Freeze every target until `enable`. This also cancels an enable that is under way."""
         with self._lock:
             self._enables_itself = False
-            if self.state in (State.ENABLED, State.DISABLED):
-                self.state = State.STOPPED
+            self._transition(DriverEvent.STOP)
             self._answer_enable(False, "Cancelled by a stop or a disable.")
-            if self.state is State.DISCONNECTED and self._port_is_busy:
+            if self.state is DriverState.DISCONNECTED and self._port_is_busy:
                 return Outcome(
                     False,
                     f"Another program has {self._settings.port}, and may be moving the servos. "
@@ -108,18 +97,22 @@ class Driver:
             if self._disabling:
                 self._disable()
             with self._lock:
-                if self._enables_itself and self.state is not State.ENABLED and self._may_retry():
+                if (
+                    self._enables_itself
+                    and self.state is not DriverState.ENABLED
+                    and self._may_retry()
+                ):
                     self.enable()
                 request = None if self._disabling else self._enabling
             if request:
                 self._enable(request)
             return self._move() if self.limiters else self.chain.observe()
         except ServoFault as fault:
-            self._let_be(State.FAULT, str(fault))
+            self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
         except PortError as error:
             self.bus.close()
             self._port_is_busy = error.busy
-            self._let_be(State.DISCONNECTED, str(error))
+            self._stop_sending(DriverEvent.PORT_LOST, str(error))
             with self._lock:
                 self._answer_enable(False, str(error))
                 self._answer_disable(False, str(error))
@@ -135,24 +128,29 @@ class Driver:
             return False
         self.bus.open()
         self._retry_at = -math.inf
-        self._let_be(State.DISABLED, "")
+        self._stop_sending(DriverEvent.PORT_OPENED)
         return True
 
-    def _let_be(self, state: State, problem: str) -> None:
+    def _transition(self, event: DriverEvent) -> None:
+        """The caller holds the lock."""
+        self.state = next_state(self.state, event)
+
+    def _stop_sending(self, event: DriverEvent, problem: str = "") -> None:
         """Send no more targets. A servo keeps its last one, and one that restarts stays limp."""
         with self._lock:
-            self.state, self.problem, self.limiters = state, problem, {}
+            self._transition(event)
+            self.problem, self.limiters = problem, {}
         self.chain.forget()
         self.bus.echo = None
 
     def _disable(self) -> None:
-        self._let_be(State.DISABLED, "")
+        self._stop_sending(DriverEvent.DISABLE)
         problem = free_all(self.bus, self.chain.servos.values(), self.chain.port)
         with self._lock:
             self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
 
     def _enable(self, request: Future[Outcome]) -> None:
-        if self.refusal or self.state is State.ENABLED:
+        if self.refusal or self.state is DriverState.ENABLED:
             with self._lock:
                 if not request.done():
                     self._answer_enable(not self.refusal, self.refusal or "Already enabled.")
@@ -161,7 +159,7 @@ class Driver:
             pose = self.chain.grip(holding=bool(self.limiters), cancelled=request.done)
         except ServoFault as fault:
             with self._lock:
-                self._let_be(State.FAULT, str(fault))
+                self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
                 if not request.done():
                     self._answer_enable(False, str(fault))
             return
@@ -170,10 +168,12 @@ class Driver:
             limiters = {
                 n: Limiter(servos[n].usable_joint(), self._settings, pose[n], now) for n in pose
             }
-            if request.done():
-                self.limiters = self.limiters and self.limiters | limiters
+            if request.done():  # a stop has cancelled it
+                if self.limiters:  # servos that were holding go on holding, where they were gripped
+                    self.limiters = self.limiters | limiters
                 return
-            self.state, self.problem, self.limiters = State.ENABLED, "", limiters
+            self._transition(DriverEvent.TOOK_HOLD)
+            self.problem, self.limiters = "", limiters
             self._answer_enable(True, f"Enabled. {self.chain.travel_note()}".strip())
 
     def _move(self) -> dict[str, float]:
@@ -182,9 +182,9 @@ class Driver:
         angles = {}
         for name, limiter in self.limiters.items():
             with self._lock:
-                if self.state is State.ENABLED:
+                if self.state is DriverState.ENABLED:
                     limiter.advance(self.bus.clock(), longest)
-            angles[name] = self.chain.move(name, limiter.target, wary=not self.emulated)
+            angles[name] = self.chain.move(name, limiter.target, check_for_jumps=not self.emulated)
             limiter.sent(self.bus.sent_at, angles[name])
         return angles
 

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from polestep.kondo.chain import no_reply
-from polestep.kondo.driver import Driver, State
+from polestep.kondo.driver import Driver
 from polestep.kondo.servo import listing
+from polestep.kondo.states import DriverState
 
 
 class Health(NamedTuple):
@@ -29,15 +30,17 @@ def health(driver: Driver) -> Health:
 
 def _verdict(driver: Driver) -> tuple[int, str]:
     state, limiters, servos = driver.state, driver.limiters, driver.chain.servos
-    if state is State.DISCONNECTED and driver.emulated:  # a simulator may take a while to start
+    if (
+        state is DriverState.DISCONNECTED and driver.emulated
+    ):  # a simulator may take a while to start
         return 1, driver.problem
-    if state in (State.DISCONNECTED, State.FAULT):
+    if state in (DriverState.DISCONNECTED, DriverState.FAULT):
         return 2, driver.problem
     if stalled := [servos[name] for name, limiter in limiters.items() if limiter.stalled]:
         return 1, f"{listing(stalled)} stalled. Clear the obstacle, or disable the servos."
     if silent := [servo for name, servo in servos.items() if name in driver.chain.silent]:
         return 1, no_reply(silent, driver.chain.port)
-    if state is not State.ENABLED:
+    if state is not DriverState.ENABLED:
         return 1, driver.refusal or "waiting for enable"
     following = any(limiter.following(driver.bus.clock()) for limiter in limiters.values())
     doing = "following commands" if following else "holding, with no fresh command"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from polestep.biped.joints import Joint
+from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import count_limits, to_angle
 from polestep.kondo.settings import BridgeSettings
 

@@ -2,8 +2,8 @@
 
 import math
 
-from polestep.biped.joints import Joint
 from polestep.kondo.frames import COUNTS_PER_RAD, HIGHEST, LOWEST
+from polestep.kondo.joints import Joint
 
 
 def to_count(joint: Joint, angle: float) -> float:

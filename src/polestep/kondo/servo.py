@@ -6,12 +6,12 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from polestep.biped.joints import Joint
 from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.frames import BadReply, Item, Request
+from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach, to_angle, to_count
 
 _LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
@@ -114,16 +114,16 @@ class Servo:
         self._send(round(to_count(self.joint, angle)))
         return to_angle(self.joint, self._target)
 
-    def move(self, angle: float, wary: bool = True) -> float:
+    def move(self, angle: float, check_for_jumps: bool = True) -> float:
         """Send a target, and return the angle before the move.
 
-        A servo that restarts is limp, and would leap back from wherever it fell. So if `wary`,
+        A servo that restarts is limp, and would leap back from wherever it fell. With `check_for_jumps`,
         a joint that has leapt away from its target is held where it is, with a ServoFault.
         """
         before, held = self._count, self._target
         measured = self._send(round(to_count(self.joint, angle)))
         now = round(to_count(self.joint, measured))
-        if wary and before is not None and abs(now - held) - abs(before - held) > _LEAP:
+        if check_for_jumps and before is not None and abs(now - held) - abs(before - held) > _LEAP:
             self._send(now)
             raise ServoFault(
                 f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "

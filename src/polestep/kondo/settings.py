@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.joints import Joints
 from polestep.kondo.frames import BAUDS
+from polestep.kondo.joints import Joints
 from polestep.settings import SettingError, Settings, setting
 
 EMULATOR = "emulator"  # the port that the bridge serves itself
@@ -11,9 +11,9 @@ EMULATOR = "emulator"  # the port that the bridge serves itself
 
 @dataclass(frozen=True, kw_only=True)
 class BridgeSettings(Settings):
-    """How the bridge reaches the servos and guards them."""
+    """How the bridge reaches the servos and guards them. A robot's subclass names its `joints`."""
 
-    rate: float = setting(50.0, "Cycles over all ten servos", "Hz", low=10, high=1000)
+    rate: float = setting(50.0, "Cycles over all the servos", "Hz", low=10, high=1000)
     port: str = setting(EMULATOR, "Serial device, pyserial URL, or `emulator`")
     baud: int = setting(115200, "Speed of the line", "bit/s", choices=BAUDS)
     emulated: bool = setting(False, "The port is the pty of a simulator, not real servos")
@@ -36,7 +36,7 @@ class BridgeSettings(Settings):
     stall_time: float = setting(
         0.5, "A joint that lags for this long is stalled", "s", above=0, high=60
     )
-    joints: Joints = Joints()
+    joints: Joints = Joints({})
 
     def _check(self) -> None:
         if not self.port.strip():

@@ -33,7 +33,7 @@ class MeasuredAngles:
         self._angles: dict[str, float] = {}
 
     def read(self, message: JointState) -> list[float] | None:
-        """Return all ten angles, if the message has news of them and none is still unknown."""
+        """Return all the angles, if the message has news of them and none is still unknown."""
         news = read_joints(message, "position", JOINTS)
         for name, angle in news.items():
             if abs(angle) > math.tau:

@@ -8,8 +8,8 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from polestep.biped.director import STILL, Director
 from polestep.biped.settings import MotionSettings
+from polestep.biped.supervisor import STILL, MotionSupervisor
 from polestep.errors import UserError
 from polestep.nodes._base import OK, WARN, RigNode, Status
 from polestep.nodes._biped import MeasuredAngles, read_feet
@@ -23,12 +23,12 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def __init__(self) -> None:
         super().__init__("biped_motion", MotionSettings)
-        self._director = Director(self.settings)
+        self._supervisor = MotionSupervisor(self.settings)
         self._measured = MeasuredAngles()
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
         self.subscribe(Twist, "cmd_vel", self._on_velocity)
         self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
-        self.subscribe(PoseArray, "foot_goals", lambda m: self._director.go_to(read_feet(m)), 1)
+        self.subscribe(PoseArray, "foot_goals", lambda m: self._supervisor.go_to(read_feet(m)), 1)
         self.subscribe(JointState, "joint_states", self._on_state)
         self.subscribe(JointState, "joint_commands", self._on_command)
         self.expect_rate(self.settings.rate)
@@ -36,7 +36,7 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def _tick(self) -> None:
         self.count_cycle()
-        if feet := self._director.step(time.monotonic()):
+        if feet := self._supervisor.step(time.monotonic()):
             message = PoseArray(poses=[Pose(position=point(foot)) for foot in feet])
             message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
@@ -44,7 +44,7 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def _on_velocity(self, message: Twist) -> None:
         asked = (message.linear.x, message.linear.y)
-        given = self._director.drive(time.monotonic(), *asked)
+        given = self._supervisor.drive(time.monotonic(), *asked)
         if math.dist(given, asked) >= STILL:
             self.warn(
                 "speed",
@@ -64,20 +64,20 @@ class BipedMotion(RigNode[MotionSettings]):
         result = self.set_parameters_atomically([Parameter("motion", value=message.data.strip())])
         if not result.successful:
             raise UserError(result.reason)
-        self._director.go_to(None)
+        self._supervisor.go_to(None)
 
     def _on_state(self, message: JointState) -> None:
         if angles := self._measured.read(message):
-            self._director.measure(time.monotonic(), angles)
+            self._supervisor.measure(time.monotonic(), angles)
 
     def _on_command(self, _: JointState) -> None:
-        self._director.answered(time.monotonic())
+        self._supervisor.answered(time.monotonic())
 
     def reconfigure(self, settings: MotionSettings) -> None:
-        self._director.configure(settings)
+        self._supervisor.configure(settings)
 
     def diagnose(self) -> Status:
-        doing = self._director.doing
+        doing = self._supervisor.doing
         return Status(WARN if doing.startswith("waiting") else OK, doing, {"motion": doing})
 
 

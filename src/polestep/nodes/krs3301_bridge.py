@@ -8,13 +8,14 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 
 from polestep.biped.joints import JOINTS
+from polestep.biped.settings import LegBridgeSettings
+from polestep.biped.standing import why_it_cannot_stand
 from polestep.errors import UserError
 from polestep.kondo.bridge import Bridge
 from polestep.kondo.conflict import ConflictWatch
-from polestep.kondo.driver import State
 from polestep.kondo.health import health
 from polestep.kondo.servo import listing
-from polestep.kondo.standing import LegBridgeSettings, why_it_cannot_stand
+from polestep.kondo.states import DriverState
 from polestep.nodes._base import ERROR, RigNode, Status
 from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
 from polestep.nodes._other_bridges import OtherBridges
@@ -74,7 +75,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
 
     def _on_cycle(self, angles: dict[str, float]) -> None:
         driver = self._driver
-        if driver.state is not State.DISCONNECTED:
+        if driver.state is not DriverState.DISCONNECTED:
             self.count_cycle()
         if angles:
             message = JointState(name=list(angles), position=list(angles.values()))

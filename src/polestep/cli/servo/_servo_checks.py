@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from polestep.biped.joints import Joints
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
+from polestep.biped.standing import why_it_cannot_stand, within_reach
 from polestep.cli.servo._port_checks import Finding
-from polestep.cli.servo._robot import Robot
+from polestep.cli.servo._setup import Setup
 from polestep.cli.servo.scan import describe_travel
 from polestep.errors import UserError
 from polestep.kondo.eeprom import Flag
+from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel, reach
 from polestep.kondo.servo import listing
-from polestep.kondo.standing import why_it_cannot_stand, within_reach
 from polestep.kondo.workbench import Found
 
 _CONFIGURE = "Run: polestep servo configure"
 
 
-def explain_silence(robot: Robot, silent: list[str], others: list[Found]) -> Iterator[Finding]:
+def explain_silence(setup: Setup, silent: list[str], others: list[Found]) -> Iterator[Finding]:
     """Account for the `silent` joints. `others` answer at another ID or baud rate."""
-    baud, ids = robot.settings.baud, robot.ids()
+    baud, ids = setup.settings.baud, setup.ids()
     if len(silent) == len(ids) and others:
         yield Finding(
             f"No joint answers at {baud} baud, but there is {listing(others)}.",
@@ -33,10 +33,10 @@ def explain_silence(robot: Robot, silent: list[str], others: list[Found]) -> Ite
     for name in silent:
         if ids[name] in elsewhere:
             yield Finding(
-                f"{_label(robot, name)} answers at {elsewhere[ids[name]]} baud, not at {baud}.",
+                f"{_label(setup, name)} answers at {elsewhere[ids[name]]} baud, not at {baud}.",
                 f"{_CONFIGURE} {ids[name]} --baud {baud}",
             )
-    if missing := [_label(robot, name) for name in silent if ids[name] not in elsewhere]:
+    if missing := [_label(setup, name) for name in silent if ids[name] not in elsewhere]:
         spare = [found for found in others if found.id not in ids.values()]
         yield Finding(
             f"Silent: {'every servo' if len(missing) == len(ids) else listing(missing)}.",
@@ -47,13 +47,13 @@ def explain_silence(robot: Robot, silent: list[str], others: list[Found]) -> Ite
         )
 
 
-def check_settings(robot: Robot, heard: dict[str, Found]) -> Iterator[Finding]:
+def check_settings(setup: Setup, heard: dict[str, Found]) -> Iterator[Finding]:
     """Judge the EEPROM of each servo that answers."""
     images = {name: found.eeprom for name, found in heard.items() if found.eeprom}
-    if len(images) == len(robot.ids()):
-        yield Finding(f"All ten joints answer at {robot.settings.baud} baud.")
+    if len(images) == len(setup.ids()):
+        yield Finding(f"All ten joints answer at {setup.settings.baud} baud.")
     for name, found in heard.items():
-        label = _label(robot, name)
+        label = _label(setup, name)
         if not (image := found.eeprom):
             yield Finding(
                 f"{label} is garbled: two servos may share this ID.",
@@ -63,7 +63,7 @@ def check_settings(robot: Robot, heard: dict[str, Found]) -> Iterator[Finding]:
         if image.has(Flag.ROTATION):
             yield Finding(f"{label} turns without end.", f"{_CONFIGURE} {found.id} --no-rotation")
         if image.has_limits:
-            joint = robot.calibration.joints.by_name()[name]
+            joint = setup.calibration.joints[name]
             yield Finding(
                 f"{label} has stored {describe_travel(image)}.",
                 f"{_CONFIGURE} {found.id} --reset-limits",
@@ -77,17 +77,17 @@ def check_settings(robot: Robot, heard: dict[str, Found]) -> Iterator[Finding]:
         )
 
 
-def check_mounting(robot: Robot) -> Iterator[Finding]:
+def check_mounting(setup: Setup) -> Iterator[Finding]:
     """Judge the calibration: whether the robot can stand and move, as its horns are fitted."""
-    calibration, motions = robot.calibration, robot.config.settings("biped_motion", MotionSettings)
+    calibration, motions = setup.calibration, setup.config.settings("biped_motion", MotionSettings)
     if calibration.missing:
         names = listing(calibration.missing)
         yield Finding(f"Not calibrated: {names}.", "Run: polestep servo calibrate")
-    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
+    if reason := why_it_cannot_stand(setup.settings, calibration.joints):
         verdict, _, fix = reason.partition(". ")
         yield Finding(f"{verdict}.", fix)
     elif lost := _motions_lost(motions, calibration.joints):
-        notes = [lost_travel(*item) for item in calibration.joints.by_name().items()]
+        notes = [lost_travel(*item) for item in calibration.joints.items()]
         yield Finding(
             f"As it is calibrated, this robot stands, but cannot do {listing(lost)}.",
             "\n".join([*filter(None, notes), "For the details, run: polestep preflight"]),
@@ -108,5 +108,5 @@ def _motions_lost(settings: MotionSettings, mounted: Joints) -> list[str]:
     return [motion for motion in after if motion not in before]
 
 
-def _label(robot: Robot, joint: str) -> str:
-    return f"{joint} (ID {robot.ids()[joint]})"
+def _label(setup: Setup, joint: str) -> str:
+    return f"{joint} (ID {setup.ids()[joint]})"

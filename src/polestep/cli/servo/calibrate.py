@@ -4,15 +4,14 @@ import argparse
 import math
 from typing import Any
 
-from polestep.biped.joints import JOINTS
-from polestep.cli.servo._robot import Robot, add_action, add_servos, ask, confirm
+from polestep.biped.standing import why_it_cannot_stand
+from polestep.cli.servo._setup import Setup, add_action, add_servos, ask, confirm
 from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.mounting import lost_travel, to_count
 from polestep.kondo.servo import Servo, listing
-from polestep.kondo.standing import why_it_cannot_stand
 
 _LEAST_TURN = math.radians(10) * frames.COUNTS_PER_RAD
 _POSES = {  # angle zero, and the way in which the angle grows
@@ -37,25 +36,25 @@ def calibrate(args: argparse.Namespace) -> int:
 
     The servo is limp throughout, and is never driven. Each joint is saved as soon as it is done.
     """
-    robot = Robot(args)
-    with robot.bus() as bus:
-        servos = robot.servos(bus, args.servos)
-        if spare := [servo for servo in servos if servo.name not in JOINTS]:
+    setup = Setup(args)
+    with setup.bus() as bus:
+        servos = setup.servos(bus, args.servos)
+        if spare := [servo for servo in servos if servo.name not in setup.settings.joints]:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
-        robot.require(servos)
+        setup.require(servos)
         confirm(args, "Each joint will go limp in turn. Is the robot lying down or supported?")
         saved_any = False
         for name in [servo.name for servo in servos]:
-            if not (result := _measure_as_in_the_file(robot, bus, name)):
+            if not (result := _measure_as_in_the_file(setup, bus, name)):
                 continue
-            robot.calibration = robot.calibration.with_joint(name, *result)
-            robot.calibration.save(keep_previous=not saved_any)
+            setup.calibration = setup.calibration.with_joint(name, *result)
+            setup.calibration.save(keep_previous=not saved_any)
             saved_any = True
             print(f"  Saved: zero {result[0]}, direction {result[1]:+d}.")
-            if note := lost_travel(name, robot.calibration.joints.by_name()[name]):
+            if note := lost_travel(name, setup.calibration.joints[name]):
                 print(f"  Warning: {note}")
-    calibration = robot.calibration
-    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
+    calibration = setup.calibration
+    if reason := why_it_cannot_stand(setup.settings, calibration.joints):
         print(f"\n{reason}")
     if calibration.missing:
         print(f"\nStill to calibrate: {listing(calibration.missing)}.")
@@ -64,21 +63,21 @@ def calibrate(args: argparse.Namespace) -> int:
     return 0
 
 
-def _measure_as_in_the_file(robot: Robot, bus: Bus, name: str) -> tuple[int, int] | None:
+def _measure_as_in_the_file(setup: Setup, bus: Bus, name: str) -> tuple[int, int] | None:
     """Measure a joint, and then read the file again, so that an edit made meanwhile is kept."""
     while True:
-        (servo,) = robot.servos(bus, [name])
+        (servo,) = setup.servos(bus, [name])
         result = _measure(servo)
-        _reload(robot)
-        if robot.ids()[name] == servo.joint.id:
+        _reload(setup)
+        if setup.ids()[name] == servo.joint.id:
             return result
-        print(f"  The file now gives {name} the ID {robot.ids()[name]}. Once more:")
+        print(f"  The file now gives {name} the ID {setup.ids()[name]}. Once more:")
 
 
-def _reload(robot: Robot) -> None:
+def _reload(setup: Setup) -> None:
     while True:
         try:
-            robot.calibration = Calibration.load(robot.settings)
+            setup.calibration = Calibration.load(setup.settings)
             return
         except UserError as error:
             ask(f"  {error}\n  Correct the file, then press Enter:")

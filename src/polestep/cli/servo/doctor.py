@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from polestep.cli.servo._port_checks import Finding, check_latency, why_closed
-from polestep.cli.servo._robot import Robot, add_action
 from polestep.cli.servo._servo_checks import check_mounting, check_settings, explain_silence
+from polestep.cli.servo._setup import Setup, add_action
 from polestep.kondo.adapter import other_users
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import listing
@@ -24,7 +24,7 @@ def doctor(args: argparse.Namespace) -> int:
     Nothing moves or goes limp. The exit code is 1 if there is a problem.
     """
     code = 0
-    for finding in _examine(Robot(args)):
+    for finding in _examine(Setup(args)):
         print(f"{finding.mark:<8} {finding.text}", flush=True)
         for line in finding.fix.splitlines():
             print(f"{'':<9}{line}")
@@ -33,32 +33,32 @@ def doctor(args: argparse.Namespace) -> int:
     return code
 
 
-def _examine(robot: Robot) -> Iterator[Finding]:
-    port, bus, ids = robot.port, robot.bus(), robot.ids()
+def _examine(setup: Setup) -> Iterator[Finding]:
+    port, bus, ids = setup.port, setup.bus(), setup.ids()
     if users := other_users(port):  # opening it would disturb them
         yield Finding(f"{port} is busy.", f"End {listing(users)}.")
         return
     try:
         bus.open()
     except PortError as error:
-        yield _other_baud_rates(robot, error) or why_closed(port, error)
+        yield _other_baud_rates(setup, error) or why_closed(port, error)
         return
     with bus:
         yield Finding(f"{port} opens.")
         yield from check_latency(port)
-        answers = {name: find(bus, servo, robot.settings.baud) for name, servo in ids.items()}
+        answers = {name: find(bus, servo, setup.settings.baud) for name, servo in ids.items()}
     heard = {name: found for name, found in answers.items() if found}
     silent = [name for name in ids if name not in heard]
-    others = [f for f in robot.workbench.scan() if not _among(f, heard)] if silent else []
-    if unopened := robot.workbench.unopened:
+    others = [f for f in setup.workbench.scan() if not _among(f, heard)] if silent else []
+    if unopened := setup.workbench.unopened:
         advice = "A servo that is set to such a rate needs another host or adapter."
         yield Finding(f"{port} does not open at {listing(unopened)} baud.", advice, optional=True)
     yield _judge_echo(bus.echo, anything_answers=bool(heard or others))
     if bus.echo or heard or others:
-        yield from explain_silence(robot, silent, others)
-        yield from check_settings(robot, heard)
+        yield from explain_silence(setup, silent, others)
+        yield from check_settings(setup, heard)
     if not silent:
-        yield from check_mounting(robot)
+        yield from check_mounting(setup)
 
 
 def _among(found: Found, heard: dict[str, Found]) -> bool:
@@ -79,16 +79,16 @@ def _judge_echo(echo: bool | None, anything_answers: bool) -> Finding:
     )
 
 
-def _other_baud_rates(robot: Robot, error: PortError) -> Finding | None:
+def _other_baud_rates(setup: Setup, error: PortError) -> Finding | None:
     """Say so if it is only the bridge's baud rate at which the port does not open."""
     if not error.may_be_the_baud_rate:
         return None
     try:
-        found = robot.workbench.scan()
+        found = setup.workbench.scan()
     except PortError:
         return None
     return Finding(
-        f"{robot.port} does not open at {robot.settings.baud} baud, though it does at another "
+        f"{setup.port} does not open at {setup.settings.baud} baud, though it does at another "
         f"rate. There it has {listing(found) if found else 'no servo'}.",
         "Use 115200 baud, for the bridge's `baud` and for the servos. A Python that was built for "
         "an older system can lack the higher rates.",

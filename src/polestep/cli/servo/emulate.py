@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from polestep.cli.servo._robot import add_action, bridge_settings
+from polestep.cli.servo._setup import add_action, bridge_settings
 from polestep.config.loader import load_config
 from polestep.errors import UserError, suggest
 from polestep.kondo import frames

@@ -8,12 +8,12 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from polestep.biped.joints import JOINTS, Joint
-from polestep.cli.servo._robot import SERVO_HELP, Robot, add_action, add_servos, confirm
+from polestep.cli.servo._setup import SERVO_HELP, Setup, add_action, add_servos, confirm
 from polestep.errors import UserError
 from polestep.kondo.bus import ATTEMPTS
 from polestep.kondo.chain import free_all, no_reply
 from polestep.kondo.frames import BadReply
+from polestep.kondo.joints import Joint
 from polestep.kondo.limiter import Limiter
 from polestep.kondo.mounting import to_count
 from polestep.kondo.servo import Servo, listing
@@ -44,19 +44,19 @@ def jog(args: argparse.Namespace) -> int:
     """
     if not abs(args.degrees) <= _LONGEST_JOG:
         raise UserError(f"A jog is at most {_LONGEST_JOG}° either way, not {args.degrees:g}°.")
-    robot = Robot(args)
-    with robot.bus() as bus:
-        (servo,) = robot.servos(bus, [args.servo])
-        if servo.name not in JOINTS or servo.name in robot.calibration.missing:
+    setup = Setup(args)
+    with setup.bus() as bus:
+        (servo,) = setup.servos(bus, [args.servo])
+        if servo.name not in setup.settings.joints or servo.name in setup.calibration.missing:
             print(f"{servo} is not calibrated, so its direction and limits are unknown.")
             servo.joint = Joint(id=servo.joint.id, limits=_WHOLE_RANGE)
-        robot.require([servo])
+        setup.require([servo])
         servo.inspect()
         if servo.version == "3.5":
             confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")
         start = servo.grip()
         goal = start + math.radians(args.degrees)
-        limiter = Limiter(servo.usable_joint(), robot.settings, start, bus.clock())
+        limiter = Limiter(servo.usable_joint(), setup.settings, start, bus.clock())
         within = limiter.command(goal, bus.clock())
         while limiter.ramping and not limiter.stalled:
             bus.pause(0.02)
@@ -64,7 +64,7 @@ def jog(args: argparse.Namespace) -> int:
             limiter.command(goal, now)
             limiter.advance(now, longest=0.0)
             limiter.sent(bus.clock(), servo.move(limiter.target))
-        bus.pause(robot.settings.stall_time)
+        bus.pause(setup.settings.stall_time)
         end = servo.move(limiter.target)
         if abs(end - limiter.target) > math.radians(5):
             servo.grip(holding=True)
@@ -78,10 +78,10 @@ def jog(args: argparse.Namespace) -> int:
 
 def free(args: argparse.Namespace) -> int:
     """Make servos limp, at once. A standing robot falls."""
-    robot = Robot(args)
-    with robot.bus() as bus:
-        servos = robot.servos(bus, args.servos)
-        if problem := free_all(bus, servos, robot.port):
+    setup = Setup(args)
+    with setup.bus() as bus:
+        servos = setup.servos(bus, args.servos)
+        if problem := free_all(bus, servos, setup.port):
             raise UserError(problem)
     print(f"Limp: {listing(servos)}.")
     return 0
@@ -89,12 +89,12 @@ def free(args: argparse.Namespace) -> int:
 
 def watch(args: argparse.Namespace) -> int:
     """Show the joints' angles, live."""
-    robot = Robot(args)
-    uncalibrated = robot.calibration.missing
-    with robot.bus() as bus:
-        servos = robot.servos(bus, args.servos)
+    setup = Setup(args)
+    uncalibrated = setup.calibration.missing
+    with setup.bus() as bus:
+        servos = setup.servos(bus, args.servos)
         if not [servo for servo in servos if servo.identify(ATTEMPTS)]:
-            raise UserError(no_reply(servos, robot.port))
+            raise UserError(no_reply(servos, setup.port))
         if older := [servo for servo in servos if servo.version == "3.5"]:
             print(f"Warning: with ICS 3.5, reading makes a servo go limp: {listing(older)}.")
             confirm(args, "Is the robot lying down or supported?")

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from polestep.cli.servo._robot import Robot, add_action
+from polestep.cli.servo._setup import Setup, add_action
 from polestep.kondo import frames
 from polestep.kondo.eeprom import Eeprom, Flag
 from polestep.kondo.servo import listing
@@ -26,15 +26,15 @@ def scan(args: argparse.Namespace) -> int:
 
     Nothing moves or goes limp. The exit code is 1 unless the bridge could reach every joint.
     """
-    robot = Robot(args)
-    ids, baud = robot.ids(), robot.settings.baud
-    found = sorted(scan_with_progress(robot), key=lambda servo: servo[:2])
+    setup = Setup(args)
+    ids, baud = setup.ids(), setup.settings.baud
+    found = sorted(scan_with_progress(setup), key=lambda servo: servo[:2])
     if not found:
-        print(f"No servo answers on {robot.port}. Run: polestep servo doctor")
+        print(f"No servo answers on {setup.port}. Run: polestep servo doctor")
         return 1
     print(_ROW.format("ID", "Joint", "Baud", "ICS", "Notes"))
     for servo in found:
-        row = servo.id, robot.joint_of(servo.id) or "-", servo.baud, servo.version
+        row = servo.id, setup.joint_of(servo.id) or "-", servo.baud, servo.version
         print(_ROW.format(*row, _note(servo, baud)).rstrip())
     usable = {servo.id for servo in found if servo.baud == baud and servo.eeprom}
     if missing := [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]:
@@ -44,14 +44,14 @@ def scan(args: argparse.Namespace) -> int:
     return 0
 
 
-def scan_with_progress(robot: Robot) -> list[Found]:
+def scan_with_progress(setup: Setup) -> list[Found]:
     """Scan everything, with a progress bar if there is a terminal."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Scanning", total=len(frames.IDS) * len(frames.BAUDS))
-        found = robot.workbench.scan(progress=lambda: progress.advance(task))
-    if unopened := robot.workbench.unopened:
-        print(f"{robot.port} does not open at {listing(unopened)} baud, so that was not scanned.")
+        found = setup.workbench.scan(progress=lambda: progress.advance(task))
+    if unopened := setup.workbench.unopened:
+        print(f"{setup.port} does not open at {listing(unopened)} baud, so that was not scanned.")
     return found
 
 

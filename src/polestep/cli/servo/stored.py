@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from polestep.biped.joints import JOINTS
-from polestep.cli.servo._robot import Robot, add_action, add_servos, confirm
+from polestep.cli.servo._setup import Setup, add_action, add_servos, confirm
 from polestep.cli.servo.scan import scan_with_progress
 from polestep.errors import UserError
 from polestep.kondo import frames
@@ -49,11 +48,11 @@ def add_actions(actions: Any) -> None:
 
 def set_id(args: argparse.Namespace) -> int:
     """Give the one servo on the wire a new ID."""
-    robot = Robot(args)
-    new = robot.id_of(args.new)
-    found = scan_with_progress(robot)
+    setup = Setup(args)
+    new = setup.id_of(args.new)
+    found = scan_with_progress(setup)
     if not found:
-        raise UserError(f"No servo answers on {robot.port}. Run: polestep servo doctor")
+        raise UserError(f"No servo answers on {setup.port}. Run: polestep servo doctor")
     if len(found) > 1 or not (old := found[0].eeprom):
         seen = listing(found) if len(found) > 1 else f"garbled replies from {found[0]}"
         raise UserError(
@@ -68,8 +67,8 @@ def set_id(args: argparse.Namespace) -> int:
         "cannot always be told apart. Make sure that only one is connected."
     )
     confirm(args, f"Change ID {old['id']} to {new}?")
-    saved, _ = robot.workbench.rename(old, new)
-    print(f"It is now ID {new}. Label it {robot.joint_of(new) or new}. Backup: {saved}")
+    saved, _ = setup.workbench.rename(old, new)
+    print(f"It is now ID {new}. Label it {setup.joint_of(new) or new}. Backup: {saved}")
     return 0
 
 
@@ -89,8 +88,8 @@ def configure(args: argparse.Namespace) -> int:
             image = image.replace(lower_limit=frames.LOWEST, upper_limit=frames.HIGHEST)
         return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
 
-    robot = Robot(args)
-    _write(robot, args, [(image, changed(image)) for image in _read(robot, args.servos)])
+    setup = Setup(args)
+    _write(setup, args, [(image, changed(image)) for image in _read(setup, args.servos)])
     return 0
 
 
@@ -98,46 +97,46 @@ def backup(args: argparse.Namespace) -> int:
     """Save each servo's EEPROM to a new file."""
     if args.output and len(args.servos) != 1:
         raise UserError("--output holds one servo. Name one, or leave --output out.")
-    for image in _read(Robot(args), args.servos):
+    for image in _read(Setup(args), args.servos):
         print(f"ID {image['id']}: {save_backup(image, args.output)}")
     return 0
 
 
 def restore(args: argparse.Namespace) -> int:
     """Put a backup back into the servo that it came from."""
-    robot, new = Robot(args), load_backup(args.file)
-    (old,) = _read(robot, [args.servo or str(new["id"])])
+    setup, new = Setup(args), load_backup(args.file)
+    (old,) = _read(setup, [args.servo or str(new["id"])])
     if old.factory != new.factory:
         raise UserError(
             f"{args.file} is from another servo than ID {old['id']}: the factory data differs. "
             "Nothing was written. If its ID has changed, give the present one after the file."
         )
-    if new["id"] != old["id"] and robot.workbench.scan([new["id"]]):
+    if new["id"] != old["id"] and setup.workbench.scan([new["id"]]):
         raise UserError(f"The backup has ID {new['id']}, as has another servo. Unplug that one.")
-    _write(robot, args, [(old, new.with_flag(Flag.FREE, old.has(Flag.FREE)))])
+    _write(setup, args, [(old, new.with_flag(Flag.FREE, old.has(Flag.FREE)))])
     return 0
 
 
-def _read(robot: Robot, words: list[str]) -> list[Eeprom]:
-    ids = dict.fromkeys(map(robot.id_of, words or JOINTS))
-    return [robot.workbench.read(servo)[1] for servo in ids]
+def _read(setup: Setup, words: list[str]) -> list[Eeprom]:
+    ids = dict.fromkeys(map(setup.id_of, words or setup.settings.joints))
+    return [setup.workbench.read(servo)[1] for servo in ids]
 
 
-def _write(robot: Robot, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
+def _write(setup: Setup, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
     for baud in {new.baud for old, new in images if new.baud and new.baud != old.baud}:
-        robot.workbench.check_baud(baud)
+        setup.workbench.check_baud(baud)
     for old, new in images:
         changes = [f"{f} {_show(old, f)} -> {_show(new, f)}" for f in old.changes_to(new)]
         print(f"ID {old['id']}: {'; '.join(changes) or 'nothing to change'}")
     if images := [(old, new) for old, new in images if old.changes_to(new)]:
         confirm(args, "Keep the power on while the servos store this. Write it?")
     for old, new in images:
-        saved, baud = robot.workbench.write(old, new)
+        saved, baud = setup.workbench.write(old, new)
         print(f"ID {new['id']}: written and read back. Backup: {saved}")
         if baud != new.baud:
             print(f"ID {new['id']} changes to {new.baud} baud when its power is next switched on.")
-    if others := {new.baud for _, new in images} - {robot.settings.baud}:
-        print(f"The bridge uses {robot.settings.baud} baud. Set its `baud` to {others.pop()}.")
+    if others := {new.baud for _, new in images} - {setup.settings.baud}:
+        print(f"The bridge uses {setup.settings.baud} baud. Set its `baud` to {others.pop()}.")
 
 
 def _show(image: Eeprom, field: str) -> object:

@@ -5,11 +5,11 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from polestep.biped.joints import Joint, Joints
 from polestep.kondo import frames
 from polestep.kondo.eeprom import BAUD_CODES, MARK, Eeprom, Flag
 from polestep.kondo.emulator.shaft import Motor, Shaft
 from polestep.kondo.frames import Item
+from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import to_angle, to_count
 
 _NEW = {"mark": MARK, "stretch": 120, "speed": 127, "punch": 1, "dead_band": 2, "damping": 40}
@@ -130,14 +130,14 @@ class EmulatedServo:
 
 
 def servos_for(
-    joints: Joints, shafts: Mapping[str, Shaft] | None = None, **options: Any
+    joints: Mapping[str, Joint], shafts: Mapping[str, Shaft] | None = None, **options: Any
 ) -> list[EmulatedServo]:
     """Return a servo for each joint, mounted as `joints` says. `options` are EmulatedServo's.
 
     A joint with no shaft gets a Motor at angle 0, or at the limit nearest to it.
     """
     servos = []
-    for name, joint in joints.by_name().items():
+    for name, joint in joints.items():
         shaft = (shafts or {}).get(name) or Motor(max(joint.limits[0], min(joint.limits[1], 0.0)))
         mount: dict[str, Any] = {"zero": joint.zero, "direction": joint.direction}
         servos.append(EmulatedServo(joint.id, shaft, **mount, **options))

@@ -8,9 +8,9 @@ import pytest
 from pytest import approx
 
 from polestep.biped import Leg, Unreachable
-from polestep.biped.director import Director
 from polestep.biped.robot import Robot
 from polestep.biped.settings import MOTIONS, Gait, MotionSettings
+from polestep.biped.supervisor import MotionSupervisor
 from polestep.errors import UserError
 
 STANDING = np.array([(0, 0.0325, -0.18), (0, -0.0325, -0.18)])
@@ -20,11 +20,11 @@ GOAL = ((0.02, 0.05, -0.16), (-0.01, -0.04, -0.17))
 class Rig:
     def __init__(self, start=STANDING, **settings):
         self.settings = MotionSettings(**settings)
-        self.director, self.robot = Director(self.settings), Robot(self.settings)
+        self.supervisor, self.robot = MotionSupervisor(self.settings), Robot(self.settings)
         self.now, self.angles = 0.0, [self.robot.ik(start)]
 
     def play(self, motion, **changes):
-        self.director.configure(replace(self.settings, motion=motion, **changes))
+        self.supervisor.configure(replace(self.settings, motion=motion, **changes))
 
     def run(self, seconds, velocity=None, *, ik=True, bridge=True):
         """Return the foot targets. A node that is switched off passes nothing on."""
@@ -32,12 +32,12 @@ class Rig:
         for _ in range(round(seconds * 50)):
             self.now += 0.02
             if bridge:
-                self.director.measure(self.now, self.angles[-1])
+                self.supervisor.measure(self.now, self.angles[-1])
             if velocity:
-                self.director.drive(self.now, *velocity)
-            feet.append(self.director.step(self.now))
+                self.supervisor.drive(self.now, *velocity)
+            feet.append(self.supervisor.step(self.now))
             if ik:
-                self.director.answered(self.now)
+                self.supervisor.answered(self.now)
             if ik and bridge:
                 self.angles.append(self.robot.ik(feet[-1]))
         return np.array(feet)
@@ -47,9 +47,9 @@ class Rig:
 
 
 def test_alone_it_waits_briefly_for_a_measurement_and_then_stands():
-    director = Director(MotionSettings())
-    assert director.step(10.0) is None
-    assert np.array(director.step(12.1)) == approx(STANDING)
+    supervisor = MotionSupervisor(MotionSettings())
+    assert supervisor.step(10.0) is None
+    assert np.array(supervisor.step(12.1)) == approx(STANDING)
 
 
 def test_from_straight_legs_it_crouches_slower_than_the_bridge_ramps():
@@ -86,10 +86,10 @@ def test_any_changes_of_motion_amplitude_and_goal_are_smooth_and_end_standing():
     for _ in range(40):
         rig.play(str(random.choice(MOTIONS[:4])), sway_amplitude=random.uniform(0, 0.05))
         if random.random() < 0.3:
-            rig.director.go_to(tuple(map(tuple, STANDING + random.uniform(0, 0.02, (2, 3)))))
+            rig.supervisor.go_to(tuple(map(tuple, STANDING + random.uniform(0, 0.02, (2, 3)))))
         rig.run(random.uniform(0.1, 4))
     rig.play("stand")
-    rig.director.go_to(None)
+    rig.supervisor.go_to(None)
     assert rig.run(5)[-1] == approx(STANDING)
     assert rig.top_speed() < 2.5
     assert np.abs(np.diff(rig.angles, 2, axis=0)).max() * 50**2 < 12  # rad/s²
@@ -98,14 +98,14 @@ def test_any_changes_of_motion_amplitude_and_goal_are_smooth_and_end_standing():
 def test_a_goal_is_reached_and_kept_until_the_motion_changes_or_it_walks():
     rig = Rig(motion="sway")
     rig.run(2)
-    rig.director.go_to(GOAL)
+    rig.supervisor.go_to(GOAL)
     rig.play("sway", sway_amplitude=0.01)
     with pytest.raises(Unreachable, match="left foot"):
-        rig.director.go_to(((1, 0, 0), GOAL[1]))
+        rig.supervisor.go_to(((1, 0, 0), GOAL[1]))
     assert rig.run(5)[-10:] == approx(np.array([GOAL] * 10))
     rig.run(3, (0.1, 0))
     rig.run(3)
-    assert rig.director.doing == "sway"
+    assert rig.supervisor.doing == "sway"
 
 
 @pytest.mark.parametrize("step_time", [0.3, 0.42])
@@ -115,7 +115,7 @@ def test_both_feet_are_down_within_1_5_s_of_cmd_vel_going_stale(velocity, step_t
     for ticks in range(0, round(100 * step_time), 2):
         rig.run(0.5 + ticks / 50, velocity)
         rig.run(0.46)
-        assert rig.director.doing == "walk"
+        assert rig.supervisor.doing == "walk"
         feet = rig.run(2.4)
         assert feet[76:, :, 2] == approx(-0.18)
         assert feet[-1] == approx(STANDING, abs=1e-4)
@@ -129,22 +129,22 @@ def test_cmd_vel_overrides_the_motion_only_while_it_is_not_zero():
 
 
 def test_a_command_beyond_the_legs_is_limited_in_its_own_direction():
-    director = Director(MotionSettings())
-    assert director.drive(0, 0.1, 0.02) == (0.1, 0.02)
-    assert director.drive(0, 0.15, 0) == (0.15, 0)
-    assert director.drive(0, -0.5, 0) == approx((-0.15, 0))
-    assert director.drive(0, 0, 1e308) == approx((0, 0.06))
-    forward, left = director.drive(0, 0.5, 0.5)
+    supervisor = MotionSupervisor(MotionSettings())
+    assert supervisor.drive(0, 0.1, 0.02) == (0.1, 0.02)
+    assert supervisor.drive(0, 0.15, 0) == (0.15, 0)
+    assert supervisor.drive(0, -0.5, 0) == approx((-0.15, 0))
+    assert supervisor.drive(0, 0, 1e308) == approx((0, 0.06))
+    forward, left = supervisor.drive(0, 0.5, 0.5)
     assert (forward, math.hypot(forward / 0.15, left / 0.06)) == approx((left, 1))
     with pytest.raises(UserError, match="finite"):
-        director.drive(0, math.nan, 0)
+        supervisor.drive(0, math.nan, 0)
 
 
 def test_legs_with_less_reach_get_a_lower_limit():
     rig = Rig(crouch=0.002, start=STANDING - (0, 0, 0.022))
-    assert 0.02 < rig.director.drive(0, 1, 0)[0] < 0.14
+    assert 0.02 < rig.supervisor.drive(0, 1, 0)[0] < 0.14
     rig.run(3, (1, 0))  # every target goes through the IK
-    assert rig.director.doing == "walk"
+    assert rig.supervisor.doing == "walk"
 
 
 def test_what_the_legs_cannot_do_is_refused_with_the_reason():
@@ -153,9 +153,9 @@ def test_what_the_legs_cannot_do_is_refused_with_the_reason():
         rig.play("squat", squat_depth=0.06)
     assert np.ptp(rig.run(6)[:, 0, 1]) == approx(0.1, abs=1e-3)
     with pytest.raises(UserError, match=r"cannot stand with a crouch of 0\.024"):
-        Director(MotionSettings(model=Leg(thigh=0.015, shank=0.015)))
+        MotionSupervisor(MotionSettings(model=Leg(thigh=0.015, shank=0.015)))
     with pytest.raises(UserError, match="cannot step"):
-        Director(MotionSettings(crouch=0)).drive(0, 0.1, 0)
+        MotionSupervisor(MotionSettings(crouch=0)).drive(0, 0.1, 0)
 
 
 @pytest.mark.parametrize("missing", ["ik", "bridge", "itself", "restarted"])
@@ -165,10 +165,12 @@ def test_after_a_break_in_mid_step_it_goes_on_slowly_from_where_the_legs_are(mis
     assert abs(feet[-1, 0, 2] - feet[-1, 1, 2]) > 0.01
     if missing in ("ik", "bridge"):
         rig.run(1.13, (0.1, 0), **{missing: False})
-        assert rig.director.doing.startswith("waiting for joint_")
+        assert rig.supervisor.doing.startswith("waiting for joint_")
     else:
         rig.now += 0.3
-        rig.director = Director(rig.settings) if missing == "restarted" else rig.director
+        rig.supervisor = (
+            MotionSupervisor(rig.settings) if missing == "restarted" else rig.supervisor
+        )
     before = len(rig.angles) - 1
     rig.run(0.8, (0.1, 0))
     assert rig.top_speed(before) < 0.81
@@ -187,9 +189,9 @@ def test_through_a_hiccup_it_waits_and_then_walks_on(missing):
 
 
 def test_no_motion_begins_until_the_measured_legs_stand():
-    director = Director(MotionSettings(motion="march"))
+    supervisor = MotionSupervisor(MotionSettings(motion="march"))
     for tick in range(250):
-        director.measure(tick / 50, (0.0,) * 10)  # servos that are not enabled
-        feet = director.step(tick / 50)
+        supervisor.measure(tick / 50, (0.0,) * 10)  # servos that are not enabled
+        feet = supervisor.step(tick / 50)
     assert np.array(feet) == approx(STANDING)
-    assert director.doing == "waiting for the legs to stand"
+    assert supervisor.doing == "waiting for the legs to stand"

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from polestep.biped.joints import JOINTS, Joint
+from polestep.biped.settings import LegBridgeSettings
 from polestep.cli._options import add_config_options
 from polestep.config.loader import Config, load_config
 from polestep.errors import UserError, suggest
@@ -15,10 +15,10 @@ from polestep.kondo import frames
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
+from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
 from polestep.kondo.servo import Servo
 from polestep.kondo.settings import EMULATOR
-from polestep.kondo.standing import LegBridgeSettings
 from polestep.kondo.workbench import Workbench
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
@@ -51,7 +51,7 @@ def add_action(
 def add_servos(parser: argparse.ArgumentParser) -> None:
     """Add any number of servos, as `args.servos`."""
     parser.add_argument(
-        "servos", nargs="*", metavar="SERVO", help=f"{SERVO_HELP} (default: all ten joints)"
+        "servos", nargs="*", metavar="SERVO", help=f"{SERVO_HELP} (default: every joint)"
     )
 
 
@@ -61,7 +61,7 @@ def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettin
     return dataclasses.replace(settings, baud=args.baud or settings.baud)
 
 
-class Robot:
+class Setup:
     """The port and the joints, as the bridge would see them."""
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -85,7 +85,7 @@ class Robot:
 
     def ids(self) -> dict[str, int]:
         """Return each joint's servo ID."""
-        return {name: joint.id for name, joint in self.calibration.joints.by_name().items()}
+        return {name: joint.id for name, joint in self.calibration.joints.items()}
 
     def joint_of(self, servo: int) -> str:
         """Return the name of a servo's joint, or nothing."""
@@ -93,18 +93,20 @@ class Robot:
 
     def id_of(self, word: str) -> int:
         """Return the ID for a joint's name or a number."""
-        if word in JOINTS:
+        if word in self.settings.joints:
             return self.ids()[word]
         if not word.lstrip("-").isdecimal():
-            raise UserError(f"{word} is neither a joint nor an ID; {suggest(word, JOINTS)}")
+            raise UserError(
+                f"{word} is neither a joint nor an ID; {suggest(word, self.settings.joints)}"
+            )
         if not word.isdecimal() or int(word) not in frames.IDS:
             raise UserError(f"There is no ID {word}. IDs run from 0 to 31.")
         return int(word)
 
     def servos(self, bus: Bus, words: Sequence[str]) -> list[Servo]:
         """Return the servos that the words name, or else those of all the joints."""
-        joints, servos = self.calibration.joints.by_name(), []
-        for servo in dict.fromkeys(map(self.id_of, words or JOINTS)):
+        joints, servos = self.calibration.joints, []
+        for servo in dict.fromkeys(map(self.id_of, words or self.settings.joints)):
             name = self.joint_of(servo)
             joint = joints[name] if name else Joint(id=servo)
             servos.append(Servo(bus, name or "the servo", joint))

@@ -1,34 +1,23 @@
 """Whether the legs can stand, with their horns fitted as the calibration found them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from polestep.biped.joints import JOINTS, Joints
-from polestep.biped.leg import Leg, Unreachable
-from polestep.biped.settings import StandingSettings
+from polestep.biped.joints import JOINTS, join_legs
+from polestep.biped.leg import Unreachable
+from polestep.biped.settings import LegBridgeSettings
+from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import reach
 from polestep.kondo.servo import listing
-from polestep.kondo.settings import BridgeSettings
-from polestep.settings import setting
-
-
-@dataclass(frozen=True, kw_only=True)
-class LegBridgeSettings(BridgeSettings):
-    """`krs3301_bridge`. It knows the legs' size only to check that they can stand."""
-
-    model: Leg = Leg()
-    crouch: float = setting(
-        StandingSettings.crouch, "How far the hips stand below full height", "m", low=0, high=0.5
-    )
 
 
 def within_reach(joints: Joints, mounted: Joints) -> Joints:
     """Return the joints, with their limits cut to what the mounted servos can reach."""
     cut = {}
-    for name, joint in joints.by_name().items():
-        low, high = reach(mounted.by_name()[name])
+    for name, joint in joints.items():
+        low, high = reach(mounted[name])
         cut[name] = replace(joint, limits=(max(low, joint.limits[0]), min(high, joint.limits[1])))
-    return Joints(**cut)
+    return Joints(cut)
 
 
 def why_it_cannot_stand(settings: LegBridgeSettings, mounted: Joints) -> str:
@@ -37,15 +26,13 @@ def why_it_cannot_stand(settings: LegBridgeSettings, mounted: Joints) -> str:
     A pose outside the limits in `settings` is not the mounting's fault, and `biped_motion` says so.
     """
     try:
-        pose = 2 * settings.model.ik((0.0, 0.0, settings.crouch - settings.model.length))
+        leg = settings.model.ik((0.0, 0.0, settings.crouch - settings.model.length))
     except Unreachable:
         return ""
     short = []
-    for name, angle in zip(JOINTS, pose, strict=True):
-        allowed, (low, high) = (
-            settings.joints.by_name()[name].limits,
-            reach(mounted.by_name()[name]),
-        )
+    for name, angle in zip(JOINTS, join_legs(leg, leg), strict=True):
+        allowed = settings.joints[name].limits
+        low, high = reach(mounted[name])
         missing = max(low - angle, angle - high)
         if allowed[0] <= angle <= allowed[1] and missing > 0:
             short.append(f"{name} stops {math.ceil(math.degrees(missing))}° short")

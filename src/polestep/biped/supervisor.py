@@ -1,7 +1,7 @@
 """Decide what the legs do: walk, play a bench motion or go to a pose, always by way of standing.
 
 Each step advances by one period, however late it comes, so nothing is ever caught up. When the
-nodes downstream fall silent the servos hold, so the director holds too. After a hiccup it carries
+nodes downstream fall silent the servos hold, so the supervisor holds too. After a hiccup it carries
 on, and after a longer break it starts afresh from the pose that is measured.
 """
 
@@ -29,7 +29,7 @@ STILL = 0.001  # m/s or rad/s; less is a joystick's noise or a rounding error, a
 _STANDS_WITHIN = 0.2  # rad
 
 
-class Director:
+class MotionSupervisor:
     """The only source of foot targets. `doing` says what the last step was for."""
 
     def __init__(self, settings: MotionSettings) -> None:
@@ -67,7 +67,7 @@ class Director:
 
     def go_to(self, feet: Feet | None) -> None:
         """Move to a pose and stay there, or raise Unreachable. None returns to the motion."""
-        self._goal = feet and self._robot.ik(feet)
+        self._goal = self._robot.ik(feet) if feet else None
 
     def drive(self, now: float, forward: float, left: float) -> Velocity:
         """Walk for the next half second. Return the velocity, limited to what the legs can do."""
@@ -92,13 +92,9 @@ class Director:
         self._heard["joint_commands"] = now
 
     def measure(self, now: float, angles: Sequence[float]) -> None:
-        """Note the ten measured angles."""
+        """Note the measured angles."""
         if "joint_states" not in self._heard or self._silent(now):
-            # The nearest pose with level soles. A straight knee can measure below its limit.
-            low, high = np.transpose(self._robot.limits)
-            legs = np.clip(angles, low, high).reshape(2, 5)
-            legs[:, 3], legs[:, 4] = -legs[:, 1] - legs[:, 2], -legs[:, 0]
-            self._restart(self._robot.fk(legs.ravel().tolist()))
+            self._restart(self._robot.fk(self._robot.nearest_level_pose(angles)))
         self._heard["joint_states"], self._measured = now, tuple(angles)
 
     def step(self, now: float) -> Feet | None:

@@ -1,0 +1,49 @@
+"""The states of the servo bridge, and what leads from one to another.
+
+Commands are followed only in ENABLED, and only a completed `enable` leads there. So nothing moves
+again by itself after a stop, a fault or a lost port.
+"""
+
+import enum
+
+
+class DriverState(str, enum.Enum):
+    """The value is the word in the diagnostics."""
+
+    DISCONNECTED = "disconnected"  # the port is not open
+    DISABLED = "disabled"  # no target is sent
+    ENABLED = "enabled"  # the targets follow the commands
+    STOPPED = "stopped"  # the targets are frozen
+    FAULT = "fault"  # a servo failed, so no target is sent
+
+
+class DriverEvent(enum.Enum):
+    """Something that has happened to the driver."""
+
+    PORT_OPENED = enum.auto()
+    PORT_LOST = enum.auto()
+    SERVO_FAILED = enum.auto()
+    TOOK_HOLD = enum.auto()  # an `enable` has gripped every servo, and nothing cancelled it
+    STOP = enum.auto()
+    DISABLE = enum.auto()
+
+
+_ANY = set(DriverState)
+# Each event, the states in which it counts, and where it leads. In other states it changes nothing.
+_TRANSITIONS = {
+    DriverEvent.PORT_OPENED: (_ANY, DriverState.DISABLED),
+    DriverEvent.PORT_LOST: (_ANY, DriverState.DISCONNECTED),
+    DriverEvent.SERVO_FAILED: (_ANY, DriverState.FAULT),
+    DriverEvent.DISABLE: (_ANY, DriverState.DISABLED),
+    DriverEvent.STOP: ({DriverState.DISABLED, DriverState.ENABLED}, DriverState.STOPPED),
+    DriverEvent.TOOK_HOLD: (
+        {DriverState.DISABLED, DriverState.STOPPED, DriverState.FAULT},
+        DriverState.ENABLED,
+    ),
+}
+
+
+def next_state(state: DriverState, event: DriverEvent) -> DriverState:
+    """Return the state after an event."""
+    sources, target = _TRANSITIONS[event]
+    return target if state in sources else state
