@@ -51,7 +51,7 @@ setup(
     entry_points={
         "console_scripts": [
             "polestep = polestep.cli:main",
-            *(f"{name} = polestep.nodes.{name}:main" for name in NODES),
+            *(f"{name} = polestep.nodes:main" for name in NODES),
         ]
     },
 )

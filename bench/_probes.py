@@ -10,7 +10,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from polestep.nodes._process import fastest_executor
+from polestep.ros.rclpy_internals import fastest_executor
 
 JOINTS = {"cartpole": ["cart", "pole"], "arm": ["shoulder", "elbow"]}
 

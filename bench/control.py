@@ -8,8 +8,9 @@ from sensor_msgs.msg import JointState
 from _common import domain, row, table
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
-from polestep.nodes._messages import to_nanoseconds
-from polestep.numerics.plant import Plant, wrap
+from polestep.numerics.arrays import wrap
+from polestep.ros.messages import to_nanoseconds
+from polestep.simulation.plant import Plant
 from support import loops, wait_for
 
 

@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from _common import row, table
-from support import ROOT, polestep
+from support import equation_files, polestep
 
 TARGET = 5.0  # s
 RUNS = 3
-GALLERY = ROOT / "examples" / "equations"
+FILES = {path.name: path for path in equation_files().values()}
 COMMANDS = {  # with the exit code that each must give
     "derive cartpole": 0,
     "derive arm": 0,
@@ -25,7 +25,7 @@ COMMANDS = {  # with the exit code that each must give
 
 
 def seconds(command: str, code: int, folder: str) -> float:
-    words = [GALLERY / word if (GALLERY / word).is_file() else word for word in command.split()]
+    words = [FILES.get(word, word) for word in command.split()]
     began = time.perf_counter()
     result = polestep(*words, cwd=folder)
     if result.returncode != code:

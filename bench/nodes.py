@@ -11,8 +11,7 @@ import psutil
 from sensor_msgs.msg import JointState
 
 from _common import domain, row, table
-from polestep.config.rigs import RIGS
-from support import wait_for
+from support import RIGS, wait_for
 
 PROBES = Path(__file__).with_name("_probes.py")
 SECONDS = 10

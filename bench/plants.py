@@ -12,10 +12,11 @@ from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 from _common import race, row, table
 from polestep.arm import Arm
 from polestep.arm.paths import Waypoint
-from polestep.arm.trajectory import Point, Trajectory, plan_trajectory
+from polestep.arm.trajectory import plan_trajectory
 from polestep.cartpole import CartPole
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
+from polestep.control.trajectory import Trajectory, TrajectoryPoint
 
 DT, STATE, BATCH, STEPS = 0.001, (0.1, 0.5, -0.2, 0.3), 1024, 500
 
@@ -77,7 +78,7 @@ def growth(folder: Path) -> None:
         return lambda: CartPole().rollout(starts, forces, DT)
 
     def trajectory(n: int) -> Any:
-        points = [Point(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
+        points = [TrajectoryPoint(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
         start = Waypoint((0.0, 0.0))
         return lambda: plan_trajectory(start, Trajectory.from_points(Arm.joints, points), 2.0)
 

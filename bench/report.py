@@ -14,7 +14,8 @@ from typing import Any
 from rosbags.rosbag2 import Reader
 
 from _common import row, table
-from polestep.view.topics import ENERGIES, JOINTS
+from polestep.topics import ENERGIES
+from support import RIGS
 from support.bags import STORAGES, TYPES, joints, number, write_bag
 
 SECONDS, RATE = 3600, 200
@@ -26,7 +27,7 @@ def hour() -> Iterator[tuple[float, str, Any]]:
     for step in range(SECONDS * RATE):
         t = step / RATE
         swing = [math.sin(t), math.cos(t)]
-        state = joints(t, JOINTS["arm"], swing, swing, swing)
+        state = joints(t, RIGS["arm"].joints, swing, swing, swing)
         data = bytes(TYPES.serialize_cdr(state, state.__msgtype__))
         for topic in ("/joint_states", "/joint_commands", "/joint_reference"):
             yield t, topic, data

@@ -23,7 +23,7 @@ from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.port import SerialLine
 from polestep.kondo.states import DriverState
-from polestep.nodes._messages import to_nanoseconds
+from polestep.ros.messages import to_nanoseconds
 from support import wait_for
 
 SECONDS = 10.0  # for each run of the node

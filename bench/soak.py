@@ -11,7 +11,7 @@ from geometry_msgs.msg import Twist, Vector3
 from visualization_msgs.msg import MarkerArray
 
 from _common import domain, row, table
-from polestep.config.rigs import RIGS
+from support import RIGS
 
 WARM_UP = 60  # s
 

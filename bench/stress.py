@@ -10,9 +10,8 @@ import numpy as np
 from sensor_msgs.msg import JointState
 
 from _common import domain, row, table
-from polestep.config.rigs import RIGS
-from polestep.numerics.plant import wrap
-from support import stress, wait_for
+from polestep.numerics.arrays import wrap
+from support import RIGS, stress, wait_for
 from support.graph import upright
 from support.network import TwoHosts, why_not
 

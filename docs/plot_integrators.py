@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polestep.cartpole import CartPole
-from polestep.numerics.plant import Equations, State, rk4
+from polestep.numerics.arrays import State
+from polestep.numerics.runge_kutta import Equations, rk4
 
 DOCS = Path(__file__).resolve().parent
 MODEL = CartPole()
@@ -18,9 +19,9 @@ DURATION = 10.0  # s
 STEPS = (0.02, 0.01, 0.005)  # s
 
 
-def euler(f: Equations, state: Any, u1: float, u2: float, dt: float) -> State:
+def euler(f: Equations, state: Any, efforts: Any, dt: float) -> State:
     q1, q2, v1, v2 = state
-    a1, a2 = f(q1, q2, v1, v2, u1, u2)
+    a1, a2 = f(q1, q2, v1, v2, *efforts)
     return q1 + dt * v1, q2 + dt * v2, v1 + dt * a1, v2 + dt * a2
 
 
@@ -29,7 +30,7 @@ def drift(example: str, integrator: Callable[..., State], dt: float) -> list[flo
     accel = runpy.run_path(str(DOCS.parent / "examples" / "equations" / example))["accel"]
     states = [START]
     for _ in range(round(DURATION / dt)):
-        states.append(integrator(lambda *x: accel(x[:4], x[4], MODEL), states[-1], 0.0, 0.0, dt))
+        states.append(integrator(lambda *x: accel(x[:4], x[4], MODEL), states[-1], (0.0, 0.0), dt))
     return [MODEL.energy(state) - MODEL.energy(START) for state in states]
 
 

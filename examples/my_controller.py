@@ -3,23 +3,37 @@
 import math
 from contextlib import suppress
 
+import numpy as np
 import rclpy
 from sensor_msgs.msg import JointState
+
+from polestep.cartpole import CartPole
+from polestep.numerics import lqr
+
+MODEL = CartPole()
+GAIN = lqr(*MODEL.linearize(), Q=[10, 100, 1, 1], R=0.1, dt=1 / 200).gain[0]
+FREQUENCY_SQUARED = 1.5 * MODEL.gravity / MODEL.pole_length  # of the hanging pole, in 1/s²
+CATCH_ANGLE = 0.5  # rad from upright, within which LQR takes over
+PUMP_FORCE = 10 * (MODEL.cart_mass + MODEL.pole_mass)  # N, which gives 10 m/s²
+PUMP_GAIN, KICK = 0.5, 0.1  # s and rad/s; the kick starts a pole that hangs still
+CENTRING, DAMPING = 2.0, 3.0  # N/m and N·s/m, which keep the cart near the middle
 
 
 def force(x: float, theta: float, v: float, w: float) -> float:
     theta = math.remainder(theta, math.tau)
-    if abs(theta) < 0.5:  # the gain comes from `polestep tune cartpole`
-        return 9.6 * x + 75.8 * theta + 11.7 * v + 18.2 * w
-    energy = w * w / 29.4 + math.cos(theta) - 1  # zero for a pole that just reaches the top
-    pump = max(-1.0, min(1.0, 0.5 * energy * (w + 0.1) * math.cos(theta)))
-    return 11 * pump - 2 * x - 3 * v
+    if abs(theta) < CATCH_ANGLE:
+        return float(-GAIN @ (x, theta, v, w))
+    # The pole's energy in units of m g l / 2. It is zero for a pole that just reaches the top.
+    energy = w * w / (2 * FREQUENCY_SQUARED) + math.cos(theta) - 1
+    pump = np.clip(PUMP_GAIN * energy * (w + KICK) * math.cos(theta), -1, 1)
+    return float(PUMP_FORCE * pump - CENTRING * x - DAMPING * v)
 
 
 def on_state(state: JointState) -> None:
     cart, pole = state.name.index("cart"), state.name.index("pole")
-    u = force(*(values[i] for values in (state.position, state.velocity) for i in (cart, pole)))
-    commands.publish(JointState(header=state.header, name=["cart"], effort=[u]))
+    q, v = state.position, state.velocity
+    effort = force(q[cart], q[pole], v[cart], v[pole])
+    commands.publish(JointState(header=state.header, name=["cart"], effort=[effort]))
 
 
 rclpy.init()

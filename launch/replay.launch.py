@@ -10,11 +10,12 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
 from launch_ros.actions import Node, PushRosNamespace
 
+from polestep.bags.settings import PlayerSettings
 from polestep.config.plan import clean_namespace, require_page
+from polestep.config.web import WebSettings
 from polestep.launching import rviz, state_publisher, typed
 from polestep.optional import require
 from polestep.settings import build, flatten, truth
-from polestep.view.settings import PlayerSettings, WebSettings
 
 ARGUMENTS = {
     "offset": ("0", "Seconds into the bag at which to start"),
@@ -32,8 +33,8 @@ ARGUMENTS = {
 def replay(context: LaunchContext) -> list[Any]:
     """Check the arguments and the bag, then start the player and the viewers."""
     require("A replay", "rosbags")
-    from polestep.view.bag.playback import Playback
-    from polestep.view.bag.reader import Bag
+    from polestep.bags.playback import Playback
+    from polestep.bags.reader import Bag
 
     given = context.launch_configurations
     player, page = build(PlayerSettings, given), build(WebSettings, {**given, "replay": True})

@@ -4,49 +4,95 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 from polestep.cli import COMMANDS
 from polestep.config.loader import schemas
-from polestep.config.rigs import RIGS
 from polestep.settings import specs
-from support import ROOT, polestep
+from support import RIGS, ROOT, polestep
 
 SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
-    {"__init__", "errors", "extras"},
+    {"__init__", "errors", "extras", "topics"},
     {"settings", "yamlfile", "optional"},
     {"numerics"},
-    {"arm", "biped", "cartpole"},
-    {"equations", "kondo"},
-    {"config", "view"},
+    {"simulation", "kondo", "figures"},
+    {"control", "equations"},
+    {"rig"},
+    {"rigs"},
+    {"config"},
+    {"page", "bags"},
+    {"ros"},
+    set(RIGS),
     {"nodes", "launching"},
     {"cli"},
     {"__main__"},
 ]
+RANK = {part: index for index, layer in enumerate(LAYERS) for part in layer}
+# The files of a rig's folder that join it to the rest. The others are its model and controllers.
+JOINING = {"rig.py", "panel.py", "messages.py", "offline.py"}
+FILES = {
+    path: path.relative_to(SOURCE).parts[0].removesuffix(".py") for path in SOURCE.rglob("*.py")
+}
+
+
+def nodes_of(path):
+    return ast.walk(ast.parse(path.read_text()))
 
 
 def imports():
-    for path in SOURCE.rglob("*.py"):
-        part = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())):
+    for path, part in FILES.items():
+        for node in nodes_of(path):
             if isinstance(node, ast.Import):
-                yield from ((part, alias.name.split(".")) for alias in node.names)
+                yield from ((path, part, alias.name.split(".")) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
-                yield part, [*node.module.split("."), node.names[0].name]
+                yield path, part, [*node.module.split("."), node.names[0].name]
 
 
-def test_imports_point_one_way_and_only_nodes_know_ros():
-    rank = {part: index for index, layer in enumerate(LAYERS) for part in layer}
-    for part, module in imports():
-        if module[0] == "polestep" and {part, module[1]} != {"config", "view"}:
-            assert part == module[1] or rank[module[1]] < rank[part], (part, module)
+def test_imports_point_one_way():
+    for path, part, module in imports():
+        if module[0] == "polestep":
+            assert part == module[1] or RANK[module[1]] < RANK[part], (path, module)
+
+
+def test_only_the_ros_side_knows_ros_and_no_model_knows_a_file_or_a_clock():
+    for path, part, module in imports():
         if re.fullmatch(r"rclpy|\w+_(msgs|srvs|interfaces)", module[0]):
-            assert part == "nodes", (part, module)
-        if part in LAYERS[2] | LAYERS[3]:
-            assert module[0] not in ("time", "pathlib", "os", "yaml"), (part, module)
+            assert part in ("nodes", "ros") or path.name == "messages.py", (path, module)
+        in_a_rig = part in RIGS and path.name not in JOINING
+        if in_a_rig or part in ("numerics", "simulation", "control", "figures"):
+            assert module[0] not in ("time", "pathlib", "os", "yaml"), (path, module)
+            assert module[0] != "polestep" or RANK[module[1]] < RANK["rig"] or module[1] == part
+        assert module[0] != "unittest", path
+        assert part not in RIGS or module[0] not in ("viser", "matplotlib"), path
+
+
+def test_no_shared_file_names_a_rig():
+    names = "|".join([*RIGS, "cart", "pole", *(n for rig in RIGS.values() for n in rig.nodes)])
+    for path, part in FILES.items():
+        if part not in (*RIGS, "nodes", "cli", "rigs"):
+            tree = list(nodes_of(path))
+            docstrings = [node.value for node in tree if isinstance(node, ast.Expr)]
+            texts = [n.value for n in tree if isinstance(n, ast.Constant) and n not in docstrings]
+            assert not re.findall(rf"\b(?:{names})\b", " ".join(map(str, texts))), path
+        assert "pendulum" not in path.read_text().lower() or part == "biped", path
+
+
+def test_each_class_name_has_one_meaning():
+    names = [n.name for path in FILES for n in nodes_of(path) if isinstance(n, ast.ClassDef)]
+    assert not [name for name, count in Counter(names).items() if count > 1]
+
+
+def test_importing_a_node_changes_no_signal_handler():
+    pytest.importorskip("rclpy")
+    code = (
+        "import signal, sys; sys.argv[0] = '-m'; import polestep.nodes.leg_ik; "
+        "assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
 
 
 def test_the_main_nodes_import_no_optional_package():
@@ -78,7 +124,9 @@ def test_the_ros_plugins_that_would_let_colcon_test_run_nothing_are_off(pytestco
 
 def test_the_manual_names_every_parameter():
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    keys = {key for rig in RIGS for schema in schemas(rig).values() for key in specs(schema)}
+    keys = {
+        key for rig in RIGS.values() for schema in schemas(rig).values() for key in specs(schema)
+    }
     assert not {key for key in keys if not re.search(rf"[`.]{key.split('.')[-1]}`", manual)}
 
 

@@ -26,10 +26,11 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from polestep.config.discovery import quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
-from polestep.config.rigs import RIGS
 from polestep.config.rviz import rviz_text
 from polestep.config.urdf import build_urdf
 from polestep.errors import UserError, suggest
+from polestep.rig import Rig
+from polestep.rigs import find_rig
 from polestep.settings import truth
 
 __all__ = ["Run", "describe_rig"]
@@ -46,11 +47,7 @@ _ARGUMENTS = {
     "record": ("false", "Record a new bag in the current folder"),
     "use_sim_time": ("", "Put every node on /clock, which a simulated plant then publishes"),
 }
-_BIPED_ARGUMENTS = {
-    "port": ("", "The servos' serial device or pyserial URL, or 'emulator'"),
-    "motion": ("", "The motion to start with: stand, sway, squat, foot or march"),
-    "physics": ("false", "Put MuJoCo behind the emulated servos"),
-}
+_PHYSICS_ARGUMENT = ("false", "Put MuJoCo behind the emulated servos")
 
 
 @dataclass(frozen=True)
@@ -61,20 +58,26 @@ class Run:
 
     def options(self, executable: str) -> dict[str, Any]:
         """Return the parameters and the condition of one of the rig's nodes, for `Node(...)`."""
-        return {
+        options = {
             "parameters": [typed(self._plan.parameters(executable))],
-            "condition": IfCondition(str(executable in self._plan.executables)),
+            "condition": IfCondition(str(executable in self._plan.nodes)),
             "output": "screen",
         }
+        if self._plan.arguments:
+            options["arguments"] = self._plan.arguments
+        return options
 
 
 def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescription:
     """Return a launch description of `nodes`, with the arguments and tools that every rig has."""
-    declared = _ARGUMENTS | (_BIPED_ARGUMENTS if rig == "biped" else {})
+    found = find_rig(rig)
+    declared = _ARGUMENTS | {name: ("", text) for name, text in found.options.items()}
+    if found.physics:
+        declared["physics"] = _PHYSICS_ARGUMENT
 
     def start(context: LaunchContext) -> list[Any]:
         return _actions(
-            rig, nodes, {name: context.launch_configurations[name] for name in declared}
+            found, nodes, {name: context.launch_configurations[name] for name in declared}
         )
 
     arguments = [
@@ -109,31 +112,34 @@ def state_publisher(urdf: str, namespace: str, sim_time: bool) -> Node:
     )
 
 
-def rviz(rig: str, namespace: str, sim_time: bool) -> Node:
+def rviz(rig: Rig, namespace: str, sim_time: bool) -> Node:
     """Return RViz, set up for a rig in a namespace."""
-    folder = tempfile.TemporaryDirectory(prefix="polestep-")
-    atexit.register(folder.cleanup)
-    path = Path(folder.name, f"{rig}.rviz")
-    path.write_text(rviz_text(rig, namespace), encoding="utf-8")
+    arguments = []
+    if rig.rviz:
+        folder = tempfile.TemporaryDirectory(prefix="polestep-")
+        atexit.register(folder.cleanup)
+        path = Path(folder.name, rig.rviz.name)
+        path.write_text(rviz_text(rig.rviz, namespace), encoding="utf-8")
+        arguments = ["-d", str(path)]
     parameters = [{"use_sim_time": sim_time}]
     return Node(
         package="rviz2",
         executable="rviz2",
-        arguments=["-d", str(path)],
+        arguments=arguments,
         parameters=parameters,
         additional_env=quick_discovery(),
     )
 
 
-def _actions(rig: str, nodes: Callable[[Run], list[Node]], given: dict[str, str]) -> list[Any]:
+def _actions(rig: Rig, nodes: Callable[[Run], list[Node]], given: dict[str, str]) -> list[Any]:
     def flag(name: str) -> bool:
         return truth(name, given.get(name, "false"))
 
     namespace = clean_namespace(given["namespace"])
-    controllers = ("default", "none", RIGS[rig].controller)
+    controllers = ("default", "none", rig.controller)
     if given["controller"] not in controllers:
         raise UserError(f"unknown controller; {suggest(given['controller'], controllers)}")
-    direct = [f"{name}={given[name]}" for name in ("port", "motion", "lan") if given.get(name)]
+    direct = [f"{name}={given[name]}" for name in (*rig.options, "lan") if given.get(name)]
     planned = plan(
         rig,
         Path(given["params_file"]).expanduser() if given["params_file"] else None,
@@ -150,7 +156,12 @@ def _actions(rig: str, nodes: Callable[[Run], list[Node]], given: dict[str, str]
     info = {"rig_config": config.text(), "describe": False}
     actions = [
         *nodes(Run(planned)),
-        Node(package="polestep", executable="rig_info", parameters=[typed(info)]),
+        Node(
+            package="polestep",
+            executable="rig_info",
+            arguments=planned.arguments,
+            parameters=[typed(info)],
+        ),
         state_publisher(build_urdf(config), namespace, sim_time),
     ]
     if flag("rviz"):
@@ -165,7 +176,7 @@ def _actions(rig: str, nodes: Callable[[Run], list[Node]], given: dict[str, str]
     if not flag("record"):
         return [group]
     # The rig starts on the recorder's first words, so that the bag holds the start of the run.
-    recorder, pending = _recorder(rig, namespace), [group]
+    recorder, pending = _recorder(rig.name, namespace), [group]
 
     def heard(_: object) -> GroupAction | None:
         return pending.pop() if pending else None

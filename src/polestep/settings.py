@@ -15,12 +15,14 @@ from typing import Any, TypeVar
 
 from polestep.errors import UserError, one_line, suggest
 
+__all__ = ["setting"]
+
 S = TypeVar("S", bound="Settings")
 N = TypeVar("N", bound="Named[Any]")
 
 _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
-_FAR_BEYOND = 10  # times its limit; a value nearer than that may well be meant as it stands
+_FAR_BEYOND = 8  # times its limit; a value nearer than that may well be meant as it stands
 _types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -204,7 +206,7 @@ def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
         parts = dict(settings)
     else:
         parts = {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings)}
-    values = {}
+    values: dict[str, Any] = {}
     for name, part in parts.items():
         if isinstance(part, Settings | Named):
             values |= {f"{name}.{key}": value for key, value in flatten(part).items()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.arm.trajectory import MAX_POINTS, Point, Trajectory
+from polestep.control.trajectory import MAX_POINTS, Trajectory, TrajectoryPoint
 from polestep.errors import UserError
 from support.loops import ENCODER, arm_loop, tracking_errors
 
@@ -78,7 +78,7 @@ def test_a_sampled_trajectory_is_followed_on_time_with_joints_in_any_order(order
         return np.add(rates, [[0.5, 0.2], [0, 0], [0, 0]])
 
     loop = holding()
-    points = [Point(t, *wave(t)[: order + 1]) for t in np.arange(41) / 20]
+    points = [TrajectoryPoint(t, *wave(t)[: order + 1]) for t in np.arange(41) / 20]
     loop.controller.follow(Trajectory.from_points(BOTH[::-1], points))
     expected = [wave(min(k / 200, 2))[0, ::-1] for k in range(2, 502)]
     assert loop.run(2.5)[:, :2] == approx(np.array(expected), abs=5e-4 if order else 2e-3)
@@ -87,7 +87,9 @@ def test_a_sampled_trajectory_is_followed_on_time_with_joints_in_any_order(order
 def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
     loop = holding()
     loop.controller.follow(
-        Trajectory.from_points(["elbow"], [Point(0.0, [2.0]), Point(1.0, [1.5])])
+        Trajectory.from_points(
+            ["elbow"], [TrajectoryPoint(0.0, [2.0]), TrajectoryPoint(1.0, [1.5])]
+        )
     )
     rows = loop.run(4)
     assert abs(rows[:, 3]).max() < 2.01
@@ -99,16 +101,20 @@ def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
 @pytest.mark.parametrize(
     ("names", "points", "reason"),
     [
-        (BOTH, [Point(1, [0, 0])] * (MAX_POINTS + 1), "10,001 points"),
-        (["elbw"], [Point(1, [0])], "did you mean elbow"),
-        (["elbow", "elbow"], [Point(1, [0, 0])], "each once"),
-        ([], [Point(1, [])], "must name"),
-        (BOTH, [Point(1, [0])], "point 0 has 1 positions"),
-        (BOTH, [Point(1, [0, 0], [0, 0]), Point(2, [0, 0])], "point 1 has 0 velocities"),
-        (BOTH, [Point(1, [0, math.nan])], "NaN"),
-        (BOTH, [Point(1, [0, 0]), Point(1, [1, 1])], "does not at point 1"),
-        (BOTH, [Point(-1, [0, 0])], "does not at point 0"),
-        (BOTH, [Point(1, [90, 0])], "use radians"),
+        (BOTH, [TrajectoryPoint(1, [0, 0])] * (MAX_POINTS + 1), "10,001 points"),
+        (["elbw"], [TrajectoryPoint(1, [0])], "did you mean elbow"),
+        (["elbow", "elbow"], [TrajectoryPoint(1, [0, 0])], "each once"),
+        ([], [TrajectoryPoint(1, [])], "must name"),
+        (BOTH, [TrajectoryPoint(1, [0])], "point 0 has 1 positions"),
+        (
+            BOTH,
+            [TrajectoryPoint(1, [0, 0], [0, 0]), TrajectoryPoint(2, [0, 0])],
+            "point 1 has 0 velocities",
+        ),
+        (BOTH, [TrajectoryPoint(1, [0, math.nan])], "NaN"),
+        (BOTH, [TrajectoryPoint(1, [0, 0]), TrajectoryPoint(1, [1, 1])], "does not at point 1"),
+        (BOTH, [TrajectoryPoint(-1, [0, 0])], "does not at point 0"),
+        (BOTH, [TrajectoryPoint(1, [90, 0])], "use radians"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

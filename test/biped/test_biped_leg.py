@@ -104,7 +104,7 @@ def test_a_refusal_names_the_foot_and_the_joint():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("model: {thigh: 53}", "model.thigh is 53, but lengths are in metres; did you mean 0.053?"),
+        ("model: {thigh: 53}", "at most 1 m; lengths are in metres; did you mean 0.053?"),
         ("body: {hip_width: 65}", "did you mean 0.065?"),
         ("body: {mass: 200}", "masses are in kilograms; did you mean 0.2?"),
         ("body: {sole_mass: 10}", "did you mean 0.01?"),

@@ -10,8 +10,7 @@ from polestep.cartpole.controller import BALANCING, LOST, SWINGING, CartPoleCont
 from polestep.cartpole.settings import LqrSettings
 from polestep.errors import UserError
 from polestep.numerics import lqr
-from polestep.numerics.plant import wrap
-from polestep.numerics.sensor import Reading
+from polestep.numerics.arrays import wrap
 from support.loops import (
     ENCODER,
     OTHER_CARTS,
@@ -24,7 +23,7 @@ from support.loops import (
 
 
 def first_force(state, **settings):
-    return CartPoleController(LqrSettings(**settings)).answer(1, Reading(state[:2], state[2:]))[0]
+    return CartPoleController(LqrSettings(**settings)).control(state, 0.0)
 
 
 def test_the_force_is_the_discrete_gain_with_the_angle_wrapped_and_saturated():

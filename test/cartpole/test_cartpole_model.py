@@ -74,7 +74,7 @@ def test_a_rollout_is_the_same_steps_one_by_one():
 
 def test_bad_shapes_and_huge_batches_are_refused():
     plant = CartPole()
-    with pytest.raises(ValueError, match="four finite numbers"):
+    with pytest.raises(ValueError, match="4 finite numbers"):
         plant.step((0, 0, 0), 0.0, 0.01)
     with pytest.raises(ValueError, match="one force"):
         plant.accel((0, 0, 0, 0), (1, 2))

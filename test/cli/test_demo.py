@@ -10,7 +10,7 @@ from support import polestep, wait_for
 
 def nodes_of(demo):
     def name(child):
-        return next(word for word in child.cmdline() if "polestep.nodes." in word).split(".")[-1]
+        return child.cmdline()[child.cmdline().index("polestep.nodes") + 1]
 
     return {name(child): child for child in psutil.Process(demo.pid).children()}
 
@@ -25,7 +25,7 @@ def gone(process):
 def test_it_runs_in_a_namespace_describes_itself_to_latecomers_and_exits_cleanly(ros):
     from std_msgs.msg import String
 
-    from polestep.nodes._base import LATCHED
+    from polestep.ros.node import LATCHED
 
     ros.env["ROS_STATIC_PEERS"] = "127.0.0.3"
     demo = ros.demo("cartpole", "--headless", "--namespace", "a", "--set", "q=[1, 1.5, 1, 1]")

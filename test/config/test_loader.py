@@ -2,9 +2,9 @@
 import pytest
 
 from polestep.config.loader import config_from_text, load_config, schemas
-from polestep.config.rigs import RIGS
 from polestep.errors import UserError
 from polestep.settings import flatten, specs
+from support import RIGS
 
 SHARED = "/**:\n  ros__parameters:\n    "
 SAMPLE = "# µ\n/**:\n  ros__parameters:\n    model:\n      pole_length: 0.5\n"
@@ -22,7 +22,7 @@ def load(tmp_path):
 
 @pytest.mark.parametrize("rig", RIGS)
 def test_the_shipped_file_agrees_with_the_python_defaults(rig):
-    for node, schema in schemas(rig).items():
+    for node, schema in schemas(RIGS[rig]).items():
         assert load_config(rig).parameters(node) == flatten(schema())
         assert all(spec.description for spec in specs(schema).values())
 

@@ -8,9 +8,9 @@ import yaml
 from pytest import approx
 
 from polestep.config.loader import load_config
-from polestep.config.rigs import RIGS
 from polestep.config.rviz import rviz_text
 from polestep.config.urdf import build_urdf
+from support import RIGS
 
 ODD = {
     "cartpole": "cart_mass=1.3 pole_mass=0.4 pole_length=0.7 cart_friction=0.2 pole_friction=0.03",
@@ -22,7 +22,7 @@ ODD = {
 def test_mujoco_finds_the_python_model_in_the_urdf(rig):
     mujoco = pytest.importorskip("mujoco")
     config = load_config(rig, None, [f"model.{pair}" for pair in ODD[rig].split()])
-    plant = config.settings(*RIGS[rig].description).model
+    plant = config.plant_settings().model
     keep_links = '<mujoco><compiler fusestatic="false"/></mujoco></robot>'
     model = mujoco.MjModel.from_xml_string(build_urdf(config).replace("</robot>", keep_links))
     data = mujoco.MjData(model)
@@ -76,6 +76,6 @@ def test_rviz_looks_at_the_root_link_under_the_namespace(rig):
     robot = ElementTree.fromstring(build_urdf(load_config(rig)))
     children = {child.get("link") for child in robot.iter("child")}
     (root,) = {link.get("name") for link in robot.iter("link")} - children
-    manager = yaml.safe_load(rviz_text(rig, "a/b"))["Visualization Manager"]
+    manager = yaml.safe_load(rviz_text(RIGS[rig].rviz, "a/b"))["Visualization Manager"]
     assert manager["Global Options"]["Fixed Frame"] == f"a/b/{root}"
     assert [d["TF Prefix"] for d in manager["Displays"] if "RobotModel" in d["Class"]] == ["a/b"]

@@ -11,16 +11,18 @@ from pytest import approx
 pytest.importorskip("sympy")
 
 from polestep.arm import Arm
+from polestep.arm import derivation as arm
 from polestep.cartpole import CartPole
-from polestep.equations import lagrange, mechanisms, render
+from polestep.cartpole import derivation as cartpole
+from polestep.cli.check import CHECKS
+from polestep.equations import lagrange, render
 from polestep.equations.judge import judge
-from polestep.equations.rigs import RIGS
 from support import ROOT
 
 MECHANISMS = {
-    "cartpole": mechanisms.cartpole(),
-    "arm": mechanisms.arm(),
-    "absolute": mechanisms.arm(absolute=True),
+    "cartpole": cartpole.symbolic_model(),
+    "arm": arm.symbolic_model(),
+    "absolute": arm.symbolic_model(absolute=True),
 }
 CART = CartPole(
     cart_mass=1.7,
@@ -105,9 +107,9 @@ def test_the_printed_steps_agree_with_each_other(name):
 def test_the_printed_python_is_judged_right(name, friction):
     accel = module(name, friction).accel
     if name == "cartpole":
-        verdict = judge(RIGS[name], lambda x, u, model: np.array(accel(x, u[0], model)))
+        verdict = judge(CHECKS[name], lambda x, u, model: np.array(accel(x, u[0], model)))
     else:
-        verdict = judge(RIGS["arm"], lambda *call: np.array(accel(*call)))
+        verdict = judge(CHECKS["arm"], lambda *call: np.array(accel(*call)))
     assert verdict.right
     assert verdict.conventions == ["absolute"] * (name == "absolute")
 

@@ -9,14 +9,16 @@ import pytest
 from pytest import approx
 
 from polestep.arm import Arm
+from polestep.arm.checking import CHECKS as ARM
 from polestep.cartpole import CartPole
+from polestep.cartpole.checking import CHECKS as CARTPOLE
+from polestep.cli.check import CHECKS
 from polestep.equations.judge import judge
 from polestep.equations.report import report
-from polestep.equations.rigs import ARM, CARTPOLE, RIGS
 from polestep.equations.userfile import UserFunction
-from support import ROOT
+from support import ROOT, equation_files
 
-GALLERY = ROOT / "examples" / "equations"
+GALLERY = equation_files()
 # name: conventions, wrong accelerations, wrong parts, energy kept (with no effort, with one)
 VERDICTS = {
     "cartpole_right": ([], [], [], (True, True)),
@@ -35,11 +37,11 @@ VERDICTS = {
 
 
 def gallery(name):
-    rig = RIGS[name.partition("_")[0]]
-    return rig, UserFunction(rig, GALLERY / f"{name}.py")
+    rig = CHECKS[name.partition("_")[0]]
+    return rig, UserFunction(rig, GALLERY[name])
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in GALLERY.glob("*.py")))
+@pytest.mark.parametrize("name", GALLERY)
 def test_gallery(name):
     if "gymnasium" in name:
         pytest.importorskip("gymnasium")
@@ -150,7 +152,7 @@ def test_the_spoilt_part_is_named_whatever_the_convention(slips, parts):
         assert (verdict.conventions, verdict.parts) == (conventions, parts)
 
 
-@pytest.mark.parametrize(("rig", "form"), [(CARTPOLE, cartpole), (ARM, arm)], ids=RIGS)
+@pytest.mark.parametrize(("rig", "form"), [(CARTPOLE, cartpole), (ARM, arm)], ids=CHECKS)
 def test_two_slips_are_not_taken_for_a_wrong_inertia(rig, form):
     assert judge(rig, form(weight=2, force=2)).parts == ["gravity", "input"]
     assert judge(rig, form(spin=2, force=3)).parts == ["velocity terms", "input"]
@@ -185,14 +187,14 @@ def test_sloppy_constants_are_wrong_and_get_a_hint(accel, part, hint):
     ],
     ids=["past level", "past a turn", "at speed", "at full effort", "in combination"],
 )
-@pytest.mark.parametrize("rig", RIGS.values(), ids=RIGS)
+@pytest.mark.parametrize("rig", CHECKS.values(), ids=CHECKS)
 def test_faults_that_hide_from_gentle_states_are_caught(rig, spoil):
     verdict = judge(rig, lambda x, u, model: np.array(model.accel(*spoil(x, u))))
     assert not verdict.right and verdict.conventions == []
     assert verdict.example.theirs != approx(verdict.example.right, rel=1e-4)
 
 
-@pytest.mark.parametrize("rig", RIGS.values(), ids=RIGS)
+@pytest.mark.parametrize("rig", CHECKS.values(), ids=CHECKS)
 def test_single_precision_is_right(rig):
     verdict = judge(rig, lambda x, u, m: np.float32(m.accel(np.float32(x), np.float32(u))))
     assert verdict.right
@@ -233,7 +235,7 @@ def test_a_simulation_that_blows_up_is_cut_short():
     assert 1 < len(free.theirs) < len(free.right) and np.isfinite(free.theirs).all()
 
 
-@pytest.mark.parametrize("rig", RIGS.values(), ids=RIGS)
+@pytest.mark.parametrize("rig", CHECKS.values(), ids=CHECKS)
 def test_trial_parameters_all_differ(rig):
     for model in rig.models:
         values = [1, *(getattr(model, name) for name in rig.fields)]

@@ -10,9 +10,9 @@ import random
 import numpy as np
 import pytest
 
+from polestep.cli.check import CHECKS
 from polestep.equations.judge import judge
-from polestep.equations.rigs import RIGS
-from support import ROOT
+from support import equation_files
 
 # Each symbol is replaced by this many others, in turn. Set it to 99 to try every one.
 SWAPS = int(os.environ.get("POLESTEP_SWAPS", "1"))
@@ -103,8 +103,8 @@ def fresh_calls(rig):
     "name", ["cartpole_right", "cartpole_half_length", "arm_right", "arm_absolute"]
 )
 def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
-    rig = RIGS[name.partition("_")[0]]
-    source = (ROOT / "examples" / "equations" / f"{name}.py").read_text(encoding="utf-8")
+    rig = CHECKS[name.partition("_")[0]]
+    source = equation_files()[name].read_text(encoding="utf-8")
     calls, own = fresh_calls(rig), judge(rig, load(source)).conventions
     before = [load(source)(*call) for call in calls]
     caught, read_alike, named = 0, 0, []
@@ -124,7 +124,9 @@ def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
             assert verdict.right and verdict.conventions == own, line
         elif verdict.right:
             names = verdict.conventions
-            reading = next(r for r in rig.readings if [c.name for c in r.conventions] == names)
+            reading = next(
+                r for r in rig.interpretations if [c.name for c in r.conventions] == names
+            )
             for state, effort, model in calls:
                 theirs = accel([state[k] for k in reading.order], effort, model)
                 assert theirs == pytest.approx(reading.accel(state, effort, model)), line

@@ -3,7 +3,7 @@
 import pytest
 
 from polestep.arm import Arm
-from polestep.equations.rigs import ARM
+from polestep.arm.checking import CHECKS as ARM
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import UserFunction
 

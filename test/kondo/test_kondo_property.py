@@ -128,7 +128,7 @@ def disturb(robot, watcher, dice):
 @pytest.mark.parametrize("version", ["3.5", "3.6"])
 def test_nothing_unsafe_gets_through_in_120_000_exchanges(version, echo, flips):
     messages = pytest.importorskip("sensor_msgs.msg")
-    from polestep.nodes._messages import read_command
+    from polestep.ros.messages import read_command
 
     dice = random.Random(f"{version} {echo} {flips}")
     robot = random_robot(dice, version, echo)

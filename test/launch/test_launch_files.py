@@ -14,8 +14,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from polestep.config.rigs import RIGS
-from polestep.nodes._base import LATCHED
+from polestep.ros.node import LATCHED
+from support import RIGS
 from support.graph import upright
 
 MOVING = {"cartpole": "pole_link", "arm": "forearm", "biped": "base_link"}

@@ -12,7 +12,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from visualization_msgs.msg import MarkerArray
 
 from polestep.arm import Arm
-from polestep.nodes._messages import to_nanoseconds
+from polestep.ros.messages import to_nanoseconds
 from support import reference, wait_for
 
 

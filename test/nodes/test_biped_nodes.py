@@ -23,7 +23,7 @@ from polestep.biped import Leg
 from polestep.biped.joints import JOINTS
 from polestep.biped.robot import BASE_JOINTS
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
-from polestep.nodes._messages import to_nanoseconds
+from polestep.ros.messages import to_nanoseconds
 from support import reference, wait_for
 
 

@@ -20,7 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from polestep.biped.joints import JOINTS
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
-from polestep.nodes._messages import to_stamp
+from polestep.ros.messages import to_stamp
 from support import wait_for
 from support.servos import Desk, Tap
 

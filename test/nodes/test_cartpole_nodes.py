@@ -15,8 +15,8 @@ from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
 from polestep.cartpole import CartPole
-from polestep.nodes._messages import to_nanoseconds
 from polestep.numerics import lqr
+from polestep.ros.messages import to_nanoseconds
 from support import ROOT, wait_for
 from support.graph import FAST, trajectory, upright
 from support.loops import ENCODER, UPRIGHT, cartpole_loop

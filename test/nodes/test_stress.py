@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 pytest.importorskip("rclpy")
-from polestep.config.rigs import RIGS
-from support import stress, wait_for
+from support import RIGS, stress, wait_for
 from support.network import TwoHosts, why_not
 
 

@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from polestep.errors import UserError
-from polestep.nodes._trajectory_wire import read_trajectory
+from polestep.ros.trajectory_bytes import read_trajectory
 
 FIELDS = ("positions", "velocities", "accelerations", "effort")
 

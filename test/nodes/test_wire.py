@@ -8,8 +8,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
-from polestep.nodes._messages import to_stamp
-from polestep.nodes._wire import Layout
+from polestep.ros.joint_bytes import Layout
+from polestep.ros.messages import to_stamp
 
 STAMP = 1_700_000_000_123_456_789
 NAMES = (["cart"], ["cart", "pole"], ["pole", "cart"], ["shoulder", "elbow"], ["a", "bcd"])

@@ -4,8 +4,8 @@ from pytest import approx
 
 from polestep.cartpole import CartPole
 from polestep.cartpole.settings import LqrSettings
+from polestep.control.kalman_filter import KalmanFilter, noise_model
 from polestep.numerics import discretize, kalman, lqr
-from polestep.numerics.observer import Observer, noise_model
 from polestep.settings import build
 
 A, B = CartPole().linearize()
@@ -45,10 +45,10 @@ def test_only_the_discrete_gain_is_stable_at_20_hz():
 def test_the_controllers_kalman_gain_agrees_with_python_control(measured):
     control = pytest.importorskip("control")
     settings = build(LqrSettings, {"sensor.encoder_counts": 4096, "sensor.velocity_noise": 0.1})
-    Ad, W, V = noise_model(settings.model, A, settings)
+    Ad, W, V = noise_model(settings)
     W = (W + W.T) / 2
     theirs, _, _ = control.dlqe(Ad, np.eye(4), np.eye(measured, 4), W, V[:measured, :measured])
-    assert Ad @ Observer(settings.model, A, settings).gains[measured] == approx(theirs, rel=1e-6)
+    assert Ad @ KalmanFilter(settings).gains[measured] == approx(theirs, rel=1e-6)
 
 
 @pytest.mark.parametrize("Ad", [[[0.9, 1], [0, 0]], [[0, 0], [0, 0]], [[1.1, 2.2], [0.5, 1]]])

@@ -8,6 +8,9 @@ import sys
 import time
 from pathlib import Path
 
+from polestep.rigs import shipped_rigs
+
+RIGS = {rig.name: rig for rig in shipped_rigs()}
 ROOT = Path(__file__).resolve().parents[2]
 NO_LAUNCH = "needs launch_ros and a colcon build of polestep; source ROS 2 and the workspace"
 NO_PROGRAM = "needs a system program:"  # such a skip is fine under `make test`, but not in CI
@@ -40,3 +43,9 @@ def wait_for(condition, timeout=40.0, meanwhile=None):
             meanwhile()
         time.sleep(0.02)
     return value
+
+
+def equation_files():
+    """Return each file of equations by its name: the examples, and those that only tests use."""
+    folders = ROOT / "examples" / "equations", ROOT / "test" / "data" / "equations"
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.py"))}

@@ -3,13 +3,12 @@
 When code moves, this file and the helpers that it uses change, and those tests do not.
 """
 
-from polestep.arm.trajectory import Point, Trajectory
 from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.config.loader import load_config
-from polestep.config.rigs import RIGS
+from polestep.control.trajectory import Trajectory, TrajectoryPoint
 from polestep.kondo.emulator import servos_for
-from polestep.numerics.sensor import Reading
-from support import loops
+from polestep.simulation.sensor import Reading
+from support import RIGS, loops
 
 LEG_JOINTS = JOINTS
 
@@ -60,14 +59,14 @@ class Loop:
 
     def joint_trajectory(self, points, wait=0.0, names=("shoulder", "elbow")):
         """Each point is a time, the positions and perhaps their rates."""
-        trajectory = Trajectory.from_points(names, [Point(*point) for point in points])
+        trajectory = Trajectory.from_points(names, [TrajectoryPoint(*point) for point in points])
         self._loop.controller.follow(trajectory, wait)
 
     def answer(self, stamp, positions, velocities=None):
         """Give the controller a state from another plant, and return an effort for each joint."""
-        return self._loop.controller.answer(stamp, Reading(positions, velocities))
+        return self._loop.feedback.answer(stamp, Reading(positions, velocities))
 
 
 def skip_drawing(monkeypatch):
     """Spare `polestep report` its plots, which take most of its time."""
-    monkeypatch.setattr("polestep.view.report.output.draw", lambda *_: None)
+    monkeypatch.setattr("polestep.bags.output.draw", lambda *_: None)

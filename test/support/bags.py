@@ -4,7 +4,8 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from polestep.view.topics import RECORDED
+from polestep.rig import topic_types
+from support import RIGS
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 EPOCH = 1_700_000_000 * 10**9
@@ -41,7 +42,7 @@ def write_bag(path, messages, storage="sqlite3", version=9, compression=None):
         writer.set_compression(*compression)
     with writer:
         for seconds, topic, message in messages:
-            kind = getattr(message, "__msgtype__", None) or RECORDED[topic[1:]]
+            kind = getattr(message, "__msgtype__", None) or topic_types(RIGS.values())[topic[1:]]
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=TYPES)
             data = message if isinstance(message, bytes) else TYPES.serialize_cdr(message, kind)

@@ -1,7 +1,7 @@
 """Read what a test has heard on joint_states."""
 
-from polestep.nodes._messages import to_nanoseconds
-from polestep.numerics.plant import wrap
+from polestep.numerics.arrays import wrap
+from polestep.ros.messages import to_nanoseconds
 
 FAST = {"lockstep": True, "real_time_factor": 0}
 

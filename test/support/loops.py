@@ -9,10 +9,11 @@ from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
-from polestep.numerics.closed_loop import ClosedLoop
-from polestep.numerics.plant import wrap
-from polestep.numerics.simulator import Simulator
+from polestep.control.closed_loop import ClosedLoop
+from polestep.control.feedback import Feedback
+from polestep.numerics.arrays import wrap
 from polestep.settings import build
+from polestep.simulation.simulator import Simulator
 
 UPRIGHT = {"initial_state": [0.0, 0.05, 0.0, 0.0]}
 ENCODER = {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.02}
@@ -22,18 +23,19 @@ OTHER_CARTS = [(0.5, 0.2, 0.3), (1, 0.1, 0.6), (2, 0.3, 0.8), (0.7, 0.3, 1.2), (
 def cartpole_loop(shared=None, plant_only=None):
     shared = shared or {}
     simulator = CartPoleSimulator(build(CartPoleSimSettings, shared | (plant_only or {})))
-    return ClosedLoop(simulator, CartPoleController(build(LqrSettings, shared)))
+    settings = build(LqrSettings, shared)
+    return ClosedLoop(simulator, Feedback(CartPoleController(settings), settings))
 
 
 def arm_simulator(values):
-    s = build(ArmSimSettings, values)
-    return Simulator(s.model, s, s.initial_state, s.torque_limit)
+    return Simulator(build(ArmSimSettings, values))
 
 
 def arm_loop(shared=None, plant_only=None):
     shared = shared or {}
-    controller = ArmController(build(ArmControllerSettings, shared))
-    return ClosedLoop(arm_simulator(shared | (plant_only or {})), controller)
+    settings = build(ArmControllerSettings, shared)
+    feedback = Feedback(ArmController(settings), settings)
+    return ClosedLoop(arm_simulator(shared | (plant_only or {})), feedback)
 
 
 def other_cart(M, m, l):

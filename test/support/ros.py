@@ -120,8 +120,15 @@ class Ros:
         """Start one of our nodes. `arguments` are further ROS arguments."""
         pairs = (f"{key}:={json.dumps(value)}" for key, value in (parameters or {}).items())
         options = [word for pair in pairs for word in ("-p", pair)]
-        module = f"polestep.nodes.{executable}"
-        command = sys.executable, "-m", module, "--ros-args", *options, *arguments
+        command = (
+            sys.executable,
+            "-m",
+            "polestep.nodes",
+            executable,
+            "--ros-args",
+            *options,
+            *arguments,
+        )
         return self.run(*command, name=executable)
 
     def demo(self, *arguments):

@@ -14,10 +14,9 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from polestep.arm import Arm
-from polestep.config.rigs import RIGS
-from polestep.nodes._messages import to_nanoseconds
-from polestep.numerics.plant import wrap
-from support import wait_for
+from polestep.numerics.arrays import wrap
+from polestep.ros.messages import to_nanoseconds
+from support import RIGS, wait_for
 from support.graph import upright
 
 FLOOD = """

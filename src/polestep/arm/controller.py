@@ -15,9 +15,8 @@ import numpy as np
 from polestep.arm.paths import STILL
 from polestep.arm.reference import Reference
 from polestep.arm.settings import ArmControllerSettings
-from polestep.arm.trajectory import Trajectory
-from polestep.numerics.feedback import Feedback
-from polestep.numerics.plant import Pair, State, clip, wrap
+from polestep.control.trajectory import Trajectory
+from polestep.numerics.arrays import Pair, State, clip, wrap
 
 
 def sampled_gains(kp: float, kd: float, dt: float) -> Pair:
@@ -26,13 +25,12 @@ def sampled_gains(kp: float, kd: float, dt: float) -> Pair:
     return float(((1 - z1) * (1 - z2)).real / dt**2), float((3 - z1 - z2 - z1 * z2).real / (2 * dt))
 
 
-class ArmController(Feedback):
+class ArmController:
     """Makes the arm follow its `reference`. A target or a trajectory sets the mode to `hold`."""
 
     def __init__(self, settings: ArmControllerSettings) -> None:
-        super().__init__(settings.model, np.eye(4, k=2), settings)
         self.settings, self.reference = settings, Reference(settings)
-        self.saturated = False
+        self.saturated, self._time = False, 0.0
         self.configure(settings)
 
     def configure(self, settings: ArmControllerSettings) -> None:
@@ -56,10 +54,12 @@ class ArmController(Feedback):
     def _hold(self) -> None:
         self.settings = self.reference.settings = dataclasses.replace(self.settings, mode="hold")
 
-    def _restart(self, state: State) -> None:
-        self.reference.restart(state)
-
-    def _law(self, state: State, elapsed: float) -> Pair:
+    def control(self, state: State, t: float) -> Pair:
+        """Return the two torques."""
+        if t == 0:
+            self.reference.restart(state)
+            self._time = 0.0
+        elapsed, self._time = t - self._time, t
         arm, mode, half = self.settings.model, self.settings.mode, 0.5 / self.settings.rate
         q1, q2, v1, v2 = state
         midway = q1 + half * v1, q2 + half * v2  # the torque is held, so aim at mid-period

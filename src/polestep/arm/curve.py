@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 BRAKING_TIME = 0.35  # s
 _HARMLESS = 0.02  # rad by which a curve may stray, beyond what braking would take

@@ -12,8 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from polestep.numerics.plant import Array, Equations, Function, Pair, Plant, Vector
+from polestep.numerics.arrays import Array, Pair, Vector
+from polestep.numerics.runge_kutta import Equations
 from polestep.settings import SettingError, WithDerived, setting
+from polestep.simulation.plant import Function, Plant
 
 _LEAST_INERTIA = 1e-24  # kg·m², of a link about its joint
 
@@ -23,7 +25,7 @@ class Arm(WithDerived, Plant):
     """The arm's free equations, in SI units. A link with no `lg` or `i` is a uniform rod."""
 
     joints = ("shoulder", "elbow")
-    _motors = 2
+    motors = joints
 
     m1: float = setting(1.0, "Mass of the upper link", "kg", above=0, low=1e-9, high=100)
     m2: float = setting(0.8, "Mass of the forearm", "kg", above=0, low=1e-9, high=100)
@@ -68,18 +70,24 @@ class Arm(WithDerived, Plant):
         )
 
     @property
-    def _friction(self) -> Pair:
+    def viscous_friction(self) -> Pair:
+        """Of each joint."""
         return self.friction1, self.friction2
 
-    def _equations(self, sin: Function, cos: Function) -> Equations:
+    def equations(self, sin: Function, cos: Function) -> Equations:
+        """Return the accelerations as a function. In absolute angles, and without friction:
+
+        a θ̈1 + b cos q2 θ̈2 = τ1 − τ2 + b sin q2 θ̇2² − g1 cos θ1
+        b cos q2 θ̈1 + d θ̈2 = τ2 − b sin q2 θ̇1² − g2 cos θ2
+        """
         a, b, d, g1, g2 = self._constants
-        product, (b1, b2) = a * d, self._friction
-        rubs = bool(b1 or b2)
+        product, (b1, b2) = a * d, self.viscous_friction
+        has_friction = bool(b1 or b2)
 
         def accel(q1: Any, q2: Any, v1: Any, v2: Any, u1: Any, u2: Any) -> tuple[Any, Any]:
-            if rubs:
+            if has_friction:
                 u1, u2 = u1 - b1 * v1, u2 - b2 * v2
-            # In absolute angles: [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (r1, r2)
+            # [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (r1, r2)
             h, coupling, w2 = b * sin(q2), b * cos(q2), v1 + v2
             r1 = u1 - u2 + h * w2 * w2 - g1 * cos(q1)
             r2 = u2 - h * v1 * v1 - g2 * cos(q1 + q2)

@@ -9,7 +9,7 @@ import numpy as np
 from polestep.arm.curve import BRAKING_TIME, Curve, Knot
 from polestep.arm.kinematics import joint_angles, joint_rates
 from polestep.arm.settings import ArmControllerSettings
-from polestep.numerics.plant import Pair
+from polestep.numerics.arrays import Pair
 
 STILL = (0.0, 0.0)
 

@@ -6,9 +6,10 @@ from collections.abc import Hashable, Sequence
 from polestep.arm.kinematics import joint_angles
 from polestep.arm.paths import Circle, Spline, Waypoint, travel_time
 from polestep.arm.settings import ArmControllerSettings
-from polestep.arm.trajectory import Trajectory, plan_trajectory
+from polestep.arm.trajectory import plan_trajectory
+from polestep.control.trajectory import Trajectory
 from polestep.errors import UserError
-from polestep.numerics.plant import Pair, State, wrap
+from polestep.numerics.arrays import Pair, State, wrap
 
 MAX_WAITING = 100  # trajectories
 STOPPING_TIME = 0.15  # s, for a stop that was asked for
@@ -45,6 +46,7 @@ class Reference:
 
     def follow(self, trajectory: Trajectory, wait: float) -> None:
         """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops the arm."""
+        trajectory.check_joints(self.settings.model.joints)
         earlier = [(left, other) for left, other in self._waiting if left < wait]
         if not len(trajectory.times):
             self._take(Spline.to_rest(self._start(), STOPPING_TIME))

@@ -5,28 +5,33 @@ from dataclasses import dataclass, field
 
 from polestep.arm.kinematics import reach
 from polestep.arm.model import Arm
-from polestep.numerics.plant import Pair, State
-from polestep.numerics.settings import FeedbackSettings, LoopSettings, SimSettings
+from polestep.control.settings import FeedbackSettings
+from polestep.numerics.arrays import Pair
 from polestep.settings import SettingError, WithDerived, setting
+from polestep.simulation.settings import LoopSettings, SimSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Machine(LoopSettings):
+class _ArmLoop(LoopSettings):
     model: Arm = field(default_factory=Arm)
     torque_limit: Pair = setting((30.0, 15.0), "Largest torque of each motor", "N·m", above=0)
 
+    @property
+    def effort_limits(self) -> Pair:
+        return self.torque_limit
+
 
 @dataclass(frozen=True, kw_only=True)
-class ArmSimSettings(_Machine, SimSettings):
+class ArmSimSettings(_ArmLoop, SimSettings):
     """The simulated arm."""
 
-    initial_state: State = setting(
+    initial_state: tuple[float, float, float, float] = setting(
         (0.0, 0.0, 0.0, 0.0), "q1, q2, q̇1, q̇2 at the start", "rad, rad/s", low=-100, high=100
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmControllerSettings(WithDerived, _Machine, FeedbackSettings):
+class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings):
     """The arm's controller. Its `model` is what it believes of the plant."""
 
     mode: str = setting(

@@ -1,79 +1,20 @@
-"""Check a user's joint trajectory, and turn it into a spline from where the arm is."""
+"""Turn a user's joint trajectory into a spline from where the arm is."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from polestep.arm.curve import Curve
 from polestep.arm.model import Arm
 from polestep.arm.paths import Spline, Waypoint, travel_time
-from polestep.errors import UserError, suggest
-from polestep.numerics.plant import Array, wrap
+from polestep.control.trajectory import Trajectory
+from polestep.errors import UserError
+from polestep.numerics.arrays import Array, wrap
 
-MAX_POINTS = 10_000
 MAX_SPEED = 50.0  # rad/s
 NEAR = 0.02  # rad; a trajectory that starts further away than this gets a lead-in
 _AT_ONCE = 0.25  # s; a first point that is due this soon is where the plan starts, and no goal
 _SAME_POSE = 0.5  # rad
-
-
-class Point(NamedTuple):
-    """One point, in the order of the trajectory's joint names. The rates may be empty."""
-
-    time: float
-    positions: Sequence[float]
-    velocities: Sequence[float] = ()
-    accelerations: Sequence[float] = ()
-
-
-def check_length(count: int) -> None:
-    """Refuse an overlong trajectory."""
-    if count > MAX_POINTS:
-        raise UserError(f"it has {count:,} points; send at most {MAX_POINTS:,}")
-
-
-@dataclass(frozen=True, eq=False)
-class Trajectory:
-    """Each table has a row for each time, and a column for each name or, if left out, none."""
-
-    names: Sequence[str]
-    times: Array
-    positions: Array
-    velocities: Array
-    accelerations: Array
-
-    @classmethod
-    def from_points(cls, names: Sequence[str], points: Sequence[Point]) -> "Trajectory":
-        """Gather points into tables, or raise UserError."""
-        check_length(len(points))
-        tables = []
-        for field in Point._fields[1:]:
-            rows = [getattr(point, field) for point in points]
-            width = len(names) if any(map(len, rows)) else 0
-            for index, row in enumerate(rows):
-                _check_width(field, index, len(row), width)
-            tables.append(np.array(rows, dtype=float).reshape(len(rows), width))
-        return cls(names, np.array([point.time for point in points]), *tables)
-
-    def __post_init__(self) -> None:
-        if not len(self.times):
-            return
-        _check_names(self.names)
-        if (early := np.flatnonzero(np.diff(self.times, prepend=-1e-9) <= 0)).size:
-            raise UserError(
-                f"time_from_start must rise from 0 or more, and does not at point {early[0]}"
-            )
-        for field in Point._fields[1:]:
-            table = getattr(self, field)
-            if table.size or field == "positions":
-                _check_width(field, 0, table.shape[1], len(self.names))
-            if (bad := np.flatnonzero(~(np.abs(table) < 1e6).all(axis=1))).size:
-                raise UserError(
-                    f"the {field} of point {bad[0]} are NaN or huge; send finite numbers"
-                )
 
 
 def plan_trajectory(start: Waypoint, trajectory: Trajectory, speed: float) -> Spline:
@@ -122,16 +63,3 @@ def _velocities_with_no_overshoot(slopes: Array, rest_first: bool) -> Array:
     if rest_first:
         velocities[0] = 0.0
     return velocities
-
-
-def _check_names(names: Sequence[str]) -> None:
-    for name in names:
-        if name not in Arm.joints:
-            raise UserError(f"{name[:40]!r} is not a joint here; {suggest(name[:40], Arm.joints)}")
-    if not names or len(set(names)) < len(names):
-        raise UserError("joint_names must name shoulder, elbow or both, each once")
-
-
-def _check_width(field: str, point: int, found: int, wanted: int) -> None:
-    if found != wanted:
-        raise UserError(f"point {point} has {found} {field} for {wanted} joints; give one each")

@@ -11,7 +11,7 @@ import numpy as np
 from polestep.biped.preview import Preview
 from polestep.biped.robot import Feet, Robot
 from polestep.biped.settings import MotionSettings
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 Velocity = tuple[float, float]  # m/s, forward and to the left
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from polestep.biped.robot import Feet, Robot
 from polestep.biped.settings import MotionSettings
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 _LAG = 0.07  # s
 _FADE_SPEED = 0.05  # m/s

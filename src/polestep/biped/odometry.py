@@ -12,7 +12,7 @@ import numpy as np
 from polestep.biped.joints import LegPose, split_legs
 from polestep.biped.robot import Robot
 from polestep.biped.settings import RobotSettings
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 FOOTSTEPS_KEPT = 40
 

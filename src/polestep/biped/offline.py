@@ -9,6 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from polestep.biped.gait import Velocity
+from polestep.biped.joints import JOINTS
 from polestep.biped.odometry import Odometer
 from polestep.biped.physics import Physics
 from polestep.biped.robot import Robot

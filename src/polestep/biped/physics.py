@@ -14,7 +14,7 @@ import numpy as np
 from polestep.biped.joints import JOINTS
 from polestep.biped.robot import BASE_JOINTS, GRAVITY, Robot
 from polestep.biped.settings import PhysicsSettings
-from polestep.numerics.plant import Array, clip
+from polestep.numerics.arrays import Array, clip
 
 _TIMESTEP = 0.002  # s
 _FREE_DRAG = 0.1  # of a powered servo's damping; assumed

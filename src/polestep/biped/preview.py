@@ -11,7 +11,7 @@ import numpy as np
 
 from polestep.biped.robot import GRAVITY
 from polestep.numerics import discretize, lqr
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 _JERK_COST = 1e-7  # s⁶
 

@@ -17,7 +17,7 @@ from polestep.biped.leg import Unreachable
 from polestep.biped.motions import Bench, fade_time
 from polestep.biped.robot import GRAVITY, Feet, Robot
 from polestep.biped.settings import MotionSettings
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 _ON_FLOOR = 2e-4  # m
 _AXES = [0 if joint.endswith("roll") else 1 for joint in LEG_JOINTS]  # x for a roll, y for a pitch

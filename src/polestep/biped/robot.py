@@ -12,7 +12,7 @@ from polestep.biped.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG, join_
 from polestep.biped.leg import Point, Unreachable
 from polestep.biped.settings import RobotSettings
 from polestep.errors import UserError
-from polestep.numerics.plant import Array, clip
+from polestep.numerics.arrays import Array, clip
 
 Feet = tuple[Point, Point]
 Angles = tuple[float, ...]

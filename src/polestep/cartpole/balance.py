@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from polestep.cartpole.model import swing_frequency
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.plant import State, clip, wrap
+from polestep.numerics.arrays import State, clip, wrap
 from polestep.numerics.riccati import discretize, lqr
 
 LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
@@ -34,7 +35,7 @@ class Balance:
         self.reach = furthest_target(self._track, settings.model.pole_length)
         Ad, Bd = discretize(A, B, dt)
         loop = Ad - Bd @ self.design.gain
-        times = np.linspace(0, 1, 25) ** 2 * _HORIZON / settings.model._frequency
+        times = np.linspace(0, 1, 25) ** 2 * _HORIZON / swing_frequency(settings.model)
         # Row k, times a state, is where the cart will be at times[k].
         self._travel = np.array([np.linalg.matrix_power(loop, round(t / dt))[0] for t in times])
 

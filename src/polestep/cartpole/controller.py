@@ -9,14 +9,13 @@ from polestep.cartpole.rail import RailGuard
 from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 from polestep.errors import UserError
-from polestep.numerics.feedback import Feedback
-from polestep.numerics.plant import Pair, State, clip, wrap
+from polestep.numerics.arrays import State, clip, wrap
 
 BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
 CATCH_ANGLE = 0.6  # rad
 
 
-class CartPoleController(Feedback):
+class CartPoleController:
     """Swings the pole up by energy shaping, catches it, and then balances it by LQR.
 
     The catch is an LQR too. Its weights come from the rig's limits (Bryson's rule), since the
@@ -25,12 +24,28 @@ class CartPoleController(Feedback):
 
     def __init__(self, settings: LqrSettings) -> None:
         self.configure(settings)
-        super().__init__(settings.model, settings.model.linearize()[0], settings)
         self._swing, self._rail = SwingUp(settings), RailGuard(settings)
         self._progress = Progress(settings, self._swing)
         weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
         self._catch = Balance(replace(settings, q=weights, r=1 / settings.force_limit**2))
         self.phase, self.target = BALANCING, 0.0
+        self._time = 0.0
+
+    def control(self, state: State, t: float) -> float:
+        """Return the force on the cart."""
+        if t == 0:
+            self._restart(state)
+        elapsed, self._time = t - self._time, t
+        lean = abs(wrap(state[1]))
+        self.phase = self._next_phase(state, lean)
+        if self._swings:
+            self._progress.update(lean, self.phase == BALANCING, elapsed)
+        if self.phase == BALANCING:
+            return float(self.balance.force(state, self.target))
+        if self.phase == LOST:
+            return 0.0
+        law = self._catch if self.phase == CATCHING else self._swing
+        return self._rail.limit(law.force(state), state)
 
     @property
     def trouble(self) -> str:
@@ -52,18 +67,7 @@ class CartPoleController(Feedback):
         self.phase = BALANCING if up else LOST
         self._swing.restart()
         self._progress.restart()
-
-    def _law(self, state: State, elapsed: float) -> Pair:
-        lean = abs(wrap(state[1]))
-        self.phase = self._next_phase(state, lean)
-        if self._swings:
-            self._progress.update(lean, self.phase == BALANCING, elapsed)
-        if self.phase == BALANCING:
-            return self.balance.force(state, self.target), 0.0
-        if self.phase == LOST:
-            return 0.0, 0.0
-        law = self._catch if self.phase == CATCHING else self._swing
-        return self._rail.limit(law.force(state), state), 0.0
+        self._time = 0.0
 
     def _next_phase(self, state: State, lean: float) -> str:
         if not self._swings:

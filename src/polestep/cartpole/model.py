@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from polestep.numerics.plant import Array, Equations, Function, Pair, Plant, Vector
+from polestep.numerics.arrays import Array, Pair, Vector
+from polestep.numerics.runge_kutta import Equations
 from polestep.settings import setting
+from polestep.simulation.plant import Function, Plant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +21,8 @@ class CartPole(Plant):
     """The cart-pole's free equations, in SI units. `pole_length` is the rod's full length."""
 
     joints = ("cart", "pole")
-    _motors = 1
-    _slides = True
+    motors = ("cart",)
+    sliding_joints = ("cart",)
 
     cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, low=1e-9, high=200)
     pole_mass: float = setting(
@@ -32,30 +34,25 @@ class CartPole(Plant):
     pole_friction: float = setting(0.0, "Viscous friction of the pivot", "N·m·s", low=0, high=1e3)
 
     @property
-    def _friction(self) -> Pair:
+    def viscous_friction(self) -> Pair:
+        """Of each joint."""
         return self.cart_friction, self.pole_friction
 
-    @property
-    def _frequency(self) -> float:
-        """ω = √(3g / 2l), in rad/s, at which the pole swings under a cart that is held."""
-        return math.sqrt(1.5 * self.gravity / self.pole_length)
+    def equations(self, sin: Function, cos: Function) -> Equations:
+        """Return the accelerations as a function, with M the cart's mass and m and l the rod's.
 
-    def _centre_of_mass(self, state: Vector) -> Pair:
-        """Return the position and the velocity of the whole machine's, along the rail."""
-        x, theta, v, w = state
-        offset = self.pole_mass * self.pole_length / (2 * (self.cart_mass + self.pole_mass))
-        return x + offset * math.sin(theta), v + offset * math.cos(theta) * w
-
-    def _equations(self, sin: Function, cos: Function) -> Equations:
+        (M + m) ẍ + (m l / 2) cos θ θ̈ = F + (m l / 2) sin θ θ̇² − b₁ ẋ
+        (m l / 2) cos θ ẍ + (m l² / 3) θ̈ = τ + (m g l / 2) sin θ − b₂ θ̇
+        """
         total = self.cart_mass + self.pole_mass
         moment = self.pole_mass * self.pole_length / 2
         inertia = self.pole_mass * self.pole_length**2 / 3
         weight, product = moment * self.gravity, total * inertia
-        b1, b2 = self._friction
-        rubs = bool(b1 or b2)
+        b1, b2 = self.viscous_friction
+        has_friction = bool(b1 or b2)
 
         def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:
-            if rubs:
+            if has_friction:
                 force, torque = force - b1 * v, torque - b2 * w
             # [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (push, tilt)
             s, coupling = sin(theta), moment * cos(theta)
@@ -88,3 +85,15 @@ class CartPole(Plant):
         A = np.vstack([np.eye(2, 4, k=2), inverse @ forces])
         B = np.vstack([np.zeros((2, 1)), inverse[:, :1]])
         return A, B
+
+
+def swing_frequency(model: CartPole) -> float:
+    """Return ω = √(3g / 2l), in rad/s, at which the pole swings under a cart that is held."""
+    return math.sqrt(1.5 * model.gravity / model.pole_length)
+
+
+def centre_of_mass(model: CartPole, state: Vector) -> Pair:
+    """Return the position and the velocity of the whole machine's centre, along the rail."""
+    x, theta, v, w = state
+    offset = model.pole_mass * model.pole_length / (2 * (model.cart_mass + model.pole_mass))
+    return x + offset * math.sin(theta), v + offset * math.cos(theta) * w

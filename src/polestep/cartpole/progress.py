@@ -2,6 +2,7 @@
 
 import math
 
+from polestep.cartpole.model import swing_frequency
 from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 
@@ -15,7 +16,7 @@ class Progress:
 
     def __init__(self, settings: LqrSettings, swing: SwingUp) -> None:
         self._settings, self._swing = settings, swing
-        self._omega = settings.model._frequency
+        self._omega = swing_frequency(settings.model)
         self._patience = max(_PATIENCE, _PATIENT_SWINGS / self._omega)
         self.restart()
 

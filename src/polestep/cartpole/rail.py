@@ -7,8 +7,9 @@ further than e from it.
 
 import math
 
+from polestep.cartpole.model import centre_of_mass
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.plant import State, clip
+from polestep.numerics.arrays import State, clip
 
 _BRAKE = 0.8  # the share of the motor that the braking distance counts on
 _LAST_MOMENT = 0.6  # a stop that needs this share of the motor cannot be left to LQR
@@ -25,12 +26,12 @@ class RailGuard:
         self._limit, self._track = settings.force_limit, settings.track_limit
         self._period = max(1 / settings.rate, _QUICKEST)
         self._motor = settings.force_limit / self._mass  # m/s²
-        offset, _ = model._centre_of_mass((0.0, math.pi / 2, 0.0, 0.0))  # e
+        offset, _ = centre_of_mass(model, (0.0, math.pi / 2, 0.0, 0.0))  # e
         self._end = max(_USABLE * self._track - offset, self._track / 4)
 
     def limit(self, force: float, state: State) -> float:
         """Return the nearest force that the motor can give, and that leaves room to brake."""
-        position, velocity = self._model._centre_of_mass(state)
+        position, velocity = centre_of_mass(self._model, state)
         drag = self._model.cart_friction * state[2]
         highest = drag + self._mass * self._most_acceleration(position, velocity)
         lowest = drag - self._mass * self._most_acceleration(-position, -velocity)

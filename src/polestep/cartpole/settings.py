@@ -4,25 +4,30 @@ import math
 from dataclasses import dataclass, field
 
 from polestep.cartpole.model import CartPole
-from polestep.numerics.plant import State
-from polestep.numerics.settings import FeedbackSettings, LoopSettings, SimSettings
+from polestep.control.settings import FeedbackSettings
+from polestep.numerics.arrays import Array
 from polestep.settings import SettingError, setting
+from polestep.simulation.settings import LoopSettings, SimSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Machine(LoopSettings):
+class _CartPoleLoop(LoopSettings):
     model: CartPole = field(default_factory=CartPole)
     force_limit: float = setting(
         15.0, "Largest force of the motor", "N", above=0, low=1e-9, high=1e5
     )
     track_limit: float = setting(1.2, "Travel of the cart to each side", "m", low=0.05, high=40)
 
+    @property
+    def effort_limits(self) -> tuple[float]:
+        return (self.force_limit,)
+
 
 @dataclass(frozen=True, kw_only=True)
-class CartPoleSimSettings(_Machine, SimSettings):
+class CartPoleSimSettings(_CartPoleLoop, SimSettings):
     """The simulated cart-pole."""
 
-    initial_state: State = setting(
+    initial_state: tuple[float, float, float, float] = setting(
         (0.0, math.pi, 0.0, 0.0),
         "x, θ, ẋ, θ̇ at the start",
         "m, rad, m/s, rad/s",
@@ -39,12 +44,18 @@ class CartPoleSimSettings(_Machine, SimSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LqrSettings(_Machine, FeedbackSettings):
+class LqrSettings(_CartPoleLoop, FeedbackSettings):
     """The cart-pole's controller. Its `model` is what it believes of the plant."""
 
-    q: State = setting((10.0, 100.0, 1.0, 1.0), "Cost of x, θ, ẋ, θ̇ squared", low=0, live=True)
+    q: tuple[float, float, float, float] = setting(
+        (10.0, 100.0, 1.0, 1.0), "Cost of x, θ, ẋ, θ̇ squared", low=0, live=True
+    )
     r: float = setting(0.1, "Cost of the force squared", above=0, live=True)
     swing_up: bool = setting(True, "Bring a fallen pole up", live=True)
+
+    def filter_dynamics(self) -> Array:
+        """Design the Kalman filter for the upright pole."""
+        return self.model.linearize()[0]
 
     def _check(self) -> None:
         if self.q[0] == 0:

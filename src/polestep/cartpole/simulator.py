@@ -3,34 +3,40 @@
 import math
 
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.numerics.plant import Pair, State, rk4
-from polestep.numerics.simulator import Simulator
+from polestep.numerics.arrays import Efforts, Pair, State
+from polestep.simulation.simulator import Simulator
 
 
 class CartPoleSimulator(Simulator):
-    """Adds the force limit and the rail's ends to the free equations."""
+    """Adds the rail's ends to the free equations."""
 
     def __init__(self, settings: CartPoleSimSettings) -> None:
         self._model, self._end = settings.model, settings.track_limit
-        super().__init__(self._model, settings, settings.initial_state, (settings.force_limit, 0.0))
+        super().__init__(settings)
 
-    def _substep(self, state: State, u1: float, u2: float, dt: float) -> State:
-        free = self._model._scalar
-        books = self._expected_energy
-        end = self._flow(free, state, u1, u2, dt)
+    def _substep(self, state: State, efforts: Efforts, dt: float) -> State:
+        expected_energy = self._expected_energy
+        end = self._integrate(self._equations, state, efforts, dt)
         if abs(end[0]) <= self._end:
             return end
-        self._expected_energy = books
-        wall, reached, beyond = math.copysign(self._end, end[0]), 0.0, dt
-        if state[0] != wall:
-            for _ in range(40):  # bisect for the moment of impact
-                middle = (reached + beyond) / 2
-                if abs(rk4(free, state, u1, u2, middle)[0]) < self._end:
-                    reached = middle
-                else:
-                    beyond = middle
-            state = self._flow(free, state, u1, u2, reached) if reached else state
-        return self._flow(self._pinned, self._impact(state, wall), u1, u2, dt - reached)
+        # The cart meets an end. Take the step again: freely up to the impact, and then held there.
+        self._expected_energy = expected_energy
+        wall = math.copysign(self._end, end[0])
+        free_time = 0.0 if state[0] == wall else self._time_to_impact(state, efforts, dt)
+        if free_time:
+            state = self._integrate(self._equations, state, efforts, free_time)
+        return self._integrate(self._pinned, self._impact(state, wall), efforts, dt - free_time)
+
+    def _time_to_impact(self, state: State, efforts: Efforts, dt: float) -> float:
+        """Find it by bisection."""
+        before, after = 0.0, dt
+        for _ in range(40):
+            middle = (before + after) / 2
+            if abs(self._rk4(self._equations, state, efforts, middle)[0]) < self._end:
+                before = middle
+            else:
+                after = middle
+        return before
 
     def _impact(self, state: State, wall: float) -> State:
         """Stop the cart. The blow has no moment about the pivot, so the pole swings on."""
@@ -42,5 +48,5 @@ class CartPoleSimulator(Simulator):
 
     def _pinned(self, x: float, theta: float, v: float, w: float, u1: float, u2: float) -> Pair:
         """The equations with the cart held: the stop's force cancels the cart's acceleration."""
-        cart, pole = self._model._scalar(x, theta, v, w, u1, u2)
+        cart, pole = self._equations(x, theta, v, w, u1, u2)
         return 0.0, pole + 1.5 * math.cos(theta) * cart / self._model.pole_length

@@ -14,8 +14,9 @@ The constants have no units: ω, the track and the force limit scale them to any
 
 import math
 
+from polestep.cartpole.model import centre_of_mass, swing_frequency
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.plant import State, clip
+from polestep.numerics.arrays import State, clip
 
 PUMP = 2.5  # the rate at which the error in E decays, as a multiple of ω
 PUMP_PER_PERIOD = 0.6  # and the largest share of that error to remove in one period
@@ -34,7 +35,7 @@ class SwingUp:
     def __init__(self, settings: LqrSettings) -> None:
         model = self._model = settings.model
         self._mass, self._period = model.cart_mass + model.pole_mass, 1 / settings.rate
-        omega = self._omega = model._frequency
+        omega = self._omega = swing_frequency(model)
         self._pump = min(PUMP, PUMP_PER_PERIOD / (omega * self._period))
         # In m/s², what the motor can give, and what the rail has room for in half a swing.
         self.motor, self.rail = settings.force_limit / self._mass, omega**2 * settings.track_limit
@@ -58,7 +59,7 @@ class SwingUp:
         lever = swing * cosine
         push = self._pump * self._excess_energy(state) * lever / (lever**2 + WEAK_LEVER)
         most = min(OVERDRIVE * self.motor, self.rail)
-        position, velocity = self._model._centre_of_mass(state)
+        position, velocity = centre_of_mass(self._model, state)
         centring = CENTRE * omega**2 * position + DAMP * omega * velocity
         acceleration = clip(self._model.gravity * push, -most, most) - centring
         return self._mass * acceleration + self._model.cart_friction * v

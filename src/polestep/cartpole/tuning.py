@@ -10,8 +10,9 @@ from polestep.cartpole.balance import LOST_ANGLE, Balance
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
-from polestep.numerics.closed_loop import ClosedLoop
-from polestep.numerics.plant import Array, clip
+from polestep.control.closed_loop import ClosedLoop
+from polestep.control.feedback import Feedback
+from polestep.numerics.arrays import Array, clip
 
 RECOVERS, HITS_END, FALLS, UNSETTLED = range(4)
 GRID = 81
@@ -55,14 +56,15 @@ class Tuning:
 
 def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
     """Try the LQR law alone, with no swing-up."""
-    controller = CartPoleController(replace(control, swing_up=False))
+    control = replace(control, swing_up=False)
+    controller = CartPoleController(control)
     balance = controller.balance
     poles = balance.design.poles
     continuous = np.sort_complex(np.log(poles + 1e-300) * control.rate)[::-1]
     seconds = clip(-7 / continuous[0].real, 5.0, 40.0)
     controller.aim(min(0.5, plant.track_limit / 2))
     simulator = CartPoleSimulator(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
-    response = ClosedLoop(simulator, controller).run(seconds)[:, :5]
+    response = ClosedLoop(simulator, Feedback(controller, control)).run(seconds)[:, :5]
     span = np.linspace(-1, 1, GRID)
     spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / plant.model.pole_length)
 

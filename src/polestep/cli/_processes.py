@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
@@ -19,15 +19,17 @@ _GRACE = 10.0  # s for a node to leave by itself
 class Processes:
     """Each node has its own process group, so Ctrl-C reaches the starter alone."""
 
-    def __init__(self, namespace: str, show: Callable[[str], None]) -> None:
-        self._namespace, self._show = namespace, show
+    def __init__(
+        self, namespace: str, arguments: Sequence[str], show: Callable[[str], None]
+    ) -> None:
+        self._namespace, self._arguments, self._show = namespace, arguments, show
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._pipes: dict[int, bytes] = {}  # with what has come of the current line
 
-    def start(self, executable: str, parameters: Mapping[str, Any]) -> None:
-        """Start a node. On Linux it also ends when this process is killed."""
-        command = [sys.executable, "-um", f"polestep.nodes.{executable}", "--ros-args"]
-        command += ["-r", f"__ns:=/{self._namespace}"]
+    def start(self, executable: str, parameters: Mapping[str, Any], name: str = "") -> None:
+        """Start a node, which may have another name. On Linux it ends if this process is killed."""
+        command = [sys.executable, "-um", "polestep.nodes", executable, *self._arguments]
+        command += ["--ros-args", "-r", f"__ns:=/{self._namespace}"]
         for key, value in parameters.items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
         prctl, parent = getattr(ctypes.CDLL(None), "prctl", None), os.getpid()
@@ -40,7 +42,7 @@ class Processes:
 
         output, child_end = os.pipe()
         self._pipes[output] = b""
-        self._running[executable] = subprocess.Popen(
+        self._running[name or executable] = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stdout=child_end,

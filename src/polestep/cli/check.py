@@ -7,18 +7,20 @@ equations (in any convention that is named), 1 for wrong ones, and 2 for a file 
 import argparse
 from pathlib import Path
 
+from polestep.arm import checking as arm
+from polestep.cartpole import checking as cartpole
 from polestep.equations import swing
 from polestep.equations.process import check_file
 from polestep.equations.report import report
-from polestep.equations.rigs import RIGS
 from polestep.errors import UserError
 from polestep.optional import require
 
+CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
 PICTURES = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rig", choices=RIGS)
+    parser.add_argument("rig", choices=CHECKS)
     file = parser.add_argument(
         "file", type=Path, metavar="FILE", help="a Python file, which is executed"
     )
@@ -45,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rig, file = RIGS[args.rig], args.file
+    rig, file = CHECKS[args.rig], args.file
     if args.template:
         file = file or Path(f"my_{rig.name}.py")
         if file.exists():

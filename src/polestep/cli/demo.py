@@ -14,9 +14,9 @@ from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
 from polestep.config.discovery import keep_ros_local, quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
-from polestep.config.rigs import RIGS
 from polestep.errors import UserError
 from polestep.optional import require
+from polestep.rigs import SHIPPED, find_rig
 
 _RECORDER = "bag_recorder"
 
@@ -24,7 +24,7 @@ _RECORDER = "bag_recorder"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep demo`."""
     add = parser.add_argument
-    add("rig", choices=RIGS)
+    add("rig", metavar="RIG", help=f"{', '.join(SHIPPED)}, or your own as module:NAME")
     add_config_options(parser)
     add("--duration", type=float, default=math.inf, metavar="S", help="stop after S seconds")
     add("--headless", action="store_true", help="serve no browser page")
@@ -51,11 +51,11 @@ def run(args: argparse.Namespace) -> int:
     os.environ.update(quick_discovery())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     terminal = Terminal()
-    processes = Processes(args.namespace, terminal.log)
+    processes = Processes(args.namespace, planned.arguments, terminal.log)
     try:
         death = _supervise(args, planned, processes, terminal, signals)
     finally:
-        processes.stop(last=(_RECORDER, RIGS[args.rig].physics))
+        processes.stop(last=(_RECORDER, planned.config.rig.physics))
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
     terminal.finish()
@@ -68,13 +68,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _plan(args: argparse.Namespace) -> Plan:
-    if args.rig != "biped" and (args.port or args.motion or args.physics):
+    rig = find_rig(args.rig)
+    if not rig.has_servos and (args.port or args.motion or args.physics):
         raise UserError("--port, --motion and --physics are for the biped.")
     if not args.duration > 0:
         raise UserError(f"--duration is {args.duration:g}, but must be above 0 s.")
     direct = [f"{key}={value}" for key in ("port", "motion", "lan") if (value := vars(args)[key])]
     planned = plan(
-        args.rig,
+        rig,
         args.params,
         [*args.set, *direct],
         namespace=args.namespace,
@@ -106,7 +107,7 @@ def _supervise(
     signals: list[int],
 ) -> str | None:
     """Start the nodes and watch them. Return how one died, if that is what ended the run."""
-    from polestep.nodes._watcher import Watcher
+    from polestep.ros.watcher import Watcher
 
     def await_line(start: str, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -120,9 +121,9 @@ def _supervise(
         if (death := processes.death()) or signals:
             return death
     processes.start("rig_info", {"rig_config": planned.config.text()})
-    for executable in ([] if args.headless else ["web_view"]) + planned.executables:
-        processes.start(executable, planned.parameters(executable))
-    watcher, end = Watcher(args.namespace, planned.executables), math.inf
+    for node in ([] if args.headless else ["web_view"]) + planned.nodes:
+        processes.start(planned.executable(node), planned.parameters(node), node)
+    watcher, end = Watcher(planned.config.rig, args.namespace, planned.nodes), math.inf
     try:
         while not signals and time.monotonic() < end:
             processes.relay(0.1)

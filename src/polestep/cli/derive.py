@@ -23,9 +23,14 @@ def run(args: argparse.Namespace) -> int:
     if args.absolute and args.rig != "arm":
         raise UserError("--absolute is for the arm. The cart-pole has one angle, so leave it out.")
     require("polestep derive", "sympy")
-    from polestep.equations import lagrange, mechanisms, render
+    from polestep.arm import derivation as arm
+    from polestep.cartpole import derivation as cartpole
+    from polestep.equations import lagrange, render
 
-    rig = mechanisms.arm(absolute=args.absolute) if args.rig == "arm" else mechanisms.cartpole()
+    if args.rig == "arm":
+        rig = arm.symbolic_model(absolute=args.absolute)
+    else:
+        rig = cartpole.symbolic_model()
     write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
     print(write(rig, lagrange.derive(rig, friction=args.friction)))
     return 0

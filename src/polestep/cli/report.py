@@ -1,6 +1,7 @@
 """Print the figures of a recorded run, and draw one page of plots. Needs no ROS."""
 
 import argparse
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +11,11 @@ from rich.progress import Progress
 from polestep.config.loader import config_from_text, load_config
 from polestep.errors import UserError, printable, suggest
 from polestep.optional import require
-from polestep.view.topics import JOINTS, TITLES
+from polestep.rig import Rig
+from polestep.rigs import find_rig, known_rigs
 
 if TYPE_CHECKING:
-    from polestep.view.bag.reader import Bag
-
-_PLANTS = {"cartpole": "cartpole_sim", "arm": "arm_dynamics", "biped": "krs3301_bridge"}
+    from polestep.bags.reader import Bag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--namespace", help="which rig, if the bag holds several; / is the root")
     parser.add_argument("--topic", help="the one with the states, if the bag has several")
     parser.add_argument(
+        "--rig", metavar="MODULE:NAME", help="a rig of your own, if the bag has no rig_config"
+    )
+    parser.add_argument(
         "--joint",
         action="append",
         default=[],
@@ -43,29 +46,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Report on the bag."""
     require("A report", "rosbags", "matplotlib")
-    from polestep.view.bag.reader import Bag
-    from polestep.view.report.output import draw, write_csv
-    from polestep.view.report.rigs import summarise
-    from polestep.view.report.run import read_run
+    from polestep.bags.gather import read_recording
+    from polestep.bags.output import draw, write_csv
+    from polestep.bags.reader import Bag
+    from polestep.bags.summarise import summarise
 
     path = args.bag.resolve()
     name = path.parent.name if path.name == "metadata.yaml" else path.name
     output = args.output or Path(f"{name.removesuffix('.db3').removesuffix('.mcap')}-report.png")
     _check_outputs(output, args.csv)
+    own = find_rig(args.rig) if args.rig else None
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
-        with Bag(args.bag, args.namespace, args.topic, _renamed(args.joint)) as bag:
-            parameters, notes = _parameters(bag)
-            simulated = "physics_step" in parameters and not notes
-            period = 1 / parameters["rate"] if simulated else 0.0
-            recorded = read_run(
+        with Bag(args.bag, args.namespace, args.topic, _renamed(args.joint, own), own) as bag:
+            settings, notes = _plant_settings(bag, own)
+            period = 0.0 if bag.rig.has_servos or notes else 1 / settings.rate
+            recorded = read_recording(
                 bag, period, lambda done: progress.update(task, completed=done, total=1)
             )
-        summary = summarise(bag.rig, recorded, parameters)
-        title = TITLES[bag.rig] + (f" in {printable(bag.namespace)}" if bag.namespace else "")
+        summary = summarise(bag.rig, recorded, settings)
+        title = bag.rig.title + (f" in {printable(bag.namespace)}" if bag.namespace else "")
         progress.update(task, description="Drawing")
-        draw(summary, TITLES[bag.rig], printable(f"{name}  {bag.namespace}".strip()), output)
+        draw(summary, bag.rig.title, printable(f"{name}  {bag.namespace}".strip()), output)
         if args.csv:
             progress.update(task, description="Writing the CSV")
             write_csv(summary, args.csv)
@@ -79,9 +82,9 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _renamed(pairs: list[str]) -> dict[str, str]:
+def _renamed(pairs: list[str], own: Rig | None) -> dict[str, str]:
     """Read the `--joint` options."""
-    known = [joint for joints in JOINTS.values() for joint in joints]
+    known = [joint for rig in known_rigs(own) for joint in rig.joints]
     renamed: dict[str, str] = {}
     for pair in pairs:
         ours, _, theirs = (part.strip() for part in pair.partition("="))
@@ -108,10 +111,11 @@ def _check_outputs(plots: Path, csv: Path | None) -> None:
             raise UserError(f"{path}: there is no folder {path.parent}. Create it first.")
 
 
-def _parameters(bag: "Bag") -> tuple[dict[str, Any], list[str]]:
-    """Return the plant's parameters, and a note if they are not the run's own."""
-    try:
-        return config_from_text(bag.text("rig_config")).parameters(_PLANTS[bag.rig]), []
-    except (UserError, KeyError):
-        note = "The bag has no usable rig_config, so lengths and limits are the shipped ones."
-        return load_config(bag.rig).parameters(_PLANTS[bag.rig]), [note]
+def _plant_settings(bag: "Bag", own: Rig | None) -> tuple[Any, list[str]]:
+    """Return the plant's settings, and a note if they are not the run's own."""
+    with contextlib.suppress(UserError):
+        config = config_from_text(bag.text("rig_config"), own)
+        if config.rig.name == bag.rig.name:
+            return config.plant_settings(), []
+    note = "The bag has no usable rig_config, so lengths and limits are the shipped ones."
+    return load_config(bag.rig).plant_settings(), [note]

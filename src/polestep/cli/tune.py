@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Design, try and draw."""
     require("Drawing", "matplotlib")
-    from polestep.view.tuning_plot import draw_tuning
+    from polestep.cli._tuning_plot import draw_tuning
 
     if args.output.suffix.lower() != ".png":
         raise UserError(f"{args.output}: the picture is a PNG; end its name in .png")

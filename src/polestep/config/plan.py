@@ -1,4 +1,4 @@
-"""Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of executables."""
+"""Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of nodes."""
 
 import os
 import re
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from polestep.config.loader import Config, load_config
-from polestep.config.rigs import RIGS
 from polestep.errors import UserError
 from polestep.optional import require
+from polestep.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,19 @@ class Plan:
     """What to start, and with which settings."""
 
     config: Config
-    executables: list[str]
+    nodes: list[str]
     recorded: bool = False
+
+    def executable(self, node: str) -> str:
+        """Return what to run for a node. A user's rig runs in the two general executables."""
+        rig = self.config.rig
+        general = {rig.plant: "rig_sim", rig.controller: "rig_controller"} if rig.address else {}
+        return general.get(node, node)
+
+    @property
+    def arguments(self) -> list[str]:
+        """Each node's command-line arguments, which name a user's rig."""
+        return [self.config.rig.address] if self.config.rig.address else []
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Return a node's parameters for this start. `rig_config` leaves the recording out."""
@@ -44,7 +55,7 @@ def require_page(*more: str) -> None:
 
 
 def plan(
-    rig: str,
+    rig: Rig,
     params_file: Path | None = None,
     overrides: Sequence[str] = (),
     *,
@@ -55,7 +66,6 @@ def plan(
     use_sim_time: bool | None = None,
 ) -> Plan:
     """Check everything that can be checked before a process starts."""
-    parts = RIGS[rig]
     if use_sim_time is not None:
         overrides = [*overrides, f"use_sim_time={use_sim_time}"]
     defaults = {"wait_for_controller": controller, "publish_clock": bool(use_sim_time)}
@@ -67,12 +77,12 @@ def plan(
     config = load()
     if physics:
         require("Physics", "mujoco")
-        bridge = config.parameters("krs3301_bridge")
+        bridge = config.parameters(rig.plant)
         # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
         if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
             raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
         link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
-        ports = (f"{node}.port={link}" for node in (parts.physics, "krs3301_bridge"))
-        config = load(*ports, "krs3301_bridge.emulated=true")
-    left_out = ("" if controller else parts.controller, "" if physics else parts.physics)
-    return Plan(config, [node for node in parts.nodes if node not in left_out], record)
+        ports = (f"{node}.port={link}" for node in (rig.physics, rig.plant))
+        config = load(*ports, f"{rig.plant}.emulated=true")
+    left_out = ("" if controller else rig.controller, "" if physics else rig.physics)
+    return Plan(config, [node for node in rig.nodes if node not in left_out], record)

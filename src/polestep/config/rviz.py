@@ -1,13 +1,12 @@
-"""Fit a shipped RViz file to a namespace. Its topics are relative, so only frames need it."""
+"""Fit an RViz file to a namespace. Its topics are relative, so only frames need it."""
 
 import re
+from pathlib import Path
 
-from polestep.config.share import shipped
 
-
-def rviz_text(rig: str, namespace: str) -> str:
+def rviz_text(path: Path, namespace: str) -> str:
     """Return the file's text, with the frames under the namespace."""
-    text = shipped(f"config/{rig}.rviz").read_text(encoding="utf-8")
+    text = path.read_text(encoding="utf-8")
     if not namespace:
         return text
     text = re.sub(r"((?:Fixed|Target|Reference) Frame: )(?=\w)", rf"\g<1>{namespace}/", text)

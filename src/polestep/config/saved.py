@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from polestep.config.described import describe
+from polestep.rig import Rig
 from polestep.settings import Settings, build, derivable_keys, derived_keys, flatten
 
 RECORD = "rig_info"  # the node whose section holds the record
@@ -21,9 +23,11 @@ _SIGNS_OF_A_FULL_LIST = {"rate", "command_delay", "sensor.seed"}
 Sections = Mapping[str, Mapping[str, Any]]  # by node, and then by dotted key
 
 
-def record(rig: str, settings: Mapping[str, Settings]) -> dict[str, Any]:
+def record(rig: Rig, settings: Mapping[str, Settings]) -> dict[str, Any]:
     """Return the section that names the rig, and repeats each node's derived values."""
-    section: dict[str, Any] = {"rig": rig}
+    section: dict[str, Any] = {"rig": rig.name}
+    if rig.address:
+        section |= describe(rig, settings[rig.plant])
     for node, node_settings in settings.items():
         values = flatten(node_settings)
         section |= {f"derived.{node}.{key}": values[key] for key in derived_keys(node_settings)}
@@ -58,12 +62,3 @@ def _same_numbers(first: Any, second: Any) -> bool:
     except ValueError:
         return False
     return a.shape == b.shape and bool(np.allclose(a, b, rtol=1e-12, atol=0))
-
-
-def left_out(sections: Sections) -> Sections:
-    """Return what an older `rig_config` lacks. Its bridge was not told the size of the legs."""
-    bridge, motion = sections.get("krs3301_bridge", {}), sections.get("biped_motion", {})
-    if RECORD in sections or "stall_angle" not in bridge or "crouch" in bridge:
-        return {}
-    legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
-    return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}

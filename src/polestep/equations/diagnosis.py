@@ -6,34 +6,38 @@ import functools
 import numpy as np
 
 from polestep.equations import trials
-from polestep.equations.conventions import ABSOLUTE, Reading
-from polestep.equations.rigs import Rig
+from polestep.equations.conventions import Interpretation
+from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import GRAVITY, INPUT, VELOCITY, WHOLE, Accel, Call
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 from polestep.settings import SettingError
 
 CLEAR = 0.01  # a relative difference that shows at a glance
 
 
 @functools.cache
-def _mass_matrices(rig: Rig, reading: Reading) -> Array:
+def _mass_matrices(rig: CheckSpec, interpretation: Interpretation) -> Array:
     calls = [trial[WHOLE] for trial in trials.trials(rig)]
-    return np.array([reading.mass_matrix(call.state, call.model) for call in calls])
+    return np.array([interpretation.mass_matrix(call.state, call.model) for call in calls])
 
 
 class Diagnosis:
-    """A function's answers beside those of one reading."""
+    """A function's answers beside those of one interpretation."""
 
-    def __init__(self, rig: Rig, reading: Reading, accel: Accel, theirs: Array) -> None:
-        self._rig, self._reading, self._accel = rig, reading, accel
+    def __init__(
+        self, rig: CheckSpec, interpretation: Interpretation, accel: Accel, theirs: Array
+    ) -> None:
+        self._rig, self._interpretation, self._accel = rig, interpretation, accel
         self._calls = trials.trials(rig)
-        right = trials.right_answers(rig, reading)
+        right = trials.right_answers(rig, interpretation)
         self._theirs, self._right = trials.parts(theirs), trials.parts(right)
         self._slack = trials.slack(right)
         self._answers, self._error = theirs, theirs - right
         self._off = trials.differs(theirs, right)
         self._parts_off = np.abs(self._theirs - self._right) > self._slack
-        self._mass = _mass_matrices(rig, reading)  # symmetric, so accelerations @ M is a force
+        self._mass = _mass_matrices(
+            rig, interpretation
+        )  # symmetric, so accelerations @ M is a force
         self._efforts = np.array([trial[WHOLE].effort for trial in self._calls])[:, :, None]
 
     def accelerations(self) -> list[int]:
@@ -100,7 +104,7 @@ class Diagnosis:
 
     def _gap(self, call: Call) -> float:
         try:
-            right = self._reading.accel(*call)
+            right = self._interpretation.accel(*call)
             return float((np.abs(self._accel(*call) - right) / (1 + np.abs(right))).max())
         except (SettingError, trials.CannotRun):  # one of the two has no answer here
             return 0.0
@@ -114,12 +118,9 @@ class Diagnosis:
             return ["These are right accelerations, returned in the wrong order. Swap the two."]
         if self._is_linear(call):
             hints += ["The answers are linear in the state. A linearisation holds near one pose."]
-        if ABSOLUTE in self._reading.conventions and self._is_belt():
-            hints += [
-                "In absolute angles, (τ1, τ2) on the right describes a belt drive, where motor 2 "
-                "pushes against the base. This arm's motor 2 is in the elbow and pushes back on "
-                "the upper link, so the right side is (τ1 − τ2, τ2)."
-            ]
+        belt_hints = [c.belt_hint for c in self._interpretation.conventions if c.belt_hint]
+        if belt_hints and self._is_belt():
+            hints += belt_hints
         if unused := [name for name in self._rig.fields if self._ignores(call, name)]:
             names = ", ".join(f"model.{name}" for name in unused)
             hints += [
@@ -134,8 +135,12 @@ class Diagnosis:
         return hints
 
     def _is_swapped(self) -> bool:
-        readings = (r for r in self._rig.readings if r.order == self._reading.order)
-        tables = (trials.right_answers(self._rig, reading) for reading in readings)
+        interpretations = (
+            r for r in self._rig.interpretations if r.order == self._interpretation.order
+        )
+        tables = (
+            trials.right_answers(self._rig, interpretation) for interpretation in interpretations
+        )
         return any(not trials.differs(self._answers[..., ::-1], right).any() for right in tables)
 
     def _is_linear(self, call: Call) -> bool:
@@ -155,6 +160,6 @@ class Diagnosis:
         model = dataclasses.replace(call.model, **{name: 1.1 * getattr(call.model, name)})
         theirs, right = (
             np.allclose(accel(*call), accel(call.state, call.effort, model), rtol=1e-12, atol=0)
-            for accel in (self._accel, self._reading.accel)
+            for accel in (self._accel, self._interpretation.accel)
         )
         return theirs and not right

@@ -1,16 +1,16 @@
 """Judge a function that gives accelerations.
 
-The right answers come from `CartPole` and `Arm`, which the tests hold against the derivation.
+The right answers come from the rig's own model, which the tests hold against the derivation.
 """
 
 from dataclasses import dataclass, field
 
 from polestep.equations import swing, trials
-from polestep.equations.conventions import Reading
+from polestep.equations.conventions import Interpretation
 from polestep.equations.diagnosis import Diagnosis
-from polestep.equations.rigs import Rig
+from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import Accel
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 # How much nearer each convention must bring wrong equations before they are read under it.
 DOUBT = 0.05
@@ -43,19 +43,19 @@ class Verdict:
         return not self.accelerations
 
 
-def judge(rig: Rig, function: Accel, *, swings: bool = False) -> Verdict:
+def judge(rig: CheckSpec, function: Accel, *, swings: bool = False) -> Verdict:
     """Judge `function`. With `swings`, also simulate it beside the right equations."""
 
     def in_order(order: tuple[int, ...]) -> Accel:
         return lambda state, effort, model: function([state[k] for k in order], effort, model)
 
-    orders = dict.fromkeys(reading.order for reading in rig.readings)
+    orders = dict.fromkeys(interpretation.order for interpretation in rig.interpretations)
     tables = {order: trials.answers(rig, in_order(order)) for order in orders}
-    reading = _nearest(rig, tables)
-    accel = in_order(reading.order)
-    found = Diagnosis(rig, reading, accel, tables[reading.order])
-    names = [convention.name for convention in reading.conventions]
-    compared = swing.compare(rig, reading, accel) if swings else []
+    interpretation = _nearest(rig, tables)
+    accel = in_order(interpretation.order)
+    found = Diagnosis(rig, interpretation, accel, tables[interpretation.order])
+    names = [convention.name for convention in interpretation.conventions]
+    compared = swing.compare(rig, interpretation, accel) if swings else []
     if not found.accelerations():
         return Verdict(conventions=names, swings=compared)
     call = found.example()
@@ -66,19 +66,19 @@ def judge(rig: Rig, function: Accel, *, swings: bool = False) -> Verdict:
         accelerations=found.accelerations(),
         parts=found.parts(),
         example=Example(
-            arguments=rig.arguments([call.state[k] for k in reading.order], *call[1:]),
+            arguments=rig.arguments([call.state[k] for k in interpretation.order], *call[1:]),
             theirs=accel(*call).tolist(),
-            right=reading.accel(*call).tolist(),
+            right=interpretation.accel(*call).tolist(),
         ),
         hints=found.hints(),
         swings=compared,
     )
 
 
-def _nearest(rig: Rig, tables: dict[tuple[int, ...], Array]) -> Reading:
-    """Return the reading that gives all the same answers, or else the most alike."""
-    pairs = {r: (tables[r.order], trials.right_answers(rig, r)) for r in rig.readings}
-    for reading, pair in pairs.items():
+def _nearest(rig: CheckSpec, tables: dict[tuple[int, ...], Array]) -> Interpretation:
+    """Return the interpretation that gives all the same answers, or else the most alike."""
+    pairs = {r: (tables[r.order], trials.right_answers(rig, r)) for r in rig.interpretations}
+    for interpretation, pair in pairs.items():
         if not trials.differs(*pair).any():
-            return reading
+            return interpretation
     return min(pairs, key=lambda r: trials.distance(*pairs[r]) + DOUBT * len(r.conventions))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from polestep.equations.mechanisms import Expr, Mechanism, g
+from polestep.equations.symbolic import Expr, SymbolicModel, g
 
 LONGEST_NUMERATOR = 4  # terms; an acceleration with more is written with r1 and r2
 
@@ -26,7 +26,7 @@ class Step:
     returns: int = 1
 
 
-def derive(rig: Mechanism, *, friction: bool = False) -> list[Step]:
+def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:
     """Return the steps to M(q) q̈ + C(q, q̇) q̇ + G(q) = Q, its solution and its linearisation."""
     q, v, accel = sp.Matrix(rig.q), sp.Matrix(rig.q_dot), sp.Matrix(rig.q_ddot)
     constants = rig.inertias | rig.weights

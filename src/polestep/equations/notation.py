@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from polestep.equations.mechanisms import Expr
+from polestep.equations.symbolic import Expr
 
 # The order of the factors in a product, by the start of a symbol's name. Sums and sines follow.
 _FACTORS = ("I", "M", "m", "a", "d", "b", "g", "k", "l", "F", "tau", "x", "q", "theta", "r", "D")

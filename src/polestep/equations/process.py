@@ -7,6 +7,7 @@ import contextlib
 import faulthandler
 import os
 import pickle
+import pkgutil
 import re
 import signal
 import subprocess
@@ -17,21 +18,22 @@ import time
 from pathlib import Path
 
 from polestep.equations.judge import Verdict, judge
-from polestep.equations.rigs import RIGS, Rig
+from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import UserFunction, last_place, located
-from polestep.numerics.plant import Array, Plant, Vector
+from polestep.numerics.arrays import Array, Vector
+from polestep.simulation.plant import Plant
 
 PATIENCE = 10  # the whole check may take this many time-outs
 
 
-def check_file(rig: Rig, path: Path, *, timeout: float, swings: bool = False) -> Verdict:
+def check_file(rig: CheckSpec, path: Path, *, timeout: float, swings: bool = False) -> Verdict:
     """Return the verdict, or raise CannotRun. `timeout` limits the import, and each call."""
     path = path.resolve()
     # Our own search path, so that a random.py in the working directory does not replace Python's.
     start = f"import sys; sys.path[:] = {sys.path!a}; import {__name__} as m; m.serve()"
     command = [sys.executable, "-X", "utf8", "-c", start]
-    command += [rig.name, str(path), str(timeout), "swings" * swings]
+    command += [rig.address, str(path), str(timeout), "swings" * swings]
     environment = os.environ | {"MPLBACKEND": "agg"}  # so that pyplot.show() returns
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as dump:
         with subprocess.Popen(
@@ -88,8 +90,8 @@ def _end_group(leader: int) -> None:
 
 def serve() -> None:
     """Be the child: write the pickled verdict or error to what was standard output."""
-    name, file, seconds, swings = sys.argv[1:]
-    rig, path, timeout = RIGS[name], Path(file), float(seconds)
+    address, file, seconds, swings = sys.argv[1:]
+    rig, path, timeout = pkgutil.resolve_name(address), Path(file), float(seconds)
     parent, answer, dump = (os.dup(stream) for stream in range(3))
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -108,7 +110,7 @@ def serve() -> None:
 
     accel: UserFunction
 
-    def arm() -> None:
+    def start_watchdog() -> None:
         # This watchdog needs no GIL, and no `except` can catch it.
         faulthandler.dump_traceback_later(timeout, exit=True, file=dump)
 
@@ -118,12 +120,12 @@ def serve() -> None:
             raise TimeoutError
         if now > armed + timeout / 50:  # each arming starts a thread, so not for every call
             armed = now
-            arm()
+            start_watchdog()
         return accel(state, effort, model)
 
     result: Verdict | CannotRun
     try:
-        arm()
+        start_watchdog()
         accel = UserFunction(rig, path)
         result = judge(rig, watched, swings=bool(swings))
     except CannotRun as error:

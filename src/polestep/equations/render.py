@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterator
 
 from polestep.equations.lagrange import Step
-from polestep.equations.mechanisms import Expr, Mechanism
 from polestep.equations.notation import LATEX, PYTHON, TEXT, Notation
+from polestep.equations.symbolic import Expr, SymbolicModel
 
 WIDTH = 96
 
 
-def as_text(rig: Mechanism, steps: list[Step]) -> str:
+def as_text(rig: SymbolicModel, steps: list[Step]) -> str:
     """Return the steps for reading in a terminal."""
     lines = [rig.title, "", *textwrap.wrap(" ".join(rig.about), WIDTH)]
     q = ", ".join(map(TEXT, rig.q))
@@ -25,7 +25,7 @@ def as_text(rig: Mechanism, steps: list[Step]) -> str:
     return "\n".join(lines)
 
 
-def as_latex(rig: Mechanism, steps: list[Step]) -> str:
+def as_latex(rig: SymbolicModel, steps: list[Step]) -> str:
     """Return a whole document, ready for pdflatex."""
     lines = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
     lines += [r"\usepackage{amsmath}", r"\begin{document}", ""]
@@ -44,7 +44,7 @@ def as_latex(rig: Mechanism, steps: list[Step]) -> str:
     return "\n".join([*lines, "", r"\end{document}"])
 
 
-def as_python(rig: Mechanism, steps: list[Step]) -> str:
+def as_python(rig: SymbolicModel, steps: list[Step]) -> str:
     """Return a module with a function for each step. `polestep check` takes it as it is."""
     about = textwrap.fill(" ".join(rig.about), WIDTH)
     lines = [f'"""{rig.title}, by Lagrange\'s method.', "", about, '"""', ""]
@@ -56,7 +56,7 @@ def as_python(rig: Mechanism, steps: list[Step]) -> str:
     return "\n".join(lines)
 
 
-def _function(rig: Mechanism, step: Step, constants: list[tuple[Expr, Expr]]) -> Iterator[str]:
+def _function(rig: SymbolicModel, step: Step, constants: list[tuple[Expr, Expr]]) -> Iterator[str]:
     used = set().union(*(right.free_symbols for _, right in step.equations))
     equations = [(name, value) for name, value in constants if name in used] + step.equations
     used = used.union(*(right.free_symbols for _, right in equations))

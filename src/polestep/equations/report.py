@@ -4,10 +4,10 @@ import textwrap
 
 from polestep.equations import trials
 from polestep.equations.judge import Verdict
-from polestep.equations.rigs import Rig
+from polestep.equations.spec import CheckSpec
 
 
-def report(rig: Rig, verdict: Verdict, name: str) -> str:
+def report(rig: CheckSpec, verdict: Verdict, name: str) -> str:
     """Return what `polestep check` prints about the file `name`."""
     conventions = [c for choice in rig.choices for c in choice if c.name in verdict.conventions]
     rows = [("Energy", _energy(verdict))]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from polestep.equations.conventions import Reading
-from polestep.equations.rigs import Rig
+from polestep.equations.conventions import Interpretation
+from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import Accel, CannotRun
-from polestep.numerics.plant import Pair, State, rk4
+from polestep.numerics.arrays import Pair, State
+from polestep.numerics.runge_kutta import rk4_two_joints
 
 STEP = 0.005  # s
 STEPS = 600
@@ -26,7 +27,7 @@ class Comparison:
     right: list[float]
 
 
-def compare(rig: Rig, reading: Reading, accel: Accel) -> list[Comparison]:
+def compare(rig: CheckSpec, interpretation: Interpretation, accel: Accel) -> list[Comparison]:
     """Run both from rest: once with no effort, and once with a constant one."""
     motors, model = len(rig.efforts), rig.models[0]
 
@@ -38,16 +39,18 @@ def compare(rig: Rig, reading: Reading, accel: Accel) -> list[Comparison]:
         state: State = START
         energies: list[float] = []
         while len(energies) <= STEPS and np.abs(state).max() < RUNAWAY:
-            moved = (reading.ours(state) - reading.ours(START))[:motors]
-            energies.append(reading.energy(state, model) - float(moved @ effort[:motors]))
+            moved = (interpretation.ours(state) - interpretation.ours(START))[:motors]
+            energies.append(interpretation.energy(state, model) - float(moved @ effort[:motors]))
             try:
-                state = rk4(f, state, *effort, STEP)
+                state = rk4_two_joints(f, state, effort, STEP)
             except CannotRun:
                 break
         return energies
 
     efforts = {"No effort: energy": (0.0, 0.0), "Constant effort: energy less work": EFFORT}
-    return [Comparison(name, run(accel, u), run(reading.accel, u)) for name, u in efforts.items()]
+    return [
+        Comparison(name, run(accel, u), run(interpretation.accel, u)) for name, u in efforts.items()
+    ]
 
 
 def plot(comparisons: list[Comparison], path: Path) -> None:

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from polestep.equations.conventions import Reading
-from polestep.equations.rigs import Rig
+from polestep.equations.conventions import Interpretation
+from polestep.equations.spec import CheckSpec
 from polestep.errors import UserError
-from polestep.numerics.plant import Array, Plant, Vector
+from polestep.numerics.arrays import Array, Vector
+from polestep.simulation.plant import Plant
 
 Accel = Callable[[Vector, Vector, Plant], Array]
 
@@ -40,7 +41,7 @@ class Call(NamedTuple):
 
 
 @functools.cache
-def trials(rig: Rig) -> list[list[Call]]:
+def trials(rig: CheckSpec) -> list[list[Call]]:
     """Return the calls of each trial: model by model, from gentle to violent."""
     generator = random.Random(0)
 
@@ -60,15 +61,15 @@ def trials(rig: Rig) -> list[list[Call]]:
     return found
 
 
-def answers(rig: Rig, accel: Accel) -> Array:
+def answers(rig: CheckSpec, accel: Accel) -> Array:
     """Return the accelerations, as (trial, way, joint)."""
     return np.array([[accel(*call) for call in trial] for trial in trials(rig)])
 
 
 @functools.cache
-def right_answers(rig: Rig, reading: Reading) -> Array:
+def right_answers(rig: CheckSpec, interpretation: Interpretation) -> Array:
     """Return `answers` for the right equations."""
-    return answers(rig, reading.accel)
+    return answers(rig, interpretation.accel)
 
 
 def parts(table: Array) -> Array:

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from polestep.equations.rigs import Rig
+from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.errors import suggest
-from polestep.numerics.plant import Array, Plant, Vector
+from polestep.numerics.arrays import Array, Vector
+from polestep.simulation.plant import Plant
 
 SIGNATURE = "accel(state, effort, model)"
 LARGEST = 1e100  # beyond this, comparing answers would overflow
@@ -37,7 +38,7 @@ class UserFunction:
     `path` is absolute, since the file may change the working directory.
     """
 
-    def __init__(self, rig: Rig, path: Path) -> None:
+    def __init__(self, rig: CheckSpec, path: Path) -> None:
         self._rig, self._path = rig, path
         # Not named __main__, so that such a block stays idle. Dataclasses look the module up.
         module = sys.modules["checked_file"] = types.ModuleType("checked_file")

@@ -117,8 +117,8 @@ class Servo:
     def move(self, angle: float, check_for_jumps: bool = True) -> float:
         """Send a target, and return the angle before the move.
 
-        A servo that restarts is limp, and would leap back from wherever it fell. With `check_for_jumps`,
-        a joint that has leapt away from its target is held where it is, with a ServoFault.
+        A servo that restarts is limp, and would leap back from wherever it fell. So with
+        `check_for_jumps`, a joint that has left its target is held there, with a ServoFault.
         """
         before, held = self._count, self._target
         measured = self._send(round(to_count(self.joint, angle)))

@@ -1,14 +1,27 @@
-"""One thin module per executable. Only this package imports rclpy."""
+"""One module for each executable. Each shows its topics, its services and its loop."""
 
+import importlib
 import os
+import pkgutil
 import signal
 import sys
 from pathlib import Path
 
-# When this import is the start of a node's own process (`-m`, or its script), prepare that process
-# before the slow imports: Ctrl-C during them is a clean exit, and BLAS starts no idle threads.
-_program = Path(sys.argv[0]).name if sys.argv else ""
-if _program == "-m" or Path(__file__).with_name(f"{_program}.py").is_file():
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for _signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(_signal, lambda *_: os._exit(0))
+from polestep.errors import suggest
+
+
+def main() -> None:
+    """Start the node that this program is named after. Every installed executable begins here."""
+    start(Path(sys.argv[0]).name)
+
+
+def start(executable: str) -> None:
+    """Prepare this process, and only then make the slow imports and run the node."""
+    known = [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+    if executable not in known:
+        print(f"error: name a node; {suggest(executable, known)}", file=sys.stderr)
+        sys.exit(2)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only idle
+    for number in (signal.SIGINT, signal.SIGTERM):  # there is nothing to clean up yet
+        signal.signal(number, lambda *_: os._exit(0))
+    importlib.import_module(f"{__name__}.{executable}").main()

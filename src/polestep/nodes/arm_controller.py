@@ -8,14 +8,19 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from polestep.arm.controller import ArmController
+from polestep.arm.rig import RIG
 from polestep.arm.settings import ArmControllerSettings
+from polestep.control.feedback import Feedback
 from polestep.errors import UserError
-from polestep.nodes._base import OK, WARN, Status
-from polestep.nodes._controller import ControllerNode
-from polestep.nodes._messages import to_stamp
-from polestep.nodes._process import run
-from polestep.nodes._trajectory_wire import read_trajectory
-from polestep.numerics.timeline import SECOND
+from polestep.numerics.arrays import SECOND
+from polestep.ros.controller import ControllerHealth
+from polestep.ros.diagnostics import OK, WARN, Status
+from polestep.ros.joint_channel import JointChannel
+from polestep.ros.messages import to_stamp
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
+from polestep.ros.trajectory_bytes import read_trajectory
+from polestep.simulation.sensor import Reading
 
 MAX_WAIT = 60.0  # s until a trajectory starts
 _DOING = {
@@ -26,30 +31,42 @@ _DOING = {
 }
 
 
-class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
+class ArmControllerNode(RigNode[ArmControllerSettings]):
     """A target or a trajectory switches `mode` to `hold`."""
 
     def __init__(self) -> None:
-        super().__init__("arm_controller", ArmControllerSettings, ArmController)
+        super().__init__("arm_controller", ArmControllerSettings, RIG)
+        self._controller = ArmController(self.settings)
+        self._feedback = Feedback(self._controller, self.settings)
+        self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._reference = JointState(name=self.settings.model.joints)
-        self._references = self.create_publisher(JointState, "joint_reference", 10)
         self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)
+
+        self._joints = JointChannel(self, publishes="joint_commands")
+        self._references = self.create_publisher(JointState, "joint_reference", 10)
+        self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=10, raw=True)
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
-        self.controller.configure(settings)
+        self._controller.configure(settings)
 
-    def describe(self) -> Status:
+    def diagnose(self) -> Status:
         """Give the mode, and say if a motor is at its limit."""
-        mode, saturated = self.settings.mode, self.controller.saturated
+        mode, saturated = self.settings.mode, self._controller.saturated
         message = _DOING[mode] + (", at the torque limit" if saturated else "")
-        return Status(WARN if saturated else OK, message, {"mode": mode})
+        return self._health.status(Status(WARN if saturated else OK, message, {"mode": mode}))
 
-    def on_answer(self, stamp: int) -> None:
+    def _on_state(self, stamp: int, reading: Reading) -> None:
+        time = stamp or self.now()
+        self._joints.publish_command(stamp, self._feedback.answer(time, reading))
+        self._health.note_answer()
+        self._publish_reference(time)
+
+    def _publish_reference(self, stamp: int) -> None:
         """Publish where the joints should be when the command acts."""
-        reference = self.controller.reference
+        reference = self._controller.reference
         if reference.dropped:
             self.warn("joint_trajectory", f"Stopped at joint_trajectory: {reference.dropped}")
             reference.dropped = ""
@@ -63,15 +80,15 @@ class ArmControllerNode(ControllerNode[ArmControllerSettings, ArmController]):
         frame, world = message.header.frame_id, self.frame("world")
         if frame not in ("", "world", world):
             raise UserError(f"it is in the frame {frame[:40]!r}; send it in {world}")
-        self.controller.go_to((message.point.x, message.point.z))
+        self._controller.go_to((message.point.x, message.point.z))
         self._show_hold()
 
     def _on_trajectory(self, data: bytes) -> None:
         stamp, trajectory = read_trajectory(data)
-        wait = (stamp - self.get_clock().now().nanoseconds) / SECOND
+        wait = (stamp - self.now()) / SECOND
         if wait > MAX_WAIT and len(trajectory.times):
             raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
-        self.controller.follow(trajectory, wait)
+        self._controller.follow(trajectory, wait)
         self._show_hold()
 
     def _show_hold(self) -> None:

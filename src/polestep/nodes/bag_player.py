@@ -8,13 +8,14 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
+from polestep.bags.settings import PlayerSettings
 from polestep.errors import UserError
-from polestep.nodes._base import LATCHED, RigNode, Status
-from polestep.nodes._process import run
-from polestep.nodes._types import message_class
 from polestep.optional import require
-from polestep.view.settings import PlayerSettings
-from polestep.view.topics import DISPLAYS, node_in
+from polestep.ros.diagnostics import Status
+from polestep.ros.messages import message_class
+from polestep.ros.node import LATCHED, RigNode
+from polestep.ros.process import run
+from polestep.topics import DISPLAYS, node_in
 
 _DISCOVERY = 2.0  # s to wait before playing, in which a controller under replay/ would show up
 
@@ -25,8 +26,8 @@ class BagPlayer(RigNode[PlayerSettings]):
     def __init__(self) -> None:
         super().__init__("bag_player", PlayerSettings)
         require("A replay", "rosbags")
-        from polestep.view.bag.playback import Playback
-        from polestep.view.bag.reader import Bag
+        from polestep.bags.playback import Playback
+        from polestep.bags.reader import Bag
 
         if not self.settings.bag:
             raise UserError("Name the bag to play, with: --ros-args -p bag:=PATH")
@@ -35,8 +36,8 @@ class BagPlayer(RigNode[PlayerSettings]):
         for topic, text in self._bag.descriptions().items():
             self.create_publisher(String, f"replay/{topic}", LATCHED).publish(String(data=text))
         self._out = {
-            topic: self.create_publisher(message_class(topic), f"replay/{topic.lstrip('/')}", 100)
-            for topic in DISPLAYS
+            topic: self.create_publisher(message_class(kind), f"replay/{topic.lstrip('/')}", 100)
+            for topic, kind in DISPLAYS.items()
         }
         self._commands = self.resolve_topic_name("replay/joint_commands")
         self._played_until = time.monotonic() + _DISCOVERY

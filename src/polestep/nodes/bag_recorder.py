@@ -6,13 +6,16 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from polestep.bags.settings import RecorderSettings
 from polestep.errors import UserError
-from polestep.nodes._base import ERROR, LATCHED, RigNode, Status
-from polestep.nodes._process import run
-from polestep.nodes._types import message_class
 from polestep.optional import require
-from polestep.view.settings import RecorderSettings
-from polestep.view.topics import DESCRIPTIONS, RECORDED
+from polestep.rig import topic_types
+from polestep.rigs import known_rigs
+from polestep.ros.diagnostics import ERROR, Status
+from polestep.ros.messages import message_class
+from polestep.ros.node import LATCHED, RigNode
+from polestep.ros.process import named_rig, run
+from polestep.topics import DESCRIPTIONS
 
 _FLUSH_PERIOD = 0.5  # s, and so about the most that a kill loses
 _RELIABLE = QoSProfile(depth=2000)
@@ -25,13 +28,15 @@ class BagRecorder(RigNode[RecorderSettings]):
     def __init__(self) -> None:
         super().__init__("bag_recorder", RecorderSettings)
         require("Recording", "rosbags")
-        from polestep.view.bag.writer import BagWriter
+        from polestep.bags.writer import BagWriter
 
         self._bag = BagWriter(Path(self.settings.directory))
+        self._types = topic_types(known_rigs(named_rig()))
         self._failure_shown = self._rig_heard = False
         for topic in DESCRIPTIONS:
             self._record(topic, LATCHED)
-        self._reliable = {t: self._record(t, _RELIABLE) for t in RECORDED if t not in DESCRIPTIONS}
+        others = [topic for topic in self._types if topic not in DESCRIPTIONS]
+        self._reliable = {topic: self._record(topic, _RELIABLE) for topic in others}
         self.every(_FLUSH_PERIOD, self._flush)
         self.every(_FLUSH_PERIOD, self._match_publishers)
         if self._bag.path != Path(self.settings.directory).expanduser().resolve():
@@ -51,7 +56,7 @@ class BagRecorder(RigNode[RecorderSettings]):
             raise UserError(self._bag.failure)
 
     def _record(self, topic: str, qos: Any) -> Any:
-        name, kind = self.resolve_topic_name(topic), RECORDED[topic]
+        name, kind = self.resolve_topic_name(topic), self._types[topic]
 
         def write(data: bytes) -> None:
             self._bag.write(name, kind, time.time_ns(), data, latched=qos is LATCHED)
@@ -59,7 +64,7 @@ class BagRecorder(RigNode[RecorderSettings]):
                 self._rig_heard = True
                 print("Recording joint_states", flush=True)
 
-        return self.create_subscription(message_class(topic), topic, write, qos, raw=True)
+        return self.create_subscription(message_class(kind), topic, write, qos, raw=True)
 
     def _flush(self) -> None:
         self._bag.flush()

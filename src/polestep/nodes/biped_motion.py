@@ -8,21 +8,23 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from polestep.biped.messages import MeasuredAngles, read_feet
+from polestep.biped.rig import RIG
 from polestep.biped.settings import MotionSettings
 from polestep.biped.supervisor import STILL, MotionSupervisor
 from polestep.errors import UserError
-from polestep.nodes._base import OK, WARN, RigNode, Status
-from polestep.nodes._biped import MeasuredAngles, read_feet
-from polestep.nodes._markers import point
-from polestep.nodes._messages import to_stamp
-from polestep.nodes._process import run
+from polestep.ros.diagnostics import OK, WARN, Status
+from polestep.ros.markers import to_point
+from polestep.ros.messages import to_stamp
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
 
 
 class BipedMotion(RigNode[MotionSettings]):
     """Also listens to what becomes of its targets, so that it never runs ahead of the legs."""
 
     def __init__(self) -> None:
-        super().__init__("biped_motion", MotionSettings)
+        super().__init__("biped_motion", MotionSettings, RIG)
         self._supervisor = MotionSupervisor(self.settings)
         self._measured = MeasuredAngles()
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
@@ -31,13 +33,13 @@ class BipedMotion(RigNode[MotionSettings]):
         self.subscribe(PoseArray, "foot_goals", lambda m: self._supervisor.go_to(read_feet(m)), 1)
         self.subscribe(JointState, "joint_states", self._on_state)
         self.subscribe(JointState, "joint_commands", self._on_command)
-        self.expect_rate(self.settings.rate)
+        self.diagnostics.expect_rate(self.settings.rate)
         self.every(1 / self.settings.rate, self._tick)
 
     def _tick(self) -> None:
-        self.count_cycle()
+        self.diagnostics.count_cycle()
         if feet := self._supervisor.step(time.monotonic()):
-            message = PoseArray(poses=[Pose(position=point(foot)) for foot in feet])
+            message = PoseArray(poses=[Pose(position=to_point(foot)) for foot in feet])
             message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
             self._targets.publish(message)

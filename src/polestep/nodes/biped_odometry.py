@@ -5,14 +5,16 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
+from polestep.biped.messages import MeasuredAngles, odometry_message
 from polestep.biped.odometry import Odometer, yaw_pitch_roll
+from polestep.biped.rig import RIG
 from polestep.biped.robot import BASE_JOINTS
 from polestep.biped.settings import RobotSettings
-from polestep.nodes._base import RigNode, Status
-from polestep.nodes._biped import MeasuredAngles, odometry_message
-from polestep.nodes._markers import BLUE, GREEN, ORANGE, marker, point
-from polestep.nodes._messages import to_nanoseconds
-from polestep.nodes._process import run
+from polestep.ros.diagnostics import Status
+from polestep.ros.markers import BLUE, GREEN, ORANGE, marker, to_point
+from polestep.ros.messages import to_nanoseconds
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
 
 _MARKER_RATE = 25.0  # Hz
 
@@ -21,7 +23,7 @@ class BipedOdometry(RigNode[RobotSettings]):
     """Answers each measurement with the base's pose, under the same stamp."""
 
     def __init__(self) -> None:
-        super().__init__("biped_odometry", RobotSettings)
+        super().__init__("biped_odometry", RobotSettings, RIG)
         self._odometer, self._measured = Odometer(self.settings), MeasuredAngles()
         self._undrawn = False
         self._odom = self.create_publisher(Odometry, "odom", 10)
@@ -33,7 +35,7 @@ class BipedOdometry(RigNode[RobotSettings]):
     def _on_state(self, message: JointState) -> None:
         if not (angles := self._measured.read(message)):
             return
-        self.count_cycle()
+        self.diagnostics.count_cycle()
         odometer, stamp = self._odometer, message.header.stamp
         odometer.update(to_nanoseconds(stamp) / 1e9, angles)
         pose = [*odometer.position.tolist(), *yaw_pitch_roll(odometer.rotation)]
@@ -47,7 +49,7 @@ class BipedOdometry(RigNode[RobotSettings]):
         self._undrawn = False
         odometer, frame, body = self._odometer, self.frame("odom"), self.settings.body
         x, y, z = odometer.centre_of_mass()
-        centre = [point((x, y, z)), point((x, y, 0.0))]
+        centre = [to_point((x, y, z)), to_point((x, y, 0.0))]
         outline = [Point(x=x, y=y, z=0.005) for x, y in odometer.support_polygon()]
         steps = [Point(x=x, y=y) for x, y in odometer.footsteps]
         sole = (body.sole_length / 3, body.sole_width / 3, 0.0004)  # at full size they merge

@@ -7,16 +7,18 @@ from typing import Any
 from nav_msgs.msg import Odometry
 from std_srvs.srv import Trigger
 
+from polestep.biped.messages import odometry_message
+from polestep.biped.rig import RIG
 from polestep.biped.settings import PhysicsSettings
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.frames import BAUDS
-from polestep.nodes._base import ERROR, RigNode, Status
-from polestep.nodes._biped import odometry_message
-from polestep.nodes._messages import to_stamp
-from polestep.nodes._process import run
 from polestep.optional import require
+from polestep.ros.diagnostics import ERROR, Status
+from polestep.ros.messages import to_stamp
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
 from polestep.settings import flatten
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz
@@ -37,15 +39,15 @@ class BipedSim(RigNode[PhysicsSettings]):
         require("Physics", "mujoco")
         from polestep.biped.physics import Physics
 
-        super().__init__("biped_sim", PhysicsSettings)
-        urdf = build_urdf(load_config("biped", defaults=flatten(self.settings)))
+        super().__init__("biped_sim", PhysicsSettings, RIG)
+        urdf = build_urdf(load_config(RIG, defaults=flatten(self.settings)))
         self._physics = Physics(urdf, self.settings)
         servos = servos_for(self.settings.joints, self._physics.shafts, baud=BAUDS[0])
         self._physics.reset()  # since servos start limp
         self._fallen, self._advanced = False, time.monotonic()
         self._truth = self.create_publisher(Odometry, "ground_truth", 10)
         self.create_service(Trigger, "reset", self._on_reset)
-        self.expect_rate(_PUBLISH_RATE)
+        self.diagnostics.expect_rate(_PUBLISH_RATE)
         self.every(1 / _PHYSICS_RATE, self._advance)
         self.every(1 / _PUBLISH_RATE, self._publish)
         self._server = PtyServer(_AnyBaudBus(servos, timed=False), self.settings.port)
@@ -56,17 +58,17 @@ class BipedSim(RigNode[PhysicsSettings]):
         self._physics.advance(min(self._advanced - before, _LONGEST_ADVANCE))
 
     def _publish(self) -> None:
-        self.count_cycle()
+        self.diagnostics.count_cycle()
         self._truth.publish(odometry_message(self, to_stamp(time.time_ns()), self._physics))
         if self._physics.fallen and not self._fallen:
             self._fallen = True
             self.get_logger().error(self.diagnose().message)
-            self.report()
+            self.diagnostics.publish()
 
     def _on_reset(self, _: Any, response: Any) -> Any:
         self._physics.reset()
         self._fallen = False
-        self.report()
+        self.diagnostics.publish()
         response.success, response.message = True, "Standing at the origin."
         return response
 

@@ -1,54 +1,71 @@
-"""Swings the pole up, balances it, and takes the cart to `cart_target`."""
+"""The cart-pole's controller: `joint_states` and `cart_target` in, `joint_commands` out."""
 
 from std_msgs.msg import Float64
 
 from polestep.cartpole.controller import LOST, CartPoleController
+from polestep.cartpole.rig import RIG
 from polestep.cartpole.settings import LqrSettings
-from polestep.nodes._base import OK, WARN, Status
-from polestep.nodes._controller import ControllerNode
-from polestep.nodes._process import run
+from polestep.control.feedback import Feedback
+from polestep.ros.controller import ControllerHealth
+from polestep.ros.diagnostics import OK, WARN, Status
+from polestep.ros.joint_channel import JointChannel
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
+from polestep.simulation.sensor import Reading
 
 _LOST = "lost the pole, so the force is zero; call reset, or set swing_up"
 
 
-class CartPoleLqr(ControllerNode[LqrSettings, CartPoleController]):
-    """`q`, `r` and `swing_up` change live."""
+class CartPoleLqr(RigNode[LqrSettings]):
+    """Has no timer: it answers each state at once, under that state's stamp."""
 
     def __init__(self) -> None:
-        super().__init__("cartpole_lqr", LqrSettings, CartPoleController)
+        super().__init__("cartpole_lqr", LqrSettings, RIG)
+        self._controller = CartPoleController(self.settings)
+        self._feedback = Feedback(self._controller, self.settings)
+        self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._phase = self._trouble = ""
+
+        self._joints = JointChannel(self, publishes="joint_commands")
+        self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(Float64, "cart_target", self._on_target, qos=1)
 
     def reconfigure(self, settings: LqrSettings) -> None:
-        """Design the new gain."""
-        self.controller.configure(settings)
+        """Design the gain for a new `q` or `r`."""
+        self._controller.configure(settings)
 
-    def describe(self) -> Status:
+    def diagnose(self) -> Status:
         """Give the phase, the gain and the target."""
-        controller = self.controller
+        controller = self._controller
         gain = ", ".join(f"{k:.6g}" for k in controller.balance.design.gain[0])
         values: dict[str, object] = {"gain": f"[{gain}]", "target": controller.target}
         problem = _LOST if controller.phase == LOST else controller.trouble
-        return Status(WARN if problem else OK, problem or controller.phase, values)
+        status = Status(WARN if problem else OK, problem or controller.phase, values)
+        return self._health.status(status)
 
-    def on_answer(self, stamp: int) -> None:
-        """Announce a change of phase at once, and log why the pole stays down."""
-        if self._trouble != self.controller.trouble:
-            if not self._trouble:
-                self.get_logger().warning(self.controller.trouble)
-            self._trouble = self.controller.trouble
-        if self._phase != self.controller.phase:
-            self._phase = self.controller.phase
-            if self._phase == LOST:
-                self.get_logger().warning(_LOST)
-            self.report()
+    def _on_state(self, stamp: int, reading: Reading) -> None:
+        efforts = self._feedback.answer(stamp or self.now(), reading)
+        self._joints.publish_command(stamp, efforts)
+        self._health.note_answer()
+        self._announce_changes()
 
     def _on_target(self, message: Float64) -> None:
-        self.controller.aim(message.data)
-        if (target := self.controller.target) != message.data:
+        self._controller.aim(message.data)
+        if (target := self._controller.target) != message.data:
             self.warn(
                 "cart_target", f"{message.data:g} m is too near an end; going to {target:g} m"
             )
+
+    def _announce_changes(self) -> None:
+        """Publish a new phase at once, and log why the pole stays down."""
+        phase, trouble = self._controller.phase, self._controller.trouble
+        if trouble and not self._trouble:
+            self.get_logger().warning(trouble)
+        if phase != self._phase:
+            if phase == LOST:
+                self.get_logger().warning(_LOST)
+            self.diagnostics.publish()
+        self._phase, self._trouble = phase, trouble
 
 
 def main() -> None:

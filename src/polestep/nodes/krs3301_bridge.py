@@ -1,4 +1,4 @@
-"""Drive ten Kondo servos from `joint_commands`, and publish their measured positions."""
+"""Drive Kondo servos from `joint_commands`, and publish their measured positions."""
 
 import sys
 import time
@@ -7,7 +7,7 @@ from functools import partial
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.rig import RIG
 from polestep.biped.settings import LegBridgeSettings
 from polestep.biped.standing import why_it_cannot_stand
 from polestep.errors import UserError
@@ -16,18 +16,19 @@ from polestep.kondo.conflict import ConflictWatch
 from polestep.kondo.health import health
 from polestep.kondo.servo import listing
 from polestep.kondo.states import DriverState
-from polestep.nodes._base import ERROR, RigNode, Status
-from polestep.nodes._messages import read_command, to_nanoseconds, to_stamp
-from polestep.nodes._other_bridges import OtherBridges
-from polestep.nodes._process import run
-from polestep.nodes._stop_service import StopService
+from polestep.ros.diagnostics import ERROR, Status
+from polestep.ros.messages import read_command, to_nanoseconds, to_stamp
+from polestep.ros.node import RigNode
+from polestep.ros.other_bridges import OtherBridges
+from polestep.ros.process import run
+from polestep.ros.stop_service import StopService
 
 
 class Krs3301Bridge(RigNode[LegBridgeSettings]):
     """Stamps and time-outs are on wall time, since servos do not pause with /clock."""
 
     def __init__(self) -> None:
-        super().__init__("krs3301_bridge", LegBridgeSettings)
+        super().__init__("krs3301_bridge", LegBridgeSettings, RIG)
         settings, self._others = self.settings, OtherBridges(self)
         self._bridge = Bridge(settings, self._on_cycle, partial(why_it_cannot_stand, settings))
         self._driver = self._bridge.driver
@@ -38,7 +39,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         self.subscribe(DiagnosticArray, "/diagnostics", self._others.hear, 20)
         for note in self._bridge.notes:
             self.get_logger().warning(note)
-        self.expect_rate(settings.rate)
+        self.diagnostics.expect_rate(settings.rate)
         self.every(0.5, self._look_around)
         self._bridge.start()
         self._stop = StopService(self, self._driver, self._others.problem)
@@ -57,7 +58,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         self._stop.close()
 
     def _on_command(self, message: JointState) -> None:
-        angles = read_command(message, "position", JOINTS)
+        angles = read_command(message, "position", list(self.settings.joints))
         stamp = to_nanoseconds(message.header.stamp)
         if stamp and abs(age := (time.time_ns() - stamp) / 1e9) > self.settings.max_stamp_error:
             raise UserError(
@@ -76,7 +77,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
     def _on_cycle(self, angles: dict[str, float]) -> None:
         driver = self._driver
         if driver.state is not DriverState.DISCONNECTED:
-            self.count_cycle()
+            self.diagnostics.count_cycle()
         if angles:
             message = JointState(name=list(angles), position=list(angles.values()))
             message.header.stamp = to_stamp(time.time_ns())
@@ -89,7 +90,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
                 self.get_logger().warning(status.message)
             else:
                 self.get_logger().info(status.message)
-            self.report()
+            self.diagnostics.publish()
 
     def _look_around(self) -> None:
         if self._bridge.crash:

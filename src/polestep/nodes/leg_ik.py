@@ -5,19 +5,21 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
 from polestep.biped.joints import JOINTS
+from polestep.biped.messages import read_feet
+from polestep.biped.rig import RIG
 from polestep.biped.robot import Angles, Robot
 from polestep.biped.settings import IkSettings
 from polestep.errors import UserError
-from polestep.nodes._base import FRESH, RigNode, Status
-from polestep.nodes._biped import read_feet
-from polestep.nodes._process import run
+from polestep.ros.diagnostics import Status
+from polestep.ros.node import FRESH, RigNode
+from polestep.ros.process import run
 
 
 class LegIk(RigNode[IkSettings]):
     """Answers every target: with its angles, or with the last good ones and a warning."""
 
     def __init__(self) -> None:
-        super().__init__("leg_ik", IkSettings)
+        super().__init__("leg_ik", IkSettings, RIG)
         self._robot = Robot(self.settings)
         self._angles: Angles = ()
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
@@ -25,7 +27,7 @@ class LegIk(RigNode[IkSettings]):
         self.subscribe(PoseArray, "foot_targets", self._on_targets, newest)
 
     def _on_targets(self, message: PoseArray) -> None:
-        self.count_cycle()
+        self.diagnostics.count_cycle()
         try:
             self._angles = self._robot.ik(read_feet(message), approximate=self.settings.approximate)
         except UserError as error:

@@ -6,8 +6,8 @@ from std_msgs.msg import String
 
 from polestep.config.loader import config_from_text
 from polestep.config.urdf import build_urdf
-from polestep.nodes._base import LATCHED, RigNode
-from polestep.nodes._process import run
+from polestep.ros.node import LATCHED, RigNode
+from polestep.ros.process import named_rig, run
 from polestep.settings import Settings, setting
 
 
@@ -24,7 +24,7 @@ class RigInfo(RigNode[InfoSettings]):
 
     def __init__(self) -> None:
         super().__init__("rig_info", InfoSettings)
-        config = config_from_text(self.settings.rig_config)
+        config = config_from_text(self.settings.rig_config, named_rig())
         texts = {"rig_config": self.settings.rig_config}
         if self.settings.describe:
             texts["robot_description"] = build_urdf(config)

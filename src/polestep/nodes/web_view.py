@@ -13,13 +13,15 @@ from visualization_msgs.msg import MarkerArray
 
 from polestep.config.loader import config_from_text
 from polestep.config.plan import require_page
-from polestep.nodes._base import LATCHED, RigNode, Status
-from polestep.nodes._messages import to_nanoseconds
-from polestep.nodes._page_link import PageLink
-from polestep.nodes._process import run
-from polestep.view.page.live import Line, Live
-from polestep.view.settings import WebSettings
-from polestep.view.topics import DESCRIPTIONS, ENERGIES, JOINTS, node_in
+from polestep.config.web import WebSettings
+from polestep.page.live import Live, NodeStatus
+from polestep.rigs import known_rigs
+from polestep.ros.diagnostics import Status
+from polestep.ros.messages import to_nanoseconds
+from polestep.ros.node import LATCHED, RigNode
+from polestep.ros.page_link import PageLink
+from polestep.ros.process import named_rig, run
+from polestep.topics import DESCRIPTIONS, ENERGIES, node_in
 
 FRAME_RATE = 30.0  # Hz
 # Best effort, so that no publisher ever waits for the page or sends it anything twice.
@@ -33,9 +35,10 @@ class WebView(RigNode[WebSettings]):
     def __init__(self) -> None:
         super().__init__("web_view", WebSettings)
         require_page(*(["qrcode"] if self.settings.lan else []))
-        from polestep.view.page.page import Page
+        from polestep.page.page import Page
 
         self._live, self._texts = Live(), dict[str, str]()
+        self._own_rig = named_rig()
         self._link = PageLink(self, self._live)
         self._page = Page(self.settings, self._live, self._link)
         for topic in DESCRIPTIONS:
@@ -44,7 +47,8 @@ class WebView(RigNode[WebSettings]):
             self.subscribe(Float64, topic, partial(self._on_energy, topic))
         self.subscribe(JointState, "joint_states", self._on_state, _WATCHING)
         self.subscribe(MarkerArray, "markers", self._on_markers)
-        self.subscribe(PoseArray, "foot_targets", self._on_soles)
+        for topic in {name for rig in known_rigs(self._own_rig) for name in rig.page.shows}:
+            self.subscribe(PoseArray, topic, partial(self._on_poses, topic))
         diagnostics = "diagnostics" if self.settings.replay else "/diagnostics"
         self.subscribe(DiagnosticArray, diagnostics, self._on_diagnostics, _WATCHING)
         self.every(1 / FRAME_RATE, self._page.tick)
@@ -62,7 +66,7 @@ class WebView(RigNode[WebSettings]):
         if self._texts.get(topic) != message.data:
             self._texts[topic] = message.data
             if len(self._texts) == len(DESCRIPTIONS):
-                config = config_from_text(self._texts["rig_config"])
+                config = config_from_text(self._texts["rig_config"], self._own_rig)
                 self._page.show(config, self._texts["robot_description"])
                 if not self.settings.replay:
                     self._link.connect(config.rig)
@@ -71,7 +75,7 @@ class WebView(RigNode[WebSettings]):
         for kind in ("position", "velocity", "effort"):
             for joint, value in zip(message.name, getattr(message, kind), strict=False):
                 self._signal(f"{kind}/{joint}", value)
-        if (rig := self._page.rig) and set(message.name) & {*JOINTS[rig.config.rig]}:
+        if (rig := self._page.rig) and set(message.name).intersection(rig.config.rig.joints):
             stamp = to_nanoseconds(message.header.stamp) or time.time_ns()
             rig.history.sample(stamp / 1e9, self._live.signals)
 
@@ -87,15 +91,16 @@ class WebView(RigNode[WebSettings]):
         if self._page.rig:
             self._page.rig.scene.markers.take(message.markers)
 
-    def _on_soles(self, message: PoseArray) -> None:
-        self._live.soles = [(p.position.x, p.position.y, p.position.z) for p in message.poses]
+    def _on_poses(self, topic: str, message: PoseArray) -> None:
+        points = (pose.position for pose in message.poses)
+        self._live.poses[topic] = [(point.x, point.y, point.z) for point in points]
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
             node = node_in(self.get_namespace(), status.name)
             if node and node != self.get_name():
                 values, now = {pair.key: pair.value for pair in status.values}, time.monotonic()
-                self._live.hear(node, Line(status.level[0], status.message, values, now))
+                self._live.hear(node, NodeStatus(status.level[0], status.message, values, now))
                 if "hardware" in values:
                     self._page.access.hear_bridge(values["hardware"], now)
 

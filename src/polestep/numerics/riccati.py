@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from polestep.errors import UserError
-from polestep.numerics.plant import Array
+from polestep.numerics.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float | None
     """
     a, b = _system(A, B) if dt is None else discretize(A, B, dt)
     q, r = _weight("Q", Q, len(a), definite=False), _weight("R", R, b.shape[1], definite=True)
-    advice = "Weight every state that must be held (the cart's position too), and check B"
+    advice = "Weight every state that must be held (positions too), and check B"
     return _solve(a, b, q, r, sampled=dt is not None, advice=advice)[0]
 
 

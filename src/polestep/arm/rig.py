@@ -1,0 +1,37 @@
+"""The 2-link arm, as shared code sees it."""
+
+from polestep.arm import figures, panel
+from polestep.arm.controller import ArmController
+from polestep.arm.model import Arm
+from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
+from polestep.config.share import shipped
+from polestep.rig import PageLayout, Rig, Topic
+
+RIG = Rig(
+    name="arm",
+    title="2-link arm",
+    nodes={"arm_dynamics": ArmSimSettings, "arm_controller": ArmControllerSettings},
+    plant="arm_dynamics",
+    controller="arm_controller",
+    make_controller=ArmController,
+    urdf=shipped("urdf/arm.urdf.xacro"),
+    defaults=shipped("config/arm.yaml"),
+    rviz=shipped("config/arm.rviz"),
+    topics={
+        "tip_target": Topic("geometry_msgs/msg/PointStamped", figures.read_tip_target),
+        "joint_trajectory": Topic(
+            "trajectory_msgs/msg/JointTrajectory", figures.read_trajectory_length
+        ),
+    },
+    figures=figures.summary,
+    page=PageLayout(
+        panel=panel.add_controls,
+        sends=("tip_target",),
+        charts={
+            "Joint angles (°)": {joint: f"position/{joint}" for joint in Arm.joints},
+            "Joint speeds (rad/s)": {joint: f"velocity/{joint}" for joint in Arm.joints},
+            "Torque (N·m)": {joint: f"effort/{joint}" for joint in Arm.joints},
+        },
+        hidden_links=("board",),  # it is there only so that a click in RViz hits something
+    ),
+)

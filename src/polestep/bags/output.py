@@ -1,0 +1,94 @@
+"""Write a summary as one page of plots, and as CSV."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from polestep.figures.colours import LINES
+from polestep.figures.summary import Plot, Summary
+from polestep.numerics.arrays import Array
+
+_INK, _FAINT = "#212529", "#6c757d"
+_BINS = 2000  # of a long signal, about three to a pixel
+_PATH_POINTS = 20_000
+_CSV_ROWS = 10_000  # written at a time
+
+
+def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
+    """Save the figures above the plots."""
+    figure = Figure(figsize=(12, 9.5), dpi=110)
+    figure.text(0.06, 0.955, title.replace("$", r"\$"), size=20, weight="bold", color=_INK)
+    figure.text(0.975, 0.955, subtitle.replace("$", r"\$"), size=11, color=_FAINT, ha="right")
+    columns = math.ceil(len(summary.figures) / 2)
+    for index, (name, value) in enumerate(summary.figures.items()):
+        x, y = 0.06 + 0.915 / columns * (index % columns), 0.915 - 0.06 * (index // columns)
+        figure.text(x, y, name, size=9.5, color=_FAINT)
+        figure.text(x, y - 0.024, value, size=13, color=_INK)
+    rows = math.ceil(len(summary.plots) / 2)
+    grid = figure.add_gridspec(
+        rows, 2, left=0.06, right=0.975, top=0.765, bottom=0.06, hspace=0.48, wspace=0.14
+    )
+    duration = summary.columns["time"][-1]
+    for index, plot in enumerate(summary.plots):
+        axes = figure.add_subplot(grid[index // 2, index % 2])
+        _draw_plot(axes, plot)
+        if not plot.path:
+            axes.set_xlim(0, duration)
+            axes.set_xlabel("time (s)", size=9, color=_FAINT, labelpad=1, loc="right")
+            marks = np.unique(np.round(summary.events / duration * 500)) * duration / 500
+            axes.plot(marks, 0 * marks, "^", ms=5, c=_INK, transform=axes.get_xaxis_transform())
+    if summary.events.size:
+        figure.text(0.06, 0.012, "▲ a push, a new target or a reset", size=9, color=_FAINT)
+    figure.savefig(path)
+
+
+def write_csv(summary: Summary, path: Path) -> None:
+    """Write a row for each state. A value that was not recorded is an empty cell."""
+    with path.open("w", encoding="ascii") as file:
+        file.write(",".join(summary.columns) + "\n")
+        for start in range(0, len(summary.columns["time"]), _CSV_ROWS):
+            block = np.column_stack(
+                [c[start : start + _CSV_ROWS] for c in summary.columns.values()]
+            )
+            lines = (",".join(map(repr, row)) + "\n" for row in block.tolist())
+            file.write("".join(lines).replace("nan", ""))
+
+
+def envelope(x: Array, y: Array) -> tuple[Array, Array]:
+    """Thin a long signal to the lowest and highest value of each bin, so that no spike is lost."""
+    if len(x) <= 2 * _BINS:
+        return x, y
+    starts = np.linspace(0, len(x), _BINS, endpoint=False).astype(int)
+    extremes = np.column_stack([np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)])
+    return np.repeat(x[starts], 2), extremes.ravel()
+
+
+def _draw_plot(axes: Any, plot: Plot) -> None:
+    lines = {name: line for name, line in plot.lines.items() if np.isfinite(line[1]).any()}
+    for colour, (name, (x, y)) in zip(itertools.cycle(LINES), lines.items(), strict=False):
+        stride = len(x) // _PATH_POINTS + 1
+        points = (x[::stride], y[::stride]) if plot.path else envelope(x, y)
+        axes.plot(*points, "--" if name == "wanted" else "-", label=name, c=colour, lw=1.3)
+    for limit in plot.limits:
+        for sign in (-1, 1):
+            axes.axhline(sign * limit, color="#e03131", lw=0.8, ls=":")
+    if plot.path:
+        axes.set_aspect("equal", adjustable="datalim")
+    if not lines:
+        axes.text(0.5, 0.5, "not recorded", ha="center", color=_FAINT, transform=axes.transAxes)
+        axes.set_yticks([])
+    if len(lines) > 1:
+        spacing = {"handlelength": 1.2, "columnspacing": 0.9, "handletextpad": 0.4, "borderpad": 0}
+        axes.legend(
+            loc="lower right", bbox_to_anchor=(1, 1), ncol=5, frameon=False, fontsize=8, **spacing
+        )
+    axes.set_title(plot.title, loc="left", size=11, weight="bold", color=_INK, pad=14)
+    axes.grid(color="#e9ecef")
+    axes.tick_params(labelsize=9, colors=_FAINT, length=0)
+    axes.yaxis.get_offset_text().set_size(9)
+    for side, spine in axes.spines.items():
+        spine.set(visible=side == "bottom", color="#ced4da")

@@ -1,0 +1,75 @@
+"""Sum up a run by its rig's own figures or, if it has none, by those that fit any plant."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from polestep.figures.measures import jumps, peak
+from polestep.figures.recording import Recording
+from polestep.figures.summary import (
+    Plot,
+    Summary,
+    format_number,
+    lines_of,
+    settling_figures,
+    with_energy,
+)
+from polestep.numerics.arrays import Array, wrap
+from polestep.rig import Rig
+
+_ANGLE_BAND, _LENGTH_BAND = math.radians(2), 0.02  # rad and m from the final position
+
+
+def summarise(rig: Rig, run: Recording, settings: Any) -> Summary:
+    """`settings` are the plant's."""
+    summary = rig.figures(run, settings) if rig.figures else _general_figures(rig, run, settings)
+    summary.figures["Achieved rate"] = f"{run.rate:.1f} Hz of {settings.rate:g}"
+    summary.figures["Duration"] = f"{run.time[-1]:.1f} s"
+    states = {
+        f"{joint}_{name}": getattr(run, name)[:, index]
+        for name in ("position", "velocity", "effort")
+        for index, joint in enumerate(rig.joints)
+    }
+    summary.columns = {"time": run.time, **states, **summary.columns}
+    return summary
+
+
+def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
+    """Say where the joints ended, when they came to rest there, and what efforts that took."""
+    t = run.time
+    slides = np.isin(rig.joints, rig.sliding_joints)
+    resets = [jumps(t, position) for position in run.position.T]
+    events = np.concatenate([run.rows("disturbance")[:, 0], *resets])
+    offset = run.position - run.position[-1]
+    near = np.where(slides, np.abs(offset) <= _LENGTH_BAND, np.abs(wrap(offset)) <= _ANGLE_BAND)
+    band = "2°, 2 cm" if slides.any() else "2°"
+    numbers = settling_figures(t, near.all(axis=1) & ~run.unanswered, events, band)
+    for joint, sliding, last in zip(rig.joints, slides, run.position[-1].tolist(), strict=True):
+        numbers[f"Final position, {joint}"] = _format_position(last, sliding)
+    for motor, limit in zip(rig.motors, settings.effort_limits, strict=True):
+        effort = run.effort[:, rig.joints.index(motor)]
+        unit = "N" if motor in rig.sliding_joints else "N·m"
+        numbers[f"Peak effort, {motor}"] = format_number(peak(effort), unit, limit)
+
+    def plot(title: str, joints: Sequence[str], values: Array) -> list[Plot]:
+        columns = [rig.joints.index(joint) for joint in joints]
+        return [Plot(title, lines_of(t, joints, values[:, columns]))] if joints else []
+
+    plots = [
+        *plot("Angle (°)", rig.turning_joints, np.degrees(run.position)),
+        *plot("Position (m)", rig.sliding_joints, run.position),
+        *plot(f"Speed ({rig.units('rad/s', 'm/s')})", rig.joints, run.velocity),
+        *plot(f"Effort ({rig.units('N·m', 'N')})", rig.motors, run.effort),
+    ]
+    return with_energy(run, Summary(numbers, plots, {}, events))
+
+
+def _format_position(position: float, sliding: bool) -> str:
+    """Adding 0.0 turns a rounded −0.0 into 0.0."""
+    if math.isnan(position):
+        return "not recorded"
+    if sliding:
+        return f"{round(position, 3) + 0.0:.3f} m"
+    return f"{round(math.degrees(wrap(position)), 1) + 0.0:.1f}°"

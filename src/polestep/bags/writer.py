@@ -1,0 +1,167 @@
+"""Write a rosbag2 that survives a kill, a full disk, and other programs that open it meanwhile.
+
+It is sqlite3, because a commit makes everything before it readable with no index or metadata. While
+it records it keeps a write-ahead log, in which a reader never holds up the writer.
+"""
+
+import contextlib
+import itertools
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from rosbags.interfaces import (
+    Connection,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.rosbag2 import Writer
+from rosbags.typesys import Stores, get_typestore
+
+from polestep.bags.files import check_sqlite_path
+from polestep.bags.rosbags_internals import SqliteStorage
+from polestep.errors import UserError
+
+_MOST_UNWRITTEN = 200_000_000  # bytes that wait in memory while the file is locked
+
+
+class BagWriter:
+    """A new bag. After a failed write, `failure` says why and later messages are dropped."""
+
+    def __init__(self, directory: Path) -> None:
+        check_sqlite_path(directory)
+        try:
+            self.path = _free_path(directory)
+            self._writer = Writer(self.path, version=8)
+            self._writer.open()
+            self._storage = SqliteStorage(self._writer)
+            self._database.commit()
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 0")
+        except (OSError, sqlite3.Error) as error:
+            reason = getattr(error, "strerror", error)
+            raise UserError(
+                f"Cannot record to {directory}: {reason}. Choose another folder."
+            ) from None
+        distribution = f"ROS2_{os.environ.get('ROS_DISTRO', 'jazzy').upper()}"
+        self._types = get_typestore(Stores.__members__.get(distribution, Stores.LATEST))
+        self._connections: dict[str, Connection] = {}
+        self._unwritten: list[tuple[str, str, int, bytes, bool]] = []
+        self._unwritten_bytes = 0
+        self.failure = ""
+
+    def write(self, topic: str, kind: str, time: int, data: bytes, latched: bool = False) -> None:
+        """Add a serialized message, received at `time` nanoseconds. `flush` stores it."""
+        if not self.failure:
+            self._unwritten.append((topic, kind, time, data, latched))
+            self._unwritten_bytes += len(data)
+
+    def flush(self) -> None:
+        """Make the messages so far safe on disk, unless another program is changing the file."""
+        if self.failure:
+            return
+        with self._guard():
+            if self._lock() or self._unwritten_bytes > _MOST_UNWRITTEN:
+                self._store()
+
+    def close(self) -> None:
+        """Finish the bag."""
+        if self.failure:
+            return
+        with self._guard():
+            if not self._lock():
+                self._move_to_a_copy()
+            self._store()
+            if not self._end_the_log():
+                self._move_to_a_copy()
+            self._writer.close()
+
+    @property
+    def _database(self) -> sqlite3.Connection:
+        return self._storage.connection
+
+    def _lock(self) -> bool:
+        return self._unless_locked("BEGIN IMMEDIATE")
+
+    def _end_the_log(self) -> bool:
+        """Turn the bag into one plain file, as other tools expect it."""
+        return self._unless_locked("PRAGMA journal_mode = DELETE")
+
+    def _unless_locked(self, statement: str) -> bool:
+        try:
+            self._database.execute(statement).fetchall()
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error):
+                raise
+            return False
+        return True
+
+    def _store(self) -> None:
+        for topic, kind, time, data, latched in self._unwritten:
+            if topic not in self._connections:
+                self._connections[topic] = self._writer.add_connection(
+                    topic, kind, typestore=self._types, offered_qos_profiles=[_qos(latched)]
+                )
+            self._writer.write(self._connections[topic], time, data)
+        self._unwritten, self._unwritten_bytes = [], 0
+        self._database.commit()
+        with contextlib.suppress(sqlite3.Error):  # the log has it all, if the file cannot take it
+            self._database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def _move_to_a_copy(self) -> None:
+        """Leave the file to the program that still has it open, and go on in a copy of it."""
+        file = self._storage.path
+        copy = file.with_suffix(".copy")
+        self._database.execute("VACUUM INTO ?", [str(copy)])
+        self._database.close()
+        copy.replace(file)
+        for log in ("wal", "shm"):
+            Path(f"{file}-{log}").unlink(missing_ok=True)
+        self._storage.reconnect()
+
+    @contextlib.contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            cause = (
+                "Another program is changing it." if "locked" in str(error) else "Is the disk full?"
+            )
+            self.failure = (
+                f"Recording stopped: {error}. {cause} "
+                f"`polestep report` still reads what {self.path} holds."
+            )
+            with contextlib.suppress(OSError, sqlite3.Error):
+                self._writer.abort()
+
+
+def _free_path(directory: Path) -> Path:
+    """Return `directory` if it is missing or empty, or else a numbered name beside it."""
+    directory = directory.expanduser().resolve()
+    if directory != Path.cwd():
+        with contextlib.suppress(OSError):
+            directory.rmdir()  # which succeeds only on an empty folder
+    if directory == Path.cwd() or directory.is_mount():
+        directory /= "polestep-bag"  # beside these would be another place altogether
+    numbered = (directory.with_name(f"{directory.name}-{n}") for n in itertools.count(2))
+    return next(p for p in itertools.chain([directory], numbered) if not os.path.lexists(p))
+
+
+def _qos(latched: bool) -> Qos:
+    """Return what `ros2 bag play` is to offer. RViz shows no robot unless it is latched again."""
+    unset = QosTime(0, 0)
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=1 if latched else 10,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE,
+        deadline=unset,
+        lifespan=unset,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unset,
+        avoid_ros_namespace_conventions=False,
+    )

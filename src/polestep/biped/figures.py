@@ -1,0 +1,67 @@
+"""The figures and plots of a run of the biped."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from polestep.biped.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
+from polestep.biped.settings import LegBridgeSettings
+from polestep.figures.measures import peak, rms
+from polestep.figures.recording import Recording
+from polestep.figures.summary import Plot, Summary, format_number, lines_of
+from polestep.numerics.arrays import Array, Pair
+
+_SPEED_SPAN = 4  # cycles of the servo bus; over just one, the jitter of its stamps reads as speed
+
+
+def read_velocity(message: Any, arrival: int) -> Pair:
+    """Return a Twist's speed forward and to the left."""
+    return message.linear.x, message.linear.y
+
+
+def read_position(message: Any, arrival: int) -> tuple[float, float, float]:
+    """Return an Odometry's position."""
+    point = message.pose.pose.position
+    return point.x, point.y, point.z
+
+
+def summary(run: Recording, settings: LegBridgeSettings) -> Summary:
+    """Say how closely the servos followed their commands, and where the body went."""
+    t, joints = run.time, JOINTS
+    wanted = np.column_stack([run.held("joint_commands", index) for index in range(len(joints))])
+    error = np.degrees(run.position - wanted)
+    error[run.unanswered] = math.nan  # servos that get no command hold still, with no error at all
+    span = min(_SPEED_SPAN, len(t) - 1)
+    speed = (run.position[span:] - run.position[:-span]) / (t[span:] - t[:-span])[:, None]
+    figures = {
+        "Tracking error, RMS": format_number(rms(error), "°"),
+        "Tracking error, peak": _worst(error, "°"),
+        "Peak joint speed": _worst(speed, "rad/s"),
+    }
+    columns = {f"{joint}_wanted": q for joint, q in zip(joints, wanted.T, strict=True)}
+    paths, heights = {}, {}
+    for topic, name in (("odom", "odometry"), ("ground_truth", "physics")):
+        if topic in run.topics:
+            when, x, y, z = run.topics[topic].T
+            paths[name], heights[name] = (x, y), (when, 1000 * z)
+            figures[f"Moved, by {name}"] = f"{math.hypot(x[-1] - x[0], y[-1] - y[0]):.3f} m"
+            columns |= {f"{topic}_{axis}": run.held(topic, i) for i, axis in enumerate("xyz")}
+    names = [joint.replace("_", " ") for joint in LEG_JOINTS]
+    left, right = (run.position[:, [JOINTS.index(j) for j in leg]] for leg in (LEFT_LEG, RIGHT_LEG))
+    commanded = np.column_stack([run.held("cmd_vel", axis, before=0.0) for axis in range(2)])
+    plots = [
+        Plot("Left leg (°)", lines_of(t, names, np.degrees(left))),
+        Plot("Right leg (°)", lines_of(t, names, np.degrees(right))),
+        Plot("Largest tracking error (°)", {"error": (t, np.fmax.reduce(np.abs(error), axis=1))}),
+        Plot("Path of the body, x and y (m)", paths, path=True),
+        Plot("Last cmd_vel (m/s)", lines_of(t, ("forward", "left"), commanded)),
+        Plot("Height of the hips (mm)", heights),
+    ]
+    return Summary(figures, plots, columns)
+
+
+def _worst(by_joint: Array, unit: str) -> str:
+    peaks = [peak(column) for column in by_joint.T]
+    worst = int(np.argmax(np.nan_to_num(peaks)))
+    return format_number(peaks[worst], unit) + (f", {JOINTS[worst]}" if peaks[worst] > 0 else "")

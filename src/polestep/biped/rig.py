@@ -1,0 +1,79 @@
+"""The biped, as shared code sees it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from polestep.biped import figures, panel
+from polestep.biped.joints import JOINTS, LEG_JOINTS
+from polestep.biped.settings import (
+    IkSettings,
+    LegBridgeSettings,
+    MotionSettings,
+    PhysicsSettings,
+    RobotSettings,
+)
+from polestep.config.share import shipped
+from polestep.rig import PageLayout, Rig, Topic
+
+
+def _leg_chart(side: str) -> dict[str, str]:
+    return {joint.replace("_", " "): f"position/{side}_{joint}" for joint in LEG_JOINTS}
+
+
+def _tell_the_bridge_the_legs(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The first release saved the legs' size for `biped_motion`, but not for the bridge."""
+    bridge, motion = sections.get("krs3301_bridge", {}), sections.get("biped_motion", {})
+    if "stall_angle" not in bridge or "crouch" in bridge:  # a person's file, or a later one
+        return {}
+    legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
+    return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}
+
+
+RIG = Rig(
+    name="biped",
+    title="Biped",
+    nodes={
+        "biped_sim": PhysicsSettings,
+        "krs3301_bridge": LegBridgeSettings,
+        "leg_ik": IkSettings,
+        "biped_motion": MotionSettings,
+        "biped_odometry": RobotSettings,
+    },
+    plant="krs3301_bridge",
+    controller="biped_motion",
+    physics="biped_sim",
+    joints=JOINTS,
+    status_joints=("l_knee", "r_knee"),
+    urdf=shipped("urdf/biped.urdf.xacro"),
+    defaults=shipped("config/biped.yaml"),
+    rviz=shipped("config/biped.rviz"),
+    upgrade_config=_tell_the_bridge_the_legs,
+    options={
+        "port": "The servos' serial device or pyserial URL, or 'emulator'",
+        "motion": "The motion to start with: stand, sway, squat, foot or march",
+    },
+    topics={
+        "cmd_vel": Topic("geometry_msgs/msg/Twist", figures.read_velocity),
+        "motion": Topic("std_msgs/msg/String"),
+        "foot_goals": Topic("geometry_msgs/msg/PoseArray"),
+        "foot_targets": Topic("geometry_msgs/msg/PoseArray"),
+        "odom": Topic("nav_msgs/msg/Odometry", figures.read_position),
+        "ground_truth": Topic("nav_msgs/msg/Odometry", figures.read_position),
+    },
+    figures=figures.summary,
+    page=PageLayout(
+        panel=panel.add_controls,
+        on_stop=panel.stand,
+        sends=("cmd_vel", "motion", "foot_goals"),
+        shows=("foot_targets",),
+        charts={
+            "Left leg (°)": _leg_chart("l"),
+            "Right leg (°)": _leg_chart("r"),
+            "Body (m)": {"forward": "position/base_x", "left": "position/base_y"},
+            "Height of the hips (m)": {"height": "position/base_z"},
+        },
+        view=(0.85, -1, 0.42),
+        margin=1.2,
+        swept_joints=(),
+    ),
+)

@@ -1,0 +1,75 @@
+"""What `polestep check` knows of the cart-pole: its names, trial parameters and conventions."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+from polestep.cartpole.model import CartPole
+from polestep.equations.conventions import INTERLEAVED, Convention
+from polestep.equations.spec import CheckSpec
+
+
+def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
+    """A pole with its centre at centre × l, and an inertia of spread × m l² about that centre."""
+
+    def as_rod(model: CartPole) -> CartPole:
+        # The motion depends only on the total mass and the pole's two moments about the pivot.
+        length = 1.5 * (centre**2 + spread) / centre * model.pole_length
+        mass = 2 * model.pole_mass * centre * model.pole_length / length
+        cart = model.cart_mass + model.pole_mass - mass
+        return dataclasses.replace(model, cart_mass=cart, pole_mass=mass, pole_length=length)
+
+    return as_rod
+
+
+POLES = (
+    Convention(
+        "half length",
+        "l is the half length of the pole",
+        "the pole is twice as long as pole_length says",
+        _pole(1, 1 / 3),
+    ),
+    Convention("point mass", "the pole is a point mass at distance l", body=_pole(1, 0)),
+    Convention(
+        "point mass at the middle",
+        "the pole is a point mass at distance l/2",
+        "the rod's own inertia, m l²/12, is missing",
+        _pole(1 / 2, 0),
+    ),
+)
+POLE_ANGLES = (
+    Convention(
+        "other sign",
+        "θ has the other sign: positive when the pole leans to −x",
+        "the terms that couple cart and pole have the wrong sign",
+        axes=((1, 0), (0, -1)),
+    ),
+    Convention(
+        "hanging",
+        "θ is measured from hanging, positive when the pole swings to +x",
+        "gravity has the wrong sign",
+        axes=((1, 0), (0, -1)),
+        zero=(0, math.pi),
+    ),
+    Convention(
+        "hanging, other sign",
+        "θ is measured from hanging, with the other sign: positive when the pole swings to −x",
+        "every sin θ and cos θ has the wrong sign",
+        zero=(0, math.pi),
+    ),
+)
+CHECKS = CheckSpec(
+    name="cartpole",
+    address=f"{__name__}:CHECKS",
+    about="theta is 0 upright, and positive when the pole leans to +x. The force acts along +x.",
+    state=("x", "theta", "x_dot", "theta_dot"),
+    efforts=("force",),
+    accelerations=("ẍ", "θ̈"),
+    units=("m/s²", "rad/s²"),
+    models=(
+        CartPole(cart_mass=1.3, pole_mass=0.4, pole_length=0.7, gravity=9.81),
+        CartPole(cart_mass=0.9, pole_mass=1.7, pole_length=2.3, gravity=3.71),
+        CartPole(cart_mass=4.1, pole_mass=0.23, pole_length=0.37, gravity=11.2),
+    ),
+    choices=(POLES, POLE_ANGLES, (INTERLEAVED,)),
+)

@@ -1,0 +1,33 @@
+"""The cart-pole, as shared code sees it."""
+
+from polestep.cartpole import figures, panel
+from polestep.cartpole.controller import CartPoleController
+from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
+from polestep.cartpole.simulator import CartPoleSimulator
+from polestep.config.share import shipped
+from polestep.rig import PageLayout, Rig, Topic
+
+RIG = Rig(
+    name="cartpole",
+    title="Cart-pole",
+    nodes={"cartpole_sim": CartPoleSimSettings, "cartpole_lqr": LqrSettings},
+    plant="cartpole_sim",
+    controller="cartpole_lqr",
+    make_simulator=CartPoleSimulator,
+    make_controller=CartPoleController,
+    urdf=shipped("urdf/cartpole.urdf.xacro"),
+    defaults=shipped("config/cartpole.yaml"),
+    rviz=shipped("config/cartpole.rviz"),
+    topics={"cart_target": Topic("std_msgs/msg/Float64", figures.read_cart_target)},
+    figures=figures.summary,
+    page=PageLayout(
+        panel=panel.add_controls,
+        sends=("disturbance", "cart_target"),
+        charts={
+            "Pole angle (°)": {"pole": "position/pole"},
+            "Cart position (m)": {"cart": "position/cart"},
+            "Force (N)": {"force": "effort/cart"},
+        },
+        view=(0.16, -1, 0.2),
+    ),
+)

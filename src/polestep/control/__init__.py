@@ -1,0 +1,6 @@
+"""What stands between a plant's readings and a controller: stamps, estimation and delay."""
+
+from polestep.control.feedback import Controller
+from polestep.control.settings import FeedbackSettings
+
+__all__ = ["Controller", "FeedbackSettings"]

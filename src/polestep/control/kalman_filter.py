@@ -1,0 +1,80 @@
+"""A steady Kalman filter that predicts with the nonlinear model, and so works in a swing too.
+
+    predict:  x ← RK4(x, u)
+    correct:  x ← x + L (y − C x)
+
+The gain L is designed once, on the linear model that the settings give.
+"""
+
+import math
+import operator
+
+import numpy as np
+
+from polestep.control.settings import FeedbackSettings
+from polestep.numerics.arrays import Array, Efforts, State, wrap
+from polestep.numerics.riccati import discretize, kalman
+from polestep.numerics.runge_kutta import Equations, fastest_rk4
+from polestep.simulation.sensor import Reading, encoder_steps
+
+# No sensor is taken to be better than this, in m or rad, and in m/s or rad/s.
+POSITION_FLOOR, VELOCITY_FLOOR = 1e-4, 1e-2
+_MOST_SUBSTEPS = 50
+
+
+def noise_model(settings: FeedbackSettings) -> tuple[Array, Array, Array]:
+    """Return Ad, and the covariances W of the process and V of a full reading."""
+    joints, sensor = len(settings.model.joints), settings.sensor
+    accelerations = np.eye(2 * joints, joints, k=-joints)  # where the process noise enters
+    Ad, G = discretize(settings.filter_dynamics(), accelerations, 1 / settings.rate)
+    rounding = np.square(encoder_steps(settings.model, sensor)) / 12
+    position = np.maximum(sensor.position_noise**2 + rounding, POSITION_FLOOR**2)
+    velocity = [max(sensor.velocity_noise, VELOCITY_FLOOR) ** 2] * joints
+    return Ad, settings.process_noise**2 * G @ G.T, np.diag([*position, *velocity])
+
+
+def _friction_rate(equations: Equations, joints: int) -> float:
+    """Return the trace of M⁻¹ B at the pose 0: how fast friction stops the joints, in 1/s."""
+    speed, zeros = 1e-6, [0.0] * joints
+    at_rest = equations(*zeros, *zeros, *zeros)
+    rate = 0.0
+    for joint, velocities in enumerate((speed * np.eye(joints)).tolist()):
+        moving = equations(*zeros, *velocities, *zeros)
+        rate += (at_rest[joint] - moving[joint]) / speed
+    return abs(rate)
+
+
+class KalmanFilter:
+    """Holds no state of its own. `gains` has an L for each length of reading."""
+
+    def __init__(self, settings: FeedbackSettings) -> None:
+        plant, period = settings.model, 1 / settings.rate
+        joints = len(plant.joints)
+        self._equations, self._rk4 = plant.equations(math.sin, math.cos), fastest_rk4(joints)
+        self._turning = [
+            i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
+        ]
+        # RK4 is unstable on a step much longer than the time in which friction stops a joint.
+        needed = 1 + math.floor(period * _friction_rate(self._equations, joints))
+        self._substeps = min(needed, _MOST_SUBSTEPS)
+        self._dt = period / self._substeps
+        Ad, W, V = noise_model(settings)
+        self.gains = {
+            size: kalman(Ad, np.eye(size, 2 * joints), W, V[:size, :size]).gain
+            for size in (joints, 2 * joints)  # positions alone, and with velocities
+        }
+
+    def predict(self, state: State, efforts: Efforts) -> State:
+        """Return the state one period later."""
+        for _ in range(self._substeps):
+            state = self._rk4(self._equations, state, efforts, self._dt)
+        return state
+
+    def correct(self, state: State, reading: Reading) -> State:
+        """Move a predicted state toward a reading. Angles may come wrapped or not."""
+        measured = reading.position + (reading.velocity or ())
+        error = list(map(operator.sub, measured, state))
+        for joint in self._turning:
+            error[joint] = wrap(error[joint])
+        correction = self.gains[len(error)].dot(error).tolist()
+        return tuple(map(operator.add, state, correction))

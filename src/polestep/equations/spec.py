@@ -1,0 +1,71 @@
+"""What the checker needs to know of a rig: its names, its trial parameters and its conventions."""
+
+import dataclasses
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+from polestep.equations.conventions import Convention, Interpretation
+from polestep.numerics.arrays import Vector
+from polestep.settings import specs
+from polestep.simulation.plant import Plant
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CheckSpec:
+    """A rig to check equations for."""
+
+    name: str
+    address: str  # as module:NAME, by which the checker's own process imports this object
+    about: str
+    state: tuple[str, ...]
+    efforts: tuple[str, ...]
+    accelerations: tuple[str, str]
+    units: tuple[str, str]
+    # No two values are alike and none is 1, so that no slip cancels. Friction is 0.
+    models: tuple[Plant, ...]
+    choices: tuple[tuple[Convention, ...], ...]  # an interpretation takes at most one from each
+
+    @cached_property
+    def interpretations(self) -> list[Interpretation]:
+        """Every mix of conventions, beginning with none."""
+        mixes = itertools.product(*((None, *choice) for choice in self.choices))
+        return [Interpretation(tuple(filter(None, mix))) for mix in mixes]
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The model's fields, without those of friction."""
+        return [f.name for f in dataclasses.fields(self.models[0]) if "friction" not in f.name]
+
+    def arguments(self, state: Vector, effort: Vector, model: Plant) -> list[str]:
+        """Write a call's arguments as Python."""
+        efforts = ", ".join(f"{value:g}" for value in effort)
+        values = ", ".join(f"{name}={getattr(model, name):g}" for name in self.fields)
+        return [
+            f"state = ({', '.join(f'{value:g}' for value in state)})",
+            f"effort = {efforts if len(effort) == 1 else f'({efforts})'}",
+            f"model = {type(model).__name__}({values})",
+        ]
+
+    def template(self) -> str:
+        """Return a file for the user to fill in."""
+        known = specs(type(self.models[0]))
+        lines = [
+            f'"""My equations. Judge them with: polestep check {self.name} THIS_FILE',
+            "",
+            self.about,
+            '"""',
+            "",
+            "from math import cos, sin",
+            "",
+            "",
+            "def accel(state, effort, model):",
+            '    """Return the two accelerations, in SI units and radians, with no friction."""',
+            f"    {', '.join(self.state)} = state",
+            f"    {', '.join(self.efforts)} = effort",
+            *(f"    {name} = model.{name}  # {known[name].description}" for name in self.fields),
+            "",
+            *(f"    {name}_ddot = 0.0  # your equation here" for name in self.state[:2]),
+            f"    return {', '.join(f'{name}_ddot' for name in self.state[:2])}",
+        ]
+        return "\n".join(lines) + "\n"

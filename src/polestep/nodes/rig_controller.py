@@ -1,0 +1,48 @@
+"""The controller of a user's rig: `joint_states` in, `joint_commands` out."""
+
+from typing import Any
+
+from polestep.control.feedback import Feedback
+from polestep.rig import Rig
+from polestep.ros.controller import ControllerHealth
+from polestep.ros.diagnostics import Status
+from polestep.ros.joint_channel import JointChannel
+from polestep.ros.node import RigNode
+from polestep.ros.process import required_rig, run
+from polestep.simulation.sensor import Reading
+
+
+class RigController(RigNode[Any]):
+    """Takes its name, its parameters and its control law from the rig."""
+
+    def __init__(self, rig: Rig) -> None:
+        super().__init__(rig.controller, rig.nodes[rig.controller], rig)
+        assert rig.make_controller
+        self._make_controller = rig.make_controller
+        self._feedback = Feedback(self._make_controller(self.settings), self.settings)
+        self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
+
+        self._joints = JointChannel(self, publishes="joint_commands")
+        self._joints.subscribe_to_states("joint_states", self._on_state)
+
+    def reconfigure(self, settings: Any) -> None:
+        """Make the controller anew with the changed parameters."""
+        self._feedback.replace_controller(self._make_controller(settings))
+
+    def diagnose(self) -> Status:
+        """Say whether states come."""
+        return self._health.status(Status())
+
+    def _on_state(self, stamp: int, reading: Reading) -> None:
+        efforts = self._feedback.answer(stamp or self.now(), reading)
+        self._joints.publish_command(stamp, efforts)
+        self._health.note_answer()
+
+
+def main() -> None:
+    """Run the node for the rig that the first argument names."""
+    run(lambda: RigController(required_rig()))
+
+
+if __name__ == "__main__":
+    main()

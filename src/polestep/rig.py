@@ -1,0 +1,131 @@
+"""A Rig is all that shared code may know about a machine: its joints, nodes, page and figures."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from polestep.control.feedback import Controller
+from polestep.errors import UserError, suggest
+from polestep.figures.recording import Recording
+from polestep.figures.summary import Summary
+from polestep.kondo.settings import BridgeSettings
+from polestep.settings import Settings, build
+from polestep.simulation.settings import SimSettings
+from polestep.simulation.simulator import Simulator
+from polestep.topics import SHARED_TOPICS
+
+__all__ = ["Rig"]
+
+_NODE_NAME, _JOINT_NAME = r"[A-Za-z_]\w{0,99}", r"\w[\w.-]{0,99}"
+
+
+class Topic(NamedTuple):
+    """One of a rig's own topics, all of which are recorded."""
+
+    kind: str  # the message type, such as `std_msgs/msg/Float64`
+    # What the figures need of a message, given it and its time of arrival in ns.
+    numbers: Callable[[Any, int], Sequence[float]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageLayout:
+    """How the browser page shows a rig. With the defaults it draws all from the joints."""
+
+    panel: Callable[[Any, Any], None] | None = (
+        None  # adds the controls, given Controls and ShownRig
+    )
+    on_stop: Callable[[Any], None] | None = None  # what STOP does besides, given the ShownRig
+    sends: tuple[str, ...] = ("disturbance",)  # the topics that the controls publish
+    shows: tuple[str, ...] = ()  # PoseArray topics that the controls need to hear
+    # By title, each line's label and signal. A title with (°) is converted from radians.
+    charts: Mapping[str, Mapping[str, str]] | None = None
+    view: tuple[float, float, float] = (0.2, -1.0, 0.16)  # from the rig to the camera
+    margin: float = 1.04  # the picture's size over the rig's
+    swept_joints: tuple[str, ...] | None = None  # those whose whole turn the picture must hold
+    hidden_links: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rig:
+    """A machine that polestep can start, show, record and report on.
+
+    A rig of your own gives the arguments down to `urdf`. The others are private, and may change.
+    """
+
+    name: str
+    title: str
+    nodes: Mapping[str, type[Settings]]  # each node's settings, in the order in which they start
+    plant: str  # the node that publishes the states
+    controller: str  # the node that `controller:=none` leaves out
+    make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
+    urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
+
+    make_simulator: Callable[[Any], Simulator] = Simulator
+    joints: tuple[str, ...] = ()  # these three are the plant's model's, unless they are given
+    motors: tuple[str, ...] = ()
+    sliding_joints: tuple[str, ...] = ()
+    address: str = ""  # the module:NAME that it was found by, if it is not shipped
+    physics: str = ""  # the node that only `physics:=true` starts, and whose keys feed the URDF
+    defaults: Path | None = None  # a parameter file
+    rviz: Path | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # parameters with a launch argument
+    topics: Mapping[str, Topic] = field(default_factory=dict)
+    status_joints: tuple[str, ...] = ()  # those in the demo's status line, if not all
+    page: PageLayout = PageLayout()
+    figures: Callable[[Recording, Any], Summary] | None = None  # given the plant's settings
+    # Given the sections of a `rig_config` from an earlier release, returns the values they lack.
+    upgrade_config: Callable[[Any], Mapping[str, Mapping[str, Any]]] | None = None
+
+    def __post_init__(self) -> None:
+        for role, node in (("plant", self.plant), ("controller", self.controller)):
+            if node not in self.nodes:
+                raise UserError(f"the rig's {role} is {node}; {suggest(node, self.nodes)}")
+        if not self.joints:
+            self._take_joints_from_the_model()
+        for name in (self.name, *self.nodes):
+            _check_name(name, _NODE_NAME)
+        for name in self.joints:
+            _check_name(name, _JOINT_NAME)
+        for name in (*self.motors, *self.sliding_joints):
+            if name not in self.joints:
+                raise UserError(f"{name[:40]!r} is not a joint; {suggest(name, self.joints)}")
+
+    @property
+    def has_servos(self) -> bool:
+        """Whether the plant is the servo bridge, and so may be real."""
+        return issubclass(self.nodes[self.plant], BridgeSettings)
+
+    @property
+    def turning_joints(self) -> tuple[str, ...]:
+        """The joints whose positions are angles."""
+        return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
+
+    def units(self, turning: str, sliding: str) -> str:
+        """Return the units that a quantity has over all the joints, for a plot's title."""
+        used = ((turning, self.turning_joints), (sliding, self.sliding_joints))
+        return " or ".join(unit for unit, joints in used if joints)
+
+    def _take_joints_from_the_model(self) -> None:
+        schema = self.nodes[self.plant]
+        if not issubclass(schema, SimSettings):
+            raise UserError(f"the settings of {self.plant} must be a subclass of SimSettings")
+        model = build(schema, {}).model
+        for name in ("joints", "motors", "sliding_joints"):
+            names = getattr(model, name, None)
+            if not isinstance(names, tuple) or not (names or name == "sliding_joints"):
+                raise UserError(
+                    f'{type(model).__name__}.{name} must be a tuple of names, such as ("pivot",)'
+                )
+            object.__setattr__(self, name, names)
+
+
+def _check_name(name: str, pattern: str) -> None:
+    if not re.fullmatch(pattern, name, re.ASCII):
+        raise UserError(f"{name[:40]!r} cannot be a name here; use letters, digits and _")
+
+
+def topic_types(rigs: Iterable[Rig]) -> dict[str, str]:
+    """Return the message type of each topic that these rigs have."""
+    return SHARED_TOPICS | {name: t.kind for rig in rigs for name, t in rig.topics.items()}

@@ -1,0 +1,90 @@
+"""The list of shipped rigs, and how to find a rig by its name or as `module:NAME`."""
+
+import dataclasses
+import importlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from polestep.control.settings import FeedbackSettings
+from polestep.errors import UserError, suggest
+from polestep.rig import Rig
+
+SHIPPED = ("cartpole", "arm", "biped")  # each is a package whose `rig.py` defines RIG
+
+
+def shipped_rigs() -> list[Rig]:
+    """Return the rigs that come with polestep."""
+    return [find_rig(name) for name in SHIPPED]
+
+
+def known_rigs(own: Rig | None = None) -> list[Rig]:
+    """Return the rig that the user has named, if any, and then the shipped ones."""
+    return [own, *shipped_rigs()] if own else shipped_rigs()
+
+
+def find_rig(address: str) -> Rig:
+    """Return a shipped rig by name, or the user's own as `module:NAME` or `FILE.py:NAME`.
+
+    This runs the user's module, so the address must come from them, and never from a bag or topic.
+    """
+    if address in SHIPPED:
+        rig: Rig = importlib.import_module(f"polestep.{address}.rig").RIG
+        return rig
+    source, _, name = address.rpartition(":")
+    if not (source and name):
+        raise UserError(
+            f"there is no rig {address}; {suggest(address, SHIPPED)} "
+            "(give a rig of your own as module:NAME)"
+        )
+    found = {k: v for k, v in vars(_import(source)).items() if isinstance(v, Rig)}
+    if name not in found:
+        advice = suggest(name, found) if found else "it defines none at all"
+        raise UserError(f"{source} has no Rig called {name}; {advice}")
+    _check_runnable(found[name], address)
+    return dataclasses.replace(found[name], address=address)
+
+
+def _check_runnable(rig: Rig, address: str) -> None:
+    """A user's rig runs in the two general nodes, `rig_sim` and `rig_controller`."""
+    if len(rig.nodes) != 2 or rig.plant == rig.controller:
+        raise UserError(f"{address} must have two nodes, its plant and its controller")
+    if not issubclass(rig.nodes[rig.controller], FeedbackSettings):
+        raise UserError(f"{address}: derive the settings of {rig.controller} from FeedbackSettings")
+    if not rig.make_controller:
+        raise UserError(f"{address} has no make_controller; give it your controller's class")
+    if not (rig.urdf and Path(rig.urdf).is_file()):
+        raise UserError(f"{address}: its urdf is {rig.urdf}, but must be a URDF or xacro file")
+
+
+def _import(source: str) -> ModuleType:
+    """Import from the current folder first, as `python -m` does, or else from a file."""
+    path = Path(source).expanduser().resolve()
+    is_file = source.endswith(".py")
+    sys.path.insert(0, str(path.parent if is_file else Path.cwd()))
+    try:
+        return _import_file(path) if is_file else importlib.import_module(source)
+    except Exception as error:
+        raise UserError(f"cannot import {source}: {_explain(error)}") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = f"_rig_{path.stem}"  # so that a file such as signal.py replaces no other module
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _explain(error: Exception) -> str:
+    """Describe an error, with the last line of the user's module that led to it."""
+    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
+    if frames:
+        return f"{frames[-1].filename}:{frames[-1].lineno}: {text}"
+    if isinstance(error, ModuleNotFoundError):
+        return f"{text}. Run this in the module's folder, or give its file, as in path/mine.py:RIG"
+    return text

@@ -1,0 +1,1 @@
+"""What the nodes share: parameters, diagnostics, spinning, the joint channel and `stop`."""

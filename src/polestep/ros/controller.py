@@ -1,0 +1,33 @@
+"""The diagnostics that every controller's node has."""
+
+import time
+
+from polestep.control.feedback import Feedback
+from polestep.ros.diagnostics import WARN, Diagnostics, Status
+
+
+class ControllerHealth:
+    """Notices a plant that is silent, or whose stamps repeat."""
+
+    def __init__(self, diagnostics: Diagnostics, feedback: Feedback, rate: float) -> None:
+        self._diagnostics, self._coarse_clock = diagnostics, feedback.stamps.coarse_clock
+        self._patience = 1 + 1 / rate  # s
+        self._heard, self._told_of_repeats = 0.0, False
+
+    def note_answer(self) -> None:
+        """Call this after each command."""
+        self._heard = time.monotonic()
+        self._diagnostics.count_cycle()
+        if self._coarse_clock.active and not self._told_of_repeats:
+            self._told_of_repeats = True
+            self._diagnostics.warn(
+                "stamps",
+                "The stamps of joint_states repeat, so time is counted in states. "
+                "Publish /clock at least as often as the states.",
+            )
+
+    def status(self, while_running: Status) -> Status:
+        """Return the controller's own status, unless no states come."""
+        if time.monotonic() - self._heard > self._patience:
+            return Status(WARN, "waiting for joint_states", while_running.values)
+        return while_running

@@ -1,0 +1,107 @@
+"""The JointState topics of a control loop, as plain numbers.
+
+A message of the shape that our own nodes send is packed and read as bytes, which is faster. Any
+other shape, such as joints in another order or in a message each, goes through rclpy.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+
+from polestep.numerics.arrays import Efforts
+from polestep.ros.joint_bytes import Layout
+from polestep.ros.messages import read_command, read_joints, to_nanoseconds
+from polestep.ros.node import RigNode
+from polestep.simulation.sensor import Reading
+from polestep.simulation.settings import LoopSettings
+
+
+class JointChannel:
+    """One node's end of the loop. It `publishes` states or commands, and hears the other."""
+
+    def __init__(self, node: RigNode[Any], publishes: str) -> None:
+        settings: LoopSettings = node.settings
+        self._node, self._joints = node, settings.model.joints
+        self._motors = [self._joints.index(motor) for motor in settings.model.motors]
+        joints = len(self._joints)
+        velocities = 0 if settings.sensor.positions_only else joints
+        self._velocities = slice(joints, joints + velocities)  # among a state's numbers
+        self._state = Layout(self._joints, (joints, velocities, joints))
+        self._command = Layout(settings.model.motors, (0, 0, len(self._motors)))
+        self.publisher = node.create_publisher(JointState, publishes, 10)
+
+    def publish_state(self, stamp: int, reading: Reading, efforts: Efforts) -> None:
+        """Publish a reading, with the efforts that led to it."""
+        numbers = reading.position + (reading.velocity or ()) + efforts
+        self.publisher.publish(self._state.pack(stamp, numbers))
+
+    def publish_command(self, stamp: int, efforts: Efforts) -> None:
+        """Publish those of the joints' efforts that have a motor."""
+        numbers = tuple([efforts[motor] for motor in self._motors])
+        self.publisher.publish(self._command.pack(stamp, numbers))
+
+    def subscribe_to_states(self, topic: str, callback: Callable[[int, Reading], None]) -> None:
+        """Call back with the stamp and the reading, each time that every joint has been heard."""
+        joints, partial_reading = len(self._joints), _PartialReading(self._joints)
+
+        def on_bytes(data: bytes) -> None:
+            if usual := self._state.unpack(data):
+                stamp, numbers = usual
+                callback(stamp, Reading(numbers[:joints], numbers[self._velocities] or None))
+                return
+            message = deserialize_message(data, JointState)
+            if reading := partial_reading.add(message):
+                callback(to_nanoseconds(message.header.stamp), reading)
+
+        self._node.subscribe(JointState, topic, on_bytes, raw=True)
+
+    def subscribe_to_commands(
+        self, topic: str, callback: Callable[[dict[str, float], int], None]
+    ) -> None:
+        """Call back with the efforts by joint name, and the stamp."""
+        motors = [self._joints[motor] for motor in self._motors]
+
+        def on_bytes(data: bytes) -> None:
+            if usual := self._command.unpack(data):
+                stamp, efforts = usual
+                callback(dict(zip(motors, efforts, strict=True)), stamp)
+                return
+            message = deserialize_message(data, JointState)
+            by_name = read_command(message, "effort", self._joints)
+            callback(by_name, to_nanoseconds(message.header.stamp))
+
+        self._node.subscribe(JointState, topic, on_bytes, raw=True)
+
+    def subscribe_to_pushes(self, topic: str, callback: Callable[[dict[str, float]], None]) -> None:
+        """Call back with the efforts by joint name. A push is sent once, so none may be lost."""
+        self._node.subscribe_to_events(
+            JointState, topic, lambda push: callback(read_command(push, "effort", self._joints))
+        )
+
+
+class _PartialReading:
+    """Gathers a reading from messages that may each name only some of the joints."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
+        self._positions: dict[str, float] = {}
+        self._velocities: dict[str, float] = {}
+
+    def add(self, message: JointState) -> Reading | None:
+        """Return the reading if this message completes it, or raise UserError."""
+        positions = read_joints(message, "position", self._joints)
+        if message.velocity:
+            self._velocities |= read_joints(message, "velocity", self._joints)
+        self._positions |= positions
+        if not (position := self._in_order(self._positions)):
+            return None
+        velocity = self._in_order(self._velocities)
+        self._positions, self._velocities = {}, {}
+        return Reading(position, velocity)
+
+    def _in_order(self, values: dict[str, float]) -> tuple[float, ...] | None:
+        if len(values) < len(self._joints):
+            return None
+        return tuple(values[joint] for joint in self._joints)

@@ -1,0 +1,58 @@
+"""Read and write the stock messages that all the rigs use."""
+
+import importlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
+
+from polestep.errors import UserError, suggest
+
+_LAST_STAMP = 2**31 * 1_000_000_000 - 1  # ns, in the year 2038
+
+
+def message_class(kind: str) -> Any:
+    """Return the class of a type such as `std_msgs/msg/Float64`."""
+    module, _, name = kind.rpartition("/")
+    return getattr(importlib.import_module(module.replace("/", ".")), name)
+
+
+def to_nanoseconds(stamp: Time) -> int:
+    """Return a Time or a Duration as a whole number, or raise UserError."""
+    nanoseconds = int(stamp.sec * 1_000_000_000 + stamp.nanosec)
+    if nanoseconds > _LAST_STAMP:
+        raise UserError("its stamp is later than any ROS time; keep nanosec below 1,000,000,000")
+    return nanoseconds
+
+
+def to_stamp(nanoseconds: int) -> Time:
+    """Return the Time for a whole number of nanoseconds, or the last that there is."""
+    sec, nanosec = divmod(min(nanoseconds, _LAST_STAMP), 1_000_000_000)
+    return Time(sec=sec, nanosec=nanosec)
+
+
+def read_command(message: JointState, field: str, joints: Sequence[str]) -> dict[str, float]:
+    """Return one field by joint name, or raise UserError. A subset in any order is fine."""
+    values = read_joints(message, field, joints)
+    if len(values) < len(message.name):
+        for name in message.name:
+            if name not in joints:
+                raise UserError(f"{name[:40]!r} is not a joint here; {suggest(name[:40], joints)}")
+        raise UserError("a joint is named twice; name each once")
+    if not values:
+        raise UserError(f"it names no joint; fill in name and {field}")
+    return values
+
+
+def read_joints(message: JointState, field: str, joints: Sequence[str]) -> dict[str, float]:
+    """Like `read_command`, but pass over other joints, since `joint_states` may be shared."""
+    names, values = message.name, getattr(message, field)
+    if len(names) != len(values):
+        raise UserError(f"name has {len(names)} entries and {field} {len(values)}; make them equal")
+    found = {name: value for name, value in zip(names, values, strict=True) if name in joints}
+    for name, value in found.items():
+        if not math.isfinite(value):
+            raise UserError(f"the {field} of {name} is {value}; send a finite number")
+    return found

@@ -1,0 +1,134 @@
+"""What every node has: checked parameters, timers on wall time, and diagnostics."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_srvs.srv import SetBool, Trigger
+
+from polestep.errors import UserError
+from polestep.rig import Rig
+from polestep.ros.diagnostics import Diagnostics, Status
+from polestep.ros.main_loop import MainLoop
+from polestep.ros.parameters import Parameters
+from polestep.settings import S
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# For a control loop's inputs: a lost packet never holds up a newer one.
+FRESH = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+_COPIES_KEPT = 16
+_LONGEST_RESEND, _AT_ONCE = 5.0, 0.1  # s by which a reliable copy, or a best-effort one, can trail
+
+
+class RigNode(Node, Generic[S]):
+    """Wires topics to a plain object. Override `reconfigure`, `diagnose` and `close` as needed.
+
+    A node of a `rig` takes its defaults from that rig's shipped parameter file.
+    """
+
+    def __init__(self, name: str, schema: type[S], rig: Rig | None = None) -> None:
+        super().__init__(name)
+        self._settings = Parameters(self, name, schema, rig, self.reconfigure)
+        self._wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.main_loop: MainLoop | None = None
+        self.diagnostics = Diagnostics(self, self.diagnose)
+        self.every(1.0, self.diagnostics.tick)
+
+    @property
+    def settings(self) -> S:
+        """The parameters, with every live change so far."""
+        return self._settings.settings
+
+    def reconfigure(self, settings: S) -> None:
+        """Take up a live change before it reaches `settings`, or raise UserError to refuse it."""
+
+    def diagnose(self) -> Status:
+        """Say how the node is doing. The achieved rate and recent warnings are added to it."""
+        return Status()
+
+    def close(self) -> None:
+        """Release what the node holds. Runs on every exit once the node is built."""
+
+    def frame(self, name: str) -> str:
+        """Return a frame's name under this node's namespace, as robot_state_publisher is told."""
+        return f"{self.get_namespace()}/{name}".lstrip("/")
+
+    def now(self) -> int:
+        """Return the ROS time in nanoseconds."""
+        return int(self.get_clock().now().nanoseconds)
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        """Call back on wall time, whatever /clock does. Missed calls are skipped, not made up."""
+        self.create_timer(period, callback, clock=self._wall_clock)
+
+    def warn(self, subject: str, text: str) -> None:
+        """Log a warning, and show it in the diagnostics."""
+        self.diagnostics.warn(subject, text)
+
+    def serve_trigger(self, service: str, action: Callable[[], None]) -> None:
+        """Offer a Trigger service. If the action raises UserError, the call fails with its text."""
+
+        def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                action()
+                response.success = True
+            except UserError as error:
+                response.message = str(error)
+            return response
+
+        self.create_service(Trigger, service, answer)
+
+    def serve_switch(self, service: str, action: Callable[[bool], str]) -> None:
+        """Offer a SetBool service. The action returns the answer's text."""
+
+        def answer(request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:
+            message = action(request.data)
+            self.diagnostics.publish()
+            return SetBool.Response(success=True, message=message)
+
+        self.create_service(SetBool, service, answer)
+
+    def subscribe(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: Any = FRESH,
+        raw: bool = False,
+    ) -> None:
+        """Subscribe. If the callback raises UserError, the message is ignored with a warning."""
+
+        def guarded(message: Any) -> None:
+            try:
+                callback(message)
+            except UserError as error:
+                self.warn(topic, f"Ignored {topic}: {error}")
+
+        self.create_subscription(kind, topic, guarded, qos, raw=raw)
+
+    def subscribe_to_events(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+        """Subscribe to messages that are sent once, from publishers of either reliability.
+
+        Only a reliable subscription is sure to get such a message, and only a best-effort one
+        hears a best-effort publisher. So there is one of each, and a second copy is passed over.
+        """
+        unpaired: deque[tuple[float, bool, Any]] = deque(maxlen=_COPIES_KEPT)
+
+        def on_copy(reliable: bool, message: Any) -> None:
+            now, latest = time.monotonic(), _LONGEST_RESEND if reliable else _AT_ONCE
+            for copy in unpaired:
+                then, was_reliable, earlier = copy
+                if was_reliable != reliable and earlier == message and now - then < latest:
+                    unpaired.remove(copy)
+                    return
+            unpaired.append((now, reliable, message))
+            callback(message)
+
+        self.subscribe(kind, topic, partial(on_copy, True), FRESH.depth)
+        self.subscribe(kind, topic, partial(on_copy, False), FRESH)

@@ -1,0 +1,75 @@
+"""Show a settings class as a node's ROS parameters."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from polestep.config.loader import known_keys, shipped_values
+from polestep.errors import UserError, closest, one_line
+from polestep.rig import Rig
+from polestep.rigs import shipped_rigs
+from polestep.ros.rclpy_internals import parameter_overrides
+from polestep.settings import S, build, flatten, specs
+
+
+class Parameters(Generic[S]):
+    """Declares every field, and keeps `settings` in step with live changes that `accept` takes."""
+
+    def __init__(
+        self, node: Node, name: str, schema: type[S], rig: Rig | None, accept: Callable[[S], None]
+    ) -> None:
+        self._accept = accept
+        given = {key: _plain(value) for key, value in parameter_overrides(node).items()}
+        _check_names(node, schema, given, rig)
+        self.settings = build(schema, (shipped_values(rig, name) if rig else {}) | given)
+        values = flatten(self.settings)
+        for key, spec in specs(schema).items():
+            descriptor = ParameterDescriptor(
+                description=spec.description + (f" ({spec.unit})" if spec.unit else ""),
+                additional_constraints=", ".join(map(str, spec.choices)),
+                read_only=not spec.live,
+                dynamic_typing=spec.live,  # so that `1` is taken for 1.0
+            )
+            node.declare_parameter(key, values[key], descriptor, ignore_override=True)
+        node.add_on_set_parameters_callback(self._on_set)
+
+    def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
+        known = specs(type(self.settings))
+        changes = {p.name: _plain(p.value) for p in parameters if p.name in known}
+        if changes:
+            try:
+                settings = build(type(self.settings), changes, self.settings)
+                self._accept(settings)
+            except UserError as error:
+                return SetParametersResult(successful=False, reason=str(error))
+            self.settings = settings
+            values = flatten(settings)
+            parameters[:] = [  # in place, so that rclpy stores the converted values
+                Parameter(p.name, value=values[p.name]) if p.name in known else p
+                for p in parameters
+            ]
+        return SetParametersResult(successful=True)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, str) and value.startswith("["):  # how `ros2 param set` sends [1, 1.5]
+        return value.strip("[]").split(",")
+    return value
+
+
+def _check_names(node: Node, schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> None:
+    """Refuse a misspelling. Other unknown keys may be meant for other nodes, so only warn."""
+    own = specs(schema)
+    unknown = given.keys() - own.keys() - {"use_sim_time"}
+    if unknown:  # a node that serves any rig may be given any rig's file
+        unknown -= {key for each in ([rig] if rig else shipped_rigs()) for key in known_keys(each)}
+    for key in unknown:
+        if match := closest(key, own):
+            raise UserError(f"unknown parameter {key}; did you mean {match}?")
+        if not key.startswith(("qos_overrides.", "start_type_description_service")):
+            node.get_logger().warning(f"Unknown parameter {one_line(key)} is not used.")

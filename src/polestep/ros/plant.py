@@ -1,0 +1,81 @@
+"""Parts for the node of a simulated plant: its clock, its displays and its diagnostics."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64
+from visualization_msgs.msg import Marker, MarkerArray
+
+from polestep.ros.diagnostics import ERROR, OK, Diagnostics, Status
+from polestep.ros.messages import to_stamp
+from polestep.ros.node import RigNode
+from polestep.simulation.simulator import Simulator
+from polestep.simulation.timeline import Timeline
+from polestep.simulation.timeline_states import Mode, Turn
+from polestep.topics import ENERGIES
+
+_DISPLAY_PERIOD = 0.028  # s of wall time, at least, between energies and between markers
+
+
+class PlantClock:
+    """The clock that a plant's stamps follow. With `publish_clock` they drive /clock instead."""
+
+    def __init__(self, node: RigNode[Any]) -> None:
+        drives_clock = node.settings.publish_clock
+        follows_ros_time = node.get_parameter("use_sim_time").value and not drives_clock
+        self.now: Callable[[], int] = node.now if follows_ros_time else time.time_ns
+        self._publisher = node.create_publisher(Clock, "/clock", 1) if drives_clock else None
+
+    def publish(self, stamp: int) -> None:
+        """Publish a state's stamp on /clock, if the plant drives that."""
+        if self._publisher:
+            self._publisher.publish(Clock(clock=to_stamp(stamp)))
+
+
+class Displays:
+    """Publishes `energy/*` and `markers`, while they have subscribers. `draw` gives the markers."""
+
+    def __init__(
+        self, node: RigNode[Any], simulator: Simulator, draw: Callable[[], list[Marker]] = list
+    ) -> None:
+        self._simulator, self._draw, self._shown = simulator, draw, 0.0
+        self._markers = node.create_publisher(MarkerArray, "markers", 1)
+        self._energies = [node.create_publisher(Float64, topic, 10) for topic in ENERGIES]
+
+    def update(self) -> None:
+        """Call this with each state. A timer of its own would cost more CPU than the work does."""
+        if (now := time.monotonic()) - self._shown <= _DISPLAY_PERIOD:
+            return
+        self._shown = now
+        for publisher, joules in zip(self._energies, self._simulator.energy(), strict=True):
+            if publisher.get_subscription_count():
+                publisher.publish(Float64(data=float(joules)))
+        if self._markers.get_subscription_count():
+            self._markers.publish(MarkerArray(markers=self._draw()))
+
+
+class PlantHealth:
+    """Says what holds a plant back, if anything does."""
+
+    def __init__(self, diagnostics: Diagnostics, timeline: Timeline) -> None:
+        self._diagnostics, self._timeline, self._steps = diagnostics, timeline, 0
+
+    def status(self) -> Status:
+        """Return the plant's line, and tell the diagnostics what rate to expect."""
+        timeline, settings = self._timeline, self._timeline.settings
+        values: dict[str, object] = {"paused": timeline.paused, "steps": timeline.steps}
+        has_stepped, self._steps = timeline.steps > self._steps, timeline.steps
+        waiting = timeline.turn is not Turn.READY
+        free = timeline.mode is Mode.RUNNING and not (waiting or settings.lockstep)
+        self._diagnostics.expect_rate(settings.rate * settings.real_time_factor if free else 0.0)
+        if timeline.diverged:
+            return Status(ERROR, "too fast to simulate: lower physics_step, or call reset", values)
+        if timeline.paused:
+            return Status(OK, "paused", values)
+        if timeline.mode is Mode.HELD:
+            return Status(OK, "waiting for the recorder", values)
+        if waiting and not has_stepped:
+            return Status(OK, "waiting for the controller", values)
+        return Status(OK, "in lock-step" if settings.lockstep else "running", values)

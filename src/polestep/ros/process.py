@@ -1,0 +1,106 @@
+"""Run a node as a process: start it, spin it, and leave cleanly on a signal."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import remove_ros_args
+
+from polestep.config.discovery import quick_discovery
+from polestep.errors import UserError
+from polestep.numerics.arrays import clip
+from polestep.rig import Rig
+from polestep.rigs import find_rig
+from polestep.ros.node import RigNode
+from polestep.ros.output import output_that_never_waits
+from polestep.ros.rclpy_internals import fastest_executor
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_LONGEST_QUEUE = 200  # events
+_FLOOD_SECONDS = 10.0
+_SHORTEST_WAIT, _LONGEST_WAIT = 1e-5, 0.1  # s; with no time-out the events executor spins the CPU
+
+
+def run(make_node: Callable[[], RigNode[Any]]) -> None:
+    """Spin until a signal comes, then close the node. A UserError exits with 2."""
+    # A signal only sets a flag, so no callback and no clean-up is ever cut short.
+    signals: list[int] = []
+    for number in _SIGNALS:
+        signal.signal(number, lambda number, _: signals.append(number))
+    os.environ.update(quick_discovery())
+    try:
+        with output_that_never_waits():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = make_node()
+            try:
+                _spin(node, signals)
+            finally:
+                node.close()
+                node.destroy_node()
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        for number in _SIGNALS:  # Python restores the default handlers on its way out, but not this
+            signal.signal(number, signal.SIG_IGN)
+        rclpy.try_shutdown()
+
+
+def named_rig() -> Rig | None:
+    """Return the user's rig, if the command line names one before `--ros-args`."""
+    arguments = remove_ros_args(sys.argv)[1:]
+    return find_rig(arguments[0]) if arguments else None
+
+
+def required_rig() -> Rig:
+    """Return that rig, or raise UserError."""
+    if not (rig := named_rig()) or not rig.make_controller:
+        raise UserError("Name a simulated rig as the first argument, as in module:NAME.")
+    return rig
+
+
+def _spin(node: RigNode[Any], signals: list[int]) -> None:
+    """The events executor queues an event for every message, so a flood starves all else.
+
+    When its queue grows long, drop it, and for a while use the executor that takes turns.
+    """
+    while not signals:
+        with _attached(fastest_executor(), node) as executor:
+            keeping_up = True
+            while keeping_up:
+                last_in_line = executor.create_task(lambda: None)
+                for _ in range(_LONGEST_QUEUE):
+                    _take_one(executor, node)
+                    if signals:
+                        return
+                keeping_up = last_in_line.done()
+        with _attached(SingleThreadedExecutor(), node) as executor:
+            until = time.monotonic() + _FLOOD_SECONDS
+            while time.monotonic() < until and not signals:
+                _take_one(executor, node)
+
+
+def _take_one(executor: Any, node: RigNode[Any]) -> None:
+    """Run the node's main loop if it is due, and then wait for one event or for the next run."""
+    wait = _LONGEST_WAIT
+    if node.main_loop:
+        node.main_loop.run_if_due()
+        wait = clip(node.main_loop.seconds_left(), _SHORTEST_WAIT, _LONGEST_WAIT)
+    executor.spin_once(timeout_sec=wait)
+
+
+@contextlib.contextmanager
+def _attached(executor: Any, node: RigNode[Any]) -> Iterator[Any]:
+    executor.add_node(node)
+    try:
+        yield executor
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()

@@ -1,0 +1,64 @@
+"""All that polestep needs of rclpy beyond its stable public interface."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+_MOST_AT_ONCE = 100  # requests
+
+
+def fastest_executor() -> Any:
+    """Return the events executor where rclpy has one: it takes a third of the CPU."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def parameter_overrides(node: Node) -> dict[str, Any]:
+    """Return every parameter that a node was started with, also those that it does not declare."""
+    return {key: parameter.value for key, parameter in node._parameter_overrides.items()}
+
+
+class ServiceCall(NamedTuple):
+    """A request, and the header that says who sent it and when."""
+
+    request: Any
+    header: Any
+
+
+class DeferredService:
+    """A service whose requests come with their headers, and may be answered later.
+
+    rclpy gives the header only to `send_response`, so this takes that method's place.
+    """
+
+    def __init__(self, node: Node, kind: Any, name: str, on_call: Callable[[], None]) -> None:
+        self._service = node.create_service(kind, name, lambda request, _: request)
+        self._send, self._service.send_response = self._service.send_response, self._receive
+        self._kind, self._on_call = kind, on_call
+        self._received: list[ServiceCall] = []
+
+    def take_all(self) -> list[ServiceCall]:
+        """Return every request that has arrived, also those that the executor has not seen."""
+        calls, self._received = self._received, []
+        with self._service.handle:
+            while len(calls) < _MOST_AT_ONCE:
+                call = ServiceCall(*self._service.handle.service_take_request(self._kind.Request))
+                if call.header is None:
+                    break
+                calls.append(call)
+        return calls
+
+    def answer(self, call: ServiceCall, **fields: Any) -> None:
+        """Send the response. Any thread may."""
+        with contextlib.suppress(RuntimeError):  # the client has left
+            self._send(self._kind.Response(**fields), call.header)
+
+    def _receive(self, request: Any, header: Any) -> None:
+        self._received.append(ServiceCall(request, header))
+        self._on_call()

@@ -1,0 +1,141 @@
+"""A plant: a mechanism's equations of motion and its energy, for any number of joints.
+
+A state is the position of each joint and then the velocity of each, in SI units. An effort is a
+force or a torque for each motor, and a plain number will do for one motor.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polestep.numerics.arrays import Array, Efforts, State, Vector
+from polestep.numerics.runge_kutta import Equations, Integrator, fastest_rk4
+from polestep.settings import Settings
+
+Effort = float | Vector
+Function = Callable[[Any], Any]
+
+MAX_ROLLOUT_STATES = 50_000_000  # 1.6 GB of results with two joints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plant(Settings, ABC):
+    """The free equations of a mechanism: they have no stops and no limit on the effort.
+
+    A subclass names its `joints` and `motors`, and gives `equations` and the two energies.
+    """
+
+    joints: ClassVar[tuple[str, ...]]
+    motors: ClassVar[tuple[str, ...]]  # the joints that are driven
+    sliding_joints: ClassVar[tuple[str, ...]] = ()  # the prismatic joints; the others turn
+
+    @abstractmethod
+    def equations(self, sin: Function, cos: Function) -> Equations:
+        """Return f(*positions, *velocities, *efforts), which gives each joint's acceleration.
+
+        It takes an effort for every joint, since a joint with no motor can still be pushed. With
+        the given `sin` and `cos`, the same arithmetic serves floats and numpy arrays.
+        """
+
+    @abstractmethod
+    def kinetic_energy(self, state: Vector) -> float:
+        """Return T in joules."""
+
+    @abstractmethod
+    def potential_energy(self, state: Vector) -> float:
+        """Return U in joules."""
+
+    @property
+    def viscous_friction(self) -> tuple[float, ...]:
+        """The b of each joint, where `equations` has the friction −b q̇. The default is none."""
+        return (0.0,) * len(self.joints)
+
+    def energy(self, state: Vector) -> float:
+        """Return T + U in joules."""
+        return self.kinetic_energy(state) + self.potential_energy(state)
+
+    def accel(self, state: Vector, effort: Effort) -> tuple[float, ...]:
+        """Return each joint's acceleration."""
+        try:
+            if len(state) != 2 * len(self.joints):
+                raise ValueError
+            return self._float_equations(*state, *self.joint_efforts(effort))
+        except (TypeError, ValueError):
+            raise self._bad_arguments(state, effort) from None
+
+    def step(self, state: Vector, effort: Effort, dt: float) -> State:
+        """Return the state `dt` seconds later, by one RK4 step under a constant effort."""
+        try:
+            return self._rk4(self._float_equations, state, self.joint_efforts(effort), dt)
+        except (TypeError, ValueError):
+            raise self._bad_arguments(state, effort) from None
+
+    def rollout(self, states: ArrayLike, efforts: ArrayLike, dt: float) -> Array:
+        """Step n states at once, and return the state after each step, as (n, steps, state).
+
+        `states` has a row for each. `efforts` is (n, steps) for one motor, or (n, steps, motors).
+        """
+        start, inputs = np.asarray(states, dtype=float), np.asarray(efforts, dtype=float)
+        size, motors = 2 * len(self.joints), len(self.motors)
+        tail = () if motors == 1 else (motors,)
+        if inputs.ndim < 2 or inputs.shape[2:] != tail or start.shape != (len(inputs), size):
+            raise ValueError(
+                f"rollout takes states of shape (n, {size}) and efforts of shape "
+                f"(n, steps{f', {motors}' if tail else ''}), not {start.shape} and {inputs.shape}"
+            )
+        n, steps = inputs.shape[:2]
+        if n * steps > MAX_ROLLOUT_STATES:
+            raise ValueError(
+                f"{n:,} rollouts of {steps:,} steps are over the limit of "
+                f"{MAX_ROLLOUT_STATES:,} states; split the batch"
+            )
+        f = self.equations(np.sin, np.cos)
+        state: Any = np.ascontiguousarray(start.T)
+        result = np.empty((steps, size, n))
+        for k, effort in enumerate(np.moveaxis(inputs, 0, -1)):
+            on_joints = self._on_joints(effort if tail else [effort])
+            result[k] = state = self._rk4(f, state, on_joints, dt)
+        return result.transpose(2, 0, 1)
+
+    def joint_efforts(self, effort: Any) -> Efforts:
+        """Return an effort for each joint from one for each motor, with 0 where there is none."""
+        if len(self.motors) != 1:
+            return tuple(effort) if self.motors == self.joints else self._on_joints(effort)
+        if type(effort) is not float:  # such as the one-element array from -gain @ x
+            effort = float(np.asarray(effort).item())
+        before, after = self._zeros_around_the_motor
+        return (*before, effort, *after)
+
+    def _on_joints(self, efforts: Any) -> Efforts:
+        by_motor = dict(zip(self.motors, efforts, strict=True))
+        return tuple(by_motor.get(joint, 0.0) for joint in self.joints)
+
+    @cached_property
+    def _zeros_around_the_motor(self) -> tuple[Efforts, Efforts]:
+        zeros, motor = (0.0,) * len(self.joints), self.joints.index(self.motors[0])
+        return zeros[:motor], zeros[motor + 1 :]
+
+    @cached_property
+    def _float_equations(self) -> Equations:
+        return self.equations(math.sin, math.cos)
+
+    @cached_property
+    def _rk4(self) -> Integrator:
+        return fastest_rk4(len(self.joints))
+
+    def _bad_arguments(self, state: Vector, effort: Effort) -> ValueError:
+        return ValueError(
+            f"{type(self).__name__} takes a state of {2 * len(self.joints)} finite numbers "
+            f"(positions, then velocities) and an effort for {' and '.join(self.motors)}, "
+            f"not {state!r} and {effort!r}"
+        )
+
+    def __getstate__(self) -> dict[str, float]:
+        """Pickle the fields alone, since the cached equations are a closure."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}

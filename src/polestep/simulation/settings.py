@@ -1,0 +1,76 @@
+"""The parameters that every simulated plant has, and those that it shares with its controller."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from polestep.numerics.arrays import State
+from polestep.settings import SettingError, Settings, setting
+from polestep.simulation.plant import Plant
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorSettings(Settings):
+    """How `joint_states` differs from the true state."""
+
+    position_noise: float = setting(0.0, "Noise on positions, s.d.", "m or rad", low=0, high=1)
+    velocity_noise: float = setting(
+        0.0, "Noise on velocities, s.d.", "m/s or rad/s", low=0, high=10
+    )
+    encoder_counts: int = setting(
+        0, "Encoder steps in a turn, or in a metre of rail; 0 is exact", low=0, high=2**31
+    )
+    positions_only: bool = setting(False, "Publish no velocities")
+    seed: int = setting(0, "Seed of the noise", low=0, high=2**31)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopSettings(Settings, ABC):
+    """The control loop, as both its ends need to know it.
+
+    A rig's subclass gives `model` its type and its default, and defines `effort_limits`.
+    """
+
+    model: Plant
+    rate: float = setting(200.0, "States, and so commands, a second", "Hz", low=1, high=2000)
+    command_delay: float = setting(
+        0.0, "Time until a command acts, rounded to whole periods", "s", low=0, high=0.5
+    )
+    sensor: SensorSettings = SensorSettings()
+
+    @property
+    @abstractmethod
+    def effort_limits(self) -> tuple[float, ...]:
+        """The largest force or torque of each motor."""
+
+    @property
+    def delay_periods(self) -> int:
+        """`command_delay` in whole periods."""
+        return round(self.command_delay * self.rate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimSettings(LoopSettings):
+    """A simulated plant. A rig's subclass gives `initial_state` its default."""
+
+    initial_state: State = setting((), "Positions and then velocities at the start")
+    physics_step: float = setting(0.001, "Longest RK4 step", "s", low=1e-5, high=0.05)
+    command_timeout: float = setting(
+        0.2, "How long a command or a disturbance lasts", "s", above=0, high=60
+    )
+    wait_for_controller: bool = setting(False, "Hold the initial state until the first command")
+    wait_for_recorder: bool = setting(False, "Hold the initial state until a recorder has it")
+    lockstep: bool = setting(False, "Step only on the command that has the state's stamp")
+    real_time_factor: float = setting(
+        1.0, "Simulated seconds a second; in lock-step, 0 is as fast as it goes", low=0, high=100
+    )
+    publish_clock: bool = setting(False, "Publish the simulated time on /clock")
+
+    def _check(self) -> None:
+        if len(self.initial_state) != (size := 2 * len(self.model.joints)):
+            raise SettingError("initial_state", f"must be a list of {size} numbers in brackets")
+        if self.real_time_factor == 0 and not self.lockstep:
+            raise SettingError("real_time_factor", "is 0, which needs lockstep; set that to true")
+        if self.rate * self.real_time_factor > 20_000:
+            raise SettingError(
+                "real_time_factor", "times rate is over 20,000 steps a second; lower it"
+            )

@@ -1,0 +1,135 @@
+"""A plant behind its motors: limits, time-outs and delay, and a check of its energy."""
+
+import math
+import operator
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from polestep.errors import UserError
+from polestep.numerics.arrays import Efforts, State, clip
+from polestep.numerics.runge_kutta import Equations, fastest_rk4
+from polestep.simulation.settings import SimSettings
+
+MAX_DISTURBANCE = 100  # times the largest motor effort
+MAX_STATE = 1e9
+
+
+class Energy(NamedTuple):
+    """Joules. `residual` is the change in energy, less the work put in, plus the losses."""
+
+    kinetic: float
+    potential: float
+    total: float
+    residual: float
+
+
+class Diverged(Exception):
+    """The motion became too fast for the integrator's step."""
+
+
+class _HeldEfforts:
+    """An effort for each joint, which falls to zero unless it is renewed."""
+
+    def __init__(self, joints: int, periods: int) -> None:
+        self._periods, self._now = periods, 0
+        self._efforts, self._ends = [0.0] * joints, [0] * joints
+
+    def renew(self, joint: int, effort: float) -> None:
+        self._efforts[joint], self._ends[joint] = effort, self._now + self._periods
+
+    def use(self) -> Efforts:
+        """Return the efforts for the coming period."""
+        self._now += 1
+        for joint, end in enumerate(self._ends):
+            if self._now > end:
+                self._efforts[joint] = 0.0
+        return tuple(self._efforts)
+
+
+class Simulator:
+    """Advances a plant by one period of `settings.rate` at a time.
+
+    `state` is the true state. `effort` and `push` are what the motors and the disturbance put on
+    each joint in the last period.
+    """
+
+    def __init__(self, settings: SimSettings) -> None:
+        self.plant, self.settings = settings.model, settings
+        self._limits = self.plant.joint_efforts(settings.effort_limits)
+        self._equations = self.plant.equations(math.sin, math.cos)
+        self._rk4 = fastest_rk4(len(self.plant.joints))
+        self._friction = self.plant.viscous_friction
+        self._has_friction = any(self._friction)
+        self._substeps = math.ceil(1 / (settings.rate * settings.physics_step) - 1e-9)
+        self._dt = 1 / (settings.rate * self._substeps)
+        self.reset()
+
+    def reset(self) -> None:
+        """Return to the initial state, and forget every effort."""
+        settings, joints = self.settings, len(self.plant.joints)
+        periods = max(1, round(settings.command_timeout * settings.rate))
+        self._command = _HeldEfforts(joints, periods)
+        self._disturbance = _HeldEfforts(joints, periods)
+        self.effort = self.push = (0.0,) * joints
+        self._delayed = deque([self.effort] * settings.delay_periods)
+        self.state = settings.initial_state
+        self._expected_energy = self.plant.energy(self.state)
+
+    def command(self, efforts: Mapping[str, float]) -> None:
+        """Set the motors' efforts, by joint name."""
+        for name, effort in efforts.items():
+            if effort and name not in self.plant.motors:
+                raise UserError(f"{name} has no motor; to push it, use the disturbance topic")
+        for joint, name in enumerate(self.plant.joints):
+            if name in efforts:
+                limit = self._limits[joint]
+                self._command.renew(joint, clip(efforts[name], -limit, limit))
+
+    def disturb(self, efforts: Mapping[str, float]) -> None:
+        """Push on the joints from outside, beyond the motors' limits."""
+        if max(map(abs, efforts.values())) > (bound := MAX_DISTURBANCE * max(self._limits)):
+            raise UserError(f"the effort is too large to simulate; keep it under {bound:g}")
+        for name, effort in efforts.items():
+            self._disturbance.renew(self.plant.joints.index(name), effort)
+
+    def advance(self) -> None:
+        """Simulate one period, or raise Diverged and keep the last state."""
+        self._delayed.append(self._command.use())
+        self.effort, self.push = self._delayed.popleft(), self._disturbance.use()
+        efforts = tuple(map(operator.add, self.effort, self.push))
+        state = before = self.state
+        try:
+            for _ in range(self._substeps):
+                state = self._substep(state, efforts, self._dt)
+        except (ValueError, OverflowError):
+            raise Diverged from None
+        if not sum(map(abs, state)) < MAX_STATE:
+            raise Diverged
+        self.state = state
+        for joint, effort in enumerate(efforts):  # the work that each has done
+            self._expected_energy += effort * (state[joint] - before[joint])
+
+    def energy(self) -> Energy:
+        """Return the energies now."""
+        kinetic = self.plant.kinetic_energy(self.state)
+        potential = self.plant.potential_energy(self.state)
+        total = kinetic + potential
+        return Energy(kinetic, potential, total, total - self._expected_energy)
+
+    def _substep(self, state: State, efforts: Efforts, dt: float) -> State:
+        """Take one step of the integrator. A plant with hard stops overrides this."""
+        return self._integrate(self._equations, state, efforts, dt)
+
+    def _integrate(self, equations: Equations, state: State, efforts: Efforts, dt: float) -> State:
+        """Take one smooth step, and subtract the friction loss b ∫ v² dt from the energy."""
+        end = self._rk4(equations, state, efforts, dt)
+        if self._has_friction:
+            joints = len(efforts)
+            for joint, friction in enumerate(self._friction):
+                # The speed is taken for the parabola with these end speeds and this mean.
+                v0, v1 = state[joints + joint], end[joints + joint]
+                mean = (end[joint] - state[joint]) / dt
+                mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
+                self._expected_energy -= friction * mean_square * dt
+        return end

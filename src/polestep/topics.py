@@ -1,0 +1,28 @@
+"""The topics that any rig may have, with their message types. A rig adds its own in its `Rig`."""
+
+ENERGIES = ("energy/kinetic", "energy/potential", "energy/total", "energy/residual")
+
+# A name with a leading slash is shared by all namespaces.
+DESCRIPTIONS = dict.fromkeys(("robot_description", "rig_config"), "std_msgs/msg/String")
+# A replay publishes these and the descriptions, so none may be a command.
+DISPLAYS = {
+    "joint_states": "sensor_msgs/msg/JointState",
+    "joint_reference": "sensor_msgs/msg/JointState",
+    "markers": "visualization_msgs/msg/MarkerArray",
+    **dict.fromkeys(ENERGIES, "std_msgs/msg/Float64"),
+    "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
+}
+SHARED_TOPICS = {
+    **DESCRIPTIONS,
+    **DISPLAYS,
+    "joint_commands": "sensor_msgs/msg/JointState",
+    "disturbance": "sensor_msgs/msg/JointState",
+    "/clock": "rosgraph_msgs/msg/Clock",
+    "/parameter_events": "rcl_interfaces/msg/ParameterEvent",
+}
+
+
+def node_in(namespace: str, status_name: str) -> str | None:
+    """Return the node that a line of /diagnostics is about, if it is in this namespace."""
+    where, _, node = status_name.rpartition("/")
+    return node if where.strip("/") == namespace.strip("/") else None

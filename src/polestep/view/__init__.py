@@ -1,1 +1,0 @@
-"""Looking at a run: the browser page, bags and plots."""

@@ -1,1 +1,0 @@
-"""Write, read and pace rosbag2 recordings, with no ROS installation."""

@@ -1,1 +1,0 @@
-"""From a bag to its figures, a page of plots and a CSV file."""
