@@ -1,8 +1,11 @@
 """The nodes as processes: latency, lock-step speed, start-up, CPU, memory and jitter."""
 
+import contextlib
 import json
+import os
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,8 @@ from _common import domain, row, table
 from support import RIGS, wait_for
 
 PROBES = Path(__file__).with_name("_probes.py")
-SECONDS = 10
+SECONDS, RUNS = 10, 5
+CORES = sorted(os.sched_getaffinity(0))
 
 
 def probe(ros: Any, *arguments: object) -> Any:
@@ -28,16 +32,39 @@ def steps(ros: Any, node: str) -> tuple[int, float]:
     return int(values["steps"]), time.monotonic()
 
 
+@contextlib.contextmanager
+def starting_on(core: int) -> Iterator[None]:
+    """Keep the processes that are started meanwhile on one core."""
+    os.sched_setaffinity(0, [core])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CORES)
+
+
+def round_trip(rig: str, core: int) -> list[float]:
+    """Return the seconds for our controller and for the peer, with the sender on the first core.
+
+    Waking another core adds the same time to both, so left to the scheduler the ratio is luck.
+    """
+    with domain() as ros:
+        with starting_on(core):
+            ros.start(RIGS[rig].controller, {}, "-r", "__ns:=/ours")
+            ros.run(sys.executable, PROBES, "echo", "peer")
+        with starting_on(CORES[0]):
+            return probe(ros, "round_trip", rig)
+
+
 def speed() -> None:
     table("Work", "polestep", "Peer", "Its time", "Ratio", "Target")
     for rig in ("cartpole", "arm"):
         plant, controller = RIGS[rig].nodes
-        with domain() as ros:
-            ros.start(controller, {}, "-r", "__ns:=/ours")
-            ros.run(sys.executable, PROBES, "echo", "peer")
-            ours, peer = probe(ros, "round_trip", rig)
-        figures = f"{ours * 1e6:.0f} µs", "a bare rclpy echo", f"{peer * 1e6:.0f} µs"
-        row(f"State to command, {rig}", *figures, f"{peer / ours:.2f}×", "1.2×")
+        for place, core in (("on one core", CORES[0]), ("across two cores", CORES[-1])):
+            runs = sorted((round_trip(rig, core) for _ in range(RUNS)), key=lambda r: r[1] / r[0])
+            (ours, peer), ratios = runs[RUNS // 2], [peer / ours for ours, peer in runs]
+            figures = f"{ours * 1e6:.0f} µs", "a bare rclpy echo", f"{peer * 1e6:.0f} µs"
+            ratio = f"{peer / ours:.2f}× ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+            row(f"State to command, {rig}, {place}", *figures, ratio, "1.2×")
         with domain() as ros:
             ros.start(plant, {"lockstep": True, "real_time_factor": 0})
             ros.start(controller)

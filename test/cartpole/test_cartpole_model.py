@@ -76,7 +76,7 @@ def test_bad_shapes_and_huge_batches_are_refused():
     plant = CartPole()
     with pytest.raises(ValueError, match="4 finite numbers"):
         plant.step((0, 0, 0), 0.0, 0.01)
-    with pytest.raises(ValueError, match="one force"):
+    with pytest.raises(ValueError, match="an effort for cart"):
         plant.accel((0, 0, 0, 0), (1, 2))
     with pytest.raises(ValueError, match=r"\(n, steps\)"):
         plant.rollout(np.zeros((3, 4)), np.zeros((2, 5)), 0.01)

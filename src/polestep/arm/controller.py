@@ -12,6 +12,7 @@ import dataclasses
 
 import numpy as np
 
+from polestep.arm.model import motor_torques
 from polestep.arm.paths import STILL
 from polestep.arm.reference import Reference
 from polestep.arm.settings import ArmControllerSettings
@@ -65,16 +66,15 @@ class ArmController:
         midway = q1 + half * v1, q2 + half * v2  # the torque is held, so aim at mid-period
         if mode in ("off", "gravity"):
             self.reference.let_go(state)
-            return self._limit(
-                *(arm.gravity_torque(midway).tolist() if mode == "gravity" else STILL)
-            )
+            weight = motor_torques(arm, midway, STILL, STILL)
+            return self._limit(*weight) if mode == "gravity" else self._limit(0.0, 0.0)
         now, soon = self.reference.advance(state, elapsed, half)
         (kp, kd), (f1, f2) = self._gains, soon.acceleration
         e1, e2 = wrap(now.position[0] - q1), wrap(now.position[1] - q2)
         a1 = f1 + kd * (now.velocity[0] - v1) + kp * e1
         a2 = f2 + kd * (now.velocity[1] - v2) + kp * e2
         w1, w2 = v1 + half * f1, v2 + half * f2
-        u1, u2 = arm.inverse_dynamics(midway, (w1, w2), (a1, a2)).tolist()
+        u1, u2 = motor_torques(arm, midway, (w1, w2), (a1, a2))
         u1 += arm.friction1 * (soon.velocity[0] + self._closing_rate * e1 - w1)
         u2 += arm.friction2 * (soon.velocity[1] + self._closing_rate * e2 - w2)
         return self._limit(u1, u2)

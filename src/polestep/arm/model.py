@@ -133,9 +133,7 @@ class Arm(WithDerived, Plant):
 
     def inverse_dynamics(self, q: Vector, q_dot: Vector, q_ddot: Vector) -> Array:
         """Return the torques that give these accelerations, friction included."""
-        friction = self.friction1 * q_dot[0], self.friction2 * q_dot[1]
-        moving = self.mass_matrix(q) @ q_ddot + self.coriolis_matrix(q, q_dot) @ q_dot
-        return np.asarray(moving + self.gravity_torque(q) + friction)
+        return np.array(motor_torques(self, q, q_dot, q_ddot))
 
     def tip(self, q: Vector) -> Pair:
         """Return the tip's (x, z)."""
@@ -143,3 +141,14 @@ class Arm(WithDerived, Plant):
             self.l1 * math.cos(q[0]) + self.l2 * math.cos(q[0] + q[1]),
             self.l1 * math.sin(q[0]) + self.l2 * math.sin(q[0] + q[1]),
         )
+
+
+def motor_torques(arm: Arm, q: Vector, q_dot: Vector, q_ddot: Vector) -> Pair:
+    """Return τ = M q̈ + C q̇ + G + B q̇ in plain floats, which a control loop needs for speed."""
+    a, b, d, g1, g2 = arm._constants
+    (v1, v2), (a1, a2) = q_dot, q_ddot
+    h, coupling = b * math.sin(q[1]), b * math.cos(q[1])
+    # The torque on each link, from the two equations in absolute angles.
+    upper = a * a1 + coupling * (a1 + a2) - h * (v1 + v2) ** 2 + g1 * math.cos(q[0])
+    fore = coupling * a1 + d * (a1 + a2) + h * v1**2 + g2 * math.cos(q[0] + q[1])
+    return upper + fore + arm.friction1 * v1, fore + arm.friction2 * v2

@@ -6,9 +6,9 @@ force or a torque for each motor, and a plain number will do for one motor.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -65,14 +65,14 @@ class Plant(Settings, ABC):
         try:
             if len(state) != 2 * len(self.joints):
                 raise ValueError
-            return self._float_equations(*state, *self.joint_efforts(effort))
+            return self._float_equations(*state, *self._spread(effort))
         except (TypeError, ValueError):
             raise self._bad_arguments(state, effort) from None
 
     def step(self, state: Vector, effort: Effort, dt: float) -> State:
         """Return the state `dt` seconds later, by one RK4 step under a constant effort."""
         try:
-            return self._rk4(self._float_equations, state, self.joint_efforts(effort), dt)
+            return self._rk4(self._float_equations, state, self._spread(effort), dt)
         except (TypeError, ValueError):
             raise self._bad_arguments(state, effort) from None
 
@@ -99,27 +99,17 @@ class Plant(Settings, ABC):
         state: Any = np.ascontiguousarray(start.T)
         result = np.empty((steps, size, n))
         for k, effort in enumerate(np.moveaxis(inputs, 0, -1)):
-            on_joints = self._on_joints(effort if tail else [effort])
+            on_joints = _on_joints(self.joints, self.motors, effort if tail else [effort])
             result[k] = state = self._rk4(f, state, on_joints, dt)
         return result.transpose(2, 0, 1)
 
     def joint_efforts(self, effort: Any) -> Efforts:
         """Return an effort for each joint from one for each motor, with 0 where there is none."""
-        if len(self.motors) != 1:
-            return tuple(effort) if self.motors == self.joints else self._on_joints(effort)
-        if type(effort) is not float:  # such as the one-element array from -gain @ x
-            effort = float(np.asarray(effort).item())
-        before, after = self._zeros_around_the_motor
-        return (*before, effort, *after)
-
-    def _on_joints(self, efforts: Any) -> Efforts:
-        by_motor = dict(zip(self.motors, efforts, strict=True))
-        return tuple(by_motor.get(joint, 0.0) for joint in self.joints)
+        return self._spread(effort)
 
     @cached_property
-    def _zeros_around_the_motor(self) -> tuple[Efforts, Efforts]:
-        zeros, motor = (0.0,) * len(self.joints), self.joints.index(self.motors[0])
-        return zeros[:motor], zeros[motor + 1 :]
+    def _spread(self) -> Callable[[Any], Efforts]:
+        return _effort_spreader(self.joints, self.motors)
 
     @cached_property
     def _float_equations(self) -> Equations:
@@ -139,3 +129,23 @@ class Plant(Settings, ABC):
     def __getstate__(self) -> dict[str, float]:
         """Pickle the fields alone, since the cached equations are a closure."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def _on_joints(joints: Sequence[str], motors: Sequence[str], efforts: Any) -> Efforts:
+    by_motor = dict(zip(motors, efforts, strict=True))
+    return tuple(by_motor.get(joint, 0.0) for joint in joints)
+
+
+def _effort_spreader(joints: Sequence[str], motors: Sequence[str]) -> Callable[[Any], Efforts]:
+    """Return `joint_efforts` for one plant. It runs in each step, so it is made to fit."""
+    if len(motors) != 1:
+        return tuple if motors == joints else partial(_on_joints, joints, motors)
+    zeros, motor = (0.0,) * len(joints), joints.index(motors[0])
+    before, after = zeros[:motor], zeros[motor + 1 :]
+
+    def spread(effort: Any) -> Efforts:
+        if type(effort) is not float:  # such as the one-element array from -gain @ x
+            effort = float(np.asarray(effort).item())
+        return before + (effort,) + after  # noqa: RUF005
+
+    return spread
