@@ -64,7 +64,8 @@ class Loop:
 
     def answer(self, stamp, positions, velocities=None):
         """Give the controller a state from another plant, and return an effort for each joint."""
-        return self._loop.feedback.answer(stamp, Reading(positions, velocities))
+        efforts = self._loop.feedback.answer(stamp, Reading(positions, velocities))
+        return self.plant.joint_efforts(efforts)
 
 
 def skip_drawing(monkeypatch):

@@ -27,7 +27,7 @@ class ClosedLoop:
         for _ in range(round(seconds * simulator.settings.rate)):
             stamp, reading = self._latest
             efforts = self.feedback.answer(stamp, reading)
-            self.timeline.command(dict(zip(simulator.plant.joints, efforts, strict=True)), stamp)
+            self.timeline.command(dict(zip(simulator.plant.motors, efforts, strict=True)), stamp)
             if self._latest[0] == stamp:
                 self.timeline.tick()
             rows.append(simulator.state + simulator.effort)

@@ -14,7 +14,7 @@ class DelayPredictor:
         self, settings: FeedbackSettings, predict: Callable[[State, Efforts], State]
     ) -> None:
         self._predict, self._delay = predict, settings.delay_periods
-        self._no_effort = (0.0,) * len(settings.model.joints)
+        self._no_effort = (0.0,) * len(settings.model.motors)
         self.restart()
 
     def restart(self) -> None:

@@ -28,7 +28,8 @@ class Estimator:
     def update(self, reading: Reading, efforts: Iterable[Efforts]) -> State:
         """Return the state, given the efforts that acted in each period since the last reading."""
         if reading.velocity and not self._always_filter:
-            return self.restart(reading)
+            self._state = reading.position + reading.velocity
+            return self._state
         state = self._state
         try:
             for effort in efforts:

@@ -1,7 +1,7 @@
 """From a reading to a command: follow the stamps, estimate, look past the delay, and control."""
 
 import math
-from typing import Protocol
+from typing import Any, Protocol
 
 from polestep.control.delay import DelayPredictor
 from polestep.control.estimator import MAX_READING, Estimator
@@ -28,12 +28,12 @@ class Feedback:
     """Hands a controller the best estimate of each state, and limits its answer."""
 
     def __init__(self, controller: Controller, settings: FeedbackSettings) -> None:
-        self.controller, self._plant = controller, settings.model
+        self.controller, self._motors = controller, settings.model.motors
         self.stamps = StampTracker(settings)
         self._estimator = Estimator(settings)
         self._delay = DelayPredictor(settings, self._estimator.filter.predict)
-        self._highest = self._plant.joint_efforts(settings.effort_limits)
-        self._lowest = [-limit for limit in self._highest]
+        self._highest = settings.effort_limits
+        self._lowest = [-limit for limit in settings.effort_limits]
         self._rate = settings.rate
         self._periods: int | None = None  # since the controller's first state
 
@@ -42,7 +42,7 @@ class Feedback:
         self.controller, self._periods = controller, None
 
     def answer(self, stamp: int, reading: Reading) -> Efforts:
-        """Return an effort for each joint, for a reading with this stamp in nanoseconds."""
+        """Return an effort for each motor, for a reading with this stamp in nanoseconds."""
         if sum(map(abs, reading.position + (reading.velocity or ()))) > MAX_READING:
             raise UserError("the values are too large for this rig; check their units")
         periods = self.stamps.periods_passed(stamp, reading)
@@ -60,13 +60,14 @@ class Feedback:
         self._delay.send(efforts)
         return efforts
 
-    def _limited(self, effort: Effort) -> Efforts:
+    def _limited(self, effort: Any) -> Efforts:
+        efforts = effort if hasattr(effort, "__len__") else (effort,)
         try:
-            efforts = self._plant.joint_efforts(effort)
-            if len(efforts) == len(self._highest) and not math.isnan(sum(efforts)):
-                return tuple(map(clip, efforts, self._lowest, self._highest))
+            limited = tuple(map(clip, map(float, efforts), self._lowest, self._highest))
+            if len(efforts) == len(self._motors) and not math.isnan(sum(limited)):
+                return limited
         except (TypeError, ValueError):
             pass
-        self._delay.send((0.0,) * len(self._highest))
-        motors = " and ".join(self._plant.motors)
+        self._delay.send((0.0,) * len(self._motors))
+        motors = " and ".join(self._motors)
         raise UserError(f"the controller returned {effort!r}; return a number for {motors}")

@@ -51,6 +51,7 @@ class KalmanFilter:
         plant, period = settings.model, 1 / settings.rate
         joints = len(plant.joints)
         self._equations, self._rk4 = plant.equations(math.sin, math.cos), fastest_rk4(joints)
+        self._joint_efforts = plant.joint_efforts
         self._turning = [
             i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
         ]
@@ -65,9 +66,10 @@ class KalmanFilter:
         }
 
     def predict(self, state: State, efforts: Efforts) -> State:
-        """Return the state one period later."""
+        """Return the state one period later, given an effort for each motor."""
+        on_joints = self._joint_efforts(efforts)
         for _ in range(self._substeps):
-            state = self._rk4(self._equations, state, efforts, self._dt)
+            state = self._rk4(self._equations, state, on_joints, self._dt)
         return state
 
     def correct(self, state: State, reading: Reading) -> State:

@@ -1,8 +1,10 @@
 """Tell from the stamps how far the plant has moved on. No other clock is used, so runs repeat."""
 
+import math
+
 from polestep.control.coarse_clock import CoarseClock
 from polestep.control.settings import FeedbackSettings
-from polestep.numerics.arrays import SECOND, wrap
+from polestep.numerics.arrays import SECOND
 from polestep.simulation.sensor import Reading, encoder_steps
 from polestep.simulation.timeline import MAX_LAG
 
@@ -50,5 +52,5 @@ class StampTracker:
             return after != before
         moved = 0.0
         for old, new in zip(before.position, after.position, strict=True):
-            moved += abs(wrap(new - old))
+            moved += abs(math.remainder(new - old, math.tau))
         return moved > self._sensor_error + MAX_SPEED * gap / SECOND

@@ -12,7 +12,7 @@ Mask = NDArray[np.bool_]
 Pair = tuple[float, float]
 Vector = Sequence[float] | Array
 State = tuple[float, ...]  # the position of each joint, and then the velocity of each
-Efforts = tuple[float, ...]  # the force or the torque on each joint
+Efforts = tuple[float, ...]  # the force or the torque of each joint, or of each motor
 
 SECOND = 1_000_000_000  # ns
 

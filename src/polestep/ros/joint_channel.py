@@ -24,12 +24,12 @@ class JointChannel:
     def __init__(self, node: RigNode[Any], publishes: str) -> None:
         settings: LoopSettings = node.settings
         self._node, self._joints = node, settings.model.joints
-        self._motors = [self._joints.index(motor) for motor in settings.model.motors]
+        self._motors = settings.model.motors
         joints = len(self._joints)
         velocities = 0 if settings.sensor.positions_only else joints
         self._velocities = slice(joints, joints + velocities)  # among a state's numbers
         self._state = Layout(self._joints, (joints, velocities, joints))
-        self._command = Layout(settings.model.motors, (0, 0, len(self._motors)))
+        self._command = Layout(self._motors, (0, 0, len(self._motors)))
         self.publisher = node.create_publisher(JointState, publishes, 10)
 
     def publish_state(self, stamp: int, reading: Reading, efforts: Efforts) -> None:
@@ -38,9 +38,8 @@ class JointChannel:
         self.publisher.publish(self._state.pack(stamp, numbers))
 
     def publish_command(self, stamp: int, efforts: Efforts) -> None:
-        """Publish those of the joints' efforts that have a motor."""
-        numbers = tuple([efforts[motor] for motor in self._motors])
-        self.publisher.publish(self._command.pack(stamp, numbers))
+        """Publish an effort for each motor."""
+        self.publisher.publish(self._command.pack(stamp, efforts))
 
     def subscribe_to_states(self, topic: str, callback: Callable[[int, Reading], None]) -> None:
         """Call back with the stamp and the reading, each time that every joint has been heard."""
@@ -61,12 +60,11 @@ class JointChannel:
         self, topic: str, callback: Callable[[dict[str, float], int], None]
     ) -> None:
         """Call back with the efforts by joint name, and the stamp."""
-        motors = [self._joints[motor] for motor in self._motors]
 
         def on_bytes(data: bytes) -> None:
             if usual := self._command.unpack(data):
                 stamp, efforts = usual
-                callback(dict(zip(motors, efforts, strict=True)), stamp)
+                callback(dict(zip(self._motors, efforts, strict=True)), stamp)
                 return
             message = deserialize_message(data, JointState)
             by_name = read_command(message, "effort", self._joints)

@@ -49,9 +49,9 @@ class Displays:
         if (now := time.monotonic()) - self._shown <= _DISPLAY_PERIOD:
             return
         self._shown = now
-        for publisher, joules in zip(self._energies, self._simulator.energy(), strict=True):
+        for index, publisher in enumerate(self._energies):
             if publisher.get_subscription_count():
-                publisher.publish(Float64(data=float(joules)))
+                publisher.publish(Float64(data=float(self._simulator.energy()[index])))
         if self._markers.get_subscription_count():
             self._markers.publish(MarkerArray(markers=self._draw()))
 

@@ -81,10 +81,9 @@ class Simulator:
         for name, effort in efforts.items():
             if effort and name not in self.plant.motors:
                 raise UserError(f"{name} has no motor; to push it, use the disturbance topic")
-        for joint, name in enumerate(self.plant.joints):
-            if name in efforts:
-                limit = self._limits[joint]
-                self._command.renew(joint, clip(efforts[name], -limit, limit))
+        for name, effort in efforts.items():
+            joint = self.plant.joints.index(name)
+            self._command.renew(joint, clip(effort, -self._limits[joint], self._limits[joint]))
 
     def disturb(self, efforts: Mapping[str, float]) -> None:
         """Push on the joints from outside, beyond the motors' limits."""
