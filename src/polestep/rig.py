@@ -33,10 +33,9 @@ class Topic(NamedTuple):
 class PageLayout:
     """How the browser page shows a rig. With the defaults it draws all from the joints."""
 
-    panel: Callable[[Any, Any], None] | None = (
-        None  # adds the controls, given Controls and ShownRig
-    )
-    on_stop: Callable[[Any], None] | None = None  # what STOP does besides, given the ShownRig
+    # Adds the rig's controls, given the page's Controls and the ShownRig.
+    panel: Callable[[Any, Any], None] | None = None
+    on_stop: Callable[[Any], None] | None = None  # an extra action for STOP, given the ShownRig
     sends: tuple[str, ...] = ("disturbance",)  # the topics that the controls publish
     shows: tuple[str, ...] = ()  # PoseArray topics that the controls need to hear
     # By title, each line's label and signal. A title with (°) is converted from radians.

@@ -22,7 +22,7 @@ N = TypeVar("N", bound="Named[Any]")
 
 _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
-_FAR_BEYOND = 8  # times its limit; a value nearer than that may well be meant as it stands
+_FAR_BEYOND = 10  # times its limit; a value nearer than that may well be meant as it stands
 _types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -270,7 +270,7 @@ def _unit_hint(number: float, spec: Spec) -> str:
     """Guess the unit that a number out of bounds was written in, or return nothing."""
     if spec.unit == "rad" and not _out_of_bounds(math.radians(number), spec):
         return f"; angles are in radians, and {number:g}° is {math.radians(number):.3f}"
-    far_beyond = _out_of_bounds(number / _FAR_BEYOND, spec)
+    far_beyond = spec.high is not None and abs(number) >= _FAR_BEYOND * spec.high
     if spec.unit in _THOUSANDTHS and far_beyond and not _out_of_bounds(number / 1000, spec):
         return f"; {_THOUSANDTHS[spec.unit]}; did you mean {number / 1000:g}?"
     return ""

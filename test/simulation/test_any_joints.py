@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.linalg import expm
 
 from polestep.arm import Arm
+from polestep.cartpole.settings import LqrSettings
 from polestep.control.closed_loop import ClosedLoop
 from polestep.control.feedback import Feedback
 from polestep.errors import UserError
@@ -91,3 +92,12 @@ def test_an_answer_of_the_wrong_kind_is_refused_with_the_motors_names(answer):
 
     with pytest.raises(UserError, match="return a number for disc and slider"):
         Feedback(Wrong(), ChainControl()).answer(1, Reading(START[:3], START[3:]))
+
+
+@pytest.mark.parametrize("answer", [2, 2.0, np.float32(2), np.array(2.0), [2], np.array([[2.0]])])
+def test_one_motor_takes_a_number_in_any_form(answer):
+    class Constant:
+        def control(self, state, t):
+            return answer
+
+    assert Feedback(Constant(), LqrSettings()).answer(1, Reading((0.0, 0.0), None)) == (2.0,)

@@ -53,10 +53,11 @@ def summary(run: Recording, settings: ArmSimSettings) -> Summary:
     resets = [jumps(t, q) for q in run.position.T]
     events = np.concatenate([run.rows("disturbance")[:, 0], goals, *resets])
     settled = ~((error > TIP_BAND) | under_way | run.unanswered)
+    has_reference = not math.isnan(rms(error))
     figures = {
         "Tracking error, RMS": format_number(1000 * rms(error), "mm"),
         "Tracking error, peak": format_number(1000 * peak(error), "mm"),
-        **(settling_figures(t, settled, events, "1 mm") if rms(error) >= 0 or goals.size else {}),
+        **(settling_figures(t, settled, events, "1 mm") if has_reference or goals.size else {}),
     }
     for joint, torque, limit in zip(joints, run.effort.T, settings.torque_limit, strict=True):
         figures[f"Peak torque, {joint}"] = format_number(peak(torque), "N·m", limit)

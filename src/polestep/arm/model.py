@@ -71,7 +71,7 @@ class Arm(WithDerived, Plant):
 
     @property
     def viscous_friction(self) -> Pair:
-        """Of each joint."""
+        """The coefficient of viscous friction in each joint."""
         return self.friction1, self.friction2
 
     def equations(self, sin: Function, cos: Function) -> Equations:

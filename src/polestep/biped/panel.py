@@ -61,20 +61,22 @@ def stand(rig: "ShownRig") -> None:
 
 
 def _foot(ui: "Controls", rig: "ShownRig", side: int) -> None:
-    scene, grabbed = rig.scene, list[Array]()  # where the pointer and the soles were at the start
+    """Add a ball at the toe of the left foot (side 0) or the right, which drags that foot."""
+    scene = rig.scene
     toe = np.array([scene.size / 6, 0, scene.size / 20, 1])
+    start_pointer, start_soles = np.zeros(3), np.empty((0, 3))
 
     def place() -> Array:
         return scene.on_screen((scene.robot.locate(f"{'lr'[side]}_sole") @ toe)[:3])
 
     def drag(event: Any) -> None:
+        nonlocal start_pointer, start_soles
         pointer = scene.robot.locate("base_link")[:3, :3].T @ event.end_position
         if event.phase == "start":
-            targets = rig.live.poses.get("foot_targets", [])
-            grabbed[:] = [pointer, np.array(targets)] if len(targets) == 2 else []
-        elif grabbed:
-            soles = grabbed[1].copy()
-            soles[side] += pointer - grabbed[0]
+            start_pointer, start_soles = pointer, np.array(rig.live.poses.get("foot_targets", []))
+        elif len(start_soles) == 2:
+            soles = start_soles.copy()
+            soles[side] += pointer - start_pointer
             rig.link.send_poses("foot_goals", "base_link", soles.tolist())
 
     ui.ball(scene.size / 18, place, drag)

@@ -1,8 +1,8 @@
 """Decide what the legs do: walk, play a bench motion or go to a pose, always by way of standing.
 
 Each step advances by one period, however late it comes, so nothing is ever caught up. When the
-nodes downstream fall silent the servos hold, so the supervisor holds too. After a hiccup it carries
-on, and after a longer break it starts afresh from the pose that is measured.
+nodes downstream fall silent the servos hold, so the supervisor holds too. After a short gap it
+carries on, and after a longer one it starts afresh from the pose that is measured.
 """
 
 import math
@@ -21,9 +21,9 @@ from polestep.errors import UserError
 
 _VELOCITY_TIMEOUT = 0.5  # s
 _FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose
-_HICCUP = 0.07  # s of silence after which the motion waits
-# Seconds of silence that make a break. The bridge holds after 0.2 s without a command.
-_PATIENCE = {"joint_commands": 0.18, "joint_states": 0.5}
+_PAUSE_AFTER = 0.07  # s of silence after which the motion waits
+# Seconds of silence that cause a restart. The bridge holds after 0.2 s without a command.
+_RESTART_AFTER = {"joint_commands": 0.18, "joint_states": 0.5}
 _GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
 STILL = 0.001  # m/s or rad/s; less is a joystick's noise or a rounding error, and counts as zero
 _STANDS_WITHIN = 0.2  # rad
@@ -106,7 +106,9 @@ class MotionSupervisor:
         if topic := self._silent(now):
             self.doing = f"waiting for {topic}"
             self._restart(self._feet)
-        elif now - min(self._heard.values(), default=now) < max(_HICCUP, 2.5 / self._settings.rate):
+        elif now - min(self._heard.values(), default=now) < max(
+            _PAUSE_AFTER, 2.5 / self._settings.rate
+        ):
             self._feet = self._advance(now)
         return self._feet
 
@@ -126,7 +128,7 @@ class MotionSupervisor:
         return self._walker.step(velocity) if velocity else self._bench.step(wish, self._settings)
 
     def _silent(self, now: float) -> str:
-        late = (topic for topic, then in self._heard.items() if now - then > _PATIENCE[topic])
+        late = (topic for topic, then in self._heard.items() if now - then > _RESTART_AFTER[topic])
         return next(late, "")
 
     def _restart(self, feet: Feet) -> None:

@@ -11,7 +11,7 @@ from polestep.numerics.riccati import discretize, lqr
 
 LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
 MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
-_HORIZON = 20.0  # that `can_hold` looks ahead, in units of 1 / ω
+_HORIZON = 20.0  # how far `can_hold` predicts, in units of 1 / ω
 
 
 def furthest_target(track_limit: float, pole_length: float) -> float:
@@ -43,17 +43,20 @@ class Balance:
         """Return the force. For a state of four arrays, pass `np.clip`."""
         return clip(self._demand(state, target, clip), -self._limit, self._limit)
 
-    def can_hold(self, state: State, lean: float, force: float, track: float) -> bool:
+    def can_hold(self, state: State, lean: float, force_share: float, track_share: float) -> bool:
         """Predict, with the linear loop, whether this law can take over from here.
 
-        The pole must be within `lean` rad, and the law may ask for the share `force` of the force
-        limit, and the share `track` of the track.
+        The pole must be within `lean` rad, and the law may use these shares of the force limit
+        and of the track.
         """
         x, theta, v, w = state
-        if abs(wrap(theta)) > lean or abs(self._demand(state, 0.0, clip)) > force * self._limit:
+        if (
+            abs(wrap(theta)) > lean
+            or abs(self._demand(state, 0.0, clip)) > force_share * self._limit
+        ):
             return False
         travel = np.abs(self._travel @ (x, wrap(theta), v, w)).max()
-        return bool(travel < max(track * self._track, abs(x) + 0.01 * self._track))
+        return bool(travel < max(track_share * self._track, abs(x) + 0.01 * self._track))
 
     def _demand(self, state: Any, target: float, clip: Any) -> Any:
         x, theta, v, w = state

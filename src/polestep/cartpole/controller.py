@@ -38,7 +38,7 @@ class CartPoleController:
         elapsed, self._time = t - self._time, t
         lean = abs(wrap(state[1]))
         self.phase = self._next_phase(state, lean)
-        if self._swings:
+        if self._may_swing_up:
             self._progress.update(lean, self.phase == BALANCING, elapsed)
         if self.phase == BALANCING:
             return float(self.balance.force(state, self.target))
@@ -50,11 +50,11 @@ class CartPoleController:
     @property
     def trouble(self) -> str:
         """Why the swing-up does not succeed, or nothing."""
-        return self._progress.trouble if self._swings else ""
+        return self._progress.trouble if self._may_swing_up else ""
 
     def configure(self, settings: LqrSettings) -> None:
         """Take new weights, or raise UserError and keep the old gain."""
-        self.balance, self._swings = Balance(settings), settings.swing_up
+        self.balance, self._may_swing_up = Balance(settings), settings.swing_up
 
     def aim(self, target: float) -> None:
         """Send the cart to a position, or as near to it as is safe."""
@@ -63,15 +63,15 @@ class CartPoleController:
         self.target = clip(target, -self.balance.reach, self.balance.reach)
 
     def _restart(self, state: State) -> None:
-        up = abs(wrap(state[1])) < (CATCH_ANGLE if self._swings else LOST_ANGLE)
+        up = abs(wrap(state[1])) < (CATCH_ANGLE if self._may_swing_up else LOST_ANGLE)
         self.phase = BALANCING if up else LOST
         self._swing.restart()
         self._progress.restart()
         self._time = 0.0
 
     def _next_phase(self, state: State, lean: float) -> str:
-        if not self._swings:
-            stood_up = lean < 0.1 and abs(state[3]) < 0.1  # by a hand, and not whirling past
+        if not self._may_swing_up:
+            stood_up = lean < 0.1 and abs(state[3]) < 0.1  # by hand, and not passing at speed
             still_up = self.phase == BALANCING and lean < LOST_ANGLE
             return BALANCING if still_up or stood_up else LOST
         if lean > LOST_ANGLE:
@@ -79,7 +79,7 @@ class CartPoleController:
         if self.phase == BALANCING:
             return SWINGING if self._rail.must_brake(state) else BALANCING
         if self.phase == CATCHING:
-            calm = self.balance.can_hold(state, lean=0.1, force=0.7, track=0.7)
+            calm = self.balance.can_hold(state, lean=0.1, force_share=0.7, track_share=0.7)
             return BALANCING if calm and not self._rail.must_brake(state) else CATCHING
-        caught = self._catch.can_hold(state, lean=CATCH_ANGLE, force=2.0, track=0.9)
+        caught = self._catch.can_hold(state, lean=CATCH_ANGLE, force_share=2.0, track_share=0.9)
         return CATCHING if caught else SWINGING

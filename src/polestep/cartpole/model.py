@@ -35,7 +35,7 @@ class CartPole(Plant):
 
     @property
     def viscous_friction(self) -> Pair:
-        """Of each joint."""
+        """The coefficient of viscous friction in each joint."""
         return self.cart_friction, self.pole_friction
 
     def equations(self, sin: Function, cos: Function) -> Equations:
@@ -54,12 +54,13 @@ class CartPole(Plant):
         def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:
             if has_friction:
                 force, torque = force - b1 * v, torque - b2 * w
-            # [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (push, tilt)
+            # Solve [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (on_cart, on_pole).
             s, coupling = sin(theta), moment * cos(theta)
-            push = force + moment * s * w * w
-            tilt = torque + weight * s
+            on_cart = force + moment * s * w * w
+            on_pole = torque + weight * s
             det = product - coupling * coupling
-            return (inertia * push - coupling * tilt) / det, (total * tilt - coupling * push) / det
+            x_ddot = (inertia * on_cart - coupling * on_pole) / det
+            return x_ddot, (total * on_pole - coupling * on_cart) / det
 
         return accel
 

@@ -42,7 +42,7 @@ class CartPoleSimulator(Simulator):
         """Stop the cart. The blow has no moment about the pivot, so the pole swings on."""
         _, theta, v, w = state
         model, c = self._model, math.cos(theta)
-        mass = model.cart_mass + model.pole_mass * (1 - 0.75 * c * c)  # as the stop feels it
+        mass = model.cart_mass + model.pole_mass * (1 - 0.75 * c * c)  # effective in the impact
         self._expected_energy -= mass * v * v / 2
         return wall, theta, 0.0, w + 1.5 * c * v / model.pole_length
 

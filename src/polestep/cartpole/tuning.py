@@ -43,7 +43,7 @@ class Tuning:
 
     @property
     def settling_time(self) -> float | None:
-        """When the cart last is over 2 % of the step away, or None if it never settles."""
+        """The time after which the cart stays within 2 % of the step, or None if it never does."""
         away = self.times[np.abs(self.response[:, 0] - self.step) > 0.02 * self.step]
         return None if away[-1] > 0.9 * self.times[-1] else float(away[-1])
 

@@ -19,7 +19,7 @@ class DelayPredictor:
 
     def restart(self) -> None:
         """Assume that no command is on its way."""
-        self._on_their_way = deque([self._no_effort] * self._delay)
+        self._pending = deque([self._no_effort] * self._delay)
         self.latest = self._no_effort
 
     def send(self, efforts: Efforts) -> None:
@@ -30,12 +30,12 @@ class DelayPredictor:
         """Let periods pass, in which the plant held the latest command. Return those that acted."""
         acted = []
         for _ in range(periods):
-            self._on_their_way.append(self.latest)
-            acted.append(self._on_their_way.popleft())
+            self._pending.append(self.latest)
+            acted.append(self._pending.popleft())
         return acted
 
     def look_ahead(self, state: State) -> State:
         """Return the state once every command that is on its way has acted."""
-        for efforts in self._on_their_way:
+        for efforts in self._pending:
             state = self._predict(state, efforts)
         return state

@@ -7,7 +7,7 @@ from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Efforts, State
 from polestep.simulation.sensor import Reading
 
-MAX_READING = 1e6  # of all its magnitudes together
+MAX_READING = 1e6  # largest sum of a reading's absolute values
 
 
 class Estimator:

@@ -1,7 +1,10 @@
 """From a reading to a command: follow the stamps, estimate, look past the delay, and control."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Protocol
+
+import numpy as np
 
 from polestep.control.delay import DelayPredictor
 from polestep.control.estimator import MAX_READING, Estimator
@@ -61,8 +64,8 @@ class Feedback:
         return efforts
 
     def _limited(self, effort: Any) -> Efforts:
-        efforts = effort if hasattr(effort, "__len__") else (effort,)
         try:
+            efforts = _as_sequence(effort)
             limited = tuple(map(clip, map(float, efforts), self._lowest, self._highest))
             if len(efforts) == len(self._motors) and not math.isnan(sum(limited)):
                 return limited
@@ -71,3 +74,10 @@ class Feedback:
         self._delay.send((0.0,) * len(self._motors))
         motors = " and ".join(self._motors)
         raise UserError(f"the controller returned {effort!r}; return a number for {motors}")
+
+
+def _as_sequence(effort: Any) -> Sequence[Any]:
+    """Take a number, a sequence or an array. The usual two skip numpy, which is slow."""
+    if isinstance(effort, float):
+        return (effort,)
+    return effort if isinstance(effort, tuple) else np.ravel(effort).tolist()

@@ -11,7 +11,7 @@ from polestep.simulation.timeline import MAX_LAG
 HELD = 1_000  # ns; stamps that are closer than this come from a plant that is not moving
 MAX_SPEED = 60.0  # rad/s, of all the joints together
 
-RESTART, REPEATED = 0, -1  # the answers of `periods_passed` that are no count
+RESTART, REPEATED = 0, -1  # special results of `periods_passed`
 
 
 class StampTracker:

@@ -16,8 +16,8 @@ CLEAR = 0.01  # a relative difference that shows at a glance
 
 
 @functools.cache
-def _mass_matrices(rig: CheckSpec, interpretation: Interpretation) -> Array:
-    calls = [trial[WHOLE] for trial in trials.trials(rig)]
+def _mass_matrices(spec: CheckSpec, interpretation: Interpretation) -> Array:
+    calls = [trial[WHOLE] for trial in trials.trials(spec)]
     return np.array([interpretation.mass_matrix(call.state, call.model) for call in calls])
 
 
@@ -25,19 +25,18 @@ class Diagnosis:
     """A function's answers beside those of one interpretation."""
 
     def __init__(
-        self, rig: CheckSpec, interpretation: Interpretation, accel: Accel, theirs: Array
+        self, spec: CheckSpec, interpretation: Interpretation, accel: Accel, theirs: Array
     ) -> None:
-        self._rig, self._interpretation, self._accel = rig, interpretation, accel
-        self._calls = trials.trials(rig)
-        right = trials.right_answers(rig, interpretation)
+        self._spec, self._interpretation, self._accel = spec, interpretation, accel
+        self._calls = trials.trials(spec)
+        right = trials.right_answers(spec, interpretation)
         self._theirs, self._right = trials.parts(theirs), trials.parts(right)
         self._slack = trials.slack(right)
         self._answers, self._error = theirs, theirs - right
         self._off = trials.differs(theirs, right)
         self._parts_off = np.abs(self._theirs - self._right) > self._slack
-        self._mass = _mass_matrices(
-            rig, interpretation
-        )  # symmetric, so accelerations @ M is a force
+        # M is symmetric, so accelerations @ M is a force.
+        self._mass = _mass_matrices(spec, interpretation)
         self._efforts = np.array([trial[WHOLE].effort for trial in self._calls])[:, :, None]
 
     def accelerations(self) -> list[int]:
@@ -79,7 +78,7 @@ class Diagnosis:
     def _input_varies(self) -> bool:
         """Whether the force that an effort seems to make depends on the pose."""
         forces = self._theirs[:, INPUT:] @ self._mass / self._efforts
-        by_model = forces.reshape(len(self._rig.models), -1, *forces.shape[1:])
+        by_model = forces.reshape(len(self._spec.models), -1, *forces.shape[1:])
         return bool(np.ptp(by_model, axis=1).max() > CLEAR / 10)
 
     def example(self) -> Call:
@@ -121,7 +120,7 @@ class Diagnosis:
         belt_hints = [c.belt_hint for c in self._interpretation.conventions if c.belt_hint]
         if belt_hints and self._is_belt():
             hints += belt_hints
-        if unused := [name for name in self._rig.fields if self._ignores(call, name)]:
+        if unused := [name for name in self._spec.fields if self._ignores(call, name)]:
             names = ", ".join(f"model.{name}" for name in unused)
             hints += [
                 f"The answers do not depend on {names}. The check varies every field, so a "
@@ -136,10 +135,10 @@ class Diagnosis:
 
     def _is_swapped(self) -> bool:
         interpretations = (
-            r for r in self._rig.interpretations if r.order == self._interpretation.order
+            r for r in self._spec.interpretations if r.order == self._interpretation.order
         )
         tables = (
-            trials.right_answers(self._rig, interpretation) for interpretation in interpretations
+            trials.right_answers(self._spec, interpretation) for interpretation in interpretations
         )
         return any(not trials.differs(self._answers[..., ::-1], right).any() for right in tables)
 

@@ -43,19 +43,19 @@ class Verdict:
         return not self.accelerations
 
 
-def judge(rig: CheckSpec, function: Accel, *, swings: bool = False) -> Verdict:
+def judge(spec: CheckSpec, function: Accel, *, swings: bool = False) -> Verdict:
     """Judge `function`. With `swings`, also simulate it beside the right equations."""
 
     def in_order(order: tuple[int, ...]) -> Accel:
         return lambda state, effort, model: function([state[k] for k in order], effort, model)
 
-    orders = dict.fromkeys(interpretation.order for interpretation in rig.interpretations)
-    tables = {order: trials.answers(rig, in_order(order)) for order in orders}
-    interpretation = _nearest(rig, tables)
+    orders = dict.fromkeys(interpretation.order for interpretation in spec.interpretations)
+    tables = {order: trials.answers(spec, in_order(order)) for order in orders}
+    interpretation = _nearest(spec, tables)
     accel = in_order(interpretation.order)
-    found = Diagnosis(rig, interpretation, accel, tables[interpretation.order])
+    found = Diagnosis(spec, interpretation, accel, tables[interpretation.order])
     names = [convention.name for convention in interpretation.conventions]
-    compared = swing.compare(rig, interpretation, accel) if swings else []
+    compared = swing.compare(spec, interpretation, accel) if swings else []
     if not found.accelerations():
         return Verdict(conventions=names, swings=compared)
     call = found.example()
@@ -66,7 +66,7 @@ def judge(rig: CheckSpec, function: Accel, *, swings: bool = False) -> Verdict:
         accelerations=found.accelerations(),
         parts=found.parts(),
         example=Example(
-            arguments=rig.arguments([call.state[k] for k in interpretation.order], *call[1:]),
+            arguments=spec.arguments([call.state[k] for k in interpretation.order], *call[1:]),
             theirs=accel(*call).tolist(),
             right=interpretation.accel(*call).tolist(),
         ),
@@ -75,9 +75,9 @@ def judge(rig: CheckSpec, function: Accel, *, swings: bool = False) -> Verdict:
     )
 
 
-def _nearest(rig: CheckSpec, tables: dict[tuple[int, ...], Array]) -> Interpretation:
+def _nearest(spec: CheckSpec, tables: dict[tuple[int, ...], Array]) -> Interpretation:
     """Return the interpretation that gives all the same answers, or else the most alike."""
-    pairs = {r: (tables[r.order], trials.right_answers(rig, r)) for r in rig.interpretations}
+    pairs = {r: (tables[r.order], trials.right_answers(spec, r)) for r in spec.interpretations}
     for interpretation, pair in pairs.items():
         if not trials.differs(*pair).any():
             return interpretation

@@ -27,13 +27,13 @@ from polestep.simulation.plant import Plant
 PATIENCE = 10  # the whole check may take this many time-outs
 
 
-def check_file(rig: CheckSpec, path: Path, *, timeout: float, swings: bool = False) -> Verdict:
+def check_file(spec: CheckSpec, path: Path, *, timeout: float, swings: bool = False) -> Verdict:
     """Return the verdict, or raise CannotRun. `timeout` limits the import, and each call."""
     path = path.resolve()
     # Our own search path, so that a random.py in the working directory does not replace Python's.
     start = f"import sys; sys.path[:] = {sys.path!a}; import {__name__} as m; m.serve()"
     command = [sys.executable, "-X", "utf8", "-c", start]
-    command += [rig.address, str(path), str(timeout), "swings" * swings]
+    command += [spec.address, str(path), str(timeout), "swings" * swings]
     environment = os.environ | {"MPLBACKEND": "agg"}  # so that pyplot.show() returns
     with tempfile.TemporaryFile() as answer, tempfile.TemporaryFile() as dump:
         with subprocess.Popen(
@@ -91,7 +91,7 @@ def _end_group(leader: int) -> None:
 def serve() -> None:
     """Be the child: write the pickled verdict or error to what was standard output."""
     address, file, seconds, swings = sys.argv[1:]
-    rig, path, timeout = pkgutil.resolve_name(address), Path(file), float(seconds)
+    spec, path, timeout = pkgutil.resolve_name(address), Path(file), float(seconds)
     parent, answer, dump = (os.dup(stream) for stream in range(3))
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -106,7 +106,7 @@ def serve() -> None:
     sys.argv[:] = [file]
     sys.path.insert(0, str(path.parent))
     sys.dont_write_bytecode = True
-    began = armed = time.monotonic()
+    began = watched_since = time.monotonic()
 
     accel: UserFunction
 
@@ -115,19 +115,19 @@ def serve() -> None:
         faulthandler.dump_traceback_later(timeout, exit=True, file=dump)
 
     def watched(state: Vector, effort: Vector, model: Plant) -> Array:
-        nonlocal armed
+        nonlocal watched_since
         if (now := time.monotonic()) > began + PATIENCE * timeout:
             raise TimeoutError
-        if now > armed + timeout / 50:  # each arming starts a thread, so not for every call
-            armed = now
+        if now > watched_since + timeout / 50:  # a watchdog is a new thread, so not for every call
+            watched_since = now
             start_watchdog()
         return accel(state, effort, model)
 
     result: Verdict | CannotRun
     try:
         start_watchdog()
-        accel = UserFunction(rig, path)
-        result = judge(rig, watched, swings=bool(swings))
+        accel = UserFunction(spec, path)
+        result = judge(spec, watched, swings=bool(swings))
     except CannotRun as error:
         result = error
     except TimeoutError:

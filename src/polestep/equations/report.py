@@ -7,13 +7,13 @@ from polestep.equations.judge import Verdict
 from polestep.equations.spec import CheckSpec
 
 
-def report(rig: CheckSpec, verdict: Verdict, name: str) -> str:
+def report(spec: CheckSpec, verdict: Verdict, name: str) -> str:
     """Return what `polestep check` prints about the file `name`."""
-    conventions = [c for choice in rig.choices for c in choice if c.name in verdict.conventions]
+    conventions = [c for choice in spec.choices for c in choice if c.name in verdict.conventions]
     rows = [("Energy", _energy(verdict))]
     if verdict.right:
         headline = "right, under another convention" if conventions else "right"
-        tried = f"{len(trials.trials(rig))} poses, over {len(rig.models)} sets of parameters"
+        tried = f"{len(trials.trials(spec))} poses, over {len(spec.models)} sets of parameters"
         rows += [("Derivation", f"agrees at all {tried}")]
         for convention in conventions:
             unless = f" (if you did not mean that, {convention.unless})" * bool(convention.unless)
@@ -22,7 +22,7 @@ def report(rig: CheckSpec, verdict: Verdict, name: str) -> str:
         headline = "wrong"
         rows += [("Derivation", "disagrees, under every convention tried")]
         rows += [("Read as if", convention.text) for convention in conventions]
-        rows += [("Wrong", " and ".join(rig.accelerations[k] for k in verdict.accelerations))]
+        rows += [("Wrong", " and ".join(spec.accelerations[k] for k in verdict.accelerations))]
         rows += [("Part", ", ".join(verdict.parts))]
         rows += [("Hint", hint) for hint in verdict.hints]
     lines = [f"{name}: {headline}", ""]
@@ -31,7 +31,7 @@ def report(rig: CheckSpec, verdict: Verdict, name: str) -> str:
     if example := verdict.example:
         lines += ["", "For example, with", *(f"    {line}" for line in example.arguments)]
         lines += ["the accelerations are"]
-        values = zip(rig.accelerations, example.theirs, example.right, rig.units, strict=True)
+        values = zip(spec.accelerations, example.theirs, example.right, spec.units, strict=True)
         for symbol, theirs, right, unit in values:
             lines += [f"    {symbol}  yours {_value(theirs)}  right {_value(right)}  {unit}"]
     return "\n".join(lines)

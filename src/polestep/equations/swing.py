@@ -27,9 +27,9 @@ class Comparison:
     right: list[float]
 
 
-def compare(rig: CheckSpec, interpretation: Interpretation, accel: Accel) -> list[Comparison]:
+def compare(spec: CheckSpec, interpretation: Interpretation, accel: Accel) -> list[Comparison]:
     """Run both from rest: once with no effort, and once with a constant one."""
-    motors, model = len(rig.efforts), rig.models[0]
+    motors, model = len(spec.efforts), spec.models[0]
 
     def run(equations: Accel, effort: Pair) -> list[float]:
         def f(q1: float, q2: float, v1: float, v2: float, u1: float, u2: float) -> Pair:

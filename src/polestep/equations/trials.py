@@ -41,7 +41,7 @@ class Call(NamedTuple):
 
 
 @functools.cache
-def trials(rig: CheckSpec) -> list[list[Call]]:
+def trials(spec: CheckSpec) -> list[list[Call]]:
     """Return the calls of each trial: model by model, from gentle to violent."""
     generator = random.Random(0)
 
@@ -49,9 +49,9 @@ def trials(rig: CheckSpec) -> list[list[Call]]:
         signs = generator.choices((-size, size), k=count)
         return tuple(round(sign * generator.uniform(least, 1), 2) for sign in signs)
 
-    motors, found = len(rig.efforts), []
+    motors, found = len(spec.efforts), []
     still, idle = (0.0, 0.0), (0.0,) * motors
-    for model in rig.models:
+    for model in spec.models:
         for q_size, v_size, u_size in SIZES:
             for _ in range(REPEATS):
                 q, v, u = draw(q_size, 2), draw(v_size, 2), draw(u_size, motors, 0.3)
@@ -61,15 +61,15 @@ def trials(rig: CheckSpec) -> list[list[Call]]:
     return found
 
 
-def answers(rig: CheckSpec, accel: Accel) -> Array:
+def answers(spec: CheckSpec, accel: Accel) -> Array:
     """Return the accelerations, as (trial, way, joint)."""
-    return np.array([[accel(*call) for call in trial] for trial in trials(rig)])
+    return np.array([[accel(*call) for call in trial] for trial in trials(spec)])
 
 
 @functools.cache
-def right_answers(rig: CheckSpec, interpretation: Interpretation) -> Array:
+def right_answers(spec: CheckSpec, interpretation: Interpretation) -> Array:
     """Return `answers` for the right equations."""
-    return answers(rig, interpretation.accel)
+    return answers(spec, interpretation.accel)
 
 
 def parts(table: Array) -> Array:

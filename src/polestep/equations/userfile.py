@@ -38,8 +38,8 @@ class UserFunction:
     `path` is absolute, since the file may change the working directory.
     """
 
-    def __init__(self, rig: CheckSpec, path: Path) -> None:
-        self._rig, self._path = rig, path
+    def __init__(self, spec: CheckSpec, path: Path) -> None:
+        self._spec, self._path = spec, path
         # Not named __main__, so that such a block stays idle. Dataclasses look the module up.
         module = sys.modules["checked_file"] = types.ModuleType("checked_file")
         module.__file__ = str(path)
@@ -50,7 +50,7 @@ class UserFunction:
             raise self._failure(error) from None
         function = getattr(module, "accel", None)
         if not callable(function):
-            start = f"polestep check {rig.name} NEW.py --template"
+            start = f"polestep check {spec.name} NEW.py --template"
             raise located(
                 path, None, f"there is no function {SIGNATURE}. For a start, run: {start}"
             )
@@ -77,7 +77,7 @@ class UserFunction:
                 return _two_numbers(result)
             except ValueError as problem:
                 failure = located(self._path, self._return_line(call), f"accel returned {problem}")
-        raise CannotRun(f"{failure}\nwith {'; '.join(self._rig.arguments(state, effort, model))}")
+        raise CannotRun(f"{failure}\nwith {'; '.join(self._spec.arguments(state, effort, model))}")
 
     def _failure(self, error: BaseException, model: Plant | None = None) -> CannotRun:
         places = [
@@ -93,7 +93,7 @@ class UserFunction:
             action = "exits" if isinstance(error, SystemExit) else "waits for input"
             problem = f'the file {action}. Move that under: if __name__ == "__main__":'
         elif isinstance(error, AttributeError) and error.name and model and error.obj is model:
-            problem = f"the model has no {error.name}; {suggest(error.name, self._rig.fields)}"
+            problem = f"the model has no {error.name}; {suggest(error.name, self._spec.fields)}"
         return located(*last_place(places, self._path), problem)
 
     def _return_line(self, call: Callable[[], Any]) -> int | None:

@@ -25,7 +25,8 @@ class Chain:
 
     def observe(self) -> dict[str, float]:
         """Return the angles that can be read with no effect on any servo."""
-        # Silence is slow, so each call looks for servos only until it meets some.
+        # A missing reply costs a time-out, so each call stops searching at the first. An ICS 3.5
+        # servo causes one too, since it does not answer the position read.
         for _ in range(len(self._turns)):
             servo = self._turns[0]
             self._turns.rotate(-1)

@@ -1,4 +1,4 @@
-"""Drive the servos through the states in `states.py`: enable, move, stop, and meet faults."""
+"""Drive the servos through the states in `states.py`: enable, move, stop, and handle faults."""
 
 import math
 import threading

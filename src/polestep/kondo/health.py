@@ -30,9 +30,8 @@ def health(driver: Driver) -> Health:
 
 def _verdict(driver: Driver) -> tuple[int, str]:
     state, limiters, servos = driver.state, driver.limiters, driver.chain.servos
-    if (
-        state is DriverState.DISCONNECTED and driver.emulated
-    ):  # a simulator may take a while to start
+    if state is DriverState.DISCONNECTED and driver.emulated:
+        # A simulator may take a while to start.
         return 1, driver.problem
     if state in (DriverState.DISCONNECTED, DriverState.FAULT):
         return 2, driver.problem

@@ -12,7 +12,7 @@ from polestep.errors import suggest
 
 def main() -> None:
     """Start the node that this program is named after. Every installed executable begins here."""
-    start(Path(sys.argv[0]).name)
+    start(Path(sys.argv[0]).resolve().name)
 
 
 def start(executable: str) -> None:

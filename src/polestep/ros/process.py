@@ -55,14 +55,14 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
 
 def named_rig() -> Rig | None:
     """Return the user's rig, if the command line names one before `--ros-args`."""
-    arguments = remove_ros_args(sys.argv)[1:]
-    return find_rig(arguments[0]) if arguments else None
+    addresses = [word for word in remove_ros_args(sys.argv)[1:] if ":" in word and ":=" not in word]
+    return find_rig(addresses[0]) if addresses else None
 
 
 def required_rig() -> Rig:
     """Return that rig, or raise UserError."""
-    if not (rig := named_rig()) or not rig.make_controller:
-        raise UserError("Name a simulated rig as the first argument, as in module:NAME.")
+    if not (rig := named_rig()):
+        raise UserError("Name your rig as the first argument, as in module:NAME.")
     return rig
 
 

@@ -26,7 +26,7 @@ MAX_ROLLOUT_STATES = 50_000_000  # 1.6 GB of results with two joints
 
 @dataclass(frozen=True, kw_only=True)
 class Plant(Settings, ABC):
-    """The free equations of a mechanism: they have no stops and no limit on the effort.
+    """A mechanism's equations of motion, without end stops or effort limits.
 
     A subclass names its `joints` and `motors`, and gives `equations` and the two energies.
     """
@@ -137,7 +137,7 @@ def _on_joints(joints: Sequence[str], motors: Sequence[str], efforts: Any) -> Ef
 
 
 def _effort_spreader(joints: Sequence[str], motors: Sequence[str]) -> Callable[[Any], Efforts]:
-    """Return `joint_efforts` for one plant. It runs in each step, so it is made to fit."""
+    """Return `joint_efforts` for one plant. It runs in each step, so speed matters."""
     if len(motors) != 1:
         return tuple if motors == joints else partial(_on_joints, joints, motors)
     zeros, motor = (0.0,) * len(joints), joints.index(motors[0])

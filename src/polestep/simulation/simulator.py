@@ -126,7 +126,7 @@ class Simulator:
         if self._has_friction:
             joints = len(efforts)
             for joint, friction in enumerate(self._friction):
-                # The speed is taken for the parabola with these end speeds and this mean.
+                # Approximate v(t) by the parabola with these end values and this mean.
                 v0, v1 = state[joints + joint], end[joints + joint]
                 mean = (end[joint] - state[joint]) / dt
                 mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20

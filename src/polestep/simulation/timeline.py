@@ -89,7 +89,7 @@ class Timeline:
         self._advance()
 
     def reset(self) -> None:
-        """Restore the initial state and the noise's seed, and leave time alone."""
+        """Restore the initial state and the noise's seed. The time is not reset."""
         self._simulator.reset()
         self._restart_sensor()
         self.diverged = False

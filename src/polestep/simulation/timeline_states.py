@@ -17,7 +17,7 @@ class Mode(str, enum.Enum):
 
 
 class Turn(str, enum.Enum):
-    """Whether the plant has the command that it needs. Outside lock-step it needs one at most."""
+    """Whether the plant waits for a command. Without lock-step it waits only for the first."""
 
     READY = "ready"
     WAITING = "waiting"
