@@ -2,6 +2,7 @@
 <!-- How pendulum.py looks. Each parameter of its plant is an argument here. -->
 <robot name="pendulum" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:property name="length" value="$(arg model.length)"/>
+  <material name="yellow"><color rgba="0.98 0.75 0.15 1"/></material>
   <link name="world">
     <visual>
       <origin xyz="0 0.08 ${-0.6 * length}"/>
@@ -18,7 +19,7 @@
     <visual>
       <origin xyz="0 0 ${length / 2}"/>
       <geometry><cylinder radius="0.01" length="${length}"/></geometry>
-      <material name="yellow"><color rgba="0.98 0.75 0.15 1"/></material>
+      <material name="yellow"/>
     </visual>
     <visual>
       <origin xyz="0 0 ${length}"/>

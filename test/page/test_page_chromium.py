@@ -19,7 +19,7 @@ from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 
 from polestep.arm import Arm
-from support import NO_PROGRAM, wait_for
+from support import NO_PROGRAM, ROOT, wait_for
 from support import browser as web
 from support.browser import DESKTOP, PHONE, Finger, button, centre
 
@@ -191,3 +191,15 @@ def test_the_biped_on_a_phone_over_the_lan(ros, browser):
     page.locator(".uplot").last.scroll_into_view_if_needed()
     assert page.evaluate("document.elementFromPoint(195, 745).innerText") == "STOP"
     page.context.close()
+
+
+def test_a_rig_of_the_users_gets_a_page_from_its_joints(ros, browser):
+    rig = f"{ROOT}/examples/pendulum.py:PENDULUM"
+    demo = ros.demo(rig, "--set", "web_port=0", "--set", "initial_state=[0,0]")
+    states = ros.listen(JointState, "joint_states")
+    page = web.visit(browser, web.address(demo), DESKTOP)
+    for text in ("pendulum_sim", "Push pivot", "Effort (N·m)"):
+        page.get_by_text(text).wait_for()
+    assert not any(state.position[0] for state in wait_for(states.copy))
+    button(page, "− Push").dispatch_event("click")
+    wait_for(lambda: min(state.position[0] for state in states) < -math.radians(1))
