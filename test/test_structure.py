@@ -22,6 +22,7 @@ LAYERS = [
     {"simulation", "kondo", "figures"},
     {"control", "equations"},
     {"rig"},
+    {"rig_trial"},
     {"rigs"},
     {"config"},
     {"page", "bags"},

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 from polestep.control.feedback import Controller
 from polestep.errors import UserError, suggest
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Summary
 from polestep.kondo.settings import BridgeSettings
-from polestep.settings import Settings, build
+from polestep.settings import Settings
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 from polestep.topics import SHARED_TOPICS
@@ -101,21 +101,21 @@ class Rig:
         """The joints whose positions are angles."""
         return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
 
-    def units(self, turning: str, sliding: str) -> str:
-        """Return the units that a quantity has over all the joints, for a plot's title."""
-        used = ((turning, self.turning_joints), (sliding, self.sliding_joints))
-        return " or ".join(unit for unit, joints in used if joints)
+    def units(self, joints: Iterable[str], turning: str, sliding: str) -> str:
+        """Return the units that a quantity has over some joints, for a plot's title."""
+        used = {sliding if joint in self.sliding_joints else turning for joint in joints}
+        return " or ".join(unit for unit in (turning, sliding) if unit in used)
 
     def _take_joints_from_the_model(self) -> None:
         schema = self.nodes[self.plant]
         if not issubclass(schema, SimSettings):
             raise UserError(f"the settings of {self.plant} must be a subclass of SimSettings")
-        model = build(schema, {}).model
+        model = get_type_hints(schema)["model"]
         for name in ("joints", "motors", "sliding_joints"):
             names = getattr(model, name, None)
             if not isinstance(names, tuple) or not (names or name == "sliding_joints"):
                 raise UserError(
-                    f'{type(model).__name__}.{name} must be a tuple of names, such as ("pivot",)'
+                    f'{model.__name__}.{name} must be a tuple of names, such as ("pivot",)'
                 )
             object.__setattr__(self, name, names)
 

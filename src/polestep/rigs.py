@@ -4,13 +4,12 @@ import dataclasses
 import importlib
 import importlib.util
 import sys
-import traceback
 from pathlib import Path
 from types import ModuleType
 
-from polestep.control.settings import FeedbackSettings
 from polestep.errors import UserError, suggest
 from polestep.rig import Rig
+from polestep.rig_trial import describe_error
 
 SHIPPED = ("cartpole", "arm", "biped")  # each is a package whose `rig.py` defines RIG
 
@@ -34,6 +33,8 @@ def find_rig(address: str) -> Rig:
         rig: Rig = importlib.import_module(f"polestep.{address}.rig").RIG
         return rig
     source, _, name = address.rpartition(":")
+    if address.endswith(".py"):
+        raise UserError(f"say which Rig in that file to run, as in {address}:RIG")
     if not (source and name):
         raise UserError(
             f"there is no rig {address}; {suggest(address, SHIPPED)} "
@@ -43,20 +44,7 @@ def find_rig(address: str) -> Rig:
     if name not in found:
         advice = suggest(name, found) if found else "it defines none at all"
         raise UserError(f"{source} has no Rig called {name}; {advice}")
-    _check_runnable(found[name], address)
     return dataclasses.replace(found[name], address=address)
-
-
-def _check_runnable(rig: Rig, address: str) -> None:
-    """A user's rig runs in the two general nodes, `rig_sim` and `rig_controller`."""
-    if len(rig.nodes) != 2 or rig.plant == rig.controller:
-        raise UserError(f"{address} must have two nodes, its plant and its controller")
-    if not issubclass(rig.nodes[rig.controller], FeedbackSettings):
-        raise UserError(f"{address}: derive the settings of {rig.controller} from FeedbackSettings")
-    if not rig.make_controller:
-        raise UserError(f"{address} has no make_controller; give it your controller's class")
-    if not (rig.urdf and Path(rig.urdf).is_file()):
-        raise UserError(f"{address}: its urdf is {rig.urdf}, but must be a URDF or xacro file")
 
 
 def _import(source: str) -> ModuleType:
@@ -67,7 +55,10 @@ def _import(source: str) -> ModuleType:
     try:
         return _import_file(path) if is_file else importlib.import_module(source)
     except Exception as error:
-        raise UserError(f"cannot import {source}: {_explain(error)}") from None
+        problem = describe_error(error)
+        if isinstance(error, ModuleNotFoundError) and source.startswith(str(error.name)):
+            problem += ". Run this in the module's folder, or give its file, as in path/mine.py:RIG"
+        raise UserError(f"cannot import {source}: {problem}") from None
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -77,14 +68,3 @@ def _import_file(path: Path) -> ModuleType:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def _explain(error: Exception) -> str:
-    """Describe an error, with the last line of the user's module that led to it."""
-    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
-    if frames:
-        return f"{frames[-1].filename}:{frames[-1].lineno}: {text}"
-    if isinstance(error, ModuleNotFoundError):
-        return f"{text}. Run this in the module's folder, or give its file, as in path/mine.py:RIG"
-    return text

@@ -151,6 +151,7 @@ class Named(Mapping[str, S]):
 
 def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
     """Make `cls` from dotted keys, on top of `base` or the defaults. Other keys are passed over."""
+    _check_declaration(cls)
     arguments = {}
     for field in dataclasses.fields(cls):
         if "spec" not in field.metadata:
@@ -159,6 +160,21 @@ def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
         elif field.name in values:
             arguments[field.name] = values[field.name]
     return dataclasses.replace(base, **arguments) if base else cls(**arguments)
+
+
+def _check_declaration(cls: type[Settings]) -> None:
+    """Name the two slips that are easy to make in a class of one's own."""
+    for base in cls.__mro__:
+        if any(isinstance(value, dataclasses.Field) for value in vars(base).values()):
+            raise UserError(f"put @dataclass(frozen=True, kw_only=True) above {base.__name__}")
+    for field in dataclasses.fields(cls):
+        kind = _types(cls)[field.name]
+        is_group = isinstance(field.default, Named) or dataclasses.is_dataclass(kind)
+        if "spec" not in field.metadata and not is_group:
+            raise UserError(
+                f"{cls.__name__}.{field.name} is not a parameter yet; "
+                f'write its default as setting({field.default!r}, "What it means")'
+            )
 
 
 def _group(name: str, kind: Any, values: Mapping[str, Any], base: Any) -> Any:

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from polestep.config.loader import config_from_text, load_config
+from polestep.config.plan import plan
 from polestep.errors import UserError
 from polestep.rigs import find_rig
 from support import ROOT, polestep, wait_for
@@ -116,7 +117,33 @@ def test_a_damaged_description_is_refused(old, new):
         ("mine.py:PENDULUM", "def kinetic_energy", "def kinetic", "kinetic_energy"),
         ("mine.py:PENDULUM", "def effort_limits", "def limits", "effort_limits"),
         ("mine.py:PENDULUM", "make_controller=", "# ", "has no make_controller"),
-        ("mine.py:PENDULUM", '"pendulum.urdf', '"gone.urdf', "must be a URDF or xacro file"),
+        ("mine.py:PENDULUM", '"pendulum.urdf', '"gone.urdf', "there is no urdf at"),
+        ("mine.py", "", "", "as in mine.py:RIG"),
+        ("mine.py:PENDULUM", 'joints = ("pivot",)', 'joints = ("pivot")', "joints must be a tuple"),
+        ("mine.py:PENDULUM", "sin(theta),)", "sin(theta))", "a tuple of numbers for (pivot,)"),
+        ("mine.py:PENDULUM", "return (torque", "return (omega, torque", "the accelerations, as a"),
+        ("mine.py:PENDULUM", "return accel", "pass", "(pivot_position, pivot_velocity, pivot_eff"),
+        ("mine.py:PENDULUM", ", torque: float", "", "must return a function of (pivot_position"),
+        ("mine.py:PENDULUM", "return self.mass * (", "self.mass * (", "kinetic_energy must return"),
+        ("mine.py:PENDULUM", "(self.torque_limit,)", "1.0", "effort_limits must be a property"),
+        ("mine.py:PENDULUM", "@property", "", "effort_limits must be a property"),
+        ("mine.py:PENDULUM", "setting(0.5,", "0.5  #", "mass is not a parameter yet"),
+        (
+            "mine.py:PENDULUM",
+            "@dataclass(frozen=True, kw_only=True)\nclass Pe",
+            "class Pe",
+            "above Pe",
+        ),
+        (
+            "mine.py:PENDULUM",
+            "@dataclass(frozen=True, kw_only=True)\nclass Co",
+            "class Co",
+            "above Co",
+        ),
+        ("mine.py:PENDULUM", "self.PUMP *", "self.PUMPS *", "mine.py:81: AttributeError"),
+        ("mine.py:PENDULUM", '"pivot"', '"hinge"', "has no joint hinge"),
+        ("mine.py:PENDULUM", "motors = ", "sliding_joints = motors = ", "is continuous here"),
+        ("mine.py:PENDULUM", "length", "size", "use one of: model.mass, model.size"),
     ],
 )
 def test_a_slip_in_a_rig_is_named_before_anything_starts(
@@ -127,5 +154,5 @@ def test_a_slip_in_a_rig_is_named_before_anything_starts(
     shutil.copy(EXAMPLE.with_suffix(".urdf.xacro"), tmp_path)
     (tmp_path / "mine.py").write_text(EXAMPLE.read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(UserError) as error:
-        find_rig(address)
+        plan(find_rig(address))
     assert message in str(error.value)

@@ -15,7 +15,7 @@ from polestep.errors import UserError
 from polestep.numerics.runge_kutta import rk4, rk4_two_joints
 from polestep.settings import build
 from polestep.simulation.sensor import Reading
-from polestep.simulation.simulator import Simulator
+from polestep.simulation.simulator import Diverged, Simulator
 from support.loops import ENCODER
 from support.three_joints import Chain, ChainControl, ChainSim, Regulator, linear_model
 
@@ -101,3 +101,17 @@ def test_one_motor_takes_a_number_in_any_form(answer):
             return answer
 
     assert Feedback(Constant(), LqrSettings()).answer(1, Reading((0.0, 0.0), None)) == (2.0,)
+
+
+def test_equations_that_fail_are_named_and_leave_the_state_and_the_energy_alone():
+    class Fragile(Chain):
+        def equations(self, sin, cos):
+            accel = super().equations(sin, cos)
+            return lambda *values: (math.sqrt(values[0]), accel(*values))[1]
+
+    simulator = Simulator(ChainSim(model=Fragile(drag=0.3)))
+    for _ in range(3):
+        with pytest.raises(Diverged, match="the equations fail at this state"):
+            for _ in range(2000):
+                simulator.advance()
+    assert simulator.state[0] > 0 and abs(simulator.energy().residual) < 1e-9

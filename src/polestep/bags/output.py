@@ -69,10 +69,11 @@ def envelope(x: Array, y: Array) -> tuple[Array, Array]:
 
 def _draw_plot(axes: Any, plot: Plot) -> None:
     lines = {name: line for name, line in plot.lines.items() if np.isfinite(line[1]).any()}
-    for colour, (name, (x, y)) in zip(itertools.cycle(LINES), lines.items(), strict=False):
+    colours = dict(zip(plot.lines, itertools.cycle(LINES)))
+    for name, (x, y) in lines.items():
         stride = len(x) // _PATH_POINTS + 1
         points = (x[::stride], y[::stride]) if plot.path else envelope(x, y)
-        axes.plot(*points, "--" if name == "wanted" else "-", label=name, c=colour, lw=1.3)
+        axes.plot(*points, "--" if name == "wanted" else "-", label=name, c=colours[name], lw=1.3)
     for limit in plot.limits:
         for sign in (-1, 1):
             axes.axhline(sign * limit, color="#e03131", lw=0.8, ls=":")

@@ -44,7 +44,7 @@ def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
     events = np.concatenate([run.rows("disturbance")[:, 0], *resets])
     offset = run.position - run.position[-1]
     near = np.where(slides, np.abs(offset) <= _LENGTH_BAND, np.abs(wrap(offset)) <= _ANGLE_BAND)
-    band = "2°, 2 cm" if slides.any() else "2°"
+    band = rig.units(rig.joints, "2°", "2 cm")
     numbers = settling_figures(t, near.all(axis=1) & ~run.unanswered, events, band)
     for joint, sliding, last in zip(rig.joints, slides, run.position[-1].tolist(), strict=True):
         numbers[f"Final position, {joint}"] = _format_position(last, sliding)
@@ -54,14 +54,17 @@ def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
         numbers[f"Peak effort, {motor}"] = format_number(peak(effort), unit, limit)
 
     def plot(title: str, joints: Sequence[str], values: Array) -> list[Plot]:
-        columns = [rig.joints.index(joint) for joint in joints]
-        return [Plot(title, lines_of(t, joints, values[:, columns]))] if joints else []
+        """The other joints' lines are left blank, so that each joint keeps its colour."""
+        if len(joints) == 1 < len(rig.joints):  # one line gets no legend
+            title += f", {joints[0]}"
+        shown = np.where(np.isin(rig.joints, joints), values, math.nan)
+        return [Plot(title, lines_of(t, rig.joints, shown))] if joints else []
 
     plots = [
         *plot("Angle (°)", rig.turning_joints, np.degrees(run.position)),
         *plot("Position (m)", rig.sliding_joints, run.position),
-        *plot(f"Speed ({rig.units('rad/s', 'm/s')})", rig.joints, run.velocity),
-        *plot(f"Effort ({rig.units('N·m', 'N')})", rig.motors, run.effort),
+        *plot(f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})", rig.joints, run.velocity),
+        *plot(f"Effort ({rig.units(rig.motors, 'N·m', 'N')})", rig.motors, run.effort),
     ]
     return with_energy(run, Summary(numbers, plots, {}, events))
 

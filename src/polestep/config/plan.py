@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from polestep.config.loader import Config, load_config
+from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
 from polestep.optional import require
 from polestep.rig import Rig
+from polestep.rig_trial import try_out
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def plan(
     use_sim_time: bool | None = None,
 ) -> Plan:
     """Check everything that can be checked before a process starts."""
+    if rig.address:
+        try_out(rig)
     if use_sim_time is not None:
         overrides = [*overrides, f"use_sim_time={use_sim_time}"]
     defaults = {"wait_for_controller": controller, "publish_clock": bool(use_sim_time)}
@@ -75,6 +79,8 @@ def plan(
         return load_config(rig, params_file, every, namespace=namespace, defaults=defaults)
 
     config = load()
+    if rig.address:
+        build_urdf(config)  # which checks it
     if physics:
         require("Physics", "mujoco")
         bridge = config.parameters(rig.plant)

@@ -1,9 +1,12 @@
 """Expand a rig's xacro with its settings. Each dotted key is an argument: `$(arg model.l1)`."""
 
+import re
+from typing import Any
 from xml.parsers.expat import ExpatError
 
 from polestep.config.loader import Config
-from polestep.errors import UserError
+from polestep.errors import UserError, suggest
+from polestep.rig import Rig
 
 
 def build_urdf(config: Config) -> str:
@@ -21,5 +24,26 @@ def build_urdf(config: Config) -> str:
             str(rig.urdf), mappings={key: str(value) for key, value in values.items()}
         )
     except (xacro.XacroException, ExpatError) as error:
-        raise UserError(f"{rig.urdf}: {error}") from None
+        advice = ""
+        if missing := re.search(r"substitution argument (\S+)", str(error)):
+            advice = f"; {suggest(missing[1], values)}"
+        raise UserError(f"{rig.urdf}: {error}{advice}") from None
+    _check_joints(rig, document)
     return str(document.documentElement.toprettyxml(indent="  "))
+
+
+def _check_joints(rig: Rig, document: Any) -> None:
+    """A joint that the URDF lacks, or has as another type, would be drawn wrongly in silence."""
+    joints = document.getElementsByTagName("joint")
+    types = {
+        j.getAttribute("name"): j.getAttribute("type") for j in joints if j.hasAttribute("type")
+    }
+    for name in rig.joints:
+        if name not in types:
+            raise UserError(f"{rig.urdf} has no joint {name}. Give it the model's joint names.")
+        wanted = ("prismatic",) if name in rig.sliding_joints else ("continuous", "revolute")
+        if types[name] not in wanted:
+            raise UserError(
+                f"{rig.urdf}: {name} is {types[name]} here, but {wanted[0]} in the model. "
+                "Change its type, or the model's sliding_joints."
+            )

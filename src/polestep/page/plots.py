@@ -27,8 +27,8 @@ def _charts(rig: Rig) -> dict[str, Mapping[str, str]]:
     charts = rig.page.charts or {
         "Angle (°)": lines("position", rig.turning_joints),
         "Position (m)": lines("position", rig.sliding_joints),
-        f"Speed ({rig.units('rad/s', 'm/s')})": lines("velocity", rig.joints),
-        f"Effort ({rig.units('N·m', 'N')})": lines("effort", rig.motors),
+        f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})": lines("velocity", rig.joints),
+        f"Effort ({rig.units(rig.motors, 'N·m', 'N')})": lines("effort", rig.motors),
     }
     energy = {} if rig.has_servos else {"Energy (J)": _ENERGY}
     return {title: chart for title, chart in {**charts, **energy}.items() if chart}

@@ -71,7 +71,7 @@ class PlantHealth:
         free = timeline.mode is Mode.RUNNING and not (waiting or settings.lockstep)
         self._diagnostics.expect_rate(settings.rate * settings.real_time_factor if free else 0.0)
         if timeline.diverged:
-            return Status(ERROR, "too fast to simulate: lower physics_step, or call reset", values)
+            return Status(ERROR, timeline.diverged, values)
         if timeline.paused:
             return Status(OK, "paused", values)
         if timeline.mode is Mode.HELD:

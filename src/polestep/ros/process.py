@@ -61,8 +61,8 @@ def named_rig() -> Rig | None:
 
 def required_rig() -> Rig:
     """Return that rig, or raise UserError."""
-    if not (rig := named_rig()):
-        raise UserError("Name your rig as the first argument, as in module:NAME.")
+    if not (rig := named_rig()) or not rig.make_controller:
+        raise UserError("Name a rig that has a make_controller as the first argument: module:NAME.")
     return rig
 
 

@@ -67,7 +67,9 @@ class SimSettings(LoopSettings):
 
     def _check(self) -> None:
         if len(self.initial_state) != (size := 2 * len(self.model.joints)):
-            raise SettingError("initial_state", f"must be a list of {size} numbers in brackets")
+            raise SettingError(
+                "initial_state", f"must have {size} numbers: each position, then each velocity"
+            )
         if self.real_time_factor == 0 and not self.lockstep:
             raise SettingError("real_time_factor", "is 0, which needs lockstep; set that to true")
         if self.rate * self.real_time_factor > 20_000:

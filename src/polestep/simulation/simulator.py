@@ -25,7 +25,7 @@ class Energy(NamedTuple):
 
 
 class Diverged(Exception):
-    """The motion became too fast for the integrator's step."""
+    """The plant cannot take its next step. The message says why."""
 
 
 class _HeldEfforts:
@@ -98,13 +98,17 @@ class Simulator:
         self.effort, self.push = self._delayed.popleft(), self._disturbance.use()
         efforts = tuple(map(operator.add, self.effort, self.push))
         state = before = self.state
+        expected_energy, failure = self._expected_energy, ""
         try:
             for _ in range(self._substeps):
                 state = self._substep(state, efforts, self._dt)
-        except (ValueError, OverflowError):
-            raise Diverged from None
+        except (ValueError, ArithmeticError) as error:
+            failure = f"the equations fail at this state, with '{error}': mend them, or call reset"
         if not sum(map(abs, state)) < MAX_STATE:
-            raise Diverged
+            failure = "too fast to simulate: lower physics_step, or call reset"
+        if failure:
+            self._expected_energy = expected_energy
+            raise Diverged(failure)
         self.state = state
         for joint, effort in enumerate(efforts):  # the work that each has done
             self._expected_energy += effort * (state[joint] - before[joint])

@@ -41,7 +41,8 @@ class Timeline:
         self.mode = Mode.HELD if settings.wait_for_recorder else Mode.RUNNING
         needs_command = settings.lockstep or settings.wait_for_controller
         self.turn = Turn.WAITING if needs_command else Turn.READY
-        self.steps, self.diverged = 0, False
+        self.steps = 0
+        self.diverged = ""  # why a step has failed, since the last reset
         self._quiet = 0.0  # s since the last message
         # Lock-step starts at a fixed time, so that two runs agree in their stamps too.
         self._stamp = SECOND if settings.lockstep else max(clock(), 1)
@@ -92,7 +93,7 @@ class Timeline:
         """Restore the initial state and the noise's seed. The time is not reset."""
         self._simulator.reset()
         self._restart_sensor()
-        self.diverged = False
+        self.diverged = ""
         if self._lockstep:
             self._transition(TimelineEvent.COMMAND_USED)
         self._send(self._stamp + 1)
@@ -108,8 +109,8 @@ class Timeline:
     def _advance(self) -> None:
         try:
             self._simulator.advance()
-        except Diverged:
-            self.diverged = True
+        except Diverged as error:
+            self.diverged = str(error)
             self._send(self._stamp + 1)
             return
         self.steps += 1
