@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from math import cos, sin
 
 import numpy as np
@@ -41,6 +42,13 @@ def gallery(name):
     return rig, UserFunction(rig, GALLERY[name])
 
 
+def test_the_manual_lists_exactly_the_example_files():
+    manual = (ROOT / "docs" / "equations.md").read_text("utf-8")
+    listed = re.findall(r"^\| `(\w+\.py)` \|", manual, re.MULTILINE)
+    examples = (ROOT / "examples" / "equations").glob("*.py")
+    assert sorted(listed) == sorted(path.name for path in examples) != []
+
+
 @pytest.mark.parametrize("name", GALLERY)
 def test_gallery(name):
     if "gymnasium" in name:
@@ -50,7 +58,6 @@ def test_gallery(name):
     energy = verdict.conserves_free, verdict.conserves_driven
     assert (verdict.conventions, verdict.accelerations, verdict.parts, energy) == VERDICTS[name]
     assert ("belt drive" in report(rig, verdict, name)) == ("belt" in name)
-    assert f"`{name}.py`" in (ROOT / "docs" / "equations.md").read_text("utf-8")
     if verdict.example:  # it can be pasted into Python, and is simple
         given = {"Arm": Arm, "CartPole": CartPole}
         exec("\n".join(verdict.example.arguments), given)
