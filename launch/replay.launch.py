@@ -7,74 +7,64 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, Shutdown
-from launch_ros.actions import Node, PushRosNamespace
+from launch.actions import Shutdown
+from launch_ros.actions import Node
 
+from polestep import launch_tools as tools
 from polestep.bags.settings import PlayerSettings
-from polestep.config.plan import clean_namespace, require_page
+from polestep.config.launch_plan import WALL_TIME, full_namespace, state_publisher_parameters
+from polestep.config.rviz import rviz_file
 from polestep.config.web import WebSettings
-from polestep.launching import rviz, state_publisher, typed
+from polestep.launch_internals import surroundings
 from polestep.optional import require
 from polestep.settings import build, flatten, truth
 
 ARGUMENTS = {
+    "bag": (None, "A bag's folder, or one .db3 or .mcap file"),
     "offset": ("0", "Seconds into the bag at which to start"),
     "speed": ("1", "Seconds of the bag a second"),
     "loop": ("true", "Start again from the offset at the end"),
     "rig_namespace": ("", "Which rig to show, if the bag holds several; / is the root"),
     "namespace": ("", "Replay under NAMESPACE/replay, to show two bags at once"),
-    "rviz": ("true", "Start RViz"),
+    **tools.RVIZ_ARGUMENTS,
     "web": ("false", "Serve the browser page, which then has no controls"),
     "web_port": ("8080", "TCP port of the page"),
     "lan": ("false", "Open the browser page to the local network"),
 }
 
 
-def replay(context: LaunchContext) -> list[Any]:
+def replay(context: LaunchContext, given: dict[str, str]) -> list[Any]:
     """Check the arguments and the bag, then start the player and the viewers."""
     require("A replay", "rosbags")
     from polestep.bags.playback import Playback
     from polestep.bags.reader import Bag
 
-    given = context.launch_configurations
-    player, page = build(PlayerSettings, given), build(WebSettings, {**given, "replay": True})
+    player = build(PlayerSettings, given)
+    page = build(WebSettings, {**given, "replay": True})
     with Bag(Path(player.bag).expanduser(), player.rig_namespace or None) as bag:
         Playback(bag, player)  # which refuses an offset past the end
         rig, urdf = bag.rig, bag.descriptions()["robot_description"]
-    outer = clean_namespace(given["namespace"])
+    outer = full_namespace(surroundings(context).pushed_namespace, given["namespace"])
     inner = f"{outer}/replay".lstrip("/")
 
-    viewers = [state_publisher(urdf, inner, sim_time=False)]
+    viewers = [tools.state_publisher(state_publisher_parameters(urdf, inner) | WALL_TIME)]
     if truth("rviz", given["rviz"]):
-        viewers.append(rviz(rig, inner, sim_time=False))
+        viewers.append(tools.rviz(rviz_file(rig, urdf, inner, given["rviz_config"]), WALL_TIME))
     if truth("web", given["web"]):
-        require_page()
-        parameters = [typed(flatten(page))]
-        viewers.append(
-            Node(package="polestep", executable="web_view", parameters=parameters, output="screen")
-        )
+        viewers.append(tools.web_view(flatten(page)))
     return [
         Node(
             package="polestep",
             executable="bag_player",
             namespace=f"/{outer}",
-            parameters=[typed(flatten(player))],
+            parameters=[tools.typed(flatten(player) | WALL_TIME)],
             output="screen",
             on_exit=Shutdown(),
         ),
-        GroupAction([PushRosNamespace(inner), *viewers]),
+        tools.in_namespace(inner, viewers),
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
     """Declare the arguments."""
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("bag", description="A bag's folder, or one .db3 or .mcap file"),
-            *(
-                DeclareLaunchArgument(name, default_value=default, description=description)
-                for name, (default, description) in ARGUMENTS.items()
-            ),
-            OpaqueFunction(function=replay),
-        ]
-    )
+    return tools.describe(ARGUMENTS, replay)

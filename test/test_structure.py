@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from polestep.cli import COMMANDS
-from polestep.config.loader import schemas
+from polestep.config.items import schemas
 from polestep.settings import specs
 from support import RIGS, ROOT, polestep
 
@@ -28,6 +28,8 @@ LAYERS = [
     {"page", "bags"},
     {"ros"},
     set(RIGS),
+    {"launch_internals"},
+    {"launch_tools"},
     {"nodes", "launching"},
     {"cli"},
     {"__main__"},

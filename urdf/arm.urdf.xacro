@@ -1,7 +1,22 @@
 <?xml version="1.0"?>
-<!-- The arguments are the keys of arm.yaml. The arm moves in the world's x-z plane. -->
+<!-- The arm moves in the world's x-z plane. -->
 <robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="shapes.xacro"/>
+  <!-- Each argument is a key of arm.yaml, which also gives its default. -->
+  <xacro:property name="shipped" value="${xacro.load_yaml('../config/arm.yaml')['/**']['ros__parameters']}"/>
+  <xacro:arg name="torque_limit" default="${shipped['torque_limit']}"/>
+  <xacro:arg name="model.m1" default="${shipped['model']['m1']}"/>
+  <xacro:arg name="model.m2" default="${shipped['model']['m2']}"/>
+  <xacro:arg name="model.l1" default="${shipped['model']['l1']}"/>
+  <xacro:arg name="model.l2" default="${shipped['model']['l2']}"/>
+  <xacro:arg name="model.friction1" default="${shipped['model']['friction1']}"/>
+  <xacro:arg name="model.friction2" default="${shipped['model']['friction2']}"/>
+  <!-- Unless they are given, these are those of uniform rods. -->
+  <xacro:arg name="model.lg1" default="${$(arg model.l1) / 2}"/>
+  <xacro:arg name="model.lg2" default="${$(arg model.l2) / 2}"/>
+  <xacro:arg name="model.i1" default="${$(arg model.m1) * $(arg model.l1)**2 / 12}"/>
+  <xacro:arg name="model.i2" default="${$(arg model.m2) * $(arg model.l2)**2 / 12}"/>
+
   <xacro:property name="l1" value="$(arg model.l1)"/>
   <xacro:property name="l2" value="$(arg model.l2)"/>
   <xacro:property name="torque_limit" value="${$(arg torque_limit)}"/>
@@ -20,7 +35,7 @@
     </joint>
     <link name="${link}">
       <xacro:planar_inertia mass="${mass}" iyy="${inertia}" xyz="${centre} 0 0"/>
-      <xacro:box size="${length} ${0.8 * w} ${1.5 * w}" colour="${colour}" xyz="${length / 2} ${y} 0"/>
+      <xacro:box size="${length} ${0.8 * w} ${1.5 * w}" collides="true" colour="${colour}" xyz="${length / 2} ${y} 0"/>
       <xacro:cylinder axis="y" radius="${0.75 * w}" length="${0.8 * w}" colour="${colour}" xyz="${length} ${y} 0"/>
     </link>
     <xacro:part name="${joint}_motor" parent="${link}"><visuals>
@@ -30,8 +45,8 @@
 
   <link name="world"/>
   <xacro:part name="stand" parent="world"><visuals>
-    <xacro:box size="${2 * w} ${w} ${1.1 * reach}" colour="aluminium" xyz="0 ${3.5 * w} ${-0.55 * reach}"/>
-    <xacro:box size="${16 * w} ${12 * w} ${w}" colour="aluminium" xyz="0 ${3.5 * w} ${-1.1 * reach}"/>
+    <xacro:box size="${2 * w} ${w} ${1.1 * reach}" collides="true" colour="aluminium" xyz="0 ${3.5 * w} ${-0.55 * reach}"/>
+    <xacro:box size="${16 * w} ${12 * w} ${w}" collides="true" colour="aluminium" xyz="0 ${3.5 * w} ${-1.1 * reach}"/>
   </visuals></xacro:part>
   <!-- The board gives RViz's Publish Point something to hit. -->
   <xacro:part name="board" parent="stand"><visuals>

@@ -1,11 +1,40 @@
 <?xml version="1.0"?>
-<!-- Two legs of five KRS-3301 servos. Every argument is a key of config/biped.yaml. -->
+<!-- Two legs of five KRS-3301 servos. -->
 <robot name="biped" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="shapes.xacro"/>
   <!-- Lets MuJoCo load the massless links of the virtual joints, and keep the soles' frames. -->
   <mujoco>
     <compiler boundmass="1e-12" boundinertia="1e-14" fusestatic="false"/>
   </mujoco>
+
+  <!-- Each argument is a key of biped.yaml, which also gives its default. -->
+  <xacro:property name="shipped" value="${xacro.load_yaml('../config/biped.yaml')['/**']['ros__parameters']}"/>
+  <xacro:arg name="model.hip_offset" default="${shipped['model']['hip_offset']}"/>
+  <xacro:arg name="model.thigh" default="${shipped['model']['thigh']}"/>
+  <xacro:arg name="model.shank" default="${shipped['model']['shank']}"/>
+  <xacro:arg name="model.ankle_offset" default="${shipped['model']['ankle_offset']}"/>
+  <xacro:arg name="model.sole" default="${shipped['model']['sole']}"/>
+  <xacro:arg name="body.hip_width" default="${shipped['body']['hip_width']}"/>
+  <xacro:arg name="body.mass" default="${shipped['body']['mass']}"/>
+  <xacro:arg name="body.mass_height" default="${shipped['body']['mass_height']}"/>
+  <xacro:arg name="body.sole_length" default="${shipped['body']['sole_length']}"/>
+  <xacro:arg name="body.sole_width" default="${shipped['body']['sole_width']}"/>
+  <xacro:arg name="body.sole_mass" default="${shipped['body']['sole_mass']}"/>
+  <xacro:arg name="servo.mass" default="${shipped['servo']['mass']}"/>
+  <xacro:arg name="servo.stall_torque" default="${shipped['servo']['stall_torque']}"/>
+  <xacro:arg name="servo.no_load_speed" default="${shipped['servo']['no_load_speed']}"/>
+  <xacro:arg name="joints.l_hip_roll.limits" default="${shipped['joints']['l_hip_roll']['limits']}"/>
+  <xacro:arg name="joints.l_hip_pitch.limits" default="${shipped['joints']['l_hip_pitch']['limits']}"/>
+  <xacro:arg name="joints.l_knee.limits" default="${shipped['joints']['l_knee']['limits']}"/>
+  <xacro:arg name="joints.l_ankle_pitch.limits" default="${shipped['joints']['l_ankle_pitch']['limits']}"/>
+  <xacro:arg name="joints.l_ankle_roll.limits" default="${shipped['joints']['l_ankle_roll']['limits']}"/>
+  <xacro:arg name="joints.r_hip_roll.limits" default="${shipped['joints']['r_hip_roll']['limits']}"/>
+  <xacro:arg name="joints.r_hip_pitch.limits" default="${shipped['joints']['r_hip_pitch']['limits']}"/>
+  <xacro:arg name="joints.r_knee.limits" default="${shipped['joints']['r_knee']['limits']}"/>
+  <xacro:arg name="joints.r_ankle_pitch.limits" default="${shipped['joints']['r_ankle_pitch']['limits']}"/>
+  <xacro:arg name="joints.r_ankle_roll.limits" default="${shipped['joints']['r_ankle_roll']['limits']}"/>
+  <!-- If true, the body is fixed where straight legs put the soles on the floor. -->
+  <xacro:arg name="fixed_base" default="false"/>
 
   <xacro:property name="hip_width" value="$(arg body.hip_width)"/>
   <xacro:property name="mass_height" value="$(arg body.mass_height)"/>
@@ -44,8 +73,8 @@
       <child link="${name}_link"/>
       <origin xyz="${at}"/>
       <axis xyz="${roll} ${1 - roll} 0"/>
-      <limit lower="${limits.strip('[]').split(', ')[0]}" effort="$(arg servo.stall_torque)"
-             upper="${limits.strip('[]').split(', ')[1]}" velocity="$(arg servo.no_load_speed)"/>
+      <limit lower="${limits.strip('[]').split(',')[0].strip()}" effort="$(arg servo.stall_torque)"
+             upper="${limits.strip('[]').split(',')[1].strip()}" velocity="$(arg servo.no_load_speed)"/>
     </joint>
     <link name="${name}_link">
       <xacro:solid name="${name}_servo" mass="$(arg servo.mass)" colour="graphite"
@@ -92,20 +121,30 @@
   </xacro:macro>
 
   <!-- biped_odometry moves these six, which carry the robot across the floor without tf2. -->
-  <xacro:macro name="virtual" params="name parent child type axis">
+  <xacro:macro name="virtual" params="name parent child type axis fixed_up:=0">
     <link name="${parent}"/>
-    <joint name="${name}" type="${type}">
-      <parent link="${parent}"/>
-      <child link="${child}"/>
-      <axis xyz="${axis}"/>
-      <xacro:if value="${type == 'prismatic'}">
-        <limit lower="-1e6" upper="1e6" effort="0" velocity="10"/>
-      </xacro:if>
-    </joint>
+    <xacro:if value="$(arg fixed_base)">
+      <joint name="${name}" type="fixed">
+        <parent link="${parent}"/>
+        <child link="${child}"/>
+        <origin xyz="0 0 ${fixed_up}"/>
+      </joint>
+    </xacro:if>
+    <xacro:unless value="$(arg fixed_base)">
+      <joint name="${name}" type="${type}">
+        <parent link="${parent}"/>
+        <child link="${child}"/>
+        <axis xyz="${axis}"/>
+        <xacro:if value="${type == 'prismatic'}">
+          <limit lower="-1e6" upper="1e6" effort="0" velocity="10"/>
+        </xacro:if>
+      </joint>
+    </xacro:unless>
   </xacro:macro>
+  <xacro:property name="leg_length" value="${$(arg model.hip_offset) + $(arg model.thigh) + $(arg model.shank) + $(arg model.ankle_offset) + sole}"/>
   <xacro:virtual name="base_x" parent="odom" child="base_x_link" type="prismatic" axis="1 0 0"/>
   <xacro:virtual name="base_y" parent="base_x_link" child="base_y_link" type="prismatic" axis="0 1 0"/>
-  <xacro:virtual name="base_z" parent="base_y_link" child="base_z_link" type="prismatic" axis="0 0 1"/>
+  <xacro:virtual name="base_z" parent="base_y_link" child="base_z_link" type="prismatic" axis="0 0 1" fixed_up="${leg_length}"/>
   <xacro:virtual name="base_yaw" parent="base_z_link" child="base_yaw_link" type="continuous" axis="0 0 1"/>
   <xacro:virtual name="base_pitch" parent="base_yaw_link" child="base_pitch_link" type="continuous" axis="0 1 0"/>
   <xacro:virtual name="base_roll" parent="base_pitch_link" child="base_link" type="continuous" axis="1 0 0"/>

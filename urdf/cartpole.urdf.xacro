@@ -1,7 +1,17 @@
 <?xml version="1.0"?>
-<!-- The arguments are the keys of cartpole.yaml. The pole's pivot moves along the world's x axis. -->
+<!-- The pole's pivot moves along the world's x axis. -->
 <robot name="cartpole" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="shapes.xacro"/>
+  <!-- Each argument is a key of cartpole.yaml, which also gives its default. -->
+  <xacro:property name="shipped" value="${xacro.load_yaml('../config/cartpole.yaml')['/**']['ros__parameters']}"/>
+  <xacro:arg name="force_limit" default="${shipped['force_limit']}"/>
+  <xacro:arg name="track_limit" default="${shipped['track_limit']}"/>
+  <xacro:arg name="model.cart_mass" default="${shipped['model']['cart_mass']}"/>
+  <xacro:arg name="model.pole_mass" default="${shipped['model']['pole_mass']}"/>
+  <xacro:arg name="model.pole_length" default="${shipped['model']['pole_length']}"/>
+  <xacro:arg name="model.cart_friction" default="${shipped['model']['cart_friction']}"/>
+  <xacro:arg name="model.pole_friction" default="${shipped['model']['pole_friction']}"/>
+
   <xacro:property name="l" value="$(arg model.pole_length)"/>
   <xacro:property name="track" value="$(arg track_limit)"/>
   <xacro:property name="cart_mass" value="$(arg model.cart_mass)"/>
@@ -17,11 +27,16 @@
     <xacro:cylinder axis="x" radius="0.011" length="${2 * stop + 0.1}" colour="aluminium" xyz="0 ${behind} -0.048"/>
   </visuals></xacro:part>
 
+  <!-- The board gives RViz's Publish Point something to hit. -->
+  <xacro:part name="board" parent="rail"><visuals>
+    <xacro:box size="${2 * stop + 0.08} 0.004 0.3" colour="board" xyz="0 ${behind + 0.052} 0"/>
+  </visuals></xacro:part>
+
   <xacro:macro name="rail_end" params="name side">
     <xacro:part name="${name}_post" parent="rail" xyz="${side * (stop + 0.07)} ${behind} 0"><visuals>
-      <xacro:box size="0.06 0.1 0.16" colour="graphite"/>
-      <xacro:box size="0.04 0.04 ${height}" colour="graphite" xyz="0 0 ${-height / 2}"/>
-      <xacro:box size="0.12 0.5 0.03" colour="graphite" xyz="0 0 ${-height}"/>
+      <xacro:box size="0.06 0.1 0.16" collides="true" colour="graphite"/>
+      <xacro:box size="0.04 0.04 ${height}" collides="true" colour="graphite" xyz="0 0 ${-height / 2}"/>
+      <xacro:box size="0.12 0.5 0.03" collides="true" colour="graphite" xyz="0 0 ${-height}"/>
     </visuals></xacro:part>
     <xacro:part name="${name}_stop" parent="rail" xyz="${side * (stop + 0.02)} ${behind} 0"><visuals>
       <xacro:cylinder axis="x" radius="0.035" length="0.04" colour="red"/>
@@ -39,7 +54,7 @@
   </joint>
   <link name="cart_link">
     <xacro:planar_inertia mass="${cart_mass}" iyy="${cart_mass * cart_length**2 / 12}"/>
-    <xacro:box size="${cart_length} 0.07 0.14" colour="blue" xyz="0 ${behind} 0"/>
+    <xacro:box size="${cart_length} 0.07 0.14" collides="true" colour="blue" xyz="0 ${behind} 0"/>
     <xacro:cylinder axis="y" radius="0.04" length="0.02" colour="blue" xyz="0 0.03 0"/>
   </link>
 
@@ -51,7 +66,7 @@
   </joint>
   <link name="pole_link">
     <xacro:planar_inertia mass="${pole_mass}" iyy="${pole_mass * l**2 / 12}" xyz="0 0 ${l / 2}"/>
-    <xacro:cylinder axis="z" radius="0.014" length="${l}" colour="yellow" xyz="0 0 ${l / 2}"/>
+    <xacro:cylinder axis="z" radius="0.014" length="${l}" collides="true" colour="yellow" xyz="0 0 ${l / 2}"/>
     <xacro:cylinder axis="y" radius="0.026" length="0.04" colour="yellow"/>
   </link>
   <xacro:part name="tip" parent="pole_link" xyz="0 0 ${l}"><visuals/></xacro:part>

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Colours and shapes that the cart-pole and the arm are drawn with. -->
+<!-- Colours and shapes that the rigs are drawn with. -->
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <material name="aluminium"><color rgba="0.72 0.74 0.78 1"/></material>
   <material name="graphite"><color rgba="0.2 0.22 0.26 1"/></material>
@@ -8,20 +8,32 @@
   <material name="yellow"><color rgba="0.98 0.75 0.15 1"/></material>
   <material name="board"><color rgba="0.9 0.91 0.93 1"/></material>
 
-  <xacro:macro name="box" params="size colour xyz:='0 0 0'">
+  <!-- Parts that slide or turn inside each other do not collide, so no pose starts in contact. -->
+  <xacro:macro name="shape" params="colour xyz rpy collides *geometry">
     <visual>
-      <origin xyz="${xyz}"/>
-      <geometry><box size="${size}"/></geometry>
+      <origin xyz="${xyz}" rpy="${rpy}"/>
+      <geometry><xacro:insert_block name="geometry"/></geometry>
       <material name="${colour}"/>
     </visual>
+    <xacro:if value="${collides}">
+      <collision>
+        <origin xyz="${xyz}" rpy="${rpy}"/>
+        <geometry><xacro:insert_block name="geometry"/></geometry>
+      </collision>
+    </xacro:if>
   </xacro:macro>
 
-  <xacro:macro name="cylinder" params="axis radius length colour xyz:='0 0 0'">
-    <visual>
-      <origin xyz="${xyz}" rpy="${pi / 2 if axis == 'y' else 0} ${pi / 2 if axis == 'x' else 0} 0"/>
-      <geometry><cylinder radius="${radius}" length="${length}"/></geometry>
-      <material name="${colour}"/>
-    </visual>
+  <xacro:macro name="box" params="size colour xyz:='0 0 0' collides:=false">
+    <xacro:shape colour="${colour}" xyz="${xyz}" rpy="0 0 0" collides="${collides}">
+      <box size="${size}"/>
+    </xacro:shape>
+  </xacro:macro>
+
+  <xacro:macro name="cylinder" params="axis radius length colour xyz:='0 0 0' collides:=false">
+    <xacro:shape colour="${colour}" xyz="${xyz}" collides="${collides}"
+                 rpy="${pi / 2 if axis == 'y' else 0} ${pi / 2 if axis == 'x' else 0} 0">
+      <cylinder radius="${radius}" length="${length}"/>
+    </xacro:shape>
   </xacro:macro>
 
   <!-- A massless link fixed to another. RViz paints a link in one colour, so each colour is a part. -->

@@ -1,35 +1,32 @@
-"""What the launch files share: the arguments, robot_state_publisher, RViz and the recorder."""
+"""Write a rig's launch file as a list of nodes: `describe_rig` adds the arguments and the tools."""
 
-import atexit
-import itertools
-import re
-import shlex
-import tempfile
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import (
-    DeclareLaunchArgument,
-    ExecuteProcess,
-    GroupAction,
-    OpaqueFunction,
-    RegisterEventHandler,
-)
+from launch.actions import ExecuteProcess, GroupAction, RegisterEventHandler
 from launch.conditions import IfCondition
 from launch.event_handlers import OnProcessIO
-from launch_ros.actions import Node, PushRosNamespace
-from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.actions import Node
 
+from polestep import launch_tools as tools
 from polestep.config.discovery import quick_discovery
-from polestep.config.plan import Plan, clean_namespace, plan, require_page
-from polestep.config.rviz import rviz_text
+from polestep.config.items import schemas
+from polestep.config.launch_plan import (
+    RVIZ,
+    STATE_PUBLISHER,
+    check_overrides_arrive,
+    launch_plan,
+    recorder_command,
+    state_publisher_parameters,
+)
+from polestep.config.plan import Plan
+from polestep.config.rviz import rviz_file
+from polestep.config.sections import warn_if_misspelt
 from polestep.config.urdf import build_urdf
-from polestep.errors import UserError, suggest
-from polestep.rig import Rig
+from polestep.launch_internals import claim_clock, for_later, surroundings
 from polestep.rigs import find_rig
 from polestep.settings import truth
 
@@ -41,7 +38,7 @@ _ARGUMENTS = {
     "params_file": ("", "A YAML file with the parameters that you change"),
     "set": ("", "Overrides with spaces between them: 'KEY=VALUE NODE.KEY=VALUE'"),
     "controller": ("default", "'none' leaves the plant to a node of your own"),
-    "rviz": ("true", "Start RViz"),
+    **tools.RVIZ_ARGUMENTS,
     "web": ("false", "Serve the browser page"),
     "lan": ("", "Open the browser page to the local network, with a PIN"),
     "record": ("false", "Record a new bag in the current folder"),
@@ -55,17 +52,28 @@ class Run:
     """The outcome of the launch arguments."""
 
     _plan: Plan
+    _users_nodes: list[str] = field(default_factory=list)
+
+    @property
+    def namespace(self) -> str:
+        """Where the nodes run, with no outer slashes. It is the prefix of the frames too."""
+        return self._plan.namespace
 
     def options(self, executable: str) -> dict[str, Any]:
-        """Return the parameters and the condition of one of the rig's nodes, for `Node(...)`."""
-        options = {
-            "parameters": [typed(self._plan.parameters(executable))],
-            "condition": IfCondition(str(executable in self._plan.nodes)),
-            "output": "screen",
-        }
-        if self._plan.arguments:
-            options["arguments"] = self._plan.arguments
-        return options
+        """Return a node's parameters and its other arguments, for `Node(...)`.
+
+        One of the rig's nodes also gets the condition under which it starts. Any other name is
+        taken for a node of your own, which gets the shared keys and the section of that name.
+        """
+        plan = self._plan
+        options = {"parameters": [tools.typed(plan.parameters(executable))], "output": "screen"}
+        if executable not in schemas(plan.config.rig):
+            if not plan.config.section(executable):  # or the file's loader has warned already
+                warn_if_misspelt(plan.config.rig, executable, "run.options")
+            self._users_nodes.append(executable)
+            return options
+        arguments = {"arguments": plan.arguments} if plan.arguments else {}
+        return {**options, **arguments, "condition": IfCondition(str(executable in plan.nodes))}
 
 
 def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescription:
@@ -75,122 +83,50 @@ def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescript
     if found.physics:
         declared["physics"] = _PHYSICS_ARGUMENT
 
-    def start(context: LaunchContext) -> list[Any]:
-        return _actions(
-            found, nodes, {name: context.launch_configurations[name] for name in declared}
-        )
+    def start(context: LaunchContext, given: dict[str, str]) -> list[Any]:
+        run = Run(plan := launch_plan(found, given, surroundings(context)))
+        own = nodes(run)
+        check_overrides_arrive(plan.config, run._users_nodes)
+        if plan.publishes_clock:
+            claim_clock(context)
+        group = tools.in_namespace(plan.namespace, [*own, *_tools(run, given)])
+        return _once_recording(plan, for_later(context, [group])) if plan.recorded else [group]
 
-    arguments = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in declared.items()
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
-
-
-def typed(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Mark text as text, which launch would otherwise read as YAML."""
-    return {
-        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
-        for key, value in parameters.items()
-    }
+    return tools.describe(declared, start)
 
 
-def state_publisher(urdf: str, namespace: str, sim_time: bool) -> Node:
-    """Return robot_state_publisher, passing on every state whatever its stamp."""
-    parameters = {
-        "robot_description": urdf,
-        "frame_prefix": f"{namespace}/" if namespace else "",
-        "ignore_timestamp": True,
-        "use_sim_time": sim_time,
-    }
-    name = "robot_state_publisher"
-    return Node(
-        package=name,
-        executable=name,
-        parameters=[typed(parameters)],
-        additional_env=quick_discovery(),
-    )
-
-
-def rviz(rig: Rig, namespace: str, sim_time: bool) -> Node:
-    """Return RViz, set up for a rig in a namespace."""
-    arguments = []
-    if rig.rviz:
-        folder = tempfile.TemporaryDirectory(prefix="polestep-")
-        atexit.register(folder.cleanup)
-        path = Path(folder.name, rig.rviz.name)
-        path.write_text(rviz_text(rig.rviz, namespace), encoding="utf-8")
-        arguments = ["-d", str(path)]
-    parameters = [{"use_sim_time": sim_time}]
-    return Node(
-        package="rviz2",
-        executable="rviz2",
-        arguments=arguments,
-        parameters=parameters,
-        additional_env=quick_discovery(),
-    )
-
-
-def _actions(rig: Rig, nodes: Callable[[Run], list[Node]], given: dict[str, str]) -> list[Any]:
-    def flag(name: str) -> bool:
-        return truth(name, given.get(name, "false"))
-
-    namespace = clean_namespace(given["namespace"])
-    controllers = ("default", "none", rig.controller)
-    if given["controller"] not in controllers:
-        raise UserError(f"unknown controller; {suggest(given['controller'], controllers)}")
-    direct = [f"{name}={given[name]}" for name in (*rig.options, "lan") if given.get(name)]
-    planned = plan(
-        rig,
-        Path(given["params_file"]).expanduser() if given["params_file"] else None,
-        # A space after a comma is inside a list, not between two overrides.
-        [*shlex.split(re.sub(r",\s+", ",", given["set"])), *direct],
-        namespace=namespace,
-        controller=given["controller"] != "none",
-        physics=flag("physics"),
-        record=flag("record"),
-        use_sim_time=flag("use_sim_time") if given["use_sim_time"] else None,
-    )
-    config = planned.config
-    sim_time = config.parameters("web_view").get("use_sim_time", False)
-    info = {"rig_config": config.text(), "describe": False}
-    actions = [
-        *nodes(Run(planned)),
+def _tools(run: Run, given: dict[str, str]) -> list[Node]:
+    """Return rig_info, robot_state_publisher, and the viewers that were asked for."""
+    plan, config = run._plan, run._plan.config
+    urdf = build_urdf(config)
+    info = {"rig_config": config.text(run._users_nodes), "describe": False, **plan.clock}
+    frames = state_publisher_parameters(urdf, plan.namespace)
+    nodes = [
         Node(
             package="polestep",
             executable="rig_info",
-            arguments=planned.arguments,
-            parameters=[typed(info)],
+            arguments=plan.arguments,
+            parameters=[tools.typed(info)],
+            output="screen",
         ),
-        state_publisher(build_urdf(config), namespace, sim_time),
+        tools.state_publisher(config.section(STATE_PUBLISHER) | frames | plan.clock),
     ]
-    if flag("rviz"):
-        actions.append(rviz(rig, namespace, sim_time))
-    if flag("web"):
-        require_page()
-        page = [typed(config.parameters("web_view"))]
-        actions.append(
-            Node(package="polestep", executable="web_view", parameters=page, output="screen")
-        )
-    group = GroupAction([PushRosNamespace(namespace), *actions] if namespace else actions)
-    if not flag("record"):
-        return [group]
-    # The rig starts on the recorder's first words, so that the bag holds the start of the run.
-    recorder, pending = _recorder(rig.name, namespace), [group]
+    if truth("rviz", given["rviz"]):
+        layout = rviz_file(config.rig, urdf, plan.namespace, given["rviz_config"])
+        nodes.append(tools.rviz(layout, config.section(RVIZ) | plan.clock))
+    if truth("web", given["web"]):
+        nodes.append(tools.web_view(config.parameters("web_view"), plan.arguments))
+    return nodes
+
+
+def _once_recording(plan: Plan, rig: GroupAction) -> list[Any]:
+    """Start the rig on the recorder's first words, so that the bag holds the start of the run."""
+    command = recorder_command(plan.config.rig, plan.namespace, time.strftime("%Y%m%d_%H%M%S"))
+    recorder = ExecuteProcess(cmd=command, output="screen", additional_env=quick_discovery())
+    pending = [rig]
 
     def heard(_: object) -> GroupAction | None:
         return pending.pop() if pending else None
 
     wait = OnProcessIO(target_action=recorder, on_stdout=heard, on_stderr=heard)
     return [RegisterEventHandler(wait), recorder]
-
-
-def _recorder(rig: str, namespace: str) -> ExecuteProcess:
-    stem = "_".join(filter(None, [rig, *namespace.split("/"), time.strftime("%Y%m%d_%H%M%S")]))
-    names = (f"{stem}_{n}" if n > 1 else stem for n in itertools.count(1))
-    folder = next(name for name in names if not Path(name).exists())
-    here = f"/{namespace}" if namespace else ""
-    topics = f"^({here}(/energy)?/[^/]+|/tf|/tf_static|/diagnostics|/clock)$"
-    # These options exist in every distribution, and sqlite3 can be reindexed after a crash.
-    command = ["ros2", "bag", "record", "-e", topics, "-o", folder, "-s", "sqlite3"]
-    return ExecuteProcess(cmd=command, output="screen", additional_env=quick_discovery())

@@ -18,6 +18,7 @@ from polestep.topics import SHARED_TOPICS
 
 __all__ = ["Rig"]
 
+STAMPED = "enable_stamped_cmd_vel"  # a parameter of the controller, named as in Nav2
 _NODE_NAME, _JOINT_NAME = r"[A-Za-z_]\w{0,99}", r"\w[\w.-]{0,99}"
 
 
@@ -27,6 +28,7 @@ class Topic(NamedTuple):
     kind: str  # the message type, such as `std_msgs/msg/Float64`
     # What the figures need of a message, given it and its time of arrival in ns.
     numbers: Callable[[Any, int], Sequence[float]] | None = None
+    stamped_kind: str = ""  # its type when the parameter STAMPED is true
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +127,10 @@ def _check_name(name: str, pattern: str) -> None:
         raise UserError(f"{name[:40]!r} cannot be a name here; use letters, digits and _")
 
 
-def topic_types(rigs: Iterable[Rig]) -> dict[str, str]:
-    """Return the message type of each topic that these rigs have."""
-    return SHARED_TOPICS | {name: t.kind for rig in rigs for name, t in rig.topics.items()}
+def topic_types(rigs: Iterable[Rig], stamped: bool = False) -> dict[str, str]:
+    """Return the message type of each topic that these rigs have, by the value of STAMPED."""
+    own = {name: topic for rig in rigs for name, topic in rig.topics.items()}
+    types = SHARED_TOPICS | {name: topic.kind for name, topic in own.items()}
+    if stamped:
+        types |= {name: topic.stamped_kind for name, topic in own.items() if topic.stamped_kind}
+    return types

@@ -24,7 +24,7 @@ _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
 _FAR_BEYOND = 10  # times its limit; a value nearer than that may well be meant as it stands
 _types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class SettingError(UserError):
@@ -69,10 +69,7 @@ class Settings:
             value = getattr(self, field.name)
             if "spec" in field.metadata and not (value is None and field.default is None):
                 kind, spec = _types(type(self))[field.name], field.metadata["spec"]
-                try:
-                    object.__setattr__(self, field.name, _convert(value, kind, spec))
-                except ValueError as problem:
-                    raise SettingError(field.name, f"is {_show(value)}, {problem}") from None
+                object.__setattr__(self, field.name, _convert_field(field.name, value, kind, spec))
         self._derive()
         self._check()
 
@@ -189,20 +186,24 @@ def _group(name: str, kind: Any, values: Mapping[str, Any], base: Any) -> Any:
 
 def truth(key: str, value: object) -> bool:
     """Read a true or false that belongs to no class."""
-    try:
-        return bool(_convert(value, bool, Spec("")))
-    except ValueError as problem:
-        raise SettingError(key, f"is {_show(value)}, {problem}") from None
+    return bool(_convert_field(key, value, bool, Spec("")))
+
+
+def convert(cls: type[Settings], key: str, value: Any) -> Any:
+    """Return one value with the type that a class gives its dotted key, or raise SettingError."""
+    field, kind = next((field, kind) for name, field, kind in _walk(cls, "") if name == key)
+    converted = _convert_field(key, value, kind, field.metadata["spec"])
+    return list(converted) if isinstance(converted, tuple) else converted
 
 
 def specs(cls: type[Settings]) -> dict[str, Spec]:
     """Return every dotted key of a class, with its Spec."""
-    return {key: field.metadata["spec"] for key, field in _walk(cls, "")}
+    return {key: field.metadata["spec"] for key, field, _ in _walk(cls, "")}
 
 
 def derivable_keys(cls: type[Settings]) -> list[str]:
     """Return the dotted keys whose values are derived from others, unless they are given."""
-    return [key for key, field in _walk(cls, "") if field.default is None]
+    return [key for key, field, _ in _walk(cls, "") if field.default is None]
 
 
 def derived_keys(settings: Settings) -> list[str]:
@@ -231,15 +232,23 @@ def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
     return values
 
 
-def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any]]]:
+def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
+    """Yield each dotted key with its field and its type."""
     for field in dataclasses.fields(cls):
         if "spec" in field.metadata:
-            yield prefix + field.name, field
+            yield prefix + field.name, field, _types(cls)[field.name]
         elif isinstance(field.default, Named):
             for name, member in field.default.items():
                 yield from _walk(type(member), f"{prefix}{field.name}.{name}.")
         else:
             yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")
+
+
+def _convert_field(key: str, value: Any, kind: Any, spec: Spec) -> Any:
+    try:
+        return _convert(value, kind, spec)
+    except ValueError as problem:
+        raise SettingError(key, f"is {_show(value)}, {problem}") from None
 
 
 def _convert(value: Any, kind: Any, spec: Spec) -> Any:
@@ -251,9 +260,9 @@ def _convert(value: Any, kind: Any, spec: Spec) -> Any:
             raise ValueError(f"but must be a list of {len(items)} numbers in brackets")
         return tuple(_convert(item, float, spec) for item in value)
     if kind is bool:
-        if str(value).strip().lower() not in _TRUTH:
+        if str(value).strip().lower() not in TRUTH:
             raise ValueError("but must be true or false")
-        return _TRUTH[str(value).strip().lower()]
+        return TRUTH[str(value).strip().lower()]
     if kind is not str:
         value = _number(value, kind, spec)
     elif not isinstance(value, str):

@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     keys: tuple[str, ...]
     value: Value
     line: int
+    quoted: bool = False  # the value, or a member of it, stands in quotes
 
 
 def read_yaml(path: Path) -> list[Entry]:
@@ -83,9 +84,10 @@ def _entries(node: yaml.Node, keys: tuple[str, ...], source: str, depth: int) ->
     if isinstance(node, yaml.SequenceNode):
         if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
             raise UserError(f"{source}:{line}: a list holds plain values only, as in [1.0, 2.0].")
-        yield Entry(keys, [item.value for item in node.value], line)
+        quoted = any(item.style for item in node.value)
+        yield Entry(keys, [item.value for item in node.value], line, quoted)
     elif isinstance(node, yaml.ScalarNode) or not node.value:
-        yield Entry(keys, node.value or "", line)
+        yield Entry(keys, node.value or "", line, bool(getattr(node, "style", None)))
     else:
         seen: dict[str, int] = {}
         # What `<<` merges in comes first, so that the mapping's own keys win.

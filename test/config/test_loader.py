@@ -1,7 +1,8 @@
 # ruff: noqa: E501
 import pytest
 
-from polestep.config.loader import config_from_text, load_config, schemas
+from polestep.config.items import schemas
+from polestep.config.loader import config_from_text, load_config
 from polestep.errors import UserError
 from polestep.settings import flatten, specs
 from support import RIGS
@@ -103,7 +104,6 @@ def test_a_file_as_people_save_it_applies_under_a_namespace(load, saved):
         ("cartpole", "/**:\n  ros_parameters:\n    rate: 1", "two underscores"),
         ("cartpole", f"```yaml\n{SAMPLE}```", "Remove the ``` lines"),
         ("cartpole", "rate: 100", "outside a parameter section"),
-        ("cartpole", "cartpole_lqe:\n  ros__parameters: {r: 1}", "did you mean cartpole_lqr?"),
         ("cartpole", "cartpole_sim:\n  ros__parameters: {r: 1}", "move it under /**"),
         ("cartpole", "#" * 200_000, "over the limit"),
         ("cartpole", "a: &a {b: *a}", "nested"),

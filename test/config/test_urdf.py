@@ -1,16 +1,18 @@
 import locale
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import xacro
 import yaml
 from pytest import approx
 
 from polestep.config.loader import load_config
 from polestep.config.rviz import rviz_text
 from polestep.config.urdf import build_urdf
-from support import RIGS
+from support import RIGS, polestep
 
 ODD = {
     "cartpole": "cart_mass=1.3 pole_mass=0.4 pole_length=0.7 cart_friction=0.2 pole_friction=0.03",
@@ -79,3 +81,49 @@ def test_rviz_looks_at_the_root_link_under_the_namespace(rig):
     manager = yaml.safe_load(rviz_text(RIGS[rig].rviz, "a/b"))["Visualization Manager"]
     assert manager["Global Options"]["Fixed Frame"] == f"a/b/{root}"
     assert [d["TF Prefix"] for d in manager["Displays"] if "RobotModel" in d["Class"]] == ["a/b"]
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_xacro_alone_and_the_command_give_the_shipped_robot(rig, tmp_path):
+    program = [sys.executable, "-c", "import xacro; xacro.main()", RIGS[rig].urdf]
+    alone = subprocess.check_output(program, cwd=tmp_path, text=True)
+    expected = ElementTree.canonicalize(build_urdf(load_config(rig)), strip_text=True)
+    assert ElementTree.canonicalize(alone, strip_text=True) == expected
+    assert ElementTree.canonicalize(polestep("urdf", rig).stdout, strip_text=True) == expected
+
+
+def test_xacro_derives_an_arms_inertia_from_its_arguments_as_the_model_does():
+    mappings = {"model.l1": "0.9", "model.m1": "2.0"}
+    alone = xacro.process_file(str(RIGS["arm"].urdf), mappings=mappings).toxml()
+    ours = build_urdf(load_config("arm", None, [f"{k}={v}" for k, v in mappings.items()]))
+    assert ElementTree.canonicalize(alone, strip_text=True) == ElementTree.canonicalize(
+        ours, strip_text=True
+    )
+
+
+def test_the_command_takes_a_parameter_file(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("/**:\n  ros__parameters: {model.pole_length: 0.37}")
+    assert 'length="0.37"' in polestep("urdf", "cartpole", "--params", path).stdout
+
+
+@pytest.mark.parametrize("rig", ODD)
+def test_each_moving_link_has_a_collision_shape_and_none_touches_in_any_pose(rig):
+    mujoco = pytest.importorskip("mujoco")
+    model = mujoco.MjModel.from_xml_string(build_urdf(load_config(rig)))
+    data = mujoco.MjData(model)
+    assert all(model.body_geomnum[model.jnt_bodyid] > 0)
+    travel = (1.2, 4) if rig == "cartpole" else (4, 4)
+    for pose in np.random.default_rng(1).uniform(-1, 1, (300, 2)) * travel:
+        data.qpos = pose
+        mujoco.mj_forward(model, data)
+        assert data.ncon == 0
+
+
+def test_a_fixed_biped_has_only_its_servos_to_move_and_stands_on_the_floor():
+    mujoco = pytest.importorskip("mujoco")
+    config = load_config("biped", None, ["model.thigh=0.07"])
+    model = mujoco.MjModel.from_xml_string(build_urdf(config, fixed_base=True))
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    assert {model.joint(i).name for i in range(model.njnt)} == set(RIGS["biped"].joints)
+    assert data.body("l_sole").xpos[2] == approx(0, abs=1e-12)

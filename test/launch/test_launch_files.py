@@ -12,11 +12,11 @@ if not can_launch():
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
 
 from polestep.ros.node import LATCHED
 from support import RIGS
 from support.graph import upright
+from support.launching import Frames
 
 MOVING = {"cartpole": "pole_link", "arm": "forearm", "biped": "base_link"}
 
@@ -26,17 +26,13 @@ def launch(ros, rig, *arguments):
     return ros.run(*command, *arguments, name="launch", cwd=ros.folder)
 
 
-def frames(transforms):
-    return {t.child_frame_id for message in list(transforms) for t in message.transforms}
-
-
 @pytest.mark.parametrize("rig", RIGS)
 def test_a_rig_starts_shows_in_tf_records_and_stops_cleanly(ros, rig):
-    transforms = ros.listen(TFMessage, "/tf")
+    frames = Frames(ros)
     process = launch(ros, rig, "record:=true")
     for node in RIGS[rig].nodes.keys() - {RIGS[rig].physics}:
         ros.status(node)
-    wait_for(lambda: MOVING[rig] in frames(transforms))
+    wait_for(lambda: MOVING[rig] in frames.names())
     for topic in ("joint_states", "joint_commands", "robot_description", "rig_config"):
         process.says(f"Subscribed to topic '/{topic}'")
     assert process.stop() == 0
@@ -51,14 +47,12 @@ def test_two_rigs_run_side_by_side_and_an_unset_argument_leaves_the_file_alone(r
     path.write_text(
         "/**:\n  ros__parameters:\n    model: {pole_length: 0.5}\n    q: [1, 1.5, 1, 1]\n"
     )
-    transforms = ros.listen(TFMessage, "/tf")
+    frames = Frames(ros)
     states = {name: ros.listen(JointState, f"{name}/joint_states") for name in "ab"}
     launch(ros, "cartpole", "namespace:=a", f"params_file:={path}")
     launch(ros, "cartpole", "namespace:=b", f"params_file:={path}", "set:=model.pole_length=0.8")
     for name, length in (("a", 0.5), ("b", 0.8)):
-        wait_for(
-            lambda name=name: upright(states[name]) and f"{name}/pole_link" in frames(transforms)
-        )
+        wait_for(lambda name=name: upright(states[name]) and f"{name}/pole_link" in frames.names())
         for node in RIGS["cartpole"].nodes:
             answer = ros.call(
                 GetParameters, f"{name}/{node}/get_parameters", names=["model.pole_length"]
@@ -97,3 +91,19 @@ def test_every_argument_has_a_description(ros, rig):
         "controller",
     } <= set(re.findall(r"'(\w+)':", process.output))
     assert "no description given" not in process.output
+
+
+@pytest.mark.parametrize("rig", RIGS)
+def test_display_shows_each_joint_of_the_rig_and_no_other(ros, rig):
+    frames, states = Frames(ros), ros.listen(JointState, "a/joint_states")
+    launch(ros, "display", f"rig:={rig}", "gui:=false", "namespace:=a")
+    wait_for(lambda: states and frames.names())
+    assert set(states[-1].name) == set(RIGS[rig].joints)
+    assert all(name.startswith("a/") for name in frames.names())
+
+
+def test_the_biped_on_simulated_time_warns_and_still_runs(ros):
+    frames = Frames(ros)
+    process = launch(ros, "biped", "use_sim_time:=true")
+    process.says("publishes no /clock")
+    frames.await_exactly("base_link", [""])

@@ -17,6 +17,7 @@ from polestep.arm.paths import STILL
 from polestep.arm.reference import Reference
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.trajectory import Trajectory
+from polestep.control.trajectory_goal import TrajectoryProgress
 from polestep.numerics.arrays import Pair, State, clip, wrap
 
 
@@ -51,6 +52,14 @@ class ArmController:
         """Follow a trajectory from `wait` seconds on and hold its end, or raise UserError."""
         self.reference.follow(trajectory, wait)
         self._hold()
+
+    def withdraw(self, trajectory: Trajectory) -> None:
+        """Forget a trajectory that has not started yet."""
+        self.reference.withdraw(trajectory)
+
+    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
+        """Return how far a trajectory has come, or None if something else has taken its place."""
+        return self.reference.progress(trajectory)
 
     def _hold(self) -> None:
         self.settings = self.reference.settings = dataclasses.replace(self.settings, mode="hold")

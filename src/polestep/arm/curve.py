@@ -33,7 +33,7 @@ class Curve:
         lead = [start, *_stop_on_the_way(start, first)] if first.time > 0 else []
         self._knots = np.vstack([*lead, knots])
         self._times = self._knots[:, 0].tolist()
-        self.goal = float(knots[-1, 1])
+        self.duration, self.goal = float(knots[-1, 0]), float(knots[-1, 1])
 
     def at(self, time: float) -> tuple[float, float, float]:
         """Return the position, the velocity and the acceleration."""

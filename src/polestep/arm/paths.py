@@ -38,6 +38,7 @@ class Spline:
     def __init__(self, curves: Sequence[Curve]) -> None:
         self._curves = curves
         self.goal = [curve.goal for curve in curves]
+        self.duration = max(curve.duration for curve in curves)
 
     @classmethod
     def between(cls, start: Waypoint, end: Waypoint, duration: float) -> "Spline":

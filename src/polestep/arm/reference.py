@@ -8,10 +8,12 @@ from polestep.arm.paths import Circle, Spline, Waypoint, travel_time
 from polestep.arm.settings import ArmControllerSettings
 from polestep.arm.trajectory import plan_trajectory
 from polestep.control.trajectory import Trajectory
+from polestep.control.trajectory_goal import JointProgress, TrajectoryProgress
 from polestep.errors import UserError
 from polestep.numerics.arrays import Pair, State, wrap
 
 MAX_WAITING = 100  # trajectories
+MAX_WAIT = 60.0  # s until a trajectory starts
 STOPPING_TIME = 0.15  # s, for a stop that was asked for
 OFF_PATH = 0.05  # rad; an arm found further from its path after a break is led back to it
 
@@ -29,12 +31,13 @@ class Reference:
         self._path: Spline | Circle | None = None
         self._time = 0.0  # s along the path
         self._goal: Hashable = None  # the request that the path is for
+        self._followed: Trajectory | None = None  # the trajectory that the path is for
         self._waiting: list[tuple[float, Trajectory]] = []  # each with the seconds until it starts
         self._state: State | None = None
 
     def forget(self) -> None:
         """Drop every path, so that the next one is the mode's own."""
-        self._path, self._goal, self._waiting = None, None, []
+        self._path, self._goal, self._followed, self._waiting = None, None, None, []
 
     def go_to(self, tip: Pair) -> None:
         """Take the tip to (x, z), or raise UserError."""
@@ -54,12 +57,33 @@ class Reference:
         elif wait <= 0:
             self._begin(trajectory)
             self._waiting = []
+        elif wait > MAX_WAIT:
+            raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
         elif len(earlier) >= MAX_WAITING:
             raise UserError(f"{MAX_WAITING} trajectories wait already; join them into one")
         else:
             if not earlier:  # the arm may yet move, but most faults show from here too
                 plan_trajectory(self._start(), trajectory, self.settings.joint_speed)
             self._waiting = [*earlier, (wait, trajectory)]
+
+    def withdraw(self, trajectory: Trajectory) -> None:
+        """Forget a trajectory that has not started yet."""
+        self._waiting = [(left, other) for left, other in self._waiting if other is not trajectory]
+
+    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
+        """Return how far a trajectory has come, or None if something else has taken its place."""
+        if trajectory is self._followed:
+            assert isinstance(self._path, Spline)
+            time, duration = self._time, self._path.duration
+        elif waits := [left for left, other in self._waiting if other is trajectory]:
+            time, duration = -waits[0], float(trajectory.times[-1])
+        else:
+            return None
+        assert self._state
+        desired, positions, velocities = self._start(), self._state[:2], self._state[2:]
+        joints = map(JointProgress, desired.position, desired.velocity, positions, velocities)
+        names = self.settings.model.joints
+        return TrajectoryProgress(time, duration, dict(zip(names, joints, strict=True)))
 
     def restart(self, state: State) -> None:
         """Lead an arm that is found away from its path back to it."""
@@ -112,9 +136,10 @@ class Reference:
             goal = (*trajectory.names, *trajectory.times, *trajectory.positions[0])
         if goal is None or goal != self._goal:
             self._take(plan_trajectory(self._start(), trajectory, self.settings.joint_speed), goal)
+        self._followed = trajectory
 
     def _take(self, path: Spline | Circle, goal: Hashable = None) -> None:
-        self._path, self._time, self._goal = path, 0.0, goal
+        self._path, self._time, self._goal, self._followed = path, 0.0, goal, None
 
     def _move(self, start: Waypoint, goal: Sequence[float]) -> Spline:
         duration = travel_time(start, goal, self.settings.joint_speed)

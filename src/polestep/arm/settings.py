@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from polestep.arm.kinematics import reach
 from polestep.arm.model import Arm
 from polestep.control.settings import FeedbackSettings
+from polestep.control.trajectory_goal import GoalSettings
 from polestep.numerics.arrays import Pair
 from polestep.settings import SettingError, WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
@@ -31,7 +32,7 @@ class ArmSimSettings(_ArmLoop, SimSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings):
+class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings, GoalSettings):
     """The arm's controller. Its `model` is what it believes of the plant."""
 
     mode: str = setting(

@@ -52,6 +52,9 @@ class Bag(contextlib.ExitStack):
             raise
         self.namespace = _namespace_of(self._state_topic)
         self._topics = topic_types([self.rig])
+        for name, own_topic in self.rig.topics.items():
+            if self._kinds.get(f"{self.namespace}/{name}") == own_topic.stamped_kind:
+                self._topics[name] = own_topic.stamped_kind
         self.joints = [self._renamed.get(joint, joint) for joint in self.rig.joints]
         self.start = min(reader.start_time for reader in self._readers if reader.message_count)
         self.end = max(reader.end_time for reader in self._readers if reader.message_count)

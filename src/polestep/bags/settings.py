@@ -10,6 +10,7 @@ class RecorderSettings(Settings):
     """Where a run is recorded."""
 
     directory: str = setting("polestep-bag", "Folder of the bag; a taken name gets a number")
+    enable_stamped_cmd_vel: bool = setting(False, "Record cmd_vel as TwistStamped")
 
 
 @dataclass(frozen=True, kw_only=True)

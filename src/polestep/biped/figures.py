@@ -16,8 +16,9 @@ _SPEED_SPAN = 4  # cycles of the servo bus; over just one, the jitter of its sta
 
 
 def read_velocity(message: Any, arrival: int) -> Pair:
-    """Return a Twist's speed forward and to the left."""
-    return message.linear.x, message.linear.y
+    """Return the speed forward and to the left, of a Twist or a TwistStamped."""
+    linear = getattr(message, "twist", message).linear
+    return linear.x, linear.y
 
 
 def read_position(message: Any, arrival: int) -> tuple[float, float, float]:

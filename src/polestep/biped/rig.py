@@ -53,7 +53,9 @@ RIG = Rig(
         "motion": "The motion to start with: stand, sway, squat, foot or march",
     },
     topics={
-        "cmd_vel": Topic("geometry_msgs/msg/Twist", figures.read_velocity),
+        "cmd_vel": Topic(
+            "geometry_msgs/msg/Twist", figures.read_velocity, "geometry_msgs/msg/TwistStamped"
+        ),
         "motion": Topic("std_msgs/msg/String"),
         "foot_goals": Topic("geometry_msgs/msg/PoseArray"),
         "foot_targets": Topic("geometry_msgs/msg/PoseArray"),

@@ -86,6 +86,7 @@ class MotionSettings(StandingSettings):
         0.04, "Shift over the left foot before the right one lifts", "m", low=0, high=0.5, live=True
     )
     gait: Gait = Gait()
+    enable_stamped_cmd_vel: bool = setting(False, "Take cmd_vel as TwistStamped, and not as Twist")
 
 
 @dataclass(frozen=True, kw_only=True)

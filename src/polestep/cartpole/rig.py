@@ -29,5 +29,6 @@ RIG = Rig(
             "Force (N)": {"force": "effort/cart"},
         },
         view=(0.16, -1, 0.2),
+        hidden_links=("board",),  # it is there only so that a click in RViz hits something
     ),
 )

@@ -13,6 +13,7 @@ from polestep.errors import UserError
 
 COMMANDS = {
     "demo": "run a rig, with no ROS installation needed",
+    "urdf": "print a rig's URDF",
     "tune": "show what a choice of LQR weights does",
     "derive": "derive a rig's equations of motion, step by step",
     "check": "judge your own equations of motion",
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # θ must not crash a terminal that lacks it
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
+    logging.getLogger("polestep").setLevel(logging.INFO)
     parser = argparse.ArgumentParser(
         prog="polestep", description="A cart-pole, a 2-link arm and a biped, for ROS 2."
     )

@@ -9,14 +9,15 @@ import sys
 import time
 from pathlib import Path
 
-from polestep.cli._options import add_config_options
+from polestep.cli._options import add_config_options, add_rig_argument
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
 from polestep.config.discovery import keep_ros_local, quick_discovery
 from polestep.config.plan import Plan, clean_namespace, plan, require_page
 from polestep.errors import UserError
 from polestep.optional import require
-from polestep.rigs import SHIPPED, find_rig
+from polestep.rig import STAMPED
+from polestep.rigs import find_rig
 
 _RECORDER = "bag_recorder"
 
@@ -24,7 +25,7 @@ _RECORDER = "bag_recorder"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep demo`."""
     add = parser.add_argument
-    add("rig", metavar="RIG", help=f"{', '.join(SHIPPED)}, or your own as module:NAME")
+    add_rig_argument(parser)
     add_config_options(parser)
     add("--duration", type=float, default=math.inf, metavar="S", help="stop after S seconds")
     add("--headless", action="store_true", help="serve no browser page")
@@ -116,11 +117,12 @@ def _supervise(
                 return
 
     if args.record:
-        processes.start(_RECORDER, {"directory": str(args.record)})
+        recorder = {"directory": str(args.record), STAMPED: planned.config.stamped}
+        processes.start(_RECORDER, recorder)
         await_line("Recording to ", 60)
         if (death := processes.death()) or signals:
             return death
-    processes.start("rig_info", {"rig_config": planned.config.text()})
+    processes.start("rig_info", {"rig_config": planned.config.text(), **planned.clock})
     for node in ([] if args.headless else ["web_view"]) + planned.nodes:
         processes.start(planned.executable(node), planned.parameters(node), node)
     watcher, end = Watcher(planned.config.rig, args.namespace, planned.nodes), math.inf

@@ -1,5 +1,6 @@
 """Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of nodes."""
 
+import logging
 import os
 import re
 import tempfile
@@ -8,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from polestep.config.loader import Config, load_config
+from polestep.config.items import schemas
+from polestep.config.loader import Config, Inherited, load_config
 from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
 from polestep.optional import require
@@ -23,6 +25,19 @@ class Plan:
     config: Config
     nodes: list[str]
     recorded: bool = False
+    namespace: str = ""
+
+    @property
+    def clock(self) -> dict[str, bool]:
+        """The parameter that puts a tool on the same time as the plant."""
+        plant = self.config.parameters(self.config.rig.plant)
+        shared = self.config.values("")
+        return {"use_sim_time": any(v.get("use_sim_time") for v in (plant, shared))}
+
+    @property
+    def publishes_clock(self) -> bool:
+        """Whether the plant publishes /clock."""
+        return bool(self.config.parameters(self.config.rig.plant).get("publish_clock"))
 
     def executable(self, node: str) -> str:
         """Return what to run for a node. A user's rig runs in the two general executables."""
@@ -37,6 +52,8 @@ class Plan:
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Return a node's parameters for this start. `rig_config` leaves the recording out."""
+        if node not in schemas(self.config.rig):
+            return self.config.users_parameters(node)
         parameters = self.config.parameters(node)
         if self.recorded and "wait_for_recorder" in parameters:
             parameters["wait_for_recorder"] = True
@@ -66,29 +83,52 @@ def plan(
     physics: bool = False,
     record: bool = False,
     use_sim_time: bool | None = None,
+    has_clock: bool = False,
+    inherited: Sequence[Inherited] = (),
+    any_node: bool = False,
 ) -> Plan:
-    """Check everything that can be checked before a process starts."""
+    """Check everything that can be checked before a process starts.
+
+    With `use_sim_time` a simulated plant publishes /clock, unless the launch `has_clock` already.
+    `load_config` explains the other arguments.
+    """
     if rig.address:
         try_out(rig)
     if use_sim_time is not None:
         overrides = [*overrides, f"use_sim_time={use_sim_time}"]
-    defaults = {"wait_for_controller": controller, "publish_clock": bool(use_sim_time)}
-
-    def load(*more: str) -> Config:
-        every = [*overrides, *more]
-        return load_config(rig, params_file, every, namespace=namespace, defaults=defaults)
-
-    config = load()
+    publish_clock = bool(use_sim_time) and not has_clock
+    config = load_config(
+        rig,
+        params_file,
+        overrides,
+        namespace=namespace,
+        defaults={"wait_for_controller": controller, "publish_clock": publish_clock},
+        inherited=inherited,
+        any_node=any_node,
+    )
     if rig.address:
         build_urdf(config)  # which checks it
     if physics:
-        require("Physics", "mujoco")
-        bridge = config.parameters(rig.plant)
-        # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
-        if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
-            raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
-        link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
-        ports = (f"{node}.port={link}" for node in (rig.physics, rig.plant))
-        config = load(*ports, f"{rig.plant}.emulated=true")
+        config = _with_physics(config, namespace)
     left_out = ("" if controller else rig.controller, "" if physics else rig.physics)
-    return Plan(config, [node for node in rig.nodes if node not in left_out], record)
+    planned = Plan(config, [node for node in rig.nodes if node not in left_out], record, namespace)
+    if rig.has_servos and planned.clock["use_sim_time"]:
+        logging.getLogger("polestep").warning(
+            "use_sim_time is true, but the %s runs on wall time, as servos do, and publishes no "
+            "/clock. Leave use_sim_time out, unless another node publishes /clock.",
+            rig.name,
+        )
+    return planned
+
+
+def _with_physics(config: Config, namespace: str) -> Config:
+    """Join the bridge to the physics through a pty of this run's own."""
+    require("Physics", "mujoco")
+    rig = config.rig
+    bridge = config.parameters(rig.plant)
+    # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
+    if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
+        raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
+    link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
+    ports = (f"{node}.port={link}" for node in (rig.physics, rig.plant))
+    return config.with_overrides([*ports, f"{rig.plant}.emulated=true"])

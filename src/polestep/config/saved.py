@@ -1,4 +1,4 @@
-"""What sets a saved `rig_config` apart from a parameter file that a person wrote.
+"""What sets a saved `rig_config`, or a dump, apart from a parameter file that a person wrote.
 
 It lists every parameter, also those that were only derived from others, such as the centre of a
 uniform rod. These must follow when the others change, so a section of its own records them.
@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from polestep.config.described import describe
+from polestep.config.items import Item, schemas
 from polestep.rig import Rig
-from polestep.settings import Settings, build, derivable_keys, derived_keys, flatten
+from polestep.settings import Settings, build, derivable_keys, derived_keys, flatten, specs
 
 RECORD = "rig_info"  # the node whose section holds the record
 
@@ -34,7 +35,29 @@ def record(rig: Rig, settings: Mapping[str, Settings]) -> dict[str, Any]:
     return section
 
 
-def only_derived(sections: Sections, node: str, schema: type[Settings]) -> set[str]:
+def without_leftovers(rig: Rig, items: list[Item], source: str) -> list[Item]:
+    """Return a file's items without those that only followed from the run that saved it."""
+    sections: dict[str, dict[str, Any]] = {}
+    for item in items:
+        sections.setdefault(item.node, {})[item.key] = item.value
+    if "rig" not in sections.get(RECORD, {}):  # a dump of that node has other keys
+        sections.pop(RECORD, None)
+    if rig.upgrade_config and RECORD not in sections:
+        added = rig.upgrade_config(sections)
+        items = items + [Item(n, k, v, source) for n in added for k, v in added[n].items()]
+    leftovers = {}
+    for node, schema in schemas(rig).items():
+        leftovers[node] = _only_derived(sections, node, schema)
+        if RECORD not in sections and _is_a_dump(sections.get(node, {}), schema):
+            leftovers[node].add("wait_for_recorder")  # which `record:=true` had set
+    return [i for i in items if i.node != RECORD and i.key not in leftovers.get(i.node, ())]
+
+
+def _is_a_dump(section: Mapping[str, Any], schema: type[Settings]) -> bool:
+    return section.keys() >= {*specs(schema), "use_sim_time"}
+
+
+def _only_derived(sections: Sections, node: str, schema: type[Settings]) -> set[str]:
     """Return the keys in a node's section whose values were derived, and not chosen."""
     given, derivable = sections.get(node, {}), set(derivable_keys(schema))
     if RECORD in sections:

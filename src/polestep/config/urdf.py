@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 from polestep.config.loader import Config
@@ -9,8 +10,8 @@ from polestep.errors import UserError, suggest
 from polestep.rig import Rig
 
 
-def build_urdf(config: Config) -> str:
-    """Return the URDF's text, or raise UserError."""
+def build_urdf(config: Config, fixed_base: bool = False) -> str:
+    """Return the URDF's text, or raise UserError. `fixed_base` holds a walking robot in place."""
     import xacro
 
     rig = config.rig
@@ -18,7 +19,7 @@ def build_urdf(config: Config) -> str:
         raise UserError(
             f"The {rig.name} is not a shipped rig, and its robot_description is missing."
         )
-    values = config.parameters(rig.physics or rig.plant)
+    values = config.parameters(rig.physics or rig.plant) | {"fixed_base": fixed_base}
     try:
         document = xacro.process_file(
             str(rig.urdf), mappings={key: str(value) for key, value in values.items()}
@@ -30,6 +31,17 @@ def build_urdf(config: Config) -> str:
         raise UserError(f"{rig.urdf}: {error}{advice}") from None
     _check_joints(rig, document)
     return str(document.documentElement.toprettyxml(indent="  "))
+
+
+def root_link(urdf: str) -> str:
+    """Return the link that is no joint's child, or nothing if the text is no URDF."""
+    try:
+        robot = ElementTree.fromstring(urdf)
+    except ElementTree.ParseError:
+        return ""
+    children = {child.get("link") for child in robot.iterfind("joint/child")}
+    links = (link.get("name", "") for link in robot.iterfind("link"))
+    return next((link for link in links if link not in children), "")
 
 
 def _check_joints(rig: Rig, document: Any) -> None:

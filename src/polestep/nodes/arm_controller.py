@@ -1,6 +1,8 @@
 """Moves the arm by computed torque: round a circle, to `tip_target`, or along a trajectory."""
 
+import importlib.util
 from array import array
+from collections.abc import Callable
 
 from geometry_msgs.msg import PointStamped
 from rclpy.parameter import Parameter
@@ -11,18 +13,17 @@ from polestep.arm.controller import ArmController
 from polestep.arm.rig import RIG
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.feedback import Feedback
-from polestep.errors import UserError
+from polestep.control.trajectory_goal import GoalKeeper
 from polestep.numerics.arrays import SECOND
 from polestep.ros.controller import ControllerHealth
 from polestep.ros.diagnostics import OK, WARN, Status
 from polestep.ros.joint_channel import JointChannel
-from polestep.ros.messages import to_stamp
+from polestep.ros.messages import read_point, to_stamp
 from polestep.ros.node import RigNode
 from polestep.ros.process import run
 from polestep.ros.trajectory_bytes import read_trajectory
 from polestep.simulation.sensor import Reading
 
-MAX_WAIT = 60.0  # s until a trajectory starts
 _DOING = {
     "circle": "drawing a circle",
     "hold": "following its target",
@@ -47,6 +48,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=10, raw=True)
+        self._update_goal = self._serve_goals()
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
@@ -63,6 +65,16 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._joints.publish_command(stamp, self._feedback.answer(time, reading))
         self._health.note_answer()
         self._publish_reference(time)
+        self._update_goal()
+
+    def _serve_goals(self) -> Callable[[], None]:
+        """Offer FollowJointTrajectory where control_msgs is installed, and return its update."""
+        if not importlib.util.find_spec("control_msgs"):
+            return lambda: None
+        from polestep.ros.trajectory_action import TrajectoryAction
+
+        keeper = GoalKeeper(self._controller, self.settings.model.joints)
+        return TrajectoryAction(self, keeper, on_start=self._show_hold).update
 
     def _publish_reference(self, stamp: int) -> None:
         """Publish where the joints should be when the command acts."""
@@ -77,18 +89,13 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
             self._references.publish(self._reference)
 
     def _on_target(self, message: PointStamped) -> None:
-        frame, world = message.header.frame_id, self.frame("world")
-        if frame not in ("", "world", world):
-            raise UserError(f"it is in the frame {frame[:40]!r}; send it in {world}")
-        self._controller.go_to((message.point.x, message.point.z))
+        x, _, z = read_point(message, self.frame("world"))
+        self._controller.go_to((x, z))
         self._show_hold()
 
     def _on_trajectory(self, data: bytes) -> None:
         stamp, trajectory = read_trajectory(data)
-        wait = (stamp - self.now()) / SECOND
-        if wait > MAX_WAIT and len(trajectory.times):
-            raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
-        self._controller.follow(trajectory, wait)
+        self._controller.follow(trajectory, wait=(stamp - self.now()) / SECOND)
         self._show_hold()
 
     def _show_hold(self) -> None:

@@ -35,6 +35,7 @@ class ArmDynamics(RigNode[ArmSimSettings]):
         self._displays = Displays(self, self._simulator, self._draw_trail)
         recorder = RecorderWait(self, self._joints.publisher)
         timeline = Timeline(self._simulator, self._stamps.now, self._publish, recorder.is_over)
+        self._timeline = timeline
         self._health = PlantHealth(self.diagnostics, timeline)
 
         self._joints.subscribe_to_commands("joint_commands", timeline.command)
@@ -43,6 +44,11 @@ class ArmDynamics(RigNode[ArmSimSettings]):
         self.serve_trigger("step", timeline.step)
         self.serve_switch("pause", timeline.pause)
         self.main_loop = MainLoop(timeline.period, timeline.tick)
+
+    def reconfigure(self, settings: ArmSimSettings) -> None:
+        """Run at a new `real_time_factor`."""
+        self._timeline.configure(settings)
+        self.main_loop = MainLoop(self._timeline.period, self._timeline.tick)
 
     def diagnose(self) -> Status:
         """Say whether the plant runs, or what it waits for."""

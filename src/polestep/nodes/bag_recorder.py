@@ -31,7 +31,8 @@ class BagRecorder(RigNode[RecorderSettings]):
         from polestep.bags.writer import BagWriter
 
         self._bag = BagWriter(Path(self.settings.directory))
-        self._types = topic_types(known_rigs(named_rig()))
+        rigs = known_rigs(named_rig())
+        self._types = topic_types(rigs, stamped=self.settings.enable_stamped_cmd_vel)
         self._failure_shown = self._rig_heard = False
         for topic in DESCRIPTIONS:
             self._record(topic, LATCHED)

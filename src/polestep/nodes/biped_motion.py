@@ -3,7 +3,7 @@
 import math
 import time
 
-from geometry_msgs.msg import Pose, PoseArray, Twist
+from geometry_msgs.msg import Pose, PoseArray, Twist, TwistStamped
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -28,7 +28,12 @@ class BipedMotion(RigNode[MotionSettings]):
         self._supervisor = MotionSupervisor(self.settings)
         self._measured = MeasuredAngles()
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
-        self.subscribe(Twist, "cmd_vel", self._on_velocity)
+        if self.settings.enable_stamped_cmd_vel:
+            self.subscribe(TwistStamped, "cmd_vel", lambda m: self._on_velocity(m.twist))
+        else:
+            self.subscribe(Twist, "cmd_vel", self._on_velocity)
+        other = str(not self.settings.enable_stamped_cmd_vel).lower()
+        self.other_type_advice["cmd_vel"] = f", or start with enable_stamped_cmd_vel set to {other}"
         self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
         self.subscribe(PoseArray, "foot_goals", lambda m: self._supervisor.go_to(read_feet(m)), 1)
         self.subscribe(JointState, "joint_states", self._on_state)

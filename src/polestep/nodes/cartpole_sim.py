@@ -1,5 +1,7 @@
 """The simulated cart-pole: `joint_commands` and `disturbance` in, `joint_states` out."""
 
+from geometry_msgs.msg import PointStamped
+from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker
 
 from polestep.cartpole.rig import RIG
@@ -9,6 +11,7 @@ from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.main_loop import MainLoop
 from polestep.ros.markers import ORANGE, marker, to_point
+from polestep.ros.messages import read_point
 from polestep.ros.node import RigNode
 from polestep.ros.plant import Displays, PlantClock, PlantHealth
 from polestep.ros.process import run
@@ -30,14 +33,22 @@ class CartPoleSim(RigNode[CartPoleSimSettings]):
         self._displays = Displays(self, self._simulator, self._force_arrow)
         recorder = RecorderWait(self, self._joints.publisher)
         timeline = Timeline(self._simulator, self._stamps.now, self._publish, recorder.is_over)
+        self._timeline = timeline
         self._health = PlantHealth(self.diagnostics, timeline)
 
         self._joints.subscribe_to_commands("joint_commands", timeline.command)
         self._joints.subscribe_to_pushes("disturbance", self._simulator.disturb)
+        self._targets = self.create_publisher(Float64, "cart_target", 1)
+        self.subscribe(PointStamped, "clicked_point", self._on_click, qos=1)
         self.serve_trigger("reset", timeline.reset)
         self.serve_trigger("step", timeline.step)
         self.serve_switch("pause", timeline.pause)
         self.main_loop = MainLoop(timeline.period, timeline.tick)
+
+    def reconfigure(self, settings: CartPoleSimSettings) -> None:
+        """Run at a new `real_time_factor`."""
+        self._timeline.configure(settings)
+        self.main_loop = MainLoop(self._timeline.period, self._timeline.tick)
 
     def diagnose(self) -> Status:
         """Say whether the plant runs, or what it waits for."""
@@ -48,6 +59,11 @@ class CartPoleSim(RigNode[CartPoleSimSettings]):
         self._joints.publish_state(stamp, reading, self._simulator.effort)
         self.diagnostics.count_cycle()
         self._displays.update()
+
+    def _on_click(self, message: PointStamped) -> None:
+        """Pass a click in RViz on as `cart_target`, for whichever controller runs."""
+        x, _, _ = read_point(message, self.frame("world"))
+        self._targets.publish(Float64(data=x))
 
     def _force_arrow(self) -> list[Marker]:
         """Draw the force on the cart, pointing away from the cart's side."""

@@ -1,4 +1,7 @@
-"""Publishes a run's parameters, and its URDF where robot_state_publisher does not."""
+"""Publishes a run's parameters, and its URDF where robot_state_publisher does not.
+
+It also warns when the rig is on simulated time and /clock has no publisher, or several.
+"""
 
 from dataclasses import dataclass
 
@@ -6,9 +9,13 @@ from std_msgs.msg import String
 
 from polestep.config.loader import config_from_text
 from polestep.config.urdf import build_urdf
+from polestep.ros.diagnostics import WARN, Status
+from polestep.ros.graph_checks import clock_problem
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.process import named_rig, run
 from polestep.settings import Settings, setting
+
+_CLOCK_PATIENCE = 5.0  # s, in which a plant that starts with this node has been discovered
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +37,18 @@ class RigInfo(RigNode[InfoSettings]):
             texts["robot_description"] = build_urdf(config)
         for topic, text in texts.items():
             self.create_publisher(String, topic, LATCHED).publish(String(data=text))
+        self._told = ""
+        self.every(_CLOCK_PATIENCE, self._check_clock)
+
+    def diagnose(self) -> Status:
+        """Repeat what is wrong with /clock, if anything."""
+        return Status(WARN, self._told) if self._told else Status()
+
+    def _check_clock(self) -> None:
+        problem = clock_problem(self)
+        if problem and problem != self._told:
+            self.get_logger().warning(problem)
+        self._told = problem
 
 
 def main() -> None:

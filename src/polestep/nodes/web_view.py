@@ -69,7 +69,7 @@ class WebView(RigNode[WebSettings]):
                 config = config_from_text(self._texts["rig_config"], self._own_rig)
                 self._page.show(config, self._texts["robot_description"])
                 if not self.settings.replay:
-                    self._link.connect(config.rig)
+                    self._link.connect(config)
 
     def _on_state(self, message: JointState) -> None:
         for kind in ("position", "velocity", "effort"):

@@ -33,6 +33,18 @@ def to_stamp(nanoseconds: int) -> Time:
     return Time(sec=sec, nanosec=nanosec)
 
 
+def message_kind(cls: type) -> str:
+    """Return the type's name for a message's class, as `message_class` takes it."""
+    return f"{cls.__module__.partition('.')[0]}/msg/{cls.__name__}"
+
+
+def read_point(message: Any, frame: str) -> tuple[float, float, float]:
+    """Return a PointStamped that is in this frame, with or without its prefix, or in none."""
+    if (given := message.header.frame_id) not in ("", frame, frame.rpartition("/")[2]):
+        raise UserError(f"it is in the frame {given[:40]!r}; send it in {frame}")
+    return message.point.x, message.point.y, message.point.z
+
+
 def read_command(message: JointState, field: str, joints: Sequence[str]) -> dict[str, float]:
     """Return one field by joint name, or raise UserError. A subset in any order is fine."""
     values = read_joints(message, field, joints)

@@ -14,7 +14,9 @@ from std_srvs.srv import SetBool, Trigger
 from polestep.errors import UserError
 from polestep.rig import Rig
 from polestep.ros.diagnostics import Diagnostics, Status
+from polestep.ros.graph_checks import other_types
 from polestep.ros.main_loop import MainLoop
+from polestep.ros.messages import message_kind
 from polestep.ros.parameters import Parameters
 from polestep.settings import S
 
@@ -39,6 +41,9 @@ class RigNode(Node, Generic[S]):
         self.main_loop: MainLoop | None = None
         self.diagnostics = Diagnostics(self, self.diagnose)
         self.every(1.0, self.diagnostics.tick)
+        self._subscribed: dict[str, str] = {}  # the type of each topic
+        self.other_type_advice: dict[str, str] = {}  # by topic, another fix than to send our type
+        self.every(2.0, self._check_types)
 
     @property
     def settings(self) -> S:
@@ -110,6 +115,7 @@ class RigNode(Node, Generic[S]):
             except UserError as error:
                 self.warn(topic, f"Ignored {topic}: {error}")
 
+        self._subscribed[topic] = message_kind(kind)
         self.create_subscription(kind, topic, guarded, qos, raw=raw)
 
     def subscribe_to_events(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
@@ -132,3 +138,7 @@ class RigNode(Node, Generic[S]):
 
         self.subscribe(kind, topic, partial(on_copy, True), FRESH.depth)
         self.subscribe(kind, topic, partial(on_copy, False), FRESH)
+
+    def _check_types(self) -> None:
+        for topic, warning in other_types(self, self._subscribed).items():
+            self.warn(f"type of {topic}", f"{warning}{self.other_type_advice.get(topic, '')}.")

@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from geometry_msgs.msg import PointStamped, Pose, PoseArray, Twist, Vector3
+from geometry_msgs.msg import PointStamped, Pose, PoseArray, Twist, TwistStamped, Vector3
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header, String
 from std_srvs.srv import SetBool, Trigger
 
+from polestep.config.loader import Config
 from polestep.page.live import Live
-from polestep.rig import Rig, topic_types
+from polestep.rig import topic_types
 from polestep.ros.markers import to_point
 from polestep.ros.messages import message_class
 from polestep.ros.node import RigNode
@@ -31,13 +32,15 @@ class PageLink:
         self._clients: dict[str, Any] = {}
         self._pending: dict[str, Any] = {}
         self._controller, self._live_keys = "", list[str]()
+        self._stamped = False
 
-    def connect(self, rig: Rig) -> None:
+    def connect(self, config: Config) -> None:
         """Reach out to a rig ahead of the first click, since discovery takes a moment."""
+        rig, self._stamped = config.rig, config.stamped
         self._controller = controller = rig.controller
         self._live_keys = [k for k, spec in specs(rig.nodes[controller]).items() if spec.live]
         for topic in set(rig.page.sends) - self._publishers.keys():
-            kind = message_class(topic_types([rig])[topic])
+            kind = message_class(topic_types([rig], self._stamped)[topic])
             self._publishers[topic] = self._node.create_publisher(kind, topic, 10)
         kinds = {
             f"{controller}/{_SET}": SetParametersAtomically,
@@ -69,8 +72,10 @@ class PageLink:
         self._send(topic, PoseArray(header=self._header(frame), poses=poses))
 
     def send_velocity(self, topic: str, forward: float, left: float) -> None:
-        """Publish a Twist."""
-        self._send(topic, Twist(linear=Vector3(x=forward, y=left)))
+        """Publish a Twist or a TwistStamped, whichever the rig takes."""
+        twist = Twist(linear=Vector3(x=forward, y=left))
+        stamped = TwistStamped(header=self._header("base_link"), twist=twist)
+        self._send(topic, stamped if self._stamped else twist)
 
     def call(self, service: str, flag: bool | None = None) -> None:
         """Call a Trigger, or with a flag a SetBool."""

@@ -7,7 +7,8 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from polestep.config.loader import known_keys, schemas, shipped_values
+from polestep.config.items import is_set_by_ros, known_keys
+from polestep.config.loader import shipped_values
 from polestep.errors import UserError, closest, one_line
 from polestep.rig import Rig
 from polestep.rigs import shipped_rigs
@@ -23,7 +24,7 @@ class Parameters(Generic[S]):
     ) -> None:
         self._accept = accept
         given = {key: _plain(value) for key, value in parameter_overrides(node).items()}
-        _check_names(node, name, schema, given, rig)
+        _check_names(node, schema, given, rig)
         self.settings = build(schema, (shipped_values(rig, name) if rig else {}) | given)
         values = flatten(self.settings)
         for key, spec in specs(schema).items():
@@ -62,17 +63,15 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _check_names(
-    node: Node, name: str, schema: type[S], given: Mapping[str, Any], rig: Rig | None
-) -> None:
+def _check_names(node: Node, schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> None:
     """Refuse a misspelling. Other unknown keys may be meant for other nodes, so only warn."""
     own = specs(schema)
     unknown = given.keys() - own.keys() - {"use_sim_time"}
-    if unknown:  # the page serves any rig, so it may be given any rig's file
-        rigs = [each for each in ([rig] if rig else shipped_rigs()) if name in schemas(each)]
+    if unknown:  # a node that serves any rig may be given any rig's keys
+        rigs = [rig] if rig else shipped_rigs()
         unknown -= {key for each in rigs for key in known_keys(each)}
     for key in unknown:
         if match := closest(key, own):
             raise UserError(f"unknown parameter {key}; did you mean {match}?")
-        if not key.startswith(("qos_overrides.", "start_type_description_service")):
+        if not is_set_by_ros(key):
             node.get_logger().warning(f"Unknown parameter {one_line(key)} is not used.")

@@ -24,6 +24,16 @@ def parameter_overrides(node: Node) -> dict[str, Any]:
     return {key: parameter.value for key, parameter in node._parameter_overrides.items()}
 
 
+def mark_executing(goal_handle: Any) -> None:
+    """Give an action's goal the status EXECUTING, with no task that waits for its end.
+
+    Such a task would be lost when the node changes its executor.
+    """
+    from rclpy.action.server import GoalEvent
+
+    goal_handle._update_state(GoalEvent.EXECUTE)
+
+
 class ServiceCall(NamedTuple):
     """A request, and the header that says who sent it and when."""
 

@@ -61,7 +61,11 @@ class SimSettings(LoopSettings):
     wait_for_recorder: bool = setting(False, "Hold the initial state until a recorder has it")
     lockstep: bool = setting(False, "Step only on the command that has the state's stamp")
     real_time_factor: float = setting(
-        1.0, "Simulated seconds a second; in lock-step, 0 is as fast as it goes", low=0, high=100
+        1.0,
+        "Simulated seconds a second; in lock-step, 0 is as fast as it goes",
+        low=0,
+        high=100,
+        live=True,
     )
     publish_clock: bool = setting(False, "Publish the simulated time on /clock")
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from polestep.errors import UserError
 from polestep.numerics.arrays import SECOND
 from polestep.simulation.sensor import Reading, Sensor
+from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged, Simulator
 from polestep.simulation.timeline_states import MODES, TURNS, Mode, TimelineEvent, Turn
 
@@ -30,13 +31,11 @@ class Timeline:
         publish: Callable[[int, Reading], None],
         recorder_is_ready: Callable[[], bool] = lambda: True,
     ) -> None:
-        settings = self.settings = simulator.settings
+        settings = simulator.settings
         self._simulator, self._clock, self._publish = simulator, clock, publish
         self._recorder_is_ready, self._lockstep = recorder_is_ready, settings.lockstep
         self._step = round(SECOND / settings.rate)
-        speed = settings.real_time_factor
-        self.period = 1 / (settings.rate * speed) if speed else REPEAT
-        self._follows_clock = speed == 1 and not (settings.lockstep or settings.publish_clock)
+        self.configure(settings)
 
         self.mode = Mode.HELD if settings.wait_for_recorder else Mode.RUNNING
         needs_command = settings.lockstep or settings.wait_for_controller
@@ -47,6 +46,12 @@ class Timeline:
         # Lock-step starts at a fixed time, so that two runs agree in their stamps too.
         self._stamp = SECOND if settings.lockstep else max(clock(), 1)
         self._restart_sensor()
+
+    def configure(self, settings: SimSettings) -> None:
+        """Take a new `real_time_factor`. It changes `period`, and never the motion."""
+        self.settings, speed = settings, settings.real_time_factor
+        self.period = 1 / (settings.rate * speed) if speed else REPEAT
+        self._follows_clock = speed == 1 and not (settings.lockstep or settings.publish_clock)
 
     @property
     def paused(self) -> bool:

@@ -1,0 +1,48 @@
+"""Show a rig's URDF in RViz, with a slider for each joint. Nothing is simulated or driven."""
+
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch_ros.actions import Node
+
+from polestep import launch_tools as tools
+from polestep.config.launch_plan import (
+    WALL_TIME,
+    display_config,
+    full_namespace,
+    state_publisher_parameters,
+)
+from polestep.config.rviz import rviz_file
+from polestep.config.urdf import build_urdf
+from polestep.launch_internals import surroundings
+from polestep.rigs import SHIPPED, find_rig
+from polestep.settings import truth
+
+ARGUMENTS = {
+    "rig": (SHIPPED[0], f"{', '.join(SHIPPED)}, or your own as module:NAME"),
+    "params_file": ("", "A YAML file with the parameters that you change"),
+    "set": ("", "Overrides with spaces between them: 'KEY=VALUE KEY=VALUE'"),
+    "namespace": ("", "Namespace of the nodes, and prefix of the frames"),
+    "gui": ("true", "Show the sliders; without them every joint stays at zero"),
+    **tools.RVIZ_ARGUMENTS,
+}
+
+
+def display(context: LaunchContext, given: dict[str, str]) -> list[Any]:
+    """Start the sliders, robot_state_publisher and RViz."""
+    rig, around = find_rig(given["rig"]), surroundings(context)
+    namespace = full_namespace(around.pushed_namespace, given["namespace"])
+    urdf = build_urdf(display_config(rig, given, around), fixed_base=True)
+    sliders = "joint_state_publisher_gui" if truth("gui", given["gui"]) else "joint_state_publisher"
+    nodes = [
+        Node(package=sliders, executable=sliders, parameters=[WALL_TIME]),
+        tools.state_publisher(state_publisher_parameters(urdf, namespace) | WALL_TIME),
+    ]
+    if truth("rviz", given["rviz"]):
+        nodes.append(tools.rviz(rviz_file(rig, urdf, namespace, given["rviz_config"]), WALL_TIME))
+    return [tools.in_namespace(namespace, nodes)]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Declare the arguments."""
+    return tools.describe(ARGUMENTS, display)

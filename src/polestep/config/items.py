@@ -1,0 +1,91 @@
+"""One value from a parameter file or an override, and the keys that a rig's nodes take."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from polestep.config.web import WebSettings
+from polestep.errors import UserError, closest, suggest
+from polestep.rig import Rig
+from polestep.settings import TRUTH, Settings, specs, truth
+
+_INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
+_DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan", re.ASCII | re.I)
+
+
+class Item(NamedTuple):
+    """A value on its way to a node."""
+
+    node: str  # empty when shared
+    key: str
+    value: Any
+    origin: str  # a file and line, or a flag
+
+
+def schemas(rig: Rig) -> dict[str, type[Settings]]:
+    """Return each of a rig's nodes that has settings, with their class."""
+    return {**rig.nodes, "web_view": WebSettings}
+
+
+def known_keys(rig: Rig, node: str = "") -> list[str]:
+    """Return the keys that one node takes, or that any node of the rig takes."""
+    keys = (k for name, schema in schemas(rig).items() if node in ("", name) for k in specs(schema))
+    return [*dict.fromkeys(keys), "use_sim_time"]
+
+
+def is_set_by_ros(key: str) -> bool:
+    """Say whether ROS itself gives every node this parameter, so that a dump lists it."""
+    return key == "start_type_description_service" or key.startswith("qos_overrides.")
+
+
+def resembles_our_key(rig: Rig, key: str) -> bool:
+    """Say whether a key is one of the rig's, lies in one of their groups, or misspells one."""
+    known = known_keys(rig)
+    first_parts = {other.partition(".")[0] for other in known}
+    last_parts = {other.rpartition(".")[2] for other in known}
+    return bool(closest(key.partition(".")[0], first_parts) or closest(key, [*known, *last_parts]))
+
+
+def shared_first(items: Iterable[Item]) -> list[Item]:
+    """Order one source's items so that a key for one node wins over a shared key."""
+    return sorted(items, key=lambda item: bool(item.node))
+
+
+def checked(rig: Rig, item: Item) -> Item:
+    """Return an item for the rig's nodes, or raise UserError if they have no such key."""
+    if item.key == "use_sim_time":  # which rclpy itself declares
+        return item._replace(value=truth(f"{item.origin}: {item.key}", item.value))
+    known = known_keys(rig, item.node)
+    if item.key in known:
+        return item
+    leaf = item.key.rpartition(".")[2]
+    moved = [key for key in known if key.rpartition(".")[2] == leaf]
+    inside = [key for key in known if key.startswith(f"{item.key}.")]
+    if item.key in known_keys(rig):
+        advice = f"{item.node} does not take it; move it under /**"
+    elif inside:
+        advice = f"it is a group; indent its keys below it, such as {inside[0]}"
+    else:
+        advice = f"did you mean {moved[0]}?" if len(moved) == 1 else suggest(item.key, known)
+    raise UserError(f"{item.origin}: unknown key {item.key or 'ros__parameters'}; {advice}")
+
+
+def as_ros_reads_it(value: Any) -> Any:
+    """Give unquoted text the type that it has in a ROS parameter file.
+
+    This is for a user's node, whose types polestep cannot know. A list has one type, so a mix of
+    whole and decimal numbers becomes decimal, and any other mix stays text.
+    """
+    if isinstance(value, list):
+        values = [as_ros_reads_it(member) for member in value]
+        kinds = set(map(type, values))
+        if kinds == {int, float}:
+            return [float(number) for number in values]
+        return values if len(kinds) == 1 else value
+    if not isinstance(value, str):
+        return value
+    if _INTEGER.fullmatch(value):
+        return int(value)
+    if _DECIMAL.fullmatch(value):
+        return float(value.lower().replace(".inf", "inf").replace(".nan", "nan"))
+    return TRUTH.get(value.lower(), value)

@@ -1,0 +1,88 @@
+"""FollowJointTrajectory on real nodes. It needs control_msgs, which comes with ROS."""
+
+import math
+
+import pytest
+
+from support import NO_LAUNCH, can_launch, wait_for
+
+if not can_launch():
+    pytest.skip(NO_LAUNCH, allow_module_level=True)
+
+from action_msgs.msg import GoalStatus
+from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTolerance
+from rclpy.action import ActionClient
+from rclpy.duration import Duration
+from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+ACTION = "/arm_controller/follow_joint_trajectory"
+Result = FollowJointTrajectory.Result
+
+
+class Arm:
+    def __init__(self, ros, plant=None):
+        self.states, self.feedback = ros.listen(JointState, "joint_states"), []
+        self.plant = ros.start("arm_dynamics", {"wait_for_controller": True, **(plant or {})})
+        ros.start("arm_controller", {"mode": "hold"})
+        self._client = ActionClient(ros.node, FollowJointTrajectory, ACTION)
+        wait_for(self._client.server_is_ready)
+        ros.status("arm_controller", "following")
+
+    def send(self, *points, names=("shoulder", "elbow"), **fields):
+        """Send (seconds, positions) pairs, and return the goal's handle."""
+        points = [
+            JointTrajectoryPoint(positions=q, time_from_start=Duration(seconds=t).to_msg())
+            for t, q in points
+        ]
+        trajectory = JointTrajectory(joint_names=names, points=points)
+        goal = FollowJointTrajectory.Goal(trajectory=trajectory, **fields)
+        future = self._client.send_goal_async(goal, self.feedback.append)
+        wait_for(future.done)
+        return future.result()
+
+
+def outcome(handle):
+    future = handle.get_result_async()
+    wait_for(future.done)
+    return future.result().status, future.result().result.error_code
+
+
+def test_goals_succeed_are_refused_replaced_and_cancelled(ros):
+    arm = Arm(ros)
+    handle = arm.send((1.0, [-0.5, 1.0]), names=("elbow", "shoulder"))
+    assert outcome(handle) == (GoalStatus.STATUS_SUCCEEDED, Result.SUCCESSFUL)
+    assert list(arm.states[-1].position) == pytest.approx([1.0, -0.5], abs=0.02)
+    last = arm.feedback[-1].feedback
+    assert last.joint_names == ["elbow", "shoulder"] and last.actual.positions[0] < 0
+
+    slow = arm.send((30.0, [0.0, 0.0]))
+    wait_for(lambda: slow.status == GoalStatus.STATUS_EXECUTING)
+    bad = arm.send((1.0, [0.0]), names=["wrist"])
+    assert outcome(bad) == (GoalStatus.STATUS_ABORTED, Result.INVALID_JOINTS)
+    assert slow.status == GoalStatus.STATUS_EXECUTING
+    newer = arm.send((30.0, [3.0, 0.0]))
+    assert outcome(slow)[0] == GoalStatus.STATUS_ABORTED
+    wait_for(lambda: arm.states[-1].velocity[0] > 0.01)
+    newer.cancel_goal_async()
+    assert outcome(newer)[0] == GoalStatus.STATUS_CANCELED
+    wait_for(lambda: abs(arm.states[-1].velocity[0]) < 1e-4)
+    assert arm.states[-1].position[0] < 2.0
+
+
+def test_tolerances_and_a_dead_plant_abort_a_goal(ros):
+    arm = Arm(ros, {"model.m2": 1.6})
+    tight = [JointTolerance(name="elbow", position=0.001)]
+    assert outcome(arm.send((1.0, [0.5, 0.0]), path_tolerance=tight))[1] == -4
+    assert outcome(arm.send((0.5, [0.5, 0.0])))[1] == Result.GOAL_TOLERANCE_VIOLATED
+    handle = arm.send((30.0, [0.0, 0.0]))
+    arm.plant.stop()
+    assert outcome(handle)[0] == GoalStatus.STATUS_ABORTED
+
+
+def test_the_longest_goal_does_not_drop_the_arm(ros):
+    arm = Arm(ros)
+    points = [(k / 5000, [0.1 - 0.1 * math.cos(k / 3183), 0.0]) for k in range(1, 10_001)]
+    assert outcome(arm.send(*points))[1] == Result.SUCCESSFUL
+    assert min(state.position[0] for state in arm.states) > -0.01
