@@ -2,7 +2,7 @@
 
 import importlib.util
 from array import array
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PointStamped
 from rclpy.parameter import Parameter
@@ -23,6 +23,9 @@ from polestep.ros.node import RigNode
 from polestep.ros.process import run
 from polestep.ros.trajectory_bytes import read_trajectory
 from polestep.simulation.sensor import Reading
+
+if TYPE_CHECKING:
+    from polestep.ros.trajectory_action import TrajectoryAction
 
 _DOING = {
     "circle": "drawing a circle",
@@ -48,7 +51,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=10, raw=True)
-        self._update_goal = self._serve_goals()
+        self._action = self._serve_goals() if importlib.util.find_spec("control_msgs") else None
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
@@ -60,21 +63,25 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         message = _DOING[mode] + (", at the torque limit" if saturated else "")
         return self._health.status(Status(WARN if saturated else OK, message, {"mode": mode}))
 
+    def close(self) -> None:
+        """Stop serving goals."""
+        if self._action:
+            self._action.close()
+
     def _on_state(self, stamp: int, reading: Reading) -> None:
         time = stamp or self.now()
         self._joints.publish_command(stamp, self._feedback.answer(time, reading))
         self._health.note_answer()
         self._publish_reference(time)
-        self._update_goal()
+        if self._action:
+            self._action.update()
 
-    def _serve_goals(self) -> Callable[[], None]:
-        """Offer FollowJointTrajectory where control_msgs is installed, and return its update."""
-        if not importlib.util.find_spec("control_msgs"):
-            return lambda: None
+    def _serve_goals(self) -> "TrajectoryAction":
+        """Offer FollowJointTrajectory, whose package is not everywhere."""
         from polestep.ros.trajectory_action import TrajectoryAction
 
         keeper = GoalKeeper(self._controller, self.settings.model.joints)
-        return TrajectoryAction(self, keeper, on_start=self._show_hold).update
+        return TrajectoryAction(self, keeper, on_start=self._show_hold)
 
     def _publish_reference(self, stamp: int) -> None:
         """Publish where the joints should be when the command acts."""

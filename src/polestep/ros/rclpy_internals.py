@@ -25,10 +25,7 @@ def parameter_overrides(node: Node) -> dict[str, Any]:
 
 
 def mark_executing(goal_handle: Any) -> None:
-    """Give an action's goal the status EXECUTING, with no task that waits for its end.
-
-    Such a task would be lost when the node changes its executor.
-    """
+    """Give an action's goal the status EXECUTING, with no callback that waits for its end."""
     from rclpy.action.server import GoalEvent
 
     goal_handle._update_state(GoalEvent.EXECUTE)

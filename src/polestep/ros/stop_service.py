@@ -1,12 +1,10 @@
 """The bridge's `stop` and `enable`, served in their true order and beyond any flood."""
 
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
@@ -14,8 +12,7 @@ from std_srvs.srv import SetBool, Trigger
 from polestep.kondo.driver import Driver, Outcome
 from polestep.kondo.stop_order import StopOrder
 from polestep.ros.rclpy_internals import DeferredService, ServiceCall
-
-_WAKE_PERIOD = 1.0  # s
+from polestep.ros.side_node import WAKE_PERIOD, SideNode
 
 
 class StopService:
@@ -29,37 +26,21 @@ class StopService:
         self._driver, self._refusal, self._order = driver, refusal, StopOrder()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = Node(
-            f"_{owner.get_name()}_stop",
-            namespace=owner.get_namespace(),
-            context=self._context,
-            use_global_arguments=False,
-            enable_rosout=False,
-            start_parameter_services=False,
-        )
-        name = owner.resolve_service_name
-        self._stop = DeferredService(self._node, Trigger, name("stop"), self._serve_calls)
-        self._enable = DeferredService(self._node, SetBool, name("enable"), self._serve_calls)
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
-        self._open = True
-        self._thread = threading.Thread(target=self._spin, name="stop", daemon=True)
-        self._thread.start()
+        self._side = SideNode(owner, "stop", self._context)
+        node, name = self._side.node, owner.resolve_service_name
+        self._stop = DeferredService(node, Trigger, name("stop"), self._serve_calls)
+        self._enable = DeferredService(node, SetBool, name("enable"), self._serve_calls)
+        self._woken = time.monotonic()
+        self._side.start(on_wake=self._let_time_pass)
 
     def close(self) -> None:
         """Stop serving."""
-        self._open = False
-        self._executor.wake()
-        self._thread.join()
-        self._executor.shutdown()
-        self._node.destroy_node()
+        self._side.close()
         self._context.shutdown()
 
-    def _spin(self) -> None:
-        while self._open:
-            before = time.monotonic()
-            self._executor.spin_once(timeout_sec=_WAKE_PERIOD)
-            self._order.age(min(time.monotonic() - before, _WAKE_PERIOD))  # a freeze does not count
+    def _let_time_pass(self) -> None:
+        before, self._woken = self._woken, time.monotonic()
+        self._order.age(min(self._woken - before, WAKE_PERIOD))  # a freeze does not count
 
     def _serve_calls(self) -> None:
         """Act on the stops first. An enable that is here before their answer came too early."""

@@ -1,5 +1,6 @@
 """Serve FollowJointTrajectory for a GoalKeeper. This module needs control_msgs."""
 
+import queue
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +17,12 @@ from polestep.control.trajectory_goal import (
     Tolerance,
     TrajectoryGoal,
 )
-from polestep.errors import UserError
+from polestep.errors import UserError, one_line
 from polestep.numerics.arrays import SECOND
 from polestep.ros.messages import to_nanoseconds
 from polestep.ros.node import RigNode
 from polestep.ros.rclpy_internals import mark_executing
+from polestep.ros.side_node import SideNode
 
 NAME = "follow_joint_trajectory"
 _FEEDBACK_PERIOD = 0.05  # s
@@ -28,26 +30,39 @@ _SILENCE = 3.0  # s without a state, after which a goal is given up
 
 
 class TrajectoryAction:
-    """Call `update` after each state. `on_start` is called when a goal has the joints."""
+    """Call `update` after each state. `on_start` is called when a goal has the joints.
+
+    rclpy takes 0.2 s to unpack the longest goal, so goals arrive in a thread of their own, and the
+    control loop goes on meanwhile. Only the node's own thread touches the keeper.
+    """
 
     def __init__(
         self, node: RigNode[Any], keeper: GoalKeeper, on_start: Callable[[], None]
     ) -> None:
         self._node, self._keeper, self._on_start = node, keeper, on_start
         self._handle: Any = None  # of the goal that the keeper has
+        self._results: dict[bytes, Any] = {}  # by goal, until rclpy asks for them
         self._updated = self._fed_back = 0.0
+        self._arrived: queue.SimpleQueue[tuple[Any, TrajectoryGoal]] = queue.SimpleQueue()
+        self._side = SideNode(node, "goals")
         self._server = ActionServer(
-            node,
+            self._side.node,
             FollowJointTrajectory,
             f"{node.get_name()}/{NAME}",
-            execute_callback=None,
-            handle_accepted_callback=self._start,
+            execute_callback=lambda handle: self._results.pop(bytes(handle.goal_id.uuid)),
+            handle_accepted_callback=self._receive,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
         node.every(1.0, self._check_for_silence)
+        self._side.start()
+
+    def close(self) -> None:
+        """Stop serving."""
+        self._side.close()
 
     def update(self) -> None:
-        """End the goal if its time has come, and otherwise send feedback now and then."""
+        """Start a new goal, end one whose time has come, or send feedback now and then."""
+        self._start_arrived_goals()
         if not self._handle:
             return
         self._updated = time.monotonic()
@@ -60,23 +75,27 @@ class TrajectoryAction:
             self._fed_back = self._updated
             self._send_feedback()
 
-    def _start(self, handle: Any) -> None:
+    def _receive(self, handle: Any) -> None:
         """Every goal is accepted, since only a result can tell the client why one is refused."""
         mark_executing(handle)
         try:
-            refusal = self._keeper.start(_read_goal(handle.request, self._node.now()))
+            self._arrived.put((handle, _read_goal(handle.request, self._node.now())))
         except UserError as error:
-            refusal = Ending(ErrorCode.INVALID_GOAL, str(error))
-        if refusal:
-            self._node.warn(NAME, f"Refused a goal: {refusal.reason}")
-            self._answer(handle, refusal)
-            return
-        if self._handle:
-            self._end(Ending(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
-        self._handle, self._updated = handle, time.monotonic()
-        self._on_start()
+            self._answer(handle, Ending(ErrorCode.INVALID_GOAL, str(error)))
+
+    def _start_arrived_goals(self) -> None:
+        while not self._arrived.empty():
+            handle, goal = self._arrived.get()
+            if refusal := self._keeper.start(goal):
+                self._answer(handle, refusal)
+                continue
+            if self._handle:
+                self._end(Ending(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
+            self._handle, self._updated = handle, time.monotonic()
+            self._on_start()
 
     def _check_for_silence(self) -> None:
+        self._start_arrived_goals()
         if self._handle and time.monotonic() - self._updated > _SILENCE:
             self._keeper.cancel()
             self._end(Ending(ErrorCode.PATH_TOLERANCE_VIOLATED, "joint_states have stopped"))
@@ -86,16 +105,18 @@ class TrajectoryAction:
         self._answer(handle, ending)
 
     def _answer(self, handle: Any, ending: Ending) -> None:
+        if ending.code is not ErrorCode.SUCCESSFUL:
+            self._node.get_logger().warning(one_line(f"Aborted a goal: {ending.reason}"))
         if handle.is_cancel_requested:
             handle.canceled()
         elif ending.code is ErrorCode.SUCCESSFUL:
             handle.succeed()
         else:
             handle.abort()
-        result = FollowJointTrajectory.Result(
+        self._results[bytes(handle.goal_id.uuid)] = FollowJointTrajectory.Result(
             error_code=int(ending.code), error_string=ending.reason
         )
-        self._server.notify_execute(handle, lambda _: result)
+        self._server.notify_execute(handle, None)
 
     def _send_feedback(self) -> None:
         progress, names = self._keeper.progress(), self._handle.request.trajectory.joint_names
