@@ -40,5 +40,5 @@ def test_an_escape_code_in_a_file_stays_text(tmp_path, line):
     path.write_text(
         f'"\\e[2Jnode":\n  ros__parameters: {{a: 1}}\n/**:\n  ros__parameters:\n    {line}'
     )
-    said = polestep("demo", "arm", "--params", path).stderr
+    said = polestep("urdf", "arm", "--params", path).stderr
     assert said.count("?[2J") >= 2 and "\x1b" not in said

@@ -13,7 +13,7 @@ _INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan", re.ASCII | re.I)
 
 
-class Item(NamedTuple):
+class GivenValue(NamedTuple):
     """A value on its way to a node."""
 
     node: str  # empty when shared
@@ -46,12 +46,12 @@ def resembles_our_key(rig: Rig, key: str) -> bool:
     return bool(closest(key.partition(".")[0], first_parts) or closest(key, [*known, *last_parts]))
 
 
-def shared_first(items: Iterable[Item]) -> list[Item]:
+def shared_first(items: Iterable[GivenValue]) -> list[GivenValue]:
     """Order one source's items so that a key for one node wins over a shared key."""
     return sorted(items, key=lambda item: bool(item.node))
 
 
-def checked(rig: Rig, item: Item) -> Item:
+def checked(rig: Rig, item: GivenValue) -> GivenValue:
     """Return an item for the rig's nodes, or raise UserError if they have no such key."""
     if item.key == "use_sim_time":  # which rclpy itself declares
         return item._replace(value=truth(f"{item.origin}: {item.key}", item.value))

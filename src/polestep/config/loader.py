@@ -15,7 +15,7 @@ import yaml
 from polestep.config import saved
 from polestep.config.described import described_rig
 from polestep.config.items import (
-    Item,
+    GivenValue,
     as_ros_reads_it,
     checked,
     known_keys,
@@ -41,7 +41,7 @@ class Config:
     """Every source of one rig's settings, least important first."""
 
     rig: Rig
-    items: tuple[Item, ...]
+    items: tuple[GivenValue, ...]
 
     @property
     def stamped(self) -> bool:
@@ -126,7 +126,7 @@ def load_config(
     if isinstance(rig, str):
         rig = find_rig(rig)
     items = _shipped_items(rig)
-    items += [Item("", key, value, rig.name) for key, value in (defaults or {}).items()]
+    items += [GivenValue("", key, value, rig.name) for key, value in (defaults or {}).items()]
     for source in inherited:
         items += _inherited_items(rig, source, namespace)
     if params_file is not None:
@@ -156,7 +156,9 @@ def config_from_text(text: str, own: Rig | None = None) -> Config:
     else:
         rig = described_rig(record)
         values = sections.get(rig.plant, {}) | record
-        config = Config(rig, tuple(Item(rig.plant, k, v, "rig_config") for k, v in values.items()))
+        config = Config(
+            rig, tuple(GivenValue(rig.plant, k, v, "rig_config") for k, v in values.items())
+        )
         config.plant_settings()
         return config
     return Config(rig, (*_shipped_items(rig), *file_items(rig, entries, "rig_config")))
@@ -175,20 +177,20 @@ def shipped_values(rig: Rig, node: str) -> dict[str, Any]:
     return Config(rig, tuple(_shipped_items(rig))).values(node)
 
 
-def _shipped_items(rig: Rig) -> list[Item]:
+def _shipped_items(rig: Rig) -> list[GivenValue]:
     return file_items(rig, read_yaml(rig.defaults), str(rig.defaults)) if rig.defaults else []
 
 
-def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[Item]:
+def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenValue]:
     """Keys that are not ours are passed over, since launch itself gives them to every node."""
     if isinstance(source, str):
         return file_items(rig, read_yaml(Path(source)), source, namespace, inherited=True)
     key, value = source
-    item = Item("", key, value, f"the parent launch file's parameter {key}")
+    item = GivenValue("", key, value, f"the parent launch file's parameter {key}")
     return [checked(rig, item)] if key in known_keys(rig) else []
 
 
-def _override(rig: Rig, text: str, nodes: Container[str], any_node: bool) -> Item:
+def _override(rig: Rig, text: str, nodes: Container[str], any_node: bool) -> GivenValue:
     key, equals, written = (part.strip() for part in text.partition("="))
     key = key.removesuffix(":")  # ROS users type KEY:=VALUE
     if not equals:
@@ -197,8 +199,8 @@ def _override(rig: Rig, text: str, nodes: Container[str], any_node: bool) -> Ite
     value = members if written.startswith("[") else written
     node, _, rest = key.partition(".")
     if node in schemas(rig):
-        return checked(rig, Item(node, rest, value, text))
+        return checked(rig, GivenValue(node, rest, value, text))
     may_be_a_node = node in nodes or (any_node and not resembles_our_key(rig, key))
     if rest and may_be_a_node and key not in known_keys(rig):
-        return Item(node, rest, as_ros_reads_it(value), text)
-    return checked(rig, Item("", key, value, text))
+        return GivenValue(node, rest, as_ros_reads_it(value), text)
+    return checked(rig, GivenValue("", key, value, text))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from polestep.config.described import describe
-from polestep.config.items import Item, schemas
+from polestep.config.items import GivenValue, schemas
 from polestep.rig import Rig
 from polestep.settings import Settings, build, derivable_keys, derived_keys, flatten, specs
 
@@ -35,7 +35,7 @@ def record(rig: Rig, settings: Mapping[str, Settings]) -> dict[str, Any]:
     return section
 
 
-def without_leftovers(rig: Rig, items: list[Item], source: str) -> list[Item]:
+def without_leftovers(rig: Rig, items: list[GivenValue], source: str) -> list[GivenValue]:
     """Return a file's items without those that only followed from the run that saved it."""
     sections: dict[str, dict[str, Any]] = {}
     for item in items:
@@ -44,7 +44,7 @@ def without_leftovers(rig: Rig, items: list[Item], source: str) -> list[Item]:
         sections.pop(RECORD, None)
     if rig.upgrade_config and RECORD not in sections:
         added = rig.upgrade_config(sections)
-        items = items + [Item(n, k, v, source) for n in added for k, v in added[n].items()]
+        items = items + [GivenValue(n, k, v, source) for n in added for k, v in added[n].items()]
     leftovers = {}
     for node, schema in schemas(rig).items():
         leftovers[node] = _only_derived(sections, node, schema)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from polestep.config import saved
 from polestep.config.items import (
-    Item,
+    GivenValue,
     as_ros_reads_it,
     checked,
     is_set_by_ros,
@@ -40,7 +40,7 @@ class _Section(NamedTuple):
 
 def file_items(
     rig: Rig, entries: list[Entry], source: str, namespace: str = "", *, inherited: bool = False
-) -> list[Item]:
+) -> list[GivenValue]:
     """Return what a file holds for the nodes in a namespace, or raise UserError.
 
     An `inherited` file is a parent launch file's, for all of its nodes, so most of it is not ours.
@@ -49,7 +49,7 @@ def file_items(
     serves_others = any(_is_a_users_node(rig, section.node) for section in sections)
     here = namespace.strip("/")
     names_our_namespace = any(section.address.startswith(f"{here}/") for section in sections)
-    items: list[Item] = []
+    items: list[GivenValue] = []
     for section in sections:
         if inherited and not section.node:  # launch itself gives the other keys to every node
             ours = {key: entry for key, entry in section.entries.items() if key in known_keys(rig)}
@@ -62,7 +62,7 @@ def file_items(
     return shared_first(saved.without_leftovers(rig, items, source))
 
 
-def report_other_nodes(rig: Rig, items: Iterable[Item]) -> None:
+def report_other_nodes(rig: Rig, items: Iterable[GivenValue]) -> None:
     """Say which sections are not the rig's, with a warning where a name looks like a slip."""
     origins: dict[str, str] = {}
     for item in items:
@@ -102,10 +102,12 @@ def _sections(entries: list[Entry], source: str) -> list[_Section]:
     return list(sections.values())
 
 
-def _section_items(rig: Rig, section: _Section, source: str, serves_others: bool) -> Iterator[Item]:
+def _section_items(
+    rig: Rig, section: _Section, source: str, serves_others: bool
+) -> Iterator[GivenValue]:
     node, known = section.node, known_keys(rig)
     for key, entry in section.entries.items():
-        item = Item(node, key, entry.value, f"{source}:{entry.line}")
+        item = GivenValue(node, key, entry.value, f"{source}:{entry.line}")
         as_typed = item if entry.quoted else item._replace(value=as_ros_reads_it(entry.value))
         is_empty_group = not entry.value and (not key or any(f"{key}." in k for k in known))
         if node == saved.RECORD:
