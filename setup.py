@@ -28,7 +28,7 @@ setup(
     license="Apache-2.0",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"polestep": ["py.typed"]},
+    package_data={"polestep": ["py.typed", "page/static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/polestep"]),
         ("share/polestep", ["package.xml"]),

@@ -35,11 +35,10 @@ class Topic(NamedTuple):
 class PageLayout:
     """How the browser page shows a rig. With the defaults it draws all from the joints."""
 
-    # Adds the rig's controls, given the page's Controls and the ShownRig.
-    panel: Callable[[Any, Any], None] | None = None
-    on_stop: Callable[[Any], None] | None = None  # an extra action for STOP, given the ShownRig
+    panel: Callable[[Any], Any] | None = None  # given the Config, returns the Panel of controls
     sends: tuple[str, ...] = ("disturbance",)  # the topics that the controls publish
     shows: tuple[str, ...] = ()  # PoseArray topics that the controls need to hear
+    true_pose: str = ""  # an Odometry topic on which physics says where a walking base really is
     # By title, each line's label and signal. A title with (°) is converted from radians.
     charts: Mapping[str, Mapping[str, str]] | None = None
     view: tuple[float, float, float] = (0.2, -1.0, 0.16)  # from the rig to the camera

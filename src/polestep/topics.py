@@ -21,6 +21,10 @@ SHARED_TOPICS = {
     "/parameter_events": "rcl_interfaces/msg/ParameterEvent",
 }
 
+# A replay gives its time on this topic, and its line of the diagnostics has this name.
+REPLAY_TIME, PLAYER = "time", "replay"
+ONLOOKERS = ("web_view", "bag_recorder")  # what these nodes said then is untrue in a replay
+
 
 def node_in(namespace: str, status_name: str) -> str | None:
     """Return the node that a line of /diagnostics is about, if it is in this namespace."""

@@ -13,7 +13,7 @@ from support import wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DESKTOP = {"viewport": {"width": 1280, "height": 720}}
-PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
+PHONE = {"viewport": {"width": 390, "height": 664}, "is_mobile": True, "has_touch": True}
 _FLAGS = [
     "--enable-unsafe-swiftshader",
     "--no-proxy-server",
@@ -23,7 +23,9 @@ _FLAGS = [
 _SPARE_THE_CPU = """
 window.requestAnimationFrame = (draw) =>
   setTimeout(() => window.frozen ? requestAnimationFrame(draw) : draw(performance.now()), 50);
-history.replaceState(null, "", `?fixedDpr=${devicePixelRatio}`);  // or slow frames blur the scene
+if (window !== top) {  // or slow frames blur the scene
+  try { history.replaceState(null, "", `?fixedDpr=${devicePixelRatio}`); } catch {}
+}
 window.cancelAnimationFrame = clearTimeout;
 const gl = WebGL2RenderingContext.prototype;
 for (const name of ["clear", "drawElements", "drawElementsInstanced", "drawArraysInstanced"]) {
@@ -31,18 +33,22 @@ for (const name of ["clear", "drawElements", "drawElementsInstanced", "drawArray
   gl[name] = function (...values) { if (window.drawing) real.apply(this, values); };
 }
 """
-_DRAW_AND_FREEZE = """() => new Promise((done) => {
-  window.drawing = true;
-  window.__viserMutable.requestRender();
-  requestAnimationFrame(() => requestAnimationFrame(() => done(window.frozen = true)));
-})"""
-_WHERE = """(name) => {
-  const {nodeRefFromName, camera, canvas} = window.__viserMutable;
-  const box = canvas.getBoundingClientRect();
-  if (!nodeRefFromName[name]) return null;
-  const {x, y} = nodeRefFromName[name].getWorldPosition(camera.position.clone()).project(camera);
+_VIEW = 'const frame = document.getElementById("scene"), view = frame.contentWindow;'
+_DRAW_AND_FREEZE = f"""() => new Promise((done) => {{
+  {_VIEW}
+  view.drawing = true;
+  view.__viserMutable.canvas.style.setProperty("opacity", 1, "important");  // it fades in by frames
+  view.__viserMutable.requestRender();
+  view.requestAnimationFrame(() => view.requestAnimationFrame(() => done(view.frozen = true)));
+}})"""
+_WHERE = f"""(name) => {{
+  {_VIEW}
+  const {{nodeRefFromName, camera}} = view.__viserMutable ?? {{}};
+  if (!(camera && nodeRefFromName[name]?.visible)) return null;
+  const box = frame.getBoundingClientRect();
+  const {{x, y}} = nodeRefFromName[name].getWorldPosition(camera.position.clone()).project(camera);
   return [box.left + box.width * (1 + x) / 2, box.top + box.height * (1 - y) / 2];
-}"""
+}}"""
 
 
 @contextlib.contextmanager
@@ -67,16 +73,21 @@ def pin(process):
     return wait_for(lambda: re.search(r"PIN .* (\d{6})", process.output))[1]
 
 
-def visit(browser, url, device, **options):
-    """Open the page in a browser profile of its own, and wait for the rig's plots."""
+def visit(browser, url, device, scene=True, **options):
+    """Open the page in a browser profile of its own, and wait for the rig's plots.
+
+    A test that does not look at the `scene` saves the seconds that it takes to load.
+    """
     context = browser.new_context(**device, **options)
     context.set_default_timeout(60_000)
     context.add_init_script(_SPARE_THE_CPU)
+    if not scene:
+        context.route("**/scene/**", lambda route: route.fulfill(body=""))
     page = context.new_page()
     page.goto(url)
-    page.add_style_tag(content=".mantine-Notifications-root { display: none }")  # "no GPU"
-    page.add_style_tag(content="canvas { opacity: 1 !important }")  # it fades in by frames
-    page.get_by_text("Plots", exact=True).first.wait_for()
+    page.locator("figure").first.wait_for()
+    if scene:
+        where(page, "/world")
     return page
 
 
@@ -84,25 +95,30 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def buttons(page):
-    """Return the labels of the server's buttons. viser's own have no id, and can linger unseen."""
-    return page.locator(".mantine-Button-root[id]").all_inner_texts()
+def field(page, name):
+    return page.get_by_role("textbox", name=name, exact=True)
 
 
-def fill(field, text):
-    """Type, and let viser send it: of what it is given within 50 ms, it sends only the last."""
-    field.fill(text)
-    field.page.evaluate("new Promise((done) => setTimeout(done, 120))")
+def enter(page, name, text):
+    """Replace a field's text key by key, and press Enter."""
+    field(page, name).select_text()
+    field(page, name).press_sequentially(text)
+    page.keyboard.press("Enter")
 
 
-def box(locator):
-    """Return an element's box, once it has stopped moving."""
-    locator.element_handle().wait_for_element_state("stable")
-    return locator.bounding_box()
+def says(page, headline):
+    """Wait for the state beside STOP."""
+    page.locator("#headline").get_by_text(headline, exact=True).wait_for()
+
+
+def notes(page, text):
+    """Wait for a text in the line under the state."""
+    page.locator("#note").get_by_text(text).wait_for()
 
 
 def centre(locator):
-    found = box(locator)
+    locator.scroll_into_view_if_needed()
+    found = locator.bounding_box()
     return found["x"] + found["width"] / 2, found["y"] + found["height"] / 2
 
 
@@ -123,24 +139,38 @@ def picture(page):
     """Draw the scene, and return a screenshot as a PIL image."""
     page.evaluate(_DRAW_AND_FREEZE)
     image = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    page.evaluate("window.drawing = window.frozen = false")
+    page.evaluate(f"() => {{ {_VIEW} view.drawing = view.frozen = false; }}")
     return image
 
 
-class Finger:
-    """Touches a page as a finger does, which playwright can only tap."""
+class Hand:
+    """Touches a page with any number of fingers, where playwright can only tap with one."""
 
     def __init__(self, page):
-        self._session = page.context.new_cdp_session(page)
+        self._session, self._fingers = page.context.new_cdp_session(page), {}
 
-    def down(self, x, y):
-        self._send("touchStart", {"x": x, "y": y})
+    def down(self, x, y, finger=0):
+        self._fingers[finger] = {"x": x, "y": y, "id": finger}
+        self._send("touchStart", self._fingers.values())
 
-    def move(self, x, y):
-        self._send("touchMove", {"x": x, "y": y})
+    def move(self, x, y, finger=0):
+        self._fingers[finger] = {"x": x, "y": y, "id": finger}
+        self._send("touchMove", self._fingers.values())
 
-    def up(self):
-        self._send("touchEnd")
+    def up(self, finger=0):
+        self._send("touchEnd", [self._fingers.pop(finger)])
 
-    def _send(self, kind, *points):
-        self._session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    def _send(self, kind, points):
+        self._session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [*points]})
+
+
+def drag(page, name, right, down):
+    """Drag a node of the scene with a finger, and return where it was let go."""
+    (x, y), hand = where(page, name), Hand(page)
+    hand.down(x, y)
+    for share in (0.25, 0.5, 0.75, 1):
+        page.wait_for_timeout(100)
+        hand.move(x + share * right, y + share * down)
+    page.wait_for_timeout(100)
+    hand.up()
+    return x + right, y + down

@@ -1,35 +1,45 @@
 """The arm's controls on the browser page."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
 
 import numpy as np
 
 from polestep.arm.settings import ArmControllerSettings
+from polestep.config.loader import Config
+from polestep.page.commands import LiveParameter, Publish
+from polestep.page.common_controls import choice_buttons, simulation_section
+from polestep.page.controls import Ball, Drag, Panel, Section
+from polestep.page.live import Live, Point
 from polestep.settings import specs
 
-if TYPE_CHECKING:  # these need viser, which the nodes do without
-    from polestep.page.controls import Controls
-    from polestep.page.shown_rig import ShownRig
+_CONTROLLER = "arm_controller"
 
 
-def add_controls(ui: "Controls", rig: "ShownRig") -> None:
+def panel(config: Config) -> Panel:
     """Drag the target, choose the mode, reset and pause."""
-    x, z = rig.live.parameters["circle_centre"]
-    target = np.array([x, 0.0, z])
+    modes = list(specs(ArmControllerSettings)["mode"].choices)
+    buttons = choice_buttons(LiveParameter(_CONTROLLER, "mode"), modes)
+    sections = [Section("Mode", [buttons], "or drag the blue ball"), simulation_section(config)]
+    return Panel(sections, [Ball(radius=1 / 36, place=_target, frame="world", grab=_grab)])
 
-    def drag(event: Any) -> None:
-        # The target is where the line of sight through the pointer meets the arm's plane.
-        eye = ui.client.camera.position
-        sight = np.array(event.end_position) - eye
-        if abs(sight[1]) > 1e-6 and np.isfinite(point := eye - sight * eye[1] / sight[1]).all():
-            target[:] = point.clip(-rig.scene.size / 2, rig.scene.size / 2)
-            rig.link.send_point("tip_target", "world", (target[0], 0.0, target[2]))
 
-    ui.heading("Choose a mode, or drag the blue ball")
-    ui.ball(rig.scene.size / 36, target.copy, drag)
-    ui.choice(
-        specs(ArmControllerSettings)["mode"].choices,
-        lambda mode: rig.link.configure({"mode": mode}),
-        lambda: rig.live.parameters["mode"],
-    )
-    rig.add_simulation_buttons(ui)
+def _target(live: Live) -> tuple[str, Point]:
+    """Return the target that the controller reports. While it has none, the ball is at the tip."""
+    try:
+        x, z = (float(live.value(_CONTROLLER, key) or "") for key in ("target_x", "target_z"))
+    except ValueError:
+        return "tip", (0.0, 0.0, 0.0)
+    return "world", (x, 0.0, z)
+
+
+def _grab(_live: Live, _start: Drag) -> Callable[[Drag], Publish | None]:
+    return _aim
+
+
+def _aim(drag: Drag) -> Publish | None:
+    """Aim where the line of sight through the pointer meets the arm's plane, y = 0."""
+    eye, sight = np.array(drag.eye), np.subtract(drag.pointer, drag.eye)
+    if abs(sight[1]) < 1e-6:
+        return None
+    x, _, z = (eye - sight * eye[1] / sight[1]).tolist()
+    return Publish("tip_target", (x, 0.0, z), "world")

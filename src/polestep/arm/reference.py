@@ -35,6 +35,13 @@ class Reference:
         self._waiting: list[tuple[float, Trajectory]] = []  # each with the seconds until it starts
         self._state: State | None = None
 
+    @property
+    def tip_target(self) -> Pair | None:
+        """Where the path takes the tip, or the centre of a circle; None if there is no path."""
+        if isinstance(self._path, Spline):
+            return self.settings.model.tip(self._path.goal)
+        return self.settings.circle_centre if self._path else None
+
     def forget(self) -> None:
         """Drop every path, so that the next one is the mode's own."""
         self._path, self._goal, self._followed, self._waiting = None, None, None, []

@@ -25,7 +25,7 @@ RIG = Rig(
     },
     figures=figures.summary,
     page=PageLayout(
-        panel=panel.add_controls,
+        panel=panel.panel,
         sends=("tip_target",),
         charts={
             "Joint angles (°)": {joint: f"position/{joint}" for joint in Arm.joints},

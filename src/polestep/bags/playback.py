@@ -11,29 +11,52 @@ _LONGEST_STEP = 0.1  # s; time lost to a stall is not made up in a burst
 
 
 class Playback:
-    """`position` and `duration` are in seconds from the bag's first message."""
+    """`position` and `duration` are in seconds from the bag's first message.
+
+    People are shown `time` and `length`, which count from the first state, as a report does.
+    """
 
     def __init__(self, bag: Bag, settings: PlayerSettings) -> None:
-        self._bag, self._settings = bag, settings
-        self.duration = (bag.end - bag.start) / 1e9
+        self._bag, self._settings, self.speed = bag, settings, settings.speed
+        self.topics = [*DISPLAYS, *filter(None, [bag.rig.page.true_pose])]
+        self.duration = self._position_of(bag.end)
         if settings.offset >= self.duration:
             raise UserError(
                 f"offset is {settings.offset:g} s, but {bag.path} lasts {self.duration:.1f} s. "
                 "Choose a smaller one."
             )
-        self._rewind()
+        self.first_state = self._position_of(next(bag.raw(["joint_states"]))[1])
+        self.length = self.duration - self.first_state
+        self.seek(settings.offset)
 
-    def _rewind(self) -> None:
-        self.position = self._settings.offset
-        self._messages = self._bag.raw(DISPLAYS, self._bag.start + round(self.position * 1e9))
+    @property
+    def time(self) -> float:
+        """Seconds since the first state. While messages are yielded, it is that of each."""
+        return max(self.position - self.first_state, 0.0)
+
+    def where(self) -> str:
+        """Return the time and the length, for a person."""
+        return f"at {self.time:.1f} of {self.length:.1f} s"
+
+    def seek(self, position: float) -> None:
+        """Go on from a position."""
+        self.position = position
+        self._messages = self._bag.raw(self.topics, self._bag.start + round(position * 1e9))
         self._next = next(self._messages, None)
 
     def advance(self, seconds: float) -> Iterator[tuple[str, bytes]]:
         """Yield the topic and the serialized message of all that falls due in this much time."""
         if self.position >= self.duration and self._settings.loop:
-            self._rewind()
-        step = min(seconds, _LONGEST_STEP) * self._settings.speed
-        self.position = min(self.position + step, self.duration)
-        while self._next and (self._next[1] - self._bag.start) / 1e9 <= self.position:
+            self.seek(self._settings.offset)
+        return self.play_to(self.position + min(seconds, _LONGEST_STEP) * self.speed)
+
+    def play_to(self, position: float) -> Iterator[tuple[str, bytes]]:
+        """Yield all that is due by a position."""
+        while self._next and (due := self._position_of(self._next[1])) <= position:
+            self.position = due
             yield self._next[0], self._next[2]
             self._next = next(self._messages, None)
+        self.position = min(position, self.duration)
+
+    def _position_of(self, arrival: int) -> float:
+        return (arrival - self._bag.start) / 1e9

@@ -39,14 +39,17 @@ class Walker:
         self._plan = np.tile([0, 0, 0, self._hips[0], 0, 0, self._hips[1], 0.0], (self._horizon, 1))
         self._swing: int | None = None  # the foot that moves next, while stepping
 
-    def step(self, velocity: Velocity | None) -> Feet:
-        """Return the next foot targets. (0, 0) marches, and None comes to a stand."""
+    def step(self, velocity: Velocity | None, lift_scale: float = 1.0) -> Feet:
+        """Return the next foot targets. (0, 0) marches, and None comes to a stand.
+
+        `lift_scale` sets the height of the steps that are yet to be planned.
+        """
         if velocity is not None:
             self.walking = True
         if not self.walking:
             return self._standing
         if len(self._plan) <= self._horizon:
-            self._plan = np.vstack([self._plan, self._plan_more(velocity)])
+            self._plan = np.vstack([self._plan, self._plan_more(velocity, lift_scale)])
         self._plan = self._plan[1:]
         # The rest of the mass stays between the feet, so the base has to go further than the ZMP.
         ahead = self._plan[: self._horizon]
@@ -63,7 +66,7 @@ class Walker:
             return False
         return bool(np.abs(self._preview.state[0] - self._plan[0, :2]).max() < _AT_REST)
 
-    def _plan_more(self, velocity: Velocity | None) -> Array:
+    def _plan_more(self, velocity: Velocity | None, lift_scale: float) -> Array:
         """Return the rows that follow the plan: a step, the last shift of weight, or standing."""
         last = self._plan[-1]
         centres = last[2:].reshape(2, 3)[:, :2] - [(0, hip) for hip in self._hips]
@@ -83,7 +86,7 @@ class Walker:
         column = 2 + 3 * swing
         travel = (1 - np.cos(math.pi * phase)) / 2
         rows[:, column : column + 2] += np.outer(travel, landing - centres[swing])
-        rows[:, column + 2] = self._gait.lift * 4 * travel * (1 - travel)
+        rows[:, column + 2] = lift_scale * self._gait.lift * 4 * travel * (1 - travel)
         return rows
 
     def _shift_weight(self, zmp: Array) -> Array:

@@ -1,82 +1,106 @@
 """The biped's controls on the browser page."""
 
-import time
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from polestep.biped.settings import MOTIONS
-from polestep.numerics.arrays import Array
+from polestep.config.loader import Config
+from polestep.page.commands import Call, Is, IsNot, LiveParameter, Publish, Reported, WaitUntil
+from polestep.page.controls import (
+    Ball,
+    Button,
+    Control,
+    Drag,
+    NumberField,
+    Panel,
+    Section,
+    WalkButton,
+)
+from polestep.page.live import Live, Point
 
-if TYPE_CHECKING:  # these need viser, which the nodes do without
-    from polestep.page.controls import Action, Controls
-    from polestep.page.shown_rig import ShownRig
-
+_MOTION = "biped_motion"
 _WALK = 2 / 3  # of the gait's fastest
-_SLIDERS = {  # by parameter, the label and the largest value in mm
-    "sway_amplitude": ("Sway", 50),
-    "squat_depth": ("Squat", 30),
-    "foot_reach": ("Foot reach", 35),
-    "foot_lift": ("Foot lift", 30),
-}
+_HEADROOM = 1.2  # a slider's end, over the size that the parameter file gives its motion
+_HIGHEST_MARCH = 2.0  # times `gait.lift`
+_LEAST_SLIDER = 10  # mm
+_PATIENCE = 4.0  # s for the targets, and then the legs, to come to a stand
+
+_STAND = Publish("motion", "stand")  # which also drops a foot's goal
+# A motion goes on behind stopped servos, so it is ended before they are enabled.
+_ENABLE = (
+    _STAND,
+    WaitUntil(Is(Reported(_MOTION, "settled"), "True"), _PATIENCE),
+    Call("enable", True),
+)
+# The robot is put on its feet only when its legs stand, or it would fall again.
+_RESET = (*_ENABLE, WaitUntil(Is(Reported(_MOTION, "standing"), "True"), _PATIENCE), Call("reset"))
 
 
-def add_controls(ui: "Controls", rig: "ShownRig") -> None:
-    """Enable, hold-to-walk, the motions and their sizes, and a ball on each foot."""
-    link, gait = rig.link, rig.config.parameters("biped_motion")
-    ahead, aside = _WALK * gait["gait.max_speed"], _WALK * gait["gait.max_side_speed"]
-    ways = {
-        "Left": (0.0, aside),
-        "Forward": (ahead, 0.0),
-        "Back": (-ahead, 0.0),
-        "Right": (0.0, -aside),
-    }
-
-    def beat(way: str) -> None:
-        rig.walk.beat(ways[way], time.monotonic())
-
-    power: dict[str, Action] = {"Enable": partial(link.call, "enable", True)}
-    if rig.config.parameters("krs3301_bridge")["emulated"]:  # physics, where it can fall
-        power["Reset"] = partial(link.call, "reset")
-    ui.buttons(power, color="green")
-    ui.heading("Hold to walk")
-    ui.buttons({way: partial(beat, way) for way in ways}, hold=True)
-    ui.heading("Motions, in mm. Or drag a foot by its ball")
-    ui.choice(
-        MOTIONS,
-        partial(link.send_text, "motion"),
-        partial(rig.live.value, "biped_motion", "motion"),
-    )
-    for key, (label, most) in _SLIDERS.items():
-        slider = ui.slider(label, (0, most), 1.0, round(1000 * rig.live.parameters[key]))
-        rig.bind_parameter(ui, key, slider, scale=1000)
-    for side in range(2):
-        _foot(ui, rig, side)
+def panel(config: Config) -> Panel:
+    """Enable, go limp, hold-to-walk, the motions with their sizes, and a ball on each foot."""
+    values = config.parameters(_MOTION)
+    has_physics = IsNot(Reported("biped_sim", "fallen"), None)
+    power = [
+        Button("Enable", _ENABLE, look="go"),
+        Button("Go limp", [Call("enable", False)], confirm="Hold it, then press again", halts=True),
+        Button("Reset", _RESET, shown=has_physics),
+    ]
+    sections = [
+        Section("", [power]),
+        Section("Walk", [_walk_buttons(values)], "while you hold a button"),
+        Section("Motions", _motion_rows(values), "or drag a foot by its ball"),
+    ]
+    toe = (0.45 * values["body.sole_length"], 0.0, 0.13 * values["body.sole_length"])
+    return Panel(sections, [_foot_ball(side, toe) for side in range(2)], on_stop=[_STAND])
 
 
-def stand(rig: "ShownRig") -> None:
-    """End the motion, so that it does not start again with the next enable."""
-    rig.link.send_text("motion", "stand")
+def _walk_buttons(values: Mapping[str, Any]) -> list[Control]:
+    ahead, aside = _WALK * values["gait.max_speed"], _WALK * values["gait.max_side_speed"]
+    return [
+        WalkButton("Left", (0.0, aside)),
+        WalkButton("Forward", (ahead, 0.0)),
+        WalkButton("Back", (-ahead, 0.0)),
+        WalkButton("Right", (0.0, -aside)),
+    ]
 
 
-def _foot(ui: "Controls", rig: "ShownRig", side: int) -> None:
-    """Add a ball at the toe of the left foot (side 0) or the right, which drags that foot."""
-    scene = rig.scene
-    toe = np.array([scene.size / 6, 0, scene.size / 20, 1])
-    start_pointer, start_soles = np.zeros(3), np.empty((0, 3))
+def _motion_rows(values: Mapping[str, Any]) -> list[list[Control]]:
+    """Return a row for each motion: its button, and then its sizes."""
 
-    def place() -> Array:
-        return scene.on_screen((scene.robot.locate(f"{'lr'[side]}_sole") @ toe)[:3])
+    def start(motion: str) -> Button:
+        running = Is(Reported(_MOTION, "motion"), motion)
+        action = [Publish("motion", motion)]
+        return Button(motion.title(), action, lit=running, moves=motion != "stand")
 
-    def drag(event: Any) -> None:
-        nonlocal start_pointer, start_soles
-        pointer = scene.robot.locate("base_link")[:3, :3].T @ event.end_position
-        if event.phase == "start":
-            start_pointer, start_soles = pointer, np.array(rig.live.poses.get("foot_targets", []))
-        elif len(start_soles) == 2:
+    def size(label: str, key: str, millimetres: float = 1000.0, most: float = 0.0) -> NumberField:
+        end = max(round(millimetres * max(most, _HEADROOM * values[key])), _LEAST_SLIDER)
+        source = LiveParameter(_MOTION, key)
+        return NumberField(label, source, unit="mm", scale=millimetres, limits=(0, end), step=1)
+
+    step_height = size("Height", "march_scale", 1000 * values["gait.lift"], _HIGHEST_MARCH)
+    return [
+        [start("stand")],
+        [start("sway"), size("Width", "sway_amplitude")],
+        [start("squat"), size("Depth", "squat_depth")],
+        [start("foot"), size("Reach", "foot_reach"), size("Lift", "foot_lift")],
+        [start("march"), step_height],
+    ]
+
+
+def _foot_ball(side: int, toe: Point) -> Ball:
+    """Return a ball at the toe of the left foot (side 0) or the right, which drags that foot."""
+
+    def grab(live: Live, start: Drag) -> Callable[[Drag], Publish | None]:
+        start_soles = np.array(live.poses.get("foot_targets", []))
+
+        def move(drag: Drag) -> Publish | None:
+            if len(start_soles) != 2:
+                return None
             soles = start_soles.copy()
-            soles[side] += pointer - start_pointer
-            rig.link.send_poses("foot_goals", "base_link", soles.tolist())
+            soles[side] += np.subtract(drag.pointer, start.pointer)
+            return Publish("foot_goals", soles.tolist(), "base_link")
 
-    ui.ball(scene.size / 18, place, drag)
+        return move
+
+    return Ball(1 / 18, lambda _: (f"{'lr'[side]}_sole", toe), "base_link", grab)

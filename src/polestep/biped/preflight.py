@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from polestep.biped.gait import Velocity
-from polestep.biped.rehearsal import Rehearsal, Worst, bench_script, fastest, walk_script
+from polestep.biped.rehearsal import (
+    Rehearsal,
+    Worst,
+    bench_script,
+    fastest,
+    march_script,
+    walk_script,
+)
 from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
 
@@ -55,7 +62,7 @@ class Preflight:
         ahead, aside = gait.max_speed, gait.max_side_speed
         return {
             **{name: bench_script(settings, name) for name in ("stand", "sway", "squat", "foot")},
-            "march": walk_script(settings, (0, 0)),
+            "march": march_script(settings),
             f"walk ±{ahead:g} m/s": walk_script(settings, (ahead, 0)),
             f"sideways ±{aside:g} m/s": walk_script(settings, (0, aside)),
         }

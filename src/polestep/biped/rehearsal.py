@@ -41,14 +41,21 @@ def bench_script(settings: MotionSettings, motion: str) -> Iterator[Feet]:
         yield bench.step("stand", settings)
 
 
-def walk_script(settings: MotionSettings, velocity: Velocity) -> Iterator[Feet]:
+def walk_script(
+    settings: MotionSettings, velocity: Velocity, lift_scale: float = 1.0
+) -> Iterator[Feet]:
     """Yield the foot targets of five steps at a velocity, five at its opposite, and the stop."""
     walker = Walker(settings)
     for sign in (1, -1):
         for _ in range(round(5 * settings.gait.step_time * settings.rate)):
-            yield walker.step((sign * velocity[0], sign * velocity[1]))
+            yield walker.step((sign * velocity[0], sign * velocity[1]), lift_scale)
     while walker.walking:
         yield walker.step(None)
+
+
+def march_script(settings: MotionSettings) -> Iterator[Feet]:
+    """Yield the foot targets of ten steps on the spot, and the stop."""
+    return walk_script(settings, (0, 0), settings.march_scale)
 
 
 class Rehearsal:

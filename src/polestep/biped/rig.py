@@ -64,10 +64,10 @@ RIG = Rig(
     },
     figures=figures.summary,
     page=PageLayout(
-        panel=panel.add_controls,
-        on_stop=panel.stand,
+        panel=panel.panel,
         sends=("cmd_vel", "motion", "foot_goals"),
         shows=("foot_targets",),
+        true_pose="ground_truth",
         charts={
             "Left leg (°)": _leg_chart("l"),
             "Right leg (°)": _leg_chart("r"),

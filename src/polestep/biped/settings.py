@@ -85,6 +85,7 @@ class MotionSettings(StandingSettings):
     weight_shift: float = setting(
         0.04, "Shift over the left foot before the right one lifts", "m", low=0, high=0.5, live=True
     )
+    march_scale: float = setting(1.0, "March's steps, over gait.lift", low=0, high=20, live=True)
     gait: Gait = Gait()
     enable_stamped_cmd_vel: bool = setting(False, "Take cmd_vel as TwistStamped, and not as Twist")
 

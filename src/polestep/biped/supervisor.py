@@ -14,7 +14,7 @@ import numpy as np
 from polestep.biped.gait import Velocity, Walker
 from polestep.biped.leg import Unreachable
 from polestep.biped.motions import Bench, Smooth
-from polestep.biped.rehearsal import Rehearsal, bench_script, fastest, walk_script
+from polestep.biped.rehearsal import Rehearsal, bench_script, fastest, march_script, walk_script
 from polestep.biped.robot import Angles, Feet, Robot
 from polestep.biped.settings import MotionSettings
 from polestep.errors import UserError
@@ -26,7 +26,8 @@ _PAUSE_AFTER = 0.07  # s of silence after which the motion waits
 _RESTART_AFTER = {"joint_commands": 0.18, "joint_states": 0.5}
 _GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
 STILL = 0.001  # m/s or rad/s; less is a joystick's noise or a rounding error, and counts as zero
-_STANDS_WITHIN = 0.2  # rad
+_STANDS_WITHIN = 0.2  # rad from the standing pose, at which a motion may start
+_ARRIVED_WITHIN = 0.05  # rad, at which the legs are reported as standing
 
 
 class MotionSupervisor:
@@ -50,10 +51,21 @@ class MotionSupervisor:
         self.configure(settings)
         self._restart(self._feet)
 
+    @property
+    def settled(self) -> bool:
+        """Whether every motion has ended, and the targets rest in the standing pose."""
+        moving = self._walker.walking or self._bench.moving
+        return self.doing == "stand" and not moving and self._pose.at(self._standing)
+
+    @property
+    def standing(self) -> bool:
+        """Whether the measured legs have come to that pose too."""
+        return self.settled and self._off_standing() < _ARRIVED_WITHIN
+
     def configure(self, settings: MotionSettings) -> None:
         """Take new live settings, or raise UserError if the legs cannot do their motion."""
         if settings.motion == "march":
-            script = walk_script(settings, (0, 0))
+            script = march_script(settings)
         else:  # the same path in fewer samples, so that a slider does not hold up the next step
             script = bench_script(replace(settings, rate=10.0, period=4.0), settings.motion)
         if fault := Rehearsal(settings, script).fault:
@@ -116,16 +128,22 @@ class MotionSupervisor:
         driven = any(self._velocity) and now - self._velocity_time < _VELOCITY_TIMEOUT
         self.doing = wish = "walk" if driven else "goal" if self._goal else self._settings.motion
         velocity = {"walk": self._velocity, "march": (0.0, 0.0)}.get(wish)
+        lift_scale = self._settings.march_scale if wish == "march" else 1.0
         if self._walker.walking:
-            return self._walker.step(velocity)
+            return self._walker.step(velocity, lift_scale)
         if self._bench.moving:
             return self._bench.step(wish, self._settings)
         if wish in ("goal", "stand") or not self._pose.at(self._standing):
             return self._robot.fk(self._pose.step(self._goal or self._standing).tolist())
-        if np.abs(np.subtract(self._measured, self._standing)).max() > _STANDS_WITHIN:
+        if self._off_standing() > _STANDS_WITHIN:
             self.doing = "waiting for the legs to stand"
             return self._feet
-        return self._walker.step(velocity) if velocity else self._bench.step(wish, self._settings)
+        if velocity:
+            return self._walker.step(velocity, lift_scale)
+        return self._bench.step(wish, self._settings)
+
+    def _off_standing(self) -> float:
+        return float(np.abs(np.subtract(self._measured, self._standing)).max())
 
     def _silent(self, now: float) -> str:
         late = (topic for topic, then in self._heard.items() if now - then > _RESTART_AFTER[topic])

@@ -1,36 +1,40 @@
 """The cart-pole's controls on the browser page."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+import math
 
-if TYPE_CHECKING:  # these need viser, which the nodes do without
-    from polestep.page.controls import Controls
-    from polestep.page.shown_rig import ShownRig
+from polestep.config.loader import Config
+from polestep.page.commands import Is, LiveParameter, OnlyIf, Reported, SetParameter, TopicNumber
+from polestep.page.common_controls import START_AGAIN, push_buttons, simulation_section
+from polestep.page.controls import Button, NumberField, Panel, Section, Switch
+
+_LQR = "cartpole_lqr"
+_TARGET_RANGE = 0.75  # of the rail
 
 
-def add_controls(ui: "Controls", rig: "ShownRig") -> None:
-    """Push, target, Q and R, reset and pause."""
-    link, gains = rig.link, rig.live.parameters
-    rig.add_push_buttons(ui, "cart", ("← Push", "Push →"))
-    track = round(rig.config.plant_settings().track_limit * 0.75, 2)
-    target = ui.slider("Target (m)", (-track, track), 0.01, 0.0)
-    ui.bind(
-        target,
-        partial(link.send_number, "cart_target"),
-        partial(rig.live.number, "cartpole_lqr", "target"),
+def panel(config: Config) -> Panel:
+    """Swing up, push, the target, Q and R, reset and pause."""
+    swing_up = LiveParameter(_LQR, "swing_up")
+    allow_swing_up = OnlyIf(Is(swing_up, False), SetParameter(_LQR, "swing_up", True))
+    starts_hanging = math.cos(config.plant_settings().initial_state[1]) < 0
+    if starts_hanging:
+        again = Button("Swing up again", [allow_swing_up, *START_AGAIN], look="main")
+    else:
+        again = Button("Start again", START_AGAIN, look="main")
+
+    end = round(config.plant_settings().track_limit * _TARGET_RANGE, 2)
+    aim = TopicNumber("cart_target", Reported(_LQR, "target"))
+    target = NumberField("Target", aim, unit="m", limits=(-end, end))
+    x, angle, speed, turn_rate = (
+        NumberField(f"Q {name}", LiveParameter(_LQR, "q", index))
+        for index, name in enumerate(("x", "θ", "dx/dt", "dθ/dt"))
     )
-    ui.heading("LQR weights")
-
-    def half_of_q(start: int) -> Any:
-        return tuple(gains["q"][start : start + 2])
-
-    def send_q(_: Any) -> None:
-        link.configure({"q": [*halves[0].value, *halves[1].value]})
-
-    halves = [
-        ui.bind(ui.gui.add_vector2(label, half_of_q(i), step=0.01), send_q, partial(half_of_q, i))
-        for i, label in ((0, "Q: x, θ"), (2, "Q: their rates"))
-    ]
-    rig.bind_parameter(ui, "r", ui.gui.add_number("R", gains["r"], step=0.0001))
-    rig.bind_parameter(ui, "swing_up", ui.gui.add_checkbox("Swing up", gains["swing_up"]))
-    rig.add_simulation_buttons(ui)
+    force = NumberField("R", LiveParameter(_LQR, "r"))
+    weights = ([x, speed], [angle, turn_rate], (force, Switch("Swing up", swing_up)))
+    return Panel(
+        [
+            Section("", [[again]]),
+            Section("Cart", [push_buttons(config, "cart", "← Push", "Push →"), [target]]),
+            Section("LQR weights", weights, hint="Enter sends a value"),
+            simulation_section(config),
+        ]
+    )

@@ -21,7 +21,7 @@ RIG = Rig(
     topics={"cart_target": Topic("std_msgs/msg/Float64", figures.read_cart_target)},
     figures=figures.summary,
     page=PageLayout(
-        panel=panel.add_controls,
+        panel=panel.panel,
         sends=("disturbance", "cart_target"),
         charts={
             "Pole angle (°)": {"pole": "position/pole"},

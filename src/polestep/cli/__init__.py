@@ -20,6 +20,7 @@ COMMANDS = {
     "preflight": "check the biped's motions against your robot",
     "servo": "set up, calibrate and diagnose Kondo servos",
     "report": "print the figures of a recorded run, and plot it",
+    "replay": "show a recorded run on the browser page",
 }
 
 

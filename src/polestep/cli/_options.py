@@ -13,6 +13,15 @@ def add_rig_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add BAG, and the options that find a rig in it."""
+    add = parser.add_argument
+    add("bag", type=Path, metavar="BAG", help="a bag's folder, or a file in it")
+    add("--namespace", help="which rig, if the bag holds several; / is the root")
+    add("--topic", help="the one with the states, if the bag has several")
+    add("--rig", metavar="MODULE:NAME", help="a rig of your own, if the bag has no rig_config")
+
+
 def add_config_options(parser: argparse.ArgumentParser) -> None:
     """Add `--params` and `--set`, to pass to `load_config` as `args.params` and `args.set`."""
     parser.add_argument(

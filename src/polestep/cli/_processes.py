@@ -10,10 +10,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
 _GRACE = 10.0  # s for a node to leave by itself
+_RESTARTS = 3
+_BAD_INPUT = 2  # the exit code of a node that another start would not help
 
 
 class Processes:
@@ -24,6 +27,7 @@ class Processes:
     ) -> None:
         self._namespace, self._arguments, self._show = namespace, arguments, show
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._spares: dict[str, list[Callable[[], None]]] = {}  # by node, the restarts left
         self._pipes: dict[int, bytes] = {}  # with what has come of the current line
 
     def start(self, executable: str, parameters: Mapping[str, Any], name: str = "") -> None:
@@ -67,13 +71,25 @@ class Processes:
             self._show(line)
         return lines
 
+    def start_viewer(self, executable: str, parameters: Mapping[str, Any]) -> None:
+        """Start a node whose end is not the run's. After a crash it is started again."""
+        self.start(executable, parameters)
+        self._spares[executable] = [partial(self.start, executable, parameters)] * _RESTARTS
+
     def death(self) -> str | None:
-        """Say which node has ended, and how, if one has."""
-        for name, process in self._running.items():
+        """Say which node has ended, and how, if one has that the run needs."""
+        for name, process in list(self._running.items()):
             if (code := process.poll()) is not None:
                 self.relay(0)
                 how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
-                return f"{name} {how}"
+                if name not in self._spares:
+                    return f"{name} {how}"
+                del self._running[name]
+                if self._spares[name] and code not in (0, _BAD_INPUT):
+                    self._show(f"{name} {how}, and is started again.")
+                    self._spares[name].pop()()
+                else:
+                    self._show(f"{name} {how}. The rig goes on without it.")
         return None
 
     def failed(self, executable: str) -> bool:

@@ -123,7 +123,9 @@ def _supervise(
         if (death := processes.death()) or signals:
             return death
     processes.start("rig_info", {"rig_config": planned.config.text(), **planned.clock})
-    for node in ([] if args.headless else ["web_view"]) + planned.nodes:
+    if not args.headless:
+        processes.start_viewer("web_view", planned.parameters("web_view"))
+    for node in planned.nodes:
         processes.start(planned.executable(node), planned.parameters(node), node)
     watcher, end = Watcher(planned.config.rig, args.namespace, planned.nodes), math.inf
     try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import Progress
 
+from polestep.cli._options import add_bag_arguments
 from polestep.config.loader import config_from_text, load_config
 from polestep.errors import UserError, printable, suggest
 from polestep.optional import require
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
-    parser.add_argument("bag", type=Path, metavar="BAG", help="a bag's folder, or a file in it")
+    add_bag_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -29,11 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the plots, as .png, .pdf or .svg (default: BAG-report.png in the current folder)",
     )
     parser.add_argument("--csv", type=Path, metavar="FILE", help="also write a row for each state")
-    parser.add_argument("--namespace", help="which rig, if the bag holds several; / is the root")
-    parser.add_argument("--topic", help="the one with the states, if the bag has several")
-    parser.add_argument(
-        "--rig", metavar="MODULE:NAME", help="a rig of your own, if the bag has no rig_config"
-    )
     parser.add_argument(
         "--joint",
         action="append",

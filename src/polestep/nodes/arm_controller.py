@@ -58,10 +58,13 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:
-        """Give the mode, and say if a motor is at its limit."""
+        """Give the mode and the tip's target, and say if a motor is at its limit."""
         mode, saturated = self.settings.mode, self._controller.saturated
         message = _DOING[mode] + (", at the torque limit" if saturated else "")
-        return self._health.status(Status(WARN if saturated else OK, message, {"mode": mode}))
+        values: dict[str, object] = {"mode": mode}
+        if target := self._controller.reference.tip_target:
+            values["target_x"], values["target_z"] = (round(metres, 6) for metres in target)
+        return self._health.status(Status(WARN if saturated else OK, message, values))
 
     def close(self) -> None:
         """Stop serving goals."""
@@ -73,6 +76,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._joints.publish_command(stamp, self._feedback.answer(time, reading))
         self._health.note_answer()
         self._publish_reference(time)
+        self._announce_target()
         if self._action:
             self._action.update()
 
@@ -108,6 +112,10 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
     def _show_hold(self) -> None:
         if self.settings.mode != "hold":
             self.set_parameters([Parameter("mode", value="hold")])
+        self._announce_target()
+
+    def _announce_target(self) -> None:
+        self.diagnostics.announce(self._controller.reference.tip_target)
 
 
 def main() -> None:

@@ -6,16 +6,17 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from polestep.bags.settings import PlayerSettings
 from polestep.errors import UserError
 from polestep.optional import require
+from polestep.rig import topic_types
 from polestep.ros.diagnostics import Status
 from polestep.ros.messages import message_class
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.process import run
-from polestep.topics import DISPLAYS, node_in
+from polestep.topics import ONLOOKERS, PLAYER, REPLAY_TIME, node_in
 
 _DISCOVERY = 2.0  # s to wait before playing, in which a controller under replay/ would show up
 
@@ -35,10 +36,12 @@ class BagPlayer(RigNode[PlayerSettings]):
         self._playback = Playback(self._bag, self.settings)
         for topic, text in self._bag.descriptions().items():
             self.create_publisher(String, f"replay/{topic}", LATCHED).publish(String(data=text))
+        kinds = {topic: message_class(kind) for topic, kind in topic_types([self._bag.rig]).items()}
         self._out = {
-            topic: self.create_publisher(message_class(kind), f"replay/{topic.lstrip('/')}", 100)
-            for topic, kind in DISPLAYS.items()
+            topic: self.create_publisher(kinds[topic], f"replay/{topic.lstrip('/')}", 100)
+            for topic in self._playback.topics
         }
+        self._time = self.create_publisher(Float64, f"replay/{REPLAY_TIME}", 10)
         self._commands = self.resolve_topic_name("replay/joint_commands")
         self._played_until = time.monotonic() + _DISCOVERY
         self.every(0.005, self._play)
@@ -46,9 +49,7 @@ class BagPlayer(RigNode[PlayerSettings]):
 
     def diagnose(self) -> Status:
         """Say where in the bag the replay is."""
-        return Status(
-            message=f"at {self._playback.position:.1f} of {self._playback.duration:.1f} s"
-        )
+        return Status(message=self._playback.where())
 
     def close(self) -> None:
         """Close the bag."""
@@ -66,6 +67,8 @@ class BagPlayer(RigNode[PlayerSettings]):
                 message = deserialize_message(bytes(data), self._out[topic].msg_type)
                 self._move_here(topic, message)
                 self._out[topic].publish(message)
+                if topic == "joint_states":
+                    self._time.publish(Float64(data=self._playback.time))
 
     def _move_here(self, topic: str, message: Any) -> None:
         """Give a message today's time, so that a loop never steps back, and the replay's names."""
@@ -77,12 +80,14 @@ class BagPlayer(RigNode[PlayerSettings]):
         elif hasattr(message, "header"):
             message.header.stamp = self.get_clock().now().to_msg()
         if topic == "/diagnostics":
-            message.status = [s for s in message.status if node_in(self._bag.namespace, s.name)]
-            for line in message.status:
-                line.name = self.frame(f"replay/{node_in(self._bag.namespace, line.name)}")
+            lines = [(node_in(self._bag.namespace, line.name), line) for line in message.status]
+            lines = [(node, line) for node, line in lines if node and node not in ONLOOKERS]
+            for node, line in lines:
+                line.name = self.frame(f"replay/{node}")
+            message.status = [line for _, line in lines]
 
     def _show_position(self) -> None:
-        line = DiagnosticStatus(name=self.frame("replay/replay"), message=self.diagnose().message)
+        line = DiagnosticStatus(name=self.frame(f"replay/{PLAYER}"), message=self._playback.where())
         self._out["/diagnostics"].publish(DiagnosticArray(status=[line]))
 
 

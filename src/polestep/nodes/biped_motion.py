@@ -48,6 +48,7 @@ class BipedMotion(RigNode[MotionSettings]):
             message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
             self._targets.publish(message)
+        self.diagnostics.announce(self._progress())
 
     def _on_velocity(self, message: Twist) -> None:
         asked = (message.linear.x, message.linear.y)
@@ -85,7 +86,11 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def diagnose(self) -> Status:
         doing = self._supervisor.doing
-        return Status(WARN if doing.startswith("waiting") else OK, doing, {"motion": doing})
+        return Status(WARN if doing.startswith("waiting") else OK, doing, self._progress())
+
+    def _progress(self) -> dict[str, object]:
+        legs = self._supervisor
+        return {"motion": legs.doing, "settled": legs.settled, "standing": legs.standing}
 
 
 def main() -> None:

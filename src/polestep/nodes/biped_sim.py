@@ -77,6 +77,7 @@ class BipedSim(RigNode[PhysicsSettings]):
         if self._fallen:
             status = Status(ERROR, "The robot has fallen. Call reset to stand it up.")
         status.values["tilt"] = f"{math.degrees(self._physics.tilt):.1f}"
+        status.values["fallen"] = self._fallen
         return status
 
     def close(self) -> None:

@@ -55,9 +55,10 @@ class CartPoleLqr(RigNode[LqrSettings]):
             self.warn(
                 "cart_target", f"{message.data:g} m is too near an end; going to {target:g} m"
             )
+        self.diagnostics.announce(target)
 
     def _announce_changes(self) -> None:
-        """Publish a new phase at once, and log why the pole stays down."""
+        """Publish a new phase or target at once, and log why the pole stays down."""
         phase, trouble = self._controller.phase, self._controller.trouble
         if trouble and not self._trouble:
             self.get_logger().warning(trouble)
@@ -66,6 +67,7 @@ class CartPoleLqr(RigNode[LqrSettings]):
                 self.get_logger().warning(_LOST)
             self.diagnostics.publish()
         self._phase, self._trouble = phase, trouble
+        self.diagnostics.announce(self._controller.target)
 
 
 def main() -> None:

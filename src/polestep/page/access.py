@@ -29,6 +29,8 @@ class Access:
 
     def refusal(self, guess: str, now: float) -> str:
         """Return why a guess is refused, or nothing for the right PIN."""
+        if not guess.strip():
+            return "Type the six digits first."
         if (wait := self._wrong[0] + GUESS_WINDOW - now) > 0:
             return f"Too many wrong PINs. Try again in {math.ceil(wait)} s."
         if _same("".join(guess.split()), self.pin):

@@ -1,116 +1,164 @@
-"""One browser's widgets. They exist for that connection alone, so no other can work them."""
+"""A rig's controls, as data. The browser draws them from `describe`, and follows `state`."""
 
 import math
-import time
+import re
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-import viser
+from polestep.errors import UserError
+from polestep.numerics.arrays import Pair
+from polestep.page.commands import Is, LiveParameter, Publish, Step, TopicNumber
+from polestep.page.live import Live, Point
 
-from polestep.numerics.arrays import Array
-from polestep.page import style
-from polestep.page.hold_to_walk import BEAT_RATE
-
-Action = Callable[[], None]
-_HANDS_OFF = 2.0  # s after an edit in which a widget is not set back to the rig's value
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-class Controls:
-    """Widgets that come and go together. `submit` passes an action to the page's own thread."""
+@dataclass(frozen=True)
+class Control:
+    """What all controls have. One that `moves` servos is refused unless they are enabled."""
 
-    def __init__(
-        self, client: viser.ClientHandle, submit: Callable[[Action], None], order: int
-    ) -> None:
-        self.client, self.gui, self._submit = client, client.gui, submit
-        self.folder = self.gui.add_folder(None, order=order)
-        self._followers: list[Action] = []
-        self._balls: list[viser.IcosphereHandle] = []
+    label: str
+    _: KW_ONLY
+    moves: bool = False
 
-    def callback(self, act: Callable[[Any], None]) -> Any:
-        """Return a viser callback. It is a coroutine, so that events keep their order."""
+    def describe(self) -> dict[str, Any]:
+        """Return what the browser needs to draw it."""
+        return {"kind": type(self).__name__, "label": self.label}
 
-        async def on_event(event: Any) -> None:
-            if event.client_id == self.client.client_id:  # and not the server setting a value
-                self._submit(partial(act, event))
+    def state(self, live: Live) -> dict[str, Any]:
+        """Return what it shows now."""
+        return {}
 
-        return on_event
+    def steps(self, live: Live, given: object) -> Sequence[Step]:
+        """Return what to do with what the browser has sent, or raise UserError."""
+        return ()
 
-    def buttons(self, actions: dict[str, Action], hold: bool = False, **look: Any) -> list[Any]:
-        """Add a row of buttons. With `hold`, an action repeats while its button is down."""
-        row = [self.gui.add_button(label, **look) for label in actions]
-        for button, action in zip(row, actions.values(), strict=True):
-            on_event = self.callback(partial(lambda act, _: act(), action))
-            if hold:
-                button.on_hold(on_event, callback_hz=BEAT_RATE)
-            else:
-                button.on_click(on_event)
-        self.gui.add_html(style.row(row))
-        return row
 
-    def choice(
-        self, names: Sequence[str], send: Callable[[str], None], read: Callable[[], str]
-    ) -> None:
-        """Add a row of buttons, of which the one that `read` names is lit."""
-        row = self.buttons({name.title(): partial(send, name) for name in names})
+@dataclass(frozen=True)
+class Button(Control):
+    """Carries out its `action` when it is pressed."""
 
-        def follow() -> None:
-            for name, button in zip(names, row, strict=True):
-                button.color = None if name == read() else "gray"
+    action: Sequence[Step]
+    _: KW_ONLY
+    look: Literal["plain", "main", "go"] = "plain"
+    lit: Is | None = None
+    shown: Is | None = None
+    confirm: str = ""  # if given, the first press only shows this text
+    halts: bool = False  # it goes ahead of all else, and ends the motion as STOP does
 
-        self.each_frame(follow)
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"look": self.look, "confirm": self.confirm}
 
-    def bind(self, widget: Any, send: Callable[[Any], None], read: Callable[[], Any]) -> Any:
-        """Send a widget's edits to the rig, and otherwise show what `read` finds there, if any."""
-        edited, known = -math.inf, widget.value
+    def state(self, live: Live) -> dict[str, Any]:
+        return {
+            "lit": self.lit and self.lit.holds(live),
+            "hidden": bool(self.shown and not self.shown.holds(live)),
+        }
 
-        def on_edit(_: Any) -> None:
-            nonlocal edited, known
-            edited, known = time.monotonic(), widget.value
-            send(known)
+    def steps(self, live: Live, given: object) -> Sequence[Step]:
+        return self.action
 
-        def follow() -> None:
-            nonlocal known
-            # viser's thread changes the value before `on_edit` runs; such an edit is kept.
-            idle = time.monotonic() - edited > _HANDS_OFF
-            if idle and (value := read()) not in (None, known) and widget.value == known:
-                widget.value = known = value
 
-        widget.on_update(self.callback(on_edit))
-        self.each_frame(follow)
-        return widget
+@dataclass(frozen=True)
+class WalkButton(Control):
+    """Walks at a velocity, forward and to the left in m/s, for as long as it is held."""
 
-    def ball(self, radius: float, place: Callable[[], Array], drag: Callable[[Any], None]) -> None:
-        """Add a ball to drag in the scene, which stays wherever `place` says."""
-        name, colour = f"/ball{len(self._balls)}", style.ACCENT
-        ball = self.client.scene.add_icosphere(
-            name, radius, colour, opacity=0.55, cast_shadow=False
-        )
-        ball.on_drag(self.callback(drag))
-        self._balls.append(ball)
-        self.each_frame(lambda: setattr(ball, "position", np.asarray(place())))
+    velocity: Pair
+    _: KW_ONLY
+    moves: bool = True
 
-    def heading(self, text: str) -> None:
-        """Add a small heading."""
-        self.gui.add_html(style.heading(text))
 
-    def slider(self, label: str, ends: Sequence[float], step: float, value: float) -> Any:
-        """Add a slider, long enough for its value."""
-        low, high = float(min(*ends, value)), float(max(*ends, value))
-        return self.gui.add_slider(label, low, high, step, float(value), marks=())
+@dataclass(frozen=True)
+class NumberField(Control):
+    """Shows its source times `scale`. With `limits` it has a slider, and takes nothing beyond."""
 
-    def each_frame(self, action: Action) -> None:
-        """Have `follow` run an action."""
-        self._followers.append(action)
+    source: LiveParameter | TopicNumber
+    _: KW_ONLY
+    unit: str = ""
+    scale: float = 1.0
+    limits: Pair | None = None
+    step: float = 0.01  # of the slider
 
-    def follow(self) -> None:
-        """Bring the widgets up to date with the rig."""
-        for follower in self._followers:
-            follower()
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"unit": self.unit, "limits": self.limits, "step": self.step}
 
-    def remove(self) -> None:
-        """Take the widgets off the page."""
-        self.folder.remove()
-        for ball in self._balls:
-            ball.remove()
+    def state(self, live: Live) -> dict[str, Any]:
+        value = self.source.read(live)
+        if isinstance(value, int | float) and math.isfinite(value):
+            return {"value": f"{value * self.scale:.10g}"}
+        return {"value": ""}
+
+    def steps(self, live: Live, given: object) -> Sequence[Step]:
+        number = read_number(self.label, str(given))
+        if self.limits and not self.limits[0] <= number <= self.limits[1]:
+            low, high = self.limits
+            raise UserError(f"{self.label} must be from {low:g} to {high:g} {self.unit}.")
+        return self.source.write(live, number / self.scale)
+
+
+@dataclass(frozen=True)
+class Switch(Control):
+    """A parameter that is true or false."""
+
+    source: LiveParameter
+
+    def state(self, live: Live) -> dict[str, Any]:
+        return {"value": bool(self.source.read(live))}
+
+    def steps(self, live: Live, given: object) -> Sequence[Step]:
+        return self.source.write(live, given is True)
+
+
+class Section(NamedTuple):
+    """Rows of controls under a heading. In a row, the fields belong to the button before them."""
+
+    title: str
+    rows: Sequence[Sequence[Control]]
+    hint: str = ""
+
+
+class Drag(NamedTuple):
+    """Where the pointer and the camera are, in the frame of the ball that is dragged."""
+
+    pointer: Point
+    eye: Point
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A handle in the 3-D view. It is drawn where the rig says, and not where it is put."""
+
+    radius: float  # as a share of the rig's size
+    place: Callable[[Live], tuple[str, Point] | None]  # a link, and a point in its frame
+    frame: str  # the link in whose frame a drag is given
+    # Given the start of a drag, returns the function from each later moment to a command.
+    grab: Callable[[Live, Drag], Callable[[Drag], Publish | None]]
+
+
+class Panel(NamedTuple):
+    """All of a rig's controls."""
+
+    sections: Sequence[Section] = ()
+    balls: Sequence[Ball] = ()
+    on_stop: Sequence[Publish] = ()  # ends the motion, which would start again with the next enable
+
+    @property
+    def controls(self) -> list[Control]:
+        """Every control. The browser names one by its place in this list."""
+        return [control for section in self.sections for row in section.rows for control in row]
+
+
+def read_number(label: str, text: str) -> float:
+    """Read a number as people type it, such as `−0.35`, `1e-3` or `0,5`, or raise UserError."""
+    plain = text.strip().replace("−", "-")
+    if _MAYBE_THOUSANDS.fullmatch(plain):
+        whole, decimal = plain.replace(",", ""), plain.replace(",", ".")
+        raise UserError(f"{label}: {plain} could mean two things. Type {whole} or {decimal}.")
+    try:
+        number = float(plain.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise UserError(f"{label}: “{text[:40]}” is not a number. Type one such as 0.5 or 1e-3.")
+    return number

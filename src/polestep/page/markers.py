@@ -1,6 +1,6 @@
 """Draw the markers that RViz would. A marker is any object with the fields of the ROS message."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,15 +28,18 @@ class Markers:
         self._shown: dict[tuple[str, int, int], Any] = {}  # hidden, not removed, when deleted
         self._poses: dict[tuple[str, int, int], Array] = {}
 
-    def take(self, markers: list[Any]) -> None:
+    def take(self, markers: Sequence[Any]) -> None:
         """Keep the newest of each for the next `draw`."""
         for marker in markers:
+            key = marker.ns, marker.id
             if marker.action == _DELETE_ALL:
-                self._pending = dict.fromkeys(key[:2] for key in self._shown)
-            elif (key := (marker.ns, marker.id)) in self._pending or len(
-                self._pending
-            ) < _MAX_MARKERS:
+                self.clear()
+            elif key in self._pending or len(self._pending) < _MAX_MARKERS:
                 self._pending[key] = None if marker.action == _DELETE else marker
+
+    def clear(self) -> None:
+        """Hide them all with the next `draw`."""
+        self._pending = dict.fromkeys(key[:2] for key in self._shown)
 
     def draw(self) -> None:
         """Send what has changed."""

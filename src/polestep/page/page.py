@@ -1,119 +1,101 @@
-"""The page itself. viser's threads only queue actions; everything else runs in `tick`."""
+"""The page itself. The server and the 3-D view have their own threads; all else runs in `tick`."""
 
-import contextlib
-import queue
 import time
-import warnings
-from functools import partial
 
-import viser
-
-from polestep.config.loader import Config
 from polestep.config.web import WebSettings
-from polestep.page import style
+from polestep.errors import UserError
 from polestep.page.access import Access
 from polestep.page.address import announcement
-from polestep.page.controls import Action
-from polestep.page.hold_to_walk import HoldToWalk
-from polestep.page.live import Link, Live
-from polestep.page.plots import History
-from polestep.page.scene import Scene
+from polestep.page.commands import Link
+from polestep.page.connection import Connection
+from polestep.page.controls import Panel
+from polestep.page.live import Live
+from polestep.page.scene import Picture
 from polestep.page.server import Server
 from polestep.page.shown_rig import ShownRig
-from polestep.page.visitor import TOKEN_KEY, Visitor
+from polestep.page.viewer import Viewer
+from polestep.page.visitor import Visitor
+from polestep.rig import Rig
 
-# A tab can close between two lines of `tick`, and nothing is lost by that.
-warnings.filterwarnings("ignore", "Queued a .* on a closed connection")
+FRAME_RATE = 30.0  # Hz, at which `tick` is to be called
 
 
 class Page:
-    """In a replay it only shows: there are no controls, and so no PIN."""
+    """`live` is what has been heard of the rig, and `link` takes commands to it."""
 
     def __init__(self, settings: WebSettings, live: Live, link: Link) -> None:
-        self._live, self._link, self._walk = live, link, HoldToWalk()
+        self.live, self._link, self.replay = live, link, settings.replay
         self.access = Access(settings.lan)
-        self.rig: ShownRig | None = None
-        self._actions: queue.SimpleQueue[Action] = queue.SimpleQueue()
-        self._visitors: dict[int, Visitor] = {}
-        self._replay = self._pin_shown = settings.replay
+        self.shown: ShownRig | None = None
+        self._visitors: dict[Connection, Visitor] = {}
+        self._pin_shown = False
         host = settings.lan_address if settings.lan else "127.0.0.1"
-        self._server = server = Server(host, settings.web_port)
-        server.gui.configure_theme(
-            show_logo=False, show_share_button=False, brand_color=style.ACCENT
-        )
-        server.gui.set_panel_label("polestep")
-        server.gui.main_panel.dock_right()
-        server.gui.main_panel.set_width(320)
-        server.gui.add_html(style.PAGE + style.heading("Diagnostics"))
-        self._words = server.gui.add_html("")
-        server.on_client_connect(self._on_connect)
-        server.on_client_connect(self._ask_for_token)
-        server.on_client_disconnect(self._on_disconnect)
-        print(announcement(host, server.get_port(), settings.lan), flush=True)
+        self.viewer = Viewer()
+        try:
+            self._server = Server(host, settings.web_port, self.viewer.path)
+        except UserError:
+            self.viewer.close()
+            raise
+        print(announcement(host, self._server.port, settings.lan), flush=True)
 
-    def show(self, config: Config, urdf: str) -> None:
-        """Show this rig in place of any other, or raise UserError."""
-        if self.rig:
-            self.rig.scene.remove()
-        self.rig = None
-        self._live.signals.clear()
-        scene = Scene(self._server, config.rig, urdf)
-        self._live.parameters.update(config.parameters(config.rig.controller))
-        self.rig = ShownRig(config, scene, History(config.rig), self._live, self._link, self._walk)
-        self._server.gui.set_panel_label(config.rig.title + (" (replay)" if self._replay else ""))
+    def show(self, rig: Rig, urdf: str, panel: Panel) -> None:
+        """Show this rig in place of any other, or raise UserError.
+
+        A rig whose URDF cannot be drawn still gets its controls, and above all its STOP.
+        """
+        self.live.signals.clear()
+        self.shown = ShownRig(rig, panel, self.live, self._link, self.replay)
+        self.viewer.show(rig, urdf, panel.balls)
+
+    @property
+    def has_visitors(self) -> bool:
+        """Whether a tab is open."""
+        return bool(self._visitors)
+
+    def forget_the_past(self) -> None:
+        """Clear the plots, the markers and all that the nodes have said, as a seek must."""
+        self.live.signals.clear()
+        self.live.nodes.clear()
+        self.viewer.clear_markers()
+        if self.shown:
+            self.shown.history.clear()
 
     def tick(self) -> None:
         """Carry out what the browsers asked for, and send them a frame."""
-        for _ in range(self._actions.qsize()):
-            self._for_a_browser(self._actions.get())
-        now = time.monotonic()
-        if velocity := self._walk.command(now):
-            self._link.send_velocity("cmd_vel", *velocity)
-        if not self._pin_shown and (
-            self.access.always or any(visitor.locked for visitor in self._visitors.values())
-        ):
-            self._pin_shown = True
-            print(f"The PIN for its controls is {self.access.pin}", flush=True)
-        if self._visitors:
-            with self._server.atomic():
-                self._draw(now)
+        now, shown, known = time.monotonic(), self.shown, self._visitors
+        self._visitors = {
+            c: known.get(c) or Visitor(c, self.access) for c in self._server.connections
+        }
+        if shown:
+            shown.set_time(now)
+        for visitor in self._visitors.values():
+            visitor.serve(shown, now)
+        if shown:
+            self._hear_viewer(shown)
+            shown.send_what_is_due()
+            self._print_pin_once_needed(shown)
+        for visitor in self._visitors.values():
+            visitor.send_frame(shown, now)
+        if shown and self._visitors:
+            balls = [ball.place(self.live) for ball in shown.panel.balls]
+            fallen = self.live.any_node_is("fallen")
+            self.viewer.draw(Picture(now, dict(self.live.signals), balls, fallen))
 
     def close(self) -> None:
         """End a walk, and stop serving."""
-        if self._walk.command(time.monotonic()):
-            self._link.send_velocity("cmd_vel", 0.0, 0.0)
-        self._server.stop()
+        if self.shown:
+            self.shown.end_walk()
+        self._server.close()
+        self.viewer.close()
 
-    def _draw(self, now: float) -> None:
-        self._words.content = self._live.words(now)
-        if self.rig:
-            self.rig.scene.draw(self._live.signals, now)
-            for visitor in self._visitors.values():
-                self._for_a_browser(partial(visitor.update, self.rig, not self._replay))
+    def _hear_viewer(self, shown: ShownRig) -> None:
+        while self.viewer.drags:
+            shown.drag(*self.viewer.drags.popleft())
+        if self.viewer.failures:
+            shown.complain(self.viewer.failures.popleft())
 
-    def _for_a_browser(self, action: Action) -> None:
-        """viser checks little of what a client sends, and no client may end the page for all."""
-        try:
-            action()
-        except Exception as error:
-            self._live.complain(f"Could not serve a browser: {error!r}", time.monotonic())
-
-    async def _on_connect(self, client: viser.ClientHandle) -> None:
-        visitor = Visitor(client, self.access, self._actions.put)
-        self._actions.put(partial(self._visitors.__setitem__, client.client_id, visitor))
-
-    async def _on_disconnect(self, client: viser.ClientHandle) -> None:
-        self._actions.put(partial(self._forget, client.client_id))
-
-    def _forget(self, client_id: int) -> None:
-        self._visitors.pop(client_id, None)
-
-    def _ask_for_token(self, client: viser.ClientHandle) -> None:
-        """A phone connects anew each time that it wakes, and need not give the PIN again."""
-        with contextlib.suppress(RuntimeError, TimeoutError):
-            if self.access.knows(client.local_storage.get_item(TOKEN_KEY, timeout=30)):
-                self._actions.put(partial(self._trust, client.client_id))
-
-    def _trust(self, client_id: int) -> None:
-        if client_id in self._visitors:
-            self._visitors[client_id].trusted = True
+    def _print_pin_once_needed(self, shown: ShownRig) -> None:
+        needed = self.access.always or any(visitor.locked for visitor in self._visitors.values())
+        if needed and shown.panel.sections and not self._pin_shown:
+            self._pin_shown = True
+            print(f"The PIN for its controls is {self.access.pin}", flush=True)

@@ -1,54 +1,112 @@
-"""A viser server that listens only where it is told, opens no tunnel and serves no other site."""
+"""The page's one port, served by its own thread: its files, each tab's socket, the 3-D view."""
 
+import asyncio
 import contextlib
 import errno
-import io
-import ipaddress
+import logging
 import socket
-from functools import partial
-from http import HTTPStatus
-from typing import Any
-from urllib.parse import urlsplit
+import threading
+from pathlib import Path
 
-import viser
+import aiohttp
+from aiohttp import web
 
 from polestep.errors import UserError
-from polestep.optional import how_to_install
-from polestep.page.viser_internals import changed_listening
+from polestep.page.connection import Connection
+from polestep.page.guards import SCENE, add_headers, screen
+from polestep.page.scene_relay import relay_scene, scene_page
 
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+_TYPES |= {".svg": "image/svg+xml"}
 _PORTS_TRIED = 20
-_MAX_MESSAGE = 16_384  # bytes from a browser; viser would take 50 MB
+_MAX_MESSAGE = 16_384  # bytes from a browser
+_MAX_UNREAD = 20  # messages of one tab, after which it has to wait
+_HEARTBEAT = 10.0  # s between pings, by which a vanished tab is found
 
 
-class Server(viser.ViserServer):
-    """Listens on a socket of our own, and screens each request before viser sees it."""
+class Server:
+    """`connections` are the open tabs. It is replaced, never changed, so any thread may read it."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, viser_socket: str) -> None:
         listener = _listen(host, port)
+        self.port: int = listener.getsockname()[1]
+        self.connections: tuple[Connection, ...] = ()
+        self._files = {path.name: path for path in _STATIC.iterdir() if path.suffix in _TYPES}
+        self._closing = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        serving = self._serve(listener, viser_socket)
+        self._thread = threading.Thread(
+            target=self._loop.run_until_complete, args=(serving,), name="page", daemon=True
+        )
+        self._thread.start()
 
-        def guard(options: dict[str, Any]) -> dict[str, Any]:
-            screen = partial(_screen, serve_file=options["process_request"])
-            return options | {"sock": listener, "process_request": screen, "max_size": _MAX_MESSAGE}
+    def close(self) -> None:
+        """Stop serving."""
+        self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+        self._loop.close()
 
-        with (
-            changed_listening(guard) as guarded_calls,
-            contextlib.redirect_stdout(io.StringIO()),  # its banner
-        ):
-            super().__init__(host, port, verbose=False)
-        if not guarded_calls:
-            self.stop()
-            raise UserError(f"This viser cannot be secured. {how_to_install('viser')}")
+    async def _serve(self, listener: socket.socket, viser_socket: str) -> None:
+        app = web.Application(middlewares=[screen])
+        app.on_response_prepare.append(add_headers)
+        app.router.add_get("/live", self._on_tab)
+        app.router.add_get(SCENE + "{key}{slash:/?}", self._on_scene)
+        app.router.add_get("/{name:[^/]*}", self._on_file)
+        # A malformed request, such as a phone's try at HTTPS, would log a traceback.
+        logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        connector = aiohttp.UnixConnector(viser_socket, limit=0)
+        async with aiohttp.ClientSession(connector=connector) as self._viser:
+            await runner.setup()
+            await web.SockSite(runner, listener).start()
+            await self._closing.wait()
+            await runner.cleanup()
 
-    def request_share_url(self, verbose: bool = True) -> None:
-        """Refuse. Any client can ask for a public tunnel, even with the button hidden."""
+    async def _on_file(self, request: web.Request) -> web.Response:
+        if not (path := self._files.get(request.match_info["name"] or "index.html")):
+            raise web.HTTPNotFound
+        kind = _TYPES[path.suffix]
+        return web.Response(body=path.read_bytes(), content_type=kind, charset="utf-8")
 
-    def disconnect_share_url(self) -> None:
-        """Do nothing, since there is never a tunnel."""
+    async def _on_tab(self, request: web.Request) -> web.WebSocketResponse:
+        tab = Connection(await _accept(request))
+        self.connections = (*self.connections, tab)
+        try:
+            async for message in tab.socket:
+                with contextlib.suppress(ValueError, TypeError, RecursionError):
+                    tab.inbox.append(dict(message.json()))
+                while len(tab.inbox) >= _MAX_UNREAD:
+                    await asyncio.sleep(0.02)
+        finally:
+            tab.may_drag = False
+            while tab.inbox:  # its last word may have been STOP
+                await asyncio.sleep(0.02)
+            self.connections = tuple(other for other in self.connections if other is not tab)
+        return tab.socket
 
-    def stop(self) -> None:
-        """Stop, with no farewell on the terminal."""
-        with contextlib.redirect_stdout(io.StringIO()):
-            super().stop()
+    async def _on_scene(self, request: web.Request) -> web.StreamResponse:
+        owners = (tab for tab in self.connections if tab.scene_key == request.match_info["key"])
+        if not (owner := next(owners, None)):
+            raise web.HTTPNotFound(text="")
+        if not (protocol := request.headers.get("Sec-WebSocket-Protocol")):
+            return await scene_page(self._viser)
+        browser = await _accept(request, protocol)
+        await relay_scene(browser, self._viser, owner)
+        return browser
+
+
+async def _accept(request: web.Request, *protocols: str) -> web.WebSocketResponse:
+    accepted = web.WebSocketResponse(
+        protocols=protocols, heartbeat=_HEARTBEAT, max_msg_size=_MAX_MESSAGE, compress=False
+    )
+    await accepted.prepare(request)
+    return accepted
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    theirs = (aiohttp.http.HttpProcessingError, ConnectionError)
+    return not (record.exc_info and isinstance(record.exc_info[1], theirs))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -62,25 +120,3 @@ def _listen(host: str, port: int) -> socket.socket:
                     f"Cannot listen on {host}:{candidate}: {error.strerror}. Set another {key}."
                 ) from None
     raise UserError(f"Port {port} and those after it are taken. Set another web_port.")
-
-
-def _screen(connection: Any, request: Any, serve_file: Any) -> Any:
-    """Keep out a web site that the user's browser has open, which can reach loopback too."""
-    hosts, origins = (request.headers.get_all(name) for name in ("Host", "Origin"))
-    if len(hosts) != 1 or not _is_ours(hosts[0]) or origins not in ([], [f"http://{hosts[0]}"]):
-        return connection.respond(HTTPStatus.FORBIDDEN, "Use the address that polestep printed.\n")
-    if "?" in request.path:  # `?websocket=` would let another server run scripts as this page
-        response = connection.respond(HTTPStatus.FOUND, "")
-        response.headers["Location"] = "/"
-    elif response := serve_file(connection, request):
-        response.headers["X-Frame-Options"] = "DENY"
-    return response
-
-
-def _is_ours(host: str) -> bool:
-    """Any other name may be a stranger's, pointed at this machine by their DNS."""
-    try:
-        name, own = urlsplit(f"//{host}").hostname or "", socket.gethostname().lower()
-        return name in ("localhost", own, f"{own}.local") or bool(ipaddress.ip_address(name))
-    except ValueError:
-        return False

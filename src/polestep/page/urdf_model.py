@@ -91,6 +91,10 @@ class UrdfModel:
             pose, link = pose if joint.origin is None else joint.origin @ pose, joint.parent
         return pose
 
+    def has_parent(self, frame: str) -> bool:
+        """Return whether a frame is a link that hangs on a joint, and so not the fixed frame."""
+        return frame.rpartition("/")[2] in self._above
+
     def _body(self, link: str) -> str:
         """Return the first link, from this one up, that a joint moves; or else the root."""
         while link in self._above and self._above[link].name not in self.values:

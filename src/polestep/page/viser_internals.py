@@ -1,32 +1,42 @@
-"""All that polestep needs of viser beyond its public interface."""
+"""All that polestep needs of viser beyond its public interface.
+
+`static/scene.js` also relies on viser's page drawing the scene on canvas elements.
+"""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import socket
+from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import websockets.asyncio.server
 
+CAMERA_MOVED, DRAGGED = "ViewerCameraMessage", "SceneNodeDragMessage"
 
-def element_id(widget: Any) -> str:
-    """Return the id that a widget's HTML element has in the browser."""
-    return str(widget._impl.uuid)
+
+def kind_of(message: bytes) -> object:
+    """Return the type of a message from viser's page, or None if it has none."""
+    try:
+        return msgspec.msgpack.decode(message)["type"]
+    except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
+        return None
 
 
 @contextlib.contextmanager
-def changed_listening(change: Callable[[dict[str, Any]], dict[str, Any]]) -> Iterator[list[Any]]:
-    """Let `change` edit the options with which a viser server that starts meanwhile listens.
+def listening_on(listener: socket.socket) -> Iterator[list[Any]]:
+    """Make a viser server that starts meanwhile use this socket, and open no port of its own.
 
-    viser has no hook for a request, and listens by one call of websockets' `serve`. The list that
-    is yielded gets an entry for that call, so it stays empty if viser has found another way.
+    viser listens by one call of websockets' `serve`. The list that is yielded gets an entry for
+    that call, so it stays empty if viser has found another way.
     """
     module: Any = websockets.asyncio.server
     serve, calls = module.serve, []
 
-    def changed_serve(handler: Any, *_host_and_port: Any, **options: Any) -> Any:
+    def serve_on_listener(handler: Any, *_host_and_port: Any, **options: Any) -> Any:
         calls.append(handler)
-        return serve(handler, **change(options))
+        return serve(handler, sock=listener, **options)
 
-    module.serve = changed_serve
+    module.serve = serve_on_listener
     try:
         yield calls
     finally:

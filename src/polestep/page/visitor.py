@@ -1,105 +1,98 @@
-"""One connected browser: stop for everyone, and then either the rig's panel or the PIN form."""
+"""One open tab: what it may do, and what it is sent.
 
-import time
-from collections.abc import Callable
+A tab is sent a frame only when it has answered the last one. So a slow tab skips frames, and a
+line that is cut in either direction goes silent. Each message of a tab names the last frame that
+it has seen, by which a command that was held up on the way is known and refused.
+"""
+
+import math
 from typing import Any
 
-import viser
-
-from polestep.page import style
+from polestep.errors import UserError
 from polestep.page.access import Access
-from polestep.page.controls import Action, Controls
-from polestep.page.plots import Plots
+from polestep.page.connection import Connection
 from polestep.page.shown_rig import ShownRig
 
-TOKEN_KEY = "polestep-token"
-_PLOT_PERIOD = 0.15  # s
-_SQUEEZED = 0.6  # width to height of the scene, below which the plots fold away
+_FRAME_PERIOD = 0.06  # s
+TOO_LATE = 1.0  # s after the frame that it answers, at which a command is refused
 
 
 class Visitor:
-    """`submit` queues an action for the thread that calls `update`."""
+    """Times are arguments, in seconds."""
 
-    def __init__(
-        self, client: viser.ClientHandle, access: Access, submit: Callable[[Action], None]
-    ) -> None:
-        self.client, self._access, self._submit = client, access, submit
-        self.trusted = False  # it gave the PIN, now or on an earlier connection
-        self._rig: ShownRig | None = None
-        self._stop: Controls | None = None
-        self._panel: Controls | None = None
-        self._plots: Plots | None = None
-        self._aspect = self._plotted = 0.0
-        self._was_locked = self._made_room = False
+    def __init__(self, connection: Connection, access: Access) -> None:
+        self._connection, self._access = connection, access
+        self._trusted = False  # it gave the PIN, now or on an earlier connection
+        self.locked = True
+        self._layout_of: tuple[ShownRig | None, bool] | None = None
+        self._sent = self._seen = -math.inf  # the times of frames
+        self._samples = 0
+        self._news: dict[str, Any] = {}  # what goes out once, with the next frame
+        self._finished: list[object] = []  # the numbers of its requests
 
-    @property
-    def locked(self) -> bool:
-        """Whether this browser may do nothing but stop."""
-        has_servos = bool(self._rig and self._rig.config.rig.has_servos)
-        return not self.trusted and self._access.needs_pin(has_servos, time.monotonic())
+    def serve(self, rig: ShownRig | None, now: float) -> None:
+        """Act on what the tab has sent."""
+        self._update_lock(rig, now)
+        for _ in range(len(self._connection.inbox)):
+            message = self._connection.inbox.popleft()
+            seen = message.get("seen")
+            if isinstance(seen, int | float) and self._seen < seen <= self._sent:
+                self._seen = seen
+            if "token" in message or "pin" in message:
+                self._unlock(message, now)
+                self._update_lock(rig, now)
+            elif "request" in message:
+                self._take_request(message, rig, now)
+        self._connection.may_drag = not self.locked and now - self._seen < TOO_LATE
 
-    def update(self, rig: ShownRig, with_controls: bool) -> None:
-        """Show what fits the rig, and this browser's rights, as they are now."""
-        new, self._rig = rig is not self._rig, rig
-        if with_controls and new:
-            self._add_stop(rig)
-        if with_controls and (new or self.locked != self._was_locked):
-            self._add_panel(rig)
-        if self._panel:
-            self._panel.follow()
-        self._show(rig, new)
+    def send_frame(self, rig: ShownRig | None, now: float) -> None:
+        """Send the present state, if the tab is ready for it."""
+        if self._seen < self._sent or now - self._sent < _FRAME_PERIOD or self._connection.is_busy:
+            return
+        frame = {"time": now, "finished": self._finished, **self._news}
+        self._sent, self._finished, self._news = now, [], {}
+        if rig:
+            if self._layout_of != (rig, self.locked):
+                self._layout_of, self._samples = (rig, self.locked), -1
+                frame["layout"] = rig.layout(self.locked)
+            frame["afresh"], frame["samples"] = rig.history.since(self._samples)
+            self._samples = rig.history.count
+            frame["controls"] = [] if self.locked else rig.control_states()
+            frame |= rig.state() | {"scene": self._connection.scene_key}
+        self._connection.send(frame)
 
-    def _show(self, rig: ShownRig, new: bool) -> None:
-        if new or not self._plots:
-            if self._plots:
-                self._plots.panel.remove()
-            self._plots = Plots(self.client.gui, rig.history)
-        if time.monotonic() - self._plotted > _PLOT_PERIOD:
-            self._plotted = time.monotonic()
-            self._plots.draw()
-        if new or abs(self.client.camera.aspect - self._aspect) > 0.15 * self._aspect:
-            self._aspect = self.client.camera.aspect  # a phone was turned, or a panel has docked
-            rig.scene.frame(self.client.camera)
-            if self._aspect < _SQUEEZED and not self._made_room:
-                self._made_room = True
-                self._plots.panel.minimize()
+    def _update_lock(self, rig: ShownRig | None, now: float) -> None:
+        has_controls = bool(rig and rig.panel.sections)
+        needs_pin = self._access.needs_pin(bool(rig and rig.can_stop), now)
+        self.locked = has_controls and needs_pin and not self._trusted
 
-    def _add_stop(self, rig: ShownRig) -> None:
-        if self._stop:
-            self._stop.remove()
-        self._stop = ui = Controls(self.client, self._submit, order=-2)
-        if rig.config.rig.has_servos:
-            with ui.folder:
-                button = ui.gui.add_button("STOP", color="red")
-                button.on_click(ui.callback(lambda _: rig.stop()))
-                ui.gui.add_html(style.stop(button))
+    def _unlock(self, message: dict[str, Any], now: float) -> None:
+        """A phone connects anew each time that it wakes, and then gives the token, not the PIN."""
+        if "token" in message:
+            self._trusted |= self._access.knows(message["token"])
+        elif refusal := self._access.refusal(str(message["pin"]), now):
+            self._news["pinRefusal"] = refusal
+        else:
+            self._trusted, self._news["token"] = True, self._access.token
 
-    def _add_panel(self, rig: ShownRig) -> None:
-        if self._panel:
-            self._panel.remove()
-        self._was_locked = locked = self.locked
-        submit = self._submit if locked else self._submit_if_allowed
-        self._panel = Controls(self.client, submit, order=-1)
-        with self._panel.folder:
-            if locked:
-                self._add_pin_form(self._panel)
-            else:
-                rig.add_controls(self._panel)
+    def _take_request(self, message: dict[str, Any], rig: ShownRig | None, now: float) -> None:
+        def done() -> None:
+            self._finished = [*self._finished[-99:], message["request"]]
 
-    def _submit_if_allowed(self, action: Action) -> None:
-        # Rights are checked when the action runs: real servos may have appeared since the click.
-        self._submit(lambda: None if self.locked else action())
+        index, controls = message.get("control"), rig.panel.controls if rig else []
+        if not rig:  # a STOP stays unanswered, so the tab sends it again once there is a rig
+            return
+        if message.get("stop"):
+            rig.stop(done)
+        elif self.locked or not isinstance(index, int) or not 0 <= index < len(controls):
+            done()
+        elif now - self._seen > TOO_LATE or self._layout_of != (rig, False):
+            rig.complain("A command came late over a slow connection, and was not carried out.")
+            done()
+        else:
+            rig.operate(controls[index], message.get("value"), self._check_rights, done)
 
-    def _add_pin_form(self, ui: Controls) -> None:
-        def try_pin(_: Any = None) -> None:
-            if refusal := self._access.refusal(pin.value, time.monotonic()):
-                note.content = style.heading(refusal)
-            else:
-                self.trusted = True
-                self.client.local_storage.set_item(TOKEN_KEY, self._access.token)
-
-        note = ui.gui.add_html(style.heading("The controls need the PIN from the terminal."))
-        with ui.gui.add_form(None) as form:
-            pin = ui.gui.add_text("PIN", "")
-        form.on_submit(ui.callback(try_pin))
-        ui.buttons({"Unlock": try_pin})
+    def _check_rights(self) -> None:
+        """Real servos may have appeared since the click."""
+        if self.locked:
+            raise UserError("The controls need the PIN.")

@@ -11,6 +11,7 @@ from polestep.errors import one_line
 
 OK, WARN, ERROR = 0, 1, 2  # the levels of REP-107
 _WARNING_SHOWN = 3.0  # s that a warning stays in the diagnostics, and until it is logged again
+_NEWS_PERIOD = 0.05  # s, at least, between two announcements
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Diagnostics:
         self._warning = (-_WARNING_SHOWN, "")
         self._wanted_rate = self._achieved_rate = 0.0
         self._cycles, self._counted_since = 0, time.monotonic()
+        self._news: tuple[float, object] = (-_NEWS_PERIOD, None)
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def expect_rate(self, rate: float) -> None:
@@ -53,6 +55,13 @@ class Diagnostics:
             self._node.get_logger().warning(text)
             self.publish()
 
+    def announce(self, news: object) -> None:
+        """Publish now if this differs from the last news, unless that was a moment ago."""
+        then, last = self._news
+        if news != last and (now := time.monotonic()) - then >= _NEWS_PERIOD:
+            self._news = (now, news)
+            self.publish()
+
     def publish(self) -> None:
         """Publish the diagnostics now, rather than within a second."""
         status = self._diagnose()
@@ -63,8 +72,11 @@ class Diagnostics:
                 notes.append(
                     f"missing its rate: {self._achieved_rate:.0f} of {self._wanted_rate:g} Hz"
                 )
+                if status.level == OK:
+                    status.values["warning"] = f"the node {self._node.get_name()} is {notes[-1]}"
         if time.monotonic() - self._warning[0] < _WARNING_SHOWN and self._warning[1] not in notes:
             notes.append(self._warning[1])
+            status.values["warning"] = self._warning[1]
         line = DiagnosticStatus(
             level=bytes([max(status.level, WARN if len(notes) > 1 else OK)]),
             name=self._node.get_fully_qualified_name().lstrip("/"),

@@ -1,7 +1,8 @@
 """Turn the page's commands into messages, service calls and parameter changes."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import PointStamped, Pose, PoseArray, Twist, TwistStamped, Vector3
@@ -12,6 +13,7 @@ from std_msgs.msg import Float64, Header, String
 from std_srvs.srv import SetBool, Trigger
 
 from polestep.config.loader import Config
+from polestep.page.commands import Call, Command, Publish, SetParameter, answered
 from polestep.page.live import Live
 from polestep.rig import topic_types
 from polestep.ros.markers import to_point
@@ -23,6 +25,24 @@ _SERVICES = {"reset": Trigger, "pause": SetBool, "stop": Trigger, "enable": SetB
 _SET, _GET = "set_parameters_atomically", "get_parameters"
 
 
+def _twist(velocity: Any) -> Twist:
+    return Twist(linear=Vector3(x=velocity[0], y=velocity[1]))
+
+
+# By a topic's type, the message for a command's value and a header.
+_MESSAGES: dict[type, Callable[[Any, Header], Any]] = {
+    Float64: lambda number, _: Float64(data=float(number)),
+    String: lambda text, _: String(data=text),
+    JointState: lambda efforts, _: JointState(name=list(efforts), effort=list(efforts.values())),
+    PointStamped: lambda point, header: PointStamped(header=header, point=to_point(point)),
+    PoseArray: lambda points, header: PoseArray(
+        header=header, poses=[Pose(position=to_point(point)) for point in points]
+    ),
+    Twist: lambda velocity, _: _twist(velocity),
+    TwistStamped: lambda velocity, header: TwistStamped(header=header, twist=_twist(velocity)),
+}
+
+
 class PageLink:
     """Has no publisher or client until `connect`, which a replay never calls."""
 
@@ -31,92 +51,84 @@ class PageLink:
         self._publishers: dict[str, Any] = {}
         self._clients: dict[str, Any] = {}
         self._pending: dict[str, Any] = {}
-        self._controller, self._live_keys = "", list[str]()
-        self._stamped = False
+        self._live_keys: dict[str, list[str]] = {}  # by node
+        self._changes = 0  # how often the page has set a parameter
 
     def connect(self, config: Config) -> None:
         """Reach out to a rig ahead of the first click, since discovery takes a moment."""
-        rig, self._stamped = config.rig, config.stamped
-        self._controller = controller = rig.controller
-        self._live_keys = [k for k, spec in specs(rig.nodes[controller]).items() if spec.live]
-        for topic in set(rig.page.sends) - self._publishers.keys():
-            kind = message_class(topic_types([rig], self._stamped)[topic])
-            self._publishers[topic] = self._node.create_publisher(kind, topic, 10)
-        kinds = {
-            f"{controller}/{_SET}": SetParametersAtomically,
-            f"{controller}/{_GET}": GetParameters,
+        rig, services = config.rig, dict(_SERVICES)
+        for publisher in self._publishers.values():
+            self._node.destroy_publisher(publisher)
+        types = topic_types([rig], config.stamped)
+        self._publishers = {
+            topic: self._node.create_publisher(message_class(types[topic]), topic, 10)
+            for topic in rig.page.sends
         }
-        for name, kind in (_SERVICES | kinds).items():
+        self._live_keys = {}
+        for node in (rig.controller, rig.plant):
+            self._live.parameters[node] = config.parameters(node)
+            self._live_keys[node] = [k for k, spec in specs(rig.nodes[node]).items() if spec.live]
+            services |= {f"{node}/{_SET}": SetParametersAtomically, f"{node}/{_GET}": GetParameters}
+        for name, kind in services.items():
             if name not in self._clients:
                 self._clients[name] = self._node.create_client(kind, name)
 
-    def send_effort(self, topic: str, joint: str, effort: float) -> None:
-        """Publish a JointState with one effort."""
-        self._send(topic, JointState(name=[joint], effort=[float(effort)]))
-
-    def send_number(self, topic: str, number: float) -> None:
-        """Publish a Float64."""
-        self._send(topic, Float64(data=float(number)))
-
-    def send_text(self, topic: str, text: str) -> None:
-        """Publish a String."""
-        self._send(topic, String(data=text))
-
-    def send_point(self, topic: str, frame: str, point: Sequence[float]) -> None:
-        """Publish a PointStamped."""
-        self._send(topic, PointStamped(header=self._header(frame), point=to_point(point)))
-
-    def send_poses(self, topic: str, frame: str, points: Sequence[Sequence[float]]) -> None:
-        """Publish a PoseArray of positions."""
-        poses = [Pose(position=to_point(point)) for point in points]
-        self._send(topic, PoseArray(header=self._header(frame), poses=poses))
-
-    def send_velocity(self, topic: str, forward: float, left: float) -> None:
-        """Publish a Twist or a TwistStamped, whichever the rig takes."""
-        twist = Twist(linear=Vector3(x=forward, y=left))
-        stamped = TwistStamped(header=self._header("base_link"), twist=twist)
-        self._send(topic, stamped if self._stamped else twist)
-
-    def call(self, service: str, flag: bool | None = None) -> None:
-        """Call a Trigger, or with a flag a SetBool."""
-        request = Trigger.Request() if flag is None else SetBool.Request(data=flag)
-        self._ask(service, request, lambda reply: self._check(reply.success, reply.message))
-
-    def configure(self, values: Mapping[str, Any]) -> None:
-        """Change the controller's parameters."""
-        changes = [Parameter(key, value=value).to_parameter_msg() for key, value in values.items()]
-        self._ask(
-            f"{self._controller}/{_SET}",
-            SetParametersAtomically.Request(parameters=changes),
-            lambda reply: self._check(reply.result.successful, reply.result.reason),
-        )
+    def send(self, command: Command) -> Future[str] | None:
+        """Return the coming reason for a refusal, or None if no node is there to hear it."""
+        if isinstance(command, Publish):
+            return self._publish(command)
+        if isinstance(command, Call):
+            return self._call(command)
+        return self._set(command)
 
     def poll(self) -> None:
-        """Fetch the controller's live parameters, which anyone may have changed."""
-        keys, service = self._live_keys, f"{self._controller}/{_GET}"
+        """Fetch the live parameters, which anyone may have changed."""
+        for node, keys in self._live_keys.items():
+            if keys:
+                store = partial(self._store, node, keys, self._changes)
+                self._ask(f"{node}/{_GET}", GetParameters.Request(names=keys), store)
 
-        def store(reply: Any) -> None:
+    def _publish(self, command: Publish) -> Future[str] | None:
+        publisher = self._publishers[command.topic]
+        if not publisher.get_subscription_count():
+            return None
+        stamp = self._node.get_clock().now().to_msg()
+        header = Header(stamp=stamp, frame_id=self._node.frame(command.frame))
+        publisher.publish(_MESSAGES[publisher.msg_type](command.value, header))
+        return answered()
+
+    def _call(self, call: Call) -> Future[str] | None:
+        def refusal(reply: Any) -> str:
+            return "" if reply.success else reply.message or f"{call.service} was refused."
+
+        request = Trigger.Request() if call.flag is None else SetBool.Request(data=call.flag)
+        return self._ask(call.service, request, refusal)
+
+    def _set(self, change: SetParameter) -> Future[str] | None:
+        def refusal(reply: Any) -> str:
+            if not reply.result.successful:
+                return reply.result.reason or f"{change.node} refused that {change.key}."
+            self._live.parameters[change.node][change.key] = change.value
+            self._changes += 1
+            return ""
+
+        parameter = Parameter(change.key, value=change.value).to_parameter_msg()
+        request = SetParametersAtomically.Request(parameters=[parameter])
+        return self._ask(f"{change.node}/{_SET}", request, refusal)
+
+    def _store(self, node: str, keys: list[str], changes: int, reply: Any) -> str:
+        if changes == self._changes:  # or the reply may be older than what the page has set since
             values = zip(keys, map(parameter_value_to_python, reply.values), strict=False)
-            self._live.parameters.update((k, v) for k, v in values if v is not None)
+            self._live.parameters[node].update((k, v) for k, v in values if v is not None)
+        return ""
 
-        if keys and self._clients[service].service_is_ready():
-            self._ask(service, GetParameters.Request(names=keys), store)
-
-    def _send(self, topic: str, message: Any) -> None:
-        if publisher := self._publishers.get(topic):
-            publisher.publish(message)
-
-    def _ask(self, service: str, request: Any, on_reply: Callable[[Any], None]) -> None:
+    def _ask(self, service: str, request: Any, read: Callable[[Any], str]) -> Future[str] | None:
         client = self._clients[service]
-        self._check(client.service_is_ready(), f"No node offers {service}, so nothing was done.")
+        if not client.service_is_ready():
+            return None
         if (last := self._pending.get(service)) and not last.done():
             client.remove_pending_request(last)  # a dead node would let them pile up
+        answer: Future[str] = Future()
         self._pending[service] = client.call_async(request)
-        self._pending[service].add_done_callback(lambda future: on_reply(future.result()))
-
-    def _check(self, fine: bool, reason: str) -> None:
-        if not fine:
-            self._live.complain(reason, time.monotonic())
-
-    def _header(self, frame: str) -> Header:
-        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._node.frame(frame))
+        self._pending[service].add_done_callback(lambda f: answer.set_result(read(f.result())))
+        return answer

@@ -1,0 +1,47 @@
+"""Show a recorded run on the browser page, with pause and a time slider. Needs no ROS."""
+
+import argparse
+import contextlib
+import signal
+import time
+
+from polestep.bags.settings import PlayerSettings
+from polestep.cli._options import add_bag_arguments
+from polestep.config.plan import require_page
+from polestep.config.web import WebSettings
+from polestep.optional import require
+from polestep.rigs import find_rig
+from polestep.settings import build
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `polestep replay`."""
+    add_bag_arguments(parser)
+    add = parser.add_argument
+    add("--speed", default=PlayerSettings.speed, help="seconds of the bag a second (default: 1)")
+    add("--web-port", default=WebSettings.web_port, metavar="PORT", help="default: 8080")
+    add("--lan", action="store_true", help="open the page to the local network, with a PIN")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Serve the page until Ctrl-C."""
+    player = build(PlayerSettings, {"speed": args.speed})
+    web = build(WebSettings, {"web_port": args.web_port, "lan": args.lan, "replay": True})
+    require("A replay", "rosbags")
+    require_page(*(["qrcode"] if args.lan else []))
+    from polestep.bags.reader import Bag
+    from polestep.cli._bag_page import BagPage
+    from polestep.page.page import FRAME_RATE
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    own = find_rig(args.rig) if args.rig else None
+    with (
+        Bag(args.bag, args.namespace, args.topic, own=own) as bag,
+        contextlib.closing(BagPage(bag, player, web)) as page,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        print(*bag.notes, "Ctrl-C ends the replay.", sep="\n", flush=True)
+        while True:
+            page.tick()
+            time.sleep(1 / FRAME_RATE)
+    return 0
