@@ -56,25 +56,20 @@ def test_rosbags_writes_through_the_connection_that_we_commit(tmp_path):
             storage.reconnect()
 
 
-def test_viser_listens_with_our_options_and_gives_each_widget_an_id():
+def test_viser_listens_on_the_socket_that_we_give_it():
     viser = pytest.importorskip("viser")
-    from polestep.page.viser_internals import changed_listening, element_id
+    from viser import _messages
 
+    from polestep.page.viser_internals import CAMERA_MOVED, DRAGGED, listening_on
+
+    assert hasattr(_messages, CAMERA_MOVED) and hasattr(_messages, DRAGGED)
     listener = socket.create_server(("127.0.0.1", 0))
-
-    def refuse(options):
-        return options | {
-            "sock": listener,
-            "process_request": lambda connection, _: connection.respond(418, ""),
-        }
-
-    with changed_listening(refuse) as calls:
+    with listening_on(listener) as calls:
         server = viser.ViserServer("127.0.0.1", 0, verbose=False)
     try:
         assert len(calls) == 1
-        assert len({element_id(server.gui.add_button(label)) for label in "ab"}) == 2
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with pytest.raises(urllib.error.HTTPError, match="418"):
-            direct.open(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=30)
+        page = direct.open(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=30).read()
+        assert b"<html" in page[:200]
     finally:
         server.stop()

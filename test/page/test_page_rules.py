@@ -6,7 +6,6 @@ from polestep.config.web import WebSettings
 from polestep.errors import UserError
 from polestep.page.access import Access
 from polestep.page.hold_to_walk import HoldToWalk
-from polestep.page.live import Live, NodeStatus
 
 FORWARD, STILL = (0.1, 0.0), (0.0, 0.0)
 
@@ -30,10 +29,16 @@ def test_a_biped_is_open_only_while_its_bridge_says_emulated():
 
 def test_five_wrong_guesses_shut_out_even_the_right_one_for_a_minute():
     access = Access(lan=True)
-    for guess in ("", "pin", "１２３４５６", "\ud800", access.pin + "0"):
+    for guess in ("0", "pin", "１２３４５６", "\ud800", access.pin + "0"):
         assert "Wrong" in access.refusal(guess, 100)
     assert "59 s" in access.refusal(access.pin, 101)
     assert access.refusal(f" {access.pin[:3]} {access.pin[3:]}", 160) == ""
+
+
+def test_an_empty_pin_is_no_guess():
+    access = Access(lan=True)
+    assert all("six digits" in access.refusal(empty, 0) for empty in ["", " "] * 5)
+    assert access.refusal(access.pin, 0) == ""
 
 
 def test_an_hour_of_guessing_tries_300_of_a_million_pins():
@@ -73,17 +78,6 @@ def test_stop_outlasts_a_finger_that_stays_down():
     walk.stop(held(walk, 1, 5))
     assert walk.command(held(walk, 1.5, 20)) == STILL
     assert walk.command(held(walk, 5, 2)) == FORWARD
-
-
-def test_diagnostics_are_text_with_the_worst_first_and_silence_shown():
-    live = Live()
-    live.hear("quiet", NodeStatus(0, "running", {}, 0))
-    live.hear("fine", NodeStatus(0, "running", {"rate": "<i>.0"}, 9))
-    live.hear("<b>", NodeStatus(2, "<script>", {}, 9))
-    words = live.words(10)
-    assert words.index("silent for 10 s") < words.index("&lt;script&gt;") < words.index("fine")
-    assert "&lt;b&gt;" in words
-    assert "&lt;i&gt; Hz" in words
 
 
 def test_an_address_must_be_a_number_so_that_no_name_is_looked_up():

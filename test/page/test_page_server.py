@@ -2,33 +2,33 @@
 
 import contextlib
 import http.client
-import io
+import json
 import socket
+import threading
 import time
 from types import SimpleNamespace as Fields
 from unittest import mock
 
-import numpy as np
 import pytest
 
+pytest.importorskip("aiohttp")
 pytest.importorskip("viser")
 pytest.importorskip("yourdfpy")
 
 import msgspec
 import viser
-import yourdfpy
-import zstandard
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
 from polestep.config.web import WebSettings
 from polestep.errors import UserError
-from polestep.page import markers
-from polestep.page.live import Link, Live
+from polestep.page.commands import CallService, Publish, answered
+from polestep.page.common_controls import panel_of
+from polestep.page.live import OK, Live
 from polestep.page.page import Page
-from polestep.page.server import Server
+from polestep.page.scene import Scene
+from polestep.page.visitor import TOO_LATE
 from support import wait_for
 
 CAMERA = {"wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "look_at": (0, 0, 0), "fov": 1.0}
@@ -37,255 +37,286 @@ URDF = """<robot name="foot"><link name="odom"/>
 <link name="l_sole"><visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual></link>
 <joint name="l_knee" type="continuous"><parent link="odom"/><child link="l_sole"/>
 <origin xyz="0 0.03 -0.2"/><axis xyz="0 1 0"/></joint></robot>"""
+STOP = [CallService("stop"), Publish("motion", "stand"), Publish("cmd_vel", (0.0, 0.0))]
 
 
-class Client:
-    """Speaks viser's protocol. `tick` runs the page while the client waits."""
+def open_socket(port, path, **options):
+    sock = socket.create_connection(("127.0.0.1", port))  # so that no proxy is asked
+    return connect(f"ws://127.0.0.1:{port}{path}", sock=sock, max_size=None, **options)
 
-    def __init__(self, port, tick=lambda: None, **options):
-        self._tick, self.heard = tick, []
-        sock = socket.create_connection(("127.0.0.1", port))  # so that no proxy is asked
-        protocols = [f"viser-v{viser.__version__}"]
-        url = f"ws://127.0.0.1:{port}"
-        self.socket = connect(url, sock=sock, subprotocols=protocols, max_size=None, **options)
-        self.send("ViewerCameraMessage", **CAMERA)
 
-    def send(self, kind, **fields):
-        self.socket.send(msgspec.msgpack.encode({"type": kind, **fields}))
+def open_scene(port, path):
+    """Return a function that sends viser a message, and its socket."""
+    scene = open_socket(port, path, subprotocols=[f"viser-v{viser.__version__}"])
+    return lambda kind, **fields: scene.send(
+        msgspec.msgpack.encode({"type": kind, **fields})
+    ), scene
 
-    def set(self, uuid, value=True):
-        self.send("GuiUpdateMessage", uuid=uuid, updates={"value": value})
 
-    def listen(self):
-        self._tick()
-        with contextlib.suppress(TimeoutError):
-            while frame := self.socket.recv(timeout=0):
-                packed = frame[16 : 16 + int.from_bytes(frame[8:16], "little")]
-                self.heard += msgspec.msgpack.decode(zstandard.decompress(packed))["messages"]
+class Tab:
+    """Speaks the page's protocol. `state` is all the frames so far, the newest on top."""
 
-    def hears(self, text, times=1):
-        wait_for(lambda: str(self.heard).count(text) >= times, meanwhile=self.listen)
+    def __init__(self, site, **options):
+        self._site, self.state, self._requests = site, {}, 0
+        self.socket = open_socket(site.port, "/live", **options)
+        self.until(lambda: "layout" in self.state)
 
-    def widgets(self):
-        return {m["props"]["label"]: m["uuid"] for m in self.heard if "label" in m.get("props", ())}
+    def send(self, **message):
+        self.socket.send(json.dumps({"seen": self.state.get("time"), **message}))
 
-    def widget(self, label):
-        return wait_for(lambda: self.widgets().get(label), meanwhile=self.listen)
+    def until(self, condition):
+        wait_for(condition, meanwhile=self._listen)
+
+    def ask(self, **message):
+        """Send a request, and wait until it has been dealt with."""
+        self._requests += 1
+        self.send(request=self._requests, **message)
+        self.until(lambda: self._requests in self.state["finished"])
+
+    def press(self, label, value=None):
+        self.ask(control=self._site.labels.index(label), value=value)
 
     def guess(self, pin):
-        self.set(self.widget("PIN"), pin)
-        self.set(self.widget("Unlock"))
+        self.state.pop("pinRefusal", None)
+        self.send(pin=pin)
+        self.until(lambda: "token" in self.state or "pinRefusal" in self.state)
+        return self.state.get("pinRefusal")
+
+    def _listen(self):
+        self._site.tick()
+        with contextlib.suppress(TimeoutError):
+            self.state |= json.loads(self.socket.recv(timeout=0.01))
+            self.send()
+
+
+class Site(contextlib.ExitStack):
+    """A page of the biped. `sent` are its commands, and `servos` is the bridge's state."""
+
+    def __init__(self, capsys, urdf=URDF, **settings):
+        super().__init__()
+        self.sent, self.servos, config = [], "enabled", load_config("biped")
+        self.page = Page(
+            WebSettings(**{"web_port": 0, **settings}), Live(), Fields(send=self._send)
+        )
+        self.callback(self.page.close)
+        self.labels = [control.label for control in panel_of(config).controls]
+        self.show = lambda urdf: self.page.show(config.rig, urdf, panel_of(config))
+        self.show(urdf)
+        self.printed = capsys.readouterr().out
+        self.port = int(self.printed.split("http://")[1].split()[0].rpartition(":")[2])
+
+    def tick(self):
+        self.page.live.hear("krs3301_bridge", OK, "", {"state": self.servos}, time.monotonic())
+        self.page.tick()
+
+    def tab(self, unlocked=False, **options):
+        tab = Tab(self, **options)
+        self.callback(tab.socket.close_socket)
+        assert not (unlocked and tab.guess(self.page.access.pin))
+        return tab
+
+    def get(self, path, host="localhost"):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("GET", path, headers={"Host": host})
+            response = connection.getresponse()
+            response.read()
+            return response
+
+    def _send(self, command):
+        self.sent.append(command)
+        return answered()
 
 
 @pytest.fixture
 def serve(capsys):
-    """Start a page of the biped, whose commands go to a mock."""
     with contextlib.ExitStack() as stack:
-
-        def start(**settings):
-            link = mock.create_autospec(Link, instance=True)
-            page = Page(WebSettings(web_port=0, **settings), Live(), link)
-            stack.callback(page.close)
-            page.show(load_config("biped"), URDF)
-            printed = capsys.readouterr().out
-            port = int(printed.split("http://")[1].split()[0].rpartition(":")[2])
-
-            def client(**options):
-                made = Client(port, page.tick, **options)
-                stack.callback(made.socket.close)
-                return made
-
-            return Fields(page=page, link=link, port=port, client=client, printed=printed)
-
-        yield start
+        yield lambda **settings: stack.enter_context(Site(capsys, **settings))
 
 
-def listening(port):
+def listening():
     psutil = pytest.importorskip("psutil")
     sockets = getattr(psutil.Process(), "net_connections", None) or psutil.Process().connections
-    return [s.laddr.ip for s in sockets() if s.status == "LISTEN" and s.laddr.port == port]
+    return {tuple(s.laddr) for s in sockets() if s.status == "LISTEN"}
 
 
-def test_only_loopback_is_bound_and_other_sites_are_kept_out(serve):
+def test_one_port_on_loopback_is_bound_and_other_sites_are_kept_out(serve):
+    before = listening()
     site = serve(lan_address="127.0.0.2")  # which counts only with `lan`
-    assert listening(site.port) == ["127.0.0.1"]
+    assert listening() - before == {("127.0.0.1", site.port)}
 
-    def get(path, host):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", site.port)) as connection:
-            connection.request("GET", path, headers={"Host": host})
-            response = connection.getresponse()
-            return response.status, response.headers["X-Frame-Options"]
-
-    assert get("/", "localhost:9000") == (200, "DENY")  # as through an SSH tunnel
-    assert get("/", "rebound.example")[0] == get("/", "127.0.0.1.example")[0] == 403
-    assert get("/?websocket=ws://other.example", "localhost")[0] == 302
+    page = site.get("/", "localhost:9000")  # as through an SSH tunnel
+    assert (page.status, page.headers["X-Frame-Options"]) == (200, "DENY")
+    assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+    assert site.get("/", "rebound.example").status == 403
+    assert site.get("/", "127.0.0.1.example").status == 403
+    assert {site.get(path).status for path in ("/../server.py", "/..%2Fpage.py", "/scene/x/")} == {
+        404
+    }
+    tab = site.tab(origin=f"http://127.0.0.1:{site.port}")
+    scene = f"/scene/{tab.state['scene']}/"
+    assert site.get(scene).headers["X-Frame-Options"] == "SAMEORIGIN"
+    assert site.get(f"{scene}?websocket=ws://other.example").status == 302
     for origin in ("http://other.example", "null", "http://127.0.0.1:1"):
-        with pytest.raises(InvalidStatus, match="403"):
-            site.client(origin=origin)
-    site.client(origin=f"http://127.0.0.1:{site.port}").widget("STOP")
+        for path in ("/live", scene):
+            with pytest.raises(InvalidStatus, match="403"):
+                open_socket(site.port, path, origin=origin)
 
 
 def test_the_lan_option_prints_the_address_a_qr_code_and_a_pin(serve, capsys):
     pytest.importorskip("qrcode")
     site = serve(lan=True, lan_address="127.0.0.2")
-    site.page.tick()
-    assert listening(site.port) == ["127.0.0.2"]
+    site.tick()
+    assert ("127.0.0.2", site.port) in listening()
     assert f"http://127.0.0.2:{site.port}" in site.printed
     assert site.printed.count("█") > 100
     assert site.page.access.pin in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("make", "tunnels"), [(viser.ViserServer, 1), (Server, 0)])
-def test_a_request_for_a_share_link_opens_a_tunnel_in_viser_but_not_here(make, tunnels):
-    with mock.patch("viser._viser.ViserTunnel") as tunnel:  # so nothing leaves this machine
-        tunnel.return_value.get_status.return_value = "failed"
-        server = make("127.0.0.1", 0)
-        try:
-            client = Client(server.get_port())
-            server.gui.add_button("Last").on_click(lambda _: server.gui.add_button("Done"))
-            client.send("ShareUrlRequest")
-            client.set(client.widget("Last"))
-            client.widget("Done")
-            client.socket.close()
-            server._thread_executor.shutdown()  # which waits for the request to be handled
-        finally:
-            server.stop()
+def test_a_taken_port_gives_the_next_free_one(serve):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert port < serve(web_port=port).port < port + 20
+
+
+@pytest.mark.parametrize(("through_our_page", "tunnels"), [(False, 1), (True, 0)])
+def test_a_request_for_a_share_link_opens_a_tunnel_in_viser_but_not_here(
+    serve, through_our_page, tunnels
+):
+    with mock.patch("viser._viser.ViserTunnel") as tunnel, contextlib.ExitStack() as stack:
+        tunnel.return_value.get_status.return_value = "failed"  # and nothing leaves this machine
+        if through_our_page:
+            site = serve()
+            server, address = (
+                site.page.viewer._server,
+                (site.port, f"/scene/{site.tab().state['scene']}"),
+            )
+        else:
+            server = viser.ViserServer("127.0.0.1", 0)
+            stack.callback(server.stop)
+            address = (server.get_port(), "/")
+        send, scene = open_scene(*address)
+        stack.callback(scene.close_socket)
+        send("ShareUrlRequest")
+        send("ViewerCameraMessage", **CAMERA)
+        wait_for(server.get_clients)  # which has it once the camera has come
+        server._thread_executor.shutdown()  # which waits for the request to be handled
     assert tunnel.call_count == tunnels
 
 
-def test_a_taken_port_gives_the_next_free_one():
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        server = Server("127.0.0.1", port := taken.getsockname()[1])
-        server.stop()
-    assert port < server.get_port() < port + 20
-
-
-def test_without_the_pin_only_stop_works_even_with_the_ids_of_the_controls(serve):
+def test_without_the_pin_only_stop_works(serve):
     site = serve()
-    owner, stranger = site.client(), site.client()
-    owner.guess(site.page.access.pin)
-    owner.widget("Foot lift")
-    stop = stranger.widget("STOP")
-    assert set(stranger.widgets()) <= {None, "STOP", "PIN", "Unlock"}
-    for uuid in owner.widgets().values():
-        stranger.set(uuid)
-        for _ in range(3):
-            stranger.send("GuiButtonHoldMessage", uuid=uuid, frequency=10.0)
-    stranger.set(stop)
-    wait_for(lambda: site.link.send_velocity.called, meanwhile=site.page.tick)
-    names = {(name, *arguments) for name, arguments, _ in site.link.mock_calls}
-    assert names == {
-        ("call", "stop"),
-        ("send_velocity", "cmd_vel", 0.0, 0.0),
-        ("send_text", "motion", "stand"),
-    }
-    assert site.page.access.pin not in str(stranger.heard)
-    assert site.page.access.token not in str(stranger.heard)
-    owner.set(owner.widget("March"))
-    wait_for(
-        lambda: mock.call("motion", "march") in site.link.send_text.mock_calls,
-        meanwhile=owner.listen,
-    )
+    owner, stranger = site.tab(unlocked=True), site.tab()
+    assert not (stranger.state["layout"]["sections"] or stranger.state["controls"])
+    stranger.send(token="a guess")
+    for label in site.labels * 2:
+        stranger.ask(control=site.labels.index(label), value="1")
+        assert not site.sent
+    stranger.ask(stop=True)
+    assert site.sent[:3] == STOP
+    assert site.page.access.pin not in str(stranger.state)
+    assert site.page.access.token not in str(stranger.state)
+    owner.until(lambda: time.monotonic() - owner.state["time"] < 0.1)
+    owner.press("Enable")
+    assert CallService("enable", True) in site.sent
 
 
-def test_connecting_again_gives_no_more_guesses(serve):
+def test_connecting_again_gives_no_more_guesses_but_a_token_needs_none(serve):
     site = serve()
-    for attempt in range(6):
-        client = site.client()
-        client.guess("wrong" if attempt < 5 else site.page.access.pin)
-        client.hears("Wrong PIN" if attempt < 5 else "Too many")
-        client.socket.close()
-    assert "Enable" not in client.widgets()
+    token = site.tab(unlocked=True).state["token"]
+    assert all("Wrong PIN" in site.tab().guess("wrong") for _ in range(5))
+    assert "Too many" in site.tab().guess(site.page.access.pin)
+    woken = site.tab()
+    woken.send(token=token)
+    woken.until(lambda: woken.state["layout"]["sections"])
+    assert not woken.state["layout"]["locked"]
 
 
 def test_real_servos_lock_a_page_that_was_open(serve):
     site = serve()
     site.page.access.hear_bridge("emulated", time.monotonic() + 600)
-    client = site.client()
-    client.set(client.widget("Enable"))
-    wait_for(lambda: site.page._actions.qsize())  # the click has arrived, but not yet run
+    tab = site.tab()
+    site.page.live.hear("biped_motion", OK, "", {"settled": "False"}, time.monotonic())
+    tab.send(request=1, control=site.labels.index("Enable"))
+    tab.until(site.sent.copy)  # so the enable has begun, and waits for the motion to end
     site.page.access.hear_bridge("real", time.monotonic())
-    client.widget("PIN")
-    assert not site.link.mock_calls
+    site.page.live.hear("biped_motion", OK, "", {"settled": "True"}, time.monotonic())
+    tab.until(lambda: 1 in tab.state["finished"])
+    assert tab.state["layout"]["locked"]
+    assert site.sent == [Publish("motion", "stand")]
 
 
-def test_nonsense_from_one_client_leaves_stop_working_for_another(serve):
+def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
     site = serve()
-    odd, owner = site.client(), site.client()
-    odd.widget("STOP")
-    odd.send("ViewerCameraMessage", **{**CAMERA, "image_height": 0})
-    owner.hears("Could not serve a browser")
-    owner.set(owner.widget("STOP"))
-    wait_for(lambda: mock.call("stop") in site.link.call.mock_calls, meanwhile=owner.listen)
+    tab = site.tab(unlocked=True)
+    wait_for(lambda: time.monotonic() - tab.state["time"] > TOO_LATE)
+    tab.send(request=1, control=site.labels.index("March"))
+    tab.send(request=2, stop=True)
+    tab.until(lambda: 2 in tab.state["finished"])
+    assert site.sent[:3] == STOP
 
 
-def test_a_replay_has_no_controls(serve):
-    client = serve(replay=True).client()
-    client.hears("Height of the hips")
-    assert not client.widgets()
+def test_nonsense_from_one_tab_leaves_stop_working_for_another(serve):
+    site = serve()
+    odd, owner = site.tab(unlocked=True), site.tab()
+    for text in ("", "[1]", "null", '"a"', "[" * 5000, '{"seen": NaN, "pin": {}}', b"\xff"):
+        odd.socket.send(text)
+    for control in (-1, 999, "0", None, [0]):
+        odd.ask(control=control)
+    for value in (None, [], "1e999", "nan", "\ud800", 1e300):
+        odd.press("Width", value)
+    send, scene = open_scene(site.port, f"/scene/{odd.state['scene']}")
+    scene.send(b"\xc1")
+    send("ViewerCameraMessage", **{**CAMERA, "image_height": 0})
+    wait_for(site.page.viewer._server.get_clients)
+    odd.socket.send("x" * 100_000)
+    with pytest.raises(ConnectionClosed):
+        odd.until(lambda: False)
+    scene.close_socket()
+    assert not site.sent
+    owner.ask(stop=True)
+    assert site.sent[:3] == STOP
+
+
+def test_a_urdf_that_cannot_be_drawn_leaves_stop_working(serve):
+    site = serve()
+    with pytest.raises(UserError, match="no URDF"):
+        site.show("<html>")
+    site.tab().ask(stop=True)
+    assert site.sent[:3] == STOP
+
+
+def test_viser_is_called_on_its_own_loop_alone_and_its_failure_is_only_shown(serve):
+    site, threads = serve(), set()
+
+    def fail(*_):
+        threads.add(threading.current_thread())
+        raise RuntimeError("deque mutated during iteration")
+
+    tab = site.tab()
+    send, scene = open_scene(site.port, f"/scene/{tab.state['scene']}")
+    send("ViewerCameraMessage", **CAMERA)
+    with mock.patch.object(Scene, "draw", fail):
+        tab.until(lambda: "The 3-D view has failed" in tab.state["note"]["text"])
+    scene.close_socket()
+    assert [thread.ident for thread in threads] == [
+        site.page.viewer._server.get_event_loop()._thread_id
+    ]
+    tab.ask(stop=True)
+    assert site.sent[:3] == STOP
 
 
 def test_a_browser_that_reads_nothing_holds_nothing_up_and_piles_nothing_up(serve):
-    site = serve(replay=True)
-    client = site.client(max_queue=1)
-    client.hears("Height of the hips")
-    live, server = site.page.rig.live, site.page._server._websock_server
-    buffers = server._broadcast_buffer, server._client_state_from_id[0].message_buffer
-    sizes, trails = [], [marker(markers.LINE_STRIP, [(x, 0, 0)] * 3000) for x in range(2)]
-    for frame in range(120):
-        live.signals["position/l_knee"] = frame / 100
-        site.page.rig.scene.markers.take([trails[frame % 2]])
-        site.page.tick()
-        sizes.append(sum(len(buffer.message_from_id) for buffer in buffers))
-    assert sizes[-1] < sizes[10] + 20
-    client.socket.close_socket()
-
-
-@pytest.mark.parametrize("rig", ["cartpole", "arm", "biped"])
-def test_each_body_is_drawn_where_yourdfpy_puts_its_link(serve, rig):
-    config, page = load_config(rig), serve().page
-    page.show(config, urdf := build_urdf(config))
-    robot, peer = page.rig.scene.robot, yourdfpy.URDF.load(io.BytesIO(urdf.encode()))
-    angles = np.random.default_rng(1).uniform(-1, 1, len(robot.values))
-    robot.move(pose := dict(zip(robot.values, angles, strict=True)))
-    peer.update_cfg(pose)
-    for joint in peer.actuated_joints:
-        drawn, name = np.eye(4), robot._frames[joint.name].name
-        while name:
-            node, name = page._server.scene.get_handle_by_name(name), name.rpartition("/")[0]
-            drawn = viser.transforms.SE3(np.r_[node.wxyz, node.position]).as_matrix() @ drawn
-        assert drawn == pytest.approx(peer.get_transform(joint.child), abs=1e-9)
-        assert robot.locate(joint.child) == pytest.approx(drawn, abs=1e-9)
-
-
-def marker(kind, points, action=0, frame="odom"):
-    def xyz(x, y, z):
-        return Fields(x=x, y=y, z=z)
-
-    pose = Fields(position=xyz(0, 0, 0.5), orientation=Fields(w=0, x=0, y=0, z=0))
-    looks = {"scale": xyz(0.1, 0.2, 0.3), "color": Fields(r=1, g=0.5, b=0), "pose": pose}
-    where = {"header": Fields(frame_id=frame), "points": [xyz(*point) for point in points]}
-    return Fields(ns="a/b", id=0, type=kind, action=action, **looks, **where)
-
-
-def test_markers_are_drawn_where_rviz_would_and_bad_ones_are_not(serve):
     site = serve()
-    scene, line = site.page.rig.scene, [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]
-
-    def shown(*arguments, **options):
-        scene.markers.take([marker(*arguments, **options)])
-        scene.markers.draw()
-        return [handle for handle in scene.markers._shown.values() if handle.visible]
-
-    assert len(shown(markers.LINE_STRIP, line)[0].points) == 3
-    assert [len(handle.points) for handle in shown(markers.LINE_LIST, line)] == [2]
-    assert shown(markers.ARROW, line[:2])[0].head_radius == 0.1
-    cubes = shown(markers.CUBE_LIST, line)[0]
-    assert np.ptp(cubes.vertices, axis=0) == pytest.approx([0.1, 0.2, 0.3])
-    on_foot = shown(markers.SPHERE, [], frame="lab/l_sole")[0]
-    assert on_foot.position == pytest.approx([0, 0.03, 0.3])
-    assert not shown(markers.LINE_STRIP, [(0, 0, 0), (np.nan, 0, 0)])
-    assert shown(markers.POINTS, line)
-    assert not shown(markers.POINTS, line, action=3)
-    with pytest.raises(UserError, match="no URDF"):
-        site.page.show(load_config("arm"), "<html>")
+    asleep, awake = site.tab(), site.tab()
+    send, scene = open_scene(site.port, f"/scene/{asleep.state['scene']}")
+    send("ViewerCameraMessage", **CAMERA)
+    buffer, sizes = site.page.viewer._server._websock_server._broadcast_buffer, []
+    for frame in range(30):
+        site.page.live.signals["position/l_knee"], last = frame / 100, awake.state["time"]
+        awake.until(lambda last=last: awake.state["time"] > last)
+        sizes.append(len(buffer.message_from_id))
+    scene.close_socket()
+    assert sizes[-1] < sizes[5] + 10
+    asleep.socket.recv()  # the one frame that it had asked for
+    with pytest.raises(TimeoutError):
+        asleep.socket.recv(timeout=0)

@@ -41,13 +41,20 @@ _DRAW_AND_FREEZE = f"""() => new Promise((done) => {{
   view.__viserMutable.requestRender();
   view.requestAnimationFrame(() => view.requestAnimationFrame(() => done(view.frozen = true)));
 }})"""
-_WHERE = f"""(name) => {{
+WHERE = f"""(name) => {{
   {_VIEW}
   const {{nodeRefFromName, camera}} = view.__viserMutable ?? {{}};
   if (!(camera && nodeRefFromName[name]?.visible)) return null;
   const box = frame.getBoundingClientRect();
   const {{x, y}} = nodeRefFromName[name].getWorldPosition(camera.position.clone()).project(camera);
   return [box.left + box.width * (1 + x) / 2, box.top + box.height * (1 - y) / 2];
+}}"""
+# Of the highest rigid body, above the floor.
+HEIGHT = f"""() => {{
+  {_VIEW}
+  const {{nodeRefFromName, camera}} = view.__viserMutable;
+  const bodies = Object.entries(nodeRefFromName).filter(([name]) => name.endsWith("/body"));
+  return Math.max(...bodies.map(([, body]) => body.getWorldPosition(camera.position.clone()).y));
 }}"""
 
 
@@ -128,7 +135,7 @@ def where(page, name):
 
     def at_rest():
         page.wait_for_timeout(150)
-        seen.append(page.evaluate(_WHERE, name))
+        seen.append(page.evaluate(WHERE, name))
         return len(seen) > 2 and all(seen[-3:]) and math.dist(seen[-1], seen[-3]) < 1
 
     wait_for(at_rest)

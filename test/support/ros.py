@@ -15,9 +15,9 @@ from signal import SIGINT
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from rcl_interfaces.srv import SetParametersAtomically
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 
 from polestep.config.discovery import keep_ros_local
 from support import wait_for
@@ -161,6 +161,11 @@ class Ros:
         messages = [Parameter(key, value=value).to_parameter_msg() for key, value in values.items()]
         service = f"{node}/set_parameters_atomically"
         return self.call(SetParametersAtomically, service, parameters=messages).result
+
+    def parameter(self, node, key):
+        """Return a node's parameter."""
+        reply = self.call(GetParameters, f"{node}/get_parameters", names=[key])
+        return parameter_value_to_python(reply.values[0])
 
     def status(self, node, text="", **waiting):
         """Wait for a node's next line on /diagnostics that holds the text, and return it."""

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from polestep.config.loader import Config
-from polestep.page.commands import Call, Is, IsNot, LiveParameter, Publish, Reported, WaitUntil
+from polestep.page.commands import (
+    CallService,
+    Is,
+    IsNot,
+    LiveParameter,
+    Publish,
+    Reported,
+    WaitUntil,
+)
 from polestep.page.controls import (
     Ball,
     Button,
@@ -31,10 +39,14 @@ _STAND = Publish("motion", "stand")  # which also drops a foot's goal
 _ENABLE = (
     _STAND,
     WaitUntil(Is(Reported(_MOTION, "settled"), "True"), _PATIENCE),
-    Call("enable", True),
+    CallService("enable", True),
 )
 # The robot is put on its feet only when its legs stand, or it would fall again.
-_RESET = (*_ENABLE, WaitUntil(Is(Reported(_MOTION, "standing"), "True"), _PATIENCE), Call("reset"))
+_RESET = (
+    *_ENABLE,
+    WaitUntil(Is(Reported(_MOTION, "standing"), "True"), _PATIENCE),
+    CallService("reset"),
+)
 
 
 def panel(config: Config) -> Panel:
@@ -43,7 +55,12 @@ def panel(config: Config) -> Panel:
     has_physics = IsNot(Reported("biped_sim", "fallen"), None)
     power = [
         Button("Enable", _ENABLE, look="go"),
-        Button("Go limp", [Call("enable", False)], confirm="Hold it, then press again", halts=True),
+        Button(
+            "Go limp",
+            [CallService("enable", False)],
+            confirm="Hold it, then press again",
+            halts=True,
+        ),
         Button("Reset", _RESET, shown=has_physics),
     ]
     sections = [

@@ -10,7 +10,7 @@ from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
 from polestep.config.web import WebSettings
 from polestep.errors import UserError
-from polestep.page.commands import Call, Command, LiveParameter, SetParameter, answered
+from polestep.page.commands import CallService, Command, LiveParameter, SetParameter, answered
 from polestep.page.common_controls import pause_buttons
 from polestep.page.controls import NumberField, Panel, Section
 from polestep.page.feed import Feed
@@ -48,7 +48,7 @@ class BagPage:
 
     def send(self, command: Command) -> Future[str]:
         """Pause, resume, seek or change the speed."""
-        if isinstance(command, Call):
+        if isinstance(command, CallService):
             self._paused = bool(command.flag)
         elif isinstance(command, SetParameter) and command.key == "time":
             self._seek(command.value)

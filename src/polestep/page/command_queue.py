@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 from polestep.errors import UserError
-from polestep.page.commands import Call, Command, Link, OnlyIf, Publish, Step, WaitUntil
+from polestep.page.commands import CallService, Command, Link, OnlyIf, Publish, Step, WaitUntil
 from polestep.page.live import Live
 
 PATIENCE = 2.0  # s for a service to appear, and again for its answer
@@ -92,4 +92,6 @@ class CommandQueue:
 def _name(command: Command) -> str:
     if isinstance(command, Publish):
         return command.topic
-    return command.service if isinstance(command, Call) else f"{command.key} of {command.node}"
+    return (
+        command.service if isinstance(command, CallService) else f"{command.key} of {command.node}"
+    )

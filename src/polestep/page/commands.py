@@ -17,7 +17,7 @@ class Publish:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallService:
     """Call a Trigger service, or with a flag a SetBool."""
 
     service: str
@@ -33,7 +33,7 @@ class SetParameter:
     value: Any
 
 
-Command = Publish | Call | SetParameter
+Command = Publish | CallService | SetParameter
 
 
 class Link(Protocol):

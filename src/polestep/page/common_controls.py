@@ -2,7 +2,7 @@
 
 from polestep.config.loader import Config
 from polestep.page.commands import (
-    Call,
+    CallService,
     Is,
     IsNot,
     LiveParameter,
@@ -14,7 +14,7 @@ from polestep.page.commands import (
 from polestep.page.controls import Button, Control, NumberField, Panel, Section, Switch
 from polestep.settings import specs
 
-START_AGAIN: tuple[Step, ...] = (Call("reset"), Call("pause", False))
+START_AGAIN: tuple[Step, ...] = (CallService("reset"), CallService("pause", False))
 _PUSH = 0.6  # of a motor's limit
 
 
@@ -45,7 +45,7 @@ def simulation_section(config: Config) -> Section:
     """Return reset, pause, and the speed for slow motion."""
     plant = config.rig.plant
     speed = NumberField("Speed", LiveParameter(plant, "real_time_factor"), unit="×")
-    reset = Button("Reset", [Call("reset")])
+    reset = Button("Reset", [CallService("reset")])
     return Section("Simulation", [[reset, *pause_buttons(plant)], [speed]])
 
 
@@ -53,8 +53,8 @@ def pause_buttons(node: str) -> list[Control]:
     """Return two buttons, of which one is shown, by whether the node says that it is paused."""
     paused = Reported(node, "paused")
     return [
-        Button("Pause", [Call("pause", True)], shown=IsNot(paused, "True")),
-        Button("Resume", [Call("pause", False)], shown=Is(paused, "True"), look="main"),
+        Button("Pause", [CallService("pause", True)], shown=IsNot(paused, "True")),
+        Button("Resume", [CallService("pause", False)], shown=Is(paused, "True"), look="main"),
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from polestep.errors import UserError
 from polestep.page import status
 from polestep.page.command_queue import CommandQueue, PageRequest
-from polestep.page.commands import Call, Link, Publish, Step
+from polestep.page.commands import CallService, Link, Publish, Step
 from polestep.page.controls import Ball, Button, Control, Drag, Panel, WalkButton
 from polestep.page.history import History
 from polestep.page.hold_to_walk import HoldToWalk
@@ -120,7 +120,7 @@ class ShownRig:
     def stop(self, done: Callable[[], None] = lambda: None) -> None:
         """Stop the servos. Anyone may."""
         if self.can_stop:
-            self._halt([Call("stop")], done)
+            self._halt([CallService("stop")], done)
         else:
             done()
 

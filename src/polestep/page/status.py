@@ -118,5 +118,10 @@ def _node_note(node: str, status: NodeStatus, now: float | None, paused: bool) -
 
 
 def _sentence(text: str) -> str:
-    text = text[:_MAX_TEXT].strip()
-    return text and text[0].upper() + text[1:] + ("" if text[-1] in ".?!" else ".")
+    """Add a capital and a full stop. A name such as `l_knee` or `r` stays as it is."""
+    if not (text := text[:_MAX_TEXT].strip()):
+        return ""
+    first_word = text.split()[0].rstrip(",:;")
+    if first_word.isalpha() and len(first_word) > 1:
+        text = text[0].upper() + text[1:]
+    return text if text[-1] in ".?!" else f"{text}."

@@ -22,11 +22,12 @@ from polestep.page.viser_internals import listening_on
 from polestep.rig import Rig
 
 _DRAGS_KEPT = 50
+_LAST_WORK = 3.0  # s for which the end waits for a scene that is being built
 _NEW_SHAPE = 0.15  # the change in a picture's proportions at which the camera frames it anew
 
 
 class Viewer:
-    """Listens on the Unix socket at `path`, behind the page's own server. No method waits.
+    """Listens on the Unix socket at `path`, behind the page's own server. Only `close` waits.
 
     `drags` fills with what is done to the balls, and `failures` with what could not be drawn.
     """
@@ -70,6 +71,9 @@ class Viewer:
 
     def close(self) -> None:
         """Stop, with no farewell on the terminal."""
+        is_idle = threading.Event()
+        self._on_loop(is_idle.set)
+        is_idle.wait(_LAST_WORK)
         with contextlib.redirect_stdout(io.StringIO()):
             self._server.stop()
         self._folder.cleanup()

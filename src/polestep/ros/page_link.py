@@ -13,7 +13,7 @@ from std_msgs.msg import Float64, Header, String
 from std_srvs.srv import SetBool, Trigger
 
 from polestep.config.loader import Config
-from polestep.page.commands import Call, Command, Publish, SetParameter, answered
+from polestep.page.commands import CallService, Command, Publish, SetParameter, answered
 from polestep.page.live import Live
 from polestep.rig import topic_types
 from polestep.ros.markers import to_point
@@ -77,7 +77,7 @@ class PageLink:
         """Return the coming reason for a refusal, or None if no node is there to hear it."""
         if isinstance(command, Publish):
             return self._publish(command)
-        if isinstance(command, Call):
+        if isinstance(command, CallService):
             return self._call(command)
         return self._set(command)
 
@@ -97,7 +97,7 @@ class PageLink:
         publisher.publish(_MESSAGES[publisher.msg_type](command.value, header))
         return answered()
 
-    def _call(self, call: Call) -> Future[str] | None:
+    def _call(self, call: CallService) -> Future[str] | None:
         def refusal(reply: Any) -> str:
             return "" if reply.success else reply.message or f"{call.service} was refused."
 

@@ -5,6 +5,7 @@ import { element, setText } from "./dom.js";
 const WINDOW = 10; // s
 const LEAST_SPAN = 0.02; // of an axis, so that a rig at rest shows a flat line and not its noise
 const LEAST_ANGLE_SPAN = 2; // degrees
+const OVERHANG = 0.03; // of a step between marks, by which a line may pass the last one
 const MARGIN = { left: 42, right: 12, top: 7, bottom: 18 }; // px
 
 export class Plots {
@@ -67,7 +68,7 @@ export function axisMarks(values, leastSpan) {
   const roughStep = (high - low) / 3;
   const decade = 10 ** Math.floor(Math.log10(roughStep));
   const step = decade * ([1, 2, 5].find((factor) => factor * decade >= roughStep) ?? 10);
-  const [first, last] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)];
+  const [first, last] = [Math.floor(low / step + OVERHANG), Math.ceil(high / step - OVERHANG)];
   return Array.from({ length: Math.min(last - first, 8) + 1 }, (_, i) => (first + i) * step);
 }
 

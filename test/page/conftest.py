@@ -1,0 +1,13 @@
+import pytest
+
+from support import NO_PROGRAM
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support import browser as web
+
+    if not web.CHROMIUM:
+        pytest.skip(f"{NO_PROGRAM} chromium")
+    with web.chromium() as chromium:
+        yield chromium
