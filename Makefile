@@ -3,6 +3,7 @@
 PYTHON ?= python3
 RIG ?= cartpole
 UV := uv==0.13.15
+BIOME := @biomejs/biome@2.6.11
 
 # A sourced ROS brings its own rclpy, so it gets an environment without the ROS wheels.
 ifdef ROS_DISTRO
@@ -31,6 +32,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes $(BIOME) check --error-on-warnings
 
 bench: $(READY)
 	PYTHONPATH="test:$$PYTHONPATH" $(BIN)/python bench/run.py $(ARGS)

@@ -19,6 +19,12 @@ def race(*runners: Callable[[], object], rounds: int = 9) -> list[float]:
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
+def held_memory(process: Any) -> float:
+    """Return a psutil process's MB. In the resident size, evicted libraries could hide a leak."""
+    held = process.memory_full_info()
+    return float(held.rss - held.shared + held.swap) / 1e6
+
+
 def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 

@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, Vector3
 from visualization_msgs.msg import MarkerArray
 
-from _common import domain, row, table
+from _common import domain, held_memory, row, table
 from support import RIGS
 
 WARM_UP = 60  # s
@@ -37,10 +37,7 @@ def main(seconds: int) -> None:
             time.sleep(10)
             for rig, demo in demos.items():
                 for child in psutil.Process(demo.pid).children():
-                    name = f"{rig}/{child.cmdline()[2].rpartition('.')[2]}"
-                    # Not the resident size, in which evicted library pages could hide a leak.
-                    held = child.memory_full_info()
-                    memory[name].append((held.rss - held.shared + held.swap) / 1e6)
+                    memory[f"{rig}/{child.cmdline()[3]}"].append(held_memory(child))
         endings = {rig: demo.output.splitlines()[-1] for rig, demo in demos.items()}
 
     table("Node", "Heap at the start", f"After {seconds // 60} min", "Mean rate", "Slowest second")

@@ -26,7 +26,7 @@ def cartpole(browser: Any, ros: Ros) -> None:
     ros.call(SetBool, "pause", data=False)  # so that the service is found ahead of time
     web.picture(page)  # the first is slow, since it compiles the shaders
     states = ros.listen(JointState, "joint_states")
-    for name, wait in (("Reset", 4000), ("Push →", 3000), ("Reset", 500)):
+    for name, wait in (("Swing up again", 4000), ("Push →", 3000), ("Swing up again", 500)):
         web.button(page, name).dispatch_event("click")
         page.wait_for_timeout(wait)
     wait_for(lambda: math.cos(states[-1].position[1]) > 0.7)
@@ -39,11 +39,11 @@ def biped(browser: Any, ros: Ros) -> None:
     """Walk a few steps, on a phone."""
     demo = ros.demo("biped", "--set", "web_port=0")
     page = web.visit(browser, web.address(demo), web.PHONE, device_scale_factor=1.5)
-    page.get_by_text("following commands").wait_for()
-    finger = web.Finger(page)
-    finger.down(*web.centre(web.button(page, "Forward")))
+    web.says(page, "Enabled")
+    hand = web.Hand(page)
+    hand.down(*web.centre(web.button(page, "Forward")))
     page.wait_for_timeout(4000)
-    finger.up()
+    hand.up()
     page.wait_for_timeout(3000)
     web.picture(page).save(IMAGES / "page-phone.png", optimize=True)
 

@@ -93,7 +93,7 @@ def test_an_open_tab_outlives_its_server_and_its_rig_and_a_dead_viewer_stops_not
     button(page, "Gravity").click()
     ros.status("arm_controller", "cancelling gravity")
     assert page.title() == "2-link arm · polestep"
-    assert web.where(page, "/world/ball0")
+    wait_for(lambda: page.evaluate(web.WHERE, "/world/ball0"))
     assert page.evaluate("window.sameDocument")
     page.context.close()
 

@@ -37,7 +37,10 @@ class Viewer:
         self.failures: deque[str] = deque(maxlen=1)
         self._folder = tempfile.TemporaryDirectory(prefix="polestep-")
         self.path = str(Path(self._folder.name, "viser"))
-        listener = socket.create_server(self.path, family=socket.AF_UNIX)
+        try:
+            listener = socket.create_server(self.path, family=socket.AF_UNIX)
+        except OSError as error:
+            raise UserError(f"The 3-D view cannot start: {error}. Set TMPDIR to /tmp.") from None
         with listening_on(listener) as calls, contextlib.redirect_stdout(io.StringIO()):  # a banner
             self._server = viser.ViserServer("127.0.0.1", 0, verbose=False)
         if not calls:

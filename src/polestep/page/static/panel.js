@@ -45,7 +45,8 @@ export class Panel {
 
   #makeRow(descriptions) {
     const [first, ...rest] = descriptions.map((description) => this.#makeControl(description));
-    const hasOwnFields = descriptions[0].kind === "Button" && descriptions[1]?.kind === "NumberField";
+    const hasOwnFields =
+      descriptions[0].kind === "Button" && descriptions[1]?.kind === "NumberField";
     if (!hasOwnFields) return element("div", { className: "row" }, first, ...rest);
     return element("div", { className: "row with-fields" }, first, element("div", {}, ...rest));
   }

@@ -89,7 +89,8 @@ function draw({ canvas, isAngle, lines }, samples, end, timeZero) {
   canvas.dataset.range = `${marks[0]} ${marks.at(-1)}`;
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
   const x = (time) => right - ((end - time) / WINDOW) * (right - MARGIN.left);
-  const y = (value) => bottom - ((value - marks[0]) / (marks.at(-1) - marks[0])) * (bottom - MARGIN.top);
+  const y = (value) =>
+    bottom - ((value - marks[0]) / (marks.at(-1) - marks[0])) * (bottom - MARGIN.top);
 
   Object.assign(pen, { font: "10px system-ui, sans-serif", textBaseline: "middle" });
   pen.textAlign = "right";
@@ -100,7 +101,11 @@ function draw({ canvas, isAngle, lines }, samples, end, timeZero) {
     pen.fillText(format(mark, 6), MARGIN.left - 6, y(mark));
   }
   pen.textAlign = "center";
-  for (let time = 2 * Math.floor((end - timeZero) / 2); time >= end - timeZero - WINDOW; time -= 2) {
+  for (
+    let time = 2 * Math.floor((end - timeZero) / 2);
+    time >= end - timeZero - WINDOW;
+    time -= 2
+  ) {
     pen.fillText(`${format(time, 6)} s`, x(time + timeZero), height - 6);
   }
 

@@ -15,7 +15,10 @@ export class Stop {
     this.#onPress = onPress;
     button.addEventListener("pointerdown", () => this.#press());
     // While another finger scrolls, a browser sends touch events but no pointer events.
-    button.addEventListener("touchstart", () => this.#press(), { passive: true });
+    button.addEventListener("touchstart", (event) => {
+      this.#press();
+      if (event.cancelable) event.preventDefault(); // or a slide would swallow the next tap
+    });
     // A click with no pointer behind it comes from Enter, or from a screen reader.
     button.addEventListener("click", (event) => event.detail === 0 && this.#press());
     button.addEventListener("contextmenu", (event) => event.preventDefault());
