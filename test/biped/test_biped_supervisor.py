@@ -195,3 +195,31 @@ def test_no_motion_begins_until_the_measured_legs_stand():
         feet = supervisor.step(tick / 50)
     assert np.array(feet) == approx(STANDING)
     assert supervisor.doing == "waiting for the legs to stand"
+
+
+def test_march_scale_sets_the_height_of_a_march_but_not_of_a_walk():
+    def highest_step(feet):
+        return np.abs(feet[:, 0, 2] - feet[:, 1, 2]).max()
+
+    rig = Rig()
+    rig.play("march", march_scale=1.5)
+    assert highest_step(rig.run(4)) == approx(0.018, rel=0.02)
+    rig.run(2, velocity=(0.05, 0))
+    assert highest_step(rig.run(2, velocity=(0.05, 0))) == approx(0.012, rel=0.02)
+    with pytest.raises(UserError, match="cannot do march"):
+        rig.play("march", march_scale=15)
+
+
+def test_it_is_settled_when_its_targets_stand_and_standing_when_the_legs_do():
+    rig = Rig()
+    rig.play("squat")
+    rig.run(1.5)
+    assert not rig.supervisor.settled
+    frozen = rig.angles[-1]
+    rig.play("stand")
+    for _ in range(150):  # with the servos stopped
+        rig.angles.append(frozen)
+        rig.run(0.02)
+    assert (rig.supervisor.settled, rig.supervisor.standing) == (True, False)
+    rig.run(0.1)
+    assert rig.supervisor.standing

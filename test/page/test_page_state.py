@@ -17,7 +17,7 @@ from polestep.page.controls import read_number
 from polestep.page.history import History
 from polestep.page.live import ERROR, OK, WARN, Live
 from polestep.page.shown_rig import ShownRig
-from support import RIGS
+from support import RIGS, polestep
 
 STAND = Publish("motion", "stand")
 
@@ -188,3 +188,10 @@ def test_the_plots_leave_out_a_pause_and_send_each_sample_once():
         history.sample(51 + 0.03 * step, signals)
     afresh, samples = history.since(6)
     assert afresh and samples[-1][0] - samples[0][0] == pytest.approx(10, abs=0.03)
+
+
+def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped):
+    sliders = [control for control in biped.shown.panel.controls if hasattr(control, "limits")]
+    ends = [f"--set={s.source.key}={s.limits[1] / s.scale}" for s in sliders]
+    result = polestep("preflight", *ends)
+    assert (len(ends), result.returncode) == (5, 0), result.stdout

@@ -20,7 +20,7 @@ def panel(config: Config) -> Panel:
     modes = list(specs(ArmControllerSettings)["mode"].choices)
     buttons = choice_buttons(LiveParameter(_CONTROLLER, "mode"), modes)
     sections = [Section("Mode", [buttons], "or drag the blue ball"), simulation_section(config)]
-    return Panel(sections, [Ball(radius=1 / 36, place=_target, frame="world", grab=_grab)])
+    return Panel(sections, [Ball(radius=1 / 26, place=_target, frame="world", grab=_grab)])
 
 
 def _target(live: Live) -> tuple[str, Point]:

@@ -68,7 +68,8 @@ def headline(rig: Rig, live: Live, now: float) -> Headline:
     if plant and plant.message.startswith("waiting"):
         return Headline("idle", "Waiting", _sentence(plant.message))
     controller = live.nodes.get(rig.controller)
-    return Headline("good", "Running", _sentence(controller.message) if controller else "")
+    doing = controller.message if controller and controller.message != "running" else ""
+    return Headline("good", "Running", _sentence(doing))
 
 
 def replay_headline(live: Live) -> Headline:
