@@ -26,7 +26,7 @@ export function makeButton({ label, look, confirm }, send) {
     button.classList.toggle("asking", isAsking);
     button.classList.toggle("blocked", blocked);
     button.hidden = hidden;
-    button.ariaPressed = lit === null ? null : String(lit);
+    button.ariaPressed = lit === null ? null : String(lit && !blocked);
   }
   return { root: button, update };
 }
