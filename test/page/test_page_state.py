@@ -195,3 +195,10 @@ def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped):
     ends = [f"--set={s.source.key}={s.limits[1] / s.scale}" for s in sliders]
     result = polestep("preflight", *ends)
     assert (len(ends), result.returncode) == (5, 0), result.stdout
+
+
+def test_the_plots_take_a_simulators_true_height_before_the_one_from_odometry():
+    history = History(RIGS["biped"])
+    history.sample(1.0, {"position/base_z": 0.18})
+    history.sample(1.1, {"position/base_z": 0.18, "true/base_z": 0.03})
+    assert [sample[-1] for sample in history.since(0)[1]] == [0.18, 0.03]

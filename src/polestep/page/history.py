@@ -8,6 +8,7 @@ from typing import Any
 
 from polestep.figures.colours import LINES
 from polestep.numerics.arrays import wrap
+from polestep.page.live import TRUE_POSE
 from polestep.rig import Rig
 
 WINDOW, _SAMPLE_PERIOD = 10.0, 0.03  # s
@@ -82,7 +83,8 @@ class History:
         sample: Sample = [round(time, 3)]
         for title, lines in self._charts.items():
             for signal in lines.values():
-                value = signals.get(signal)
+                true = signal.replace("position/", f"{TRUE_POSE}/")  # which goes before odometry
+                value = signals.get(true, signals.get(signal))
                 if value is not None and _DEGREES in title:
                     value = math.degrees(wrap(value))
                 sample.append(None if value is None else round(value, 4))
