@@ -28,7 +28,8 @@ def describe(
     """Declare the arguments, and then run the actions that `start` makes of their values."""
 
     def start_with_values(context: LaunchContext) -> list[Any]:
-        launch.logging.get_logger("polestep")  # which shows our notes among launch's own
+        # This shows our notes among launch's own. Its format fills in no "%s", so use f-strings.
+        launch.logging.get_logger("polestep")
         return start(context, {name: context.launch_configurations[name] for name in arguments})
 
     declarations = [

@@ -50,7 +50,8 @@ def planned(tmp_path):
 
 
 def warnings(caplog):
-    return [record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING]
+    """Return the warnings as launch shows them, which is with no arguments filled in."""
+    return [record.msg for record in caplog.records if record.levelno >= logging.WARNING]
 
 
 @pytest.mark.parametrize(
@@ -210,7 +211,7 @@ def test_one_plant_publishes_the_clock_and_the_tools_follow_whoever_does(planned
 def test_servos_on_simulated_time_get_a_warning(planned, caplog):
     planned(rig="biped", use_sim_time="true")
     (warning,) = warnings(caplog)
-    assert "publishes no /clock" in warning
+    assert "the biped runs on wall time, as servos do, and publishes no /clock" in warning
 
 
 def test_every_topic_below_the_namespace_is_recorded_and_no_neighbours():
@@ -227,10 +228,12 @@ def test_a_recording_never_takes_an_existing_folder(tmp_path, monkeypatch):
     assert command[command.index("-o") + 1] == "arm_a_b_noon_2"
 
 
-def test_an_rviz_file_is_made_once_and_then_belongs_to_the_user(tmp_path):
+def test_an_rviz_file_is_made_once_and_then_belongs_to_the_user(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "polestep")
     rig, path = RIGS["cartpole"], tmp_path / "my view.rviz"
     urdf = build_urdf(load_config(rig))
     assert rviz_file(rig, urdf, "a", str(path)) == path
+    assert f"Made {path}," in caplog.records[0].msg
     assert "Fixed Frame: a/world" in path.read_text()
     path.write_text("saved by RViz")
     assert rviz_file(rig, urdf, "a", str(path)).read_text() == "saved by RViz"

@@ -122,7 +122,7 @@ def test_a_bad_file_is_named_with_the_key_and_the_fix(load, rig, text, message):
 
 def test_an_empty_file_gives_the_shipped_values_with_a_warning(load, caplog):
     assert load("# nothing yet\n").text() == load_config("cartpole").text()
-    assert "my rig.yaml is empty" in caplog.text
+    assert "my rig.yaml is empty" in caplog.records[0].msg
 
 
 def test_a_missing_file_and_a_bad_override_are_named(tmp_path):

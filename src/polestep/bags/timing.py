@@ -124,7 +124,7 @@ def _repaired(
     starts = (np.cumsum(lived) - lived) / SECOND
     if (caught_up & ~after_a_pause).any():
         notes.append(
-            "The plant fell behind real time. Times are simulated, without the stamps' jumps."
+            "The plant ran slower than real time. Times are simulated, without the stamps' jumps."
         )
     for index in np.flatnonzero(was_set)[:3]:
         jump = steps[index] / SECOND

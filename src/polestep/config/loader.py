@@ -24,7 +24,7 @@ from polestep.config.items import (
     shared_first,
 )
 from polestep.config.sections import SECTION, file_items, report_other_nodes
-from polestep.errors import UserError
+from polestep.errors import UserError, one_line
 from polestep.rig import STAMPED, Rig
 from polestep.rigs import find_rig, shipped_rigs
 from polestep.settings import S, SettingError, build, convert, flatten, specs
@@ -131,7 +131,7 @@ def load_config(
         items += _inherited_items(rig, source, namespace)
     if params_file is not None:
         if not (entries := read_yaml(params_file)):
-            _log.warning("%s is empty, so the shipped values are used.", params_file)
+            _log.warning(one_line(f"{params_file} is empty, so the shipped values are used."))
         from_file = file_items(rig, entries, str(params_file), namespace)
         report_other_nodes(rig, from_file)
         items += from_file

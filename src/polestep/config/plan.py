@@ -114,9 +114,8 @@ def plan(
     planned = Plan(config, [node for node in rig.nodes if node not in left_out], record, namespace)
     if rig.has_servos and planned.clock["use_sim_time"]:
         logging.getLogger("polestep").warning(
-            "use_sim_time is true, but the %s runs on wall time, as servos do, and publishes no "
-            "/clock. Leave use_sim_time out, unless another node publishes /clock.",
-            rig.name,
+            f"use_sim_time is true, but the {rig.name} runs on wall time, as servos do, and "
+            "publishes no /clock. Leave use_sim_time out, unless another node publishes /clock."
         )
     return planned
 

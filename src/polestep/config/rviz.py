@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polestep.config.share import shipped
 from polestep.config.urdf import root_link
-from polestep.errors import UserError
+from polestep.errors import UserError, one_line
 from polestep.rig import Rig
 
 
@@ -32,7 +32,8 @@ def rviz_file(rig: Rig, urdf: str, namespace: str, chosen: str = "") -> Path:
     except OSError as error:
         raise UserError(f"rviz_config is {path}: {error.strerror}. Check the path.") from None
     if chosen:
-        logging.getLogger("polestep").info("Made %s, where RViz's Save Config will write.", path)
+        note = f"Made {path}, where RViz's Save Config will write."
+        logging.getLogger("polestep").info(one_line(note))
     return path
 
 
