@@ -9,9 +9,10 @@ from support import NO_LAUNCH, can_launch, wait_for
 if not can_launch():
     pytest.skip(NO_LAUNCH, allow_module_level=True)
 
+from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped, Vector3
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import Header, String
 
 from polestep.ros.node import LATCHED
 from support import RIGS
@@ -107,3 +108,22 @@ def test_the_biped_on_simulated_time_warns_and_still_runs(ros):
     process = launch(ros, "biped", "use_sim_time:=true")
     process.says("the biped runs on wall time, as servos do, and publishes no /clock")
     frames.await_exactly("base_link", [""])
+
+
+def test_rviz_opens_the_users_file_and_its_clicks_move_a_cart_in_slow_motion(ros):
+    states = ros.listen(JointState, "a/joint_states")
+    arguments = "rviz:=true", "rviz_config:=mine.rviz", "set:=initial_state=[0,0,0,0]"
+    launch(ros, "cartpole", "namespace:=a", *arguments).says("mine.rviz, where RViz's Save Config")
+    assert "Fixed Frame: a/world" in (ros.folder / "mine.rviz").read_text()
+    ros.status("a/cartpole_lqr", "balanc")
+    assert ros.set_parameters("a/cartpole_sim", {"real_time_factor": 0.5}).successful
+    clicks = ros.publisher(PointStamped, "a/clicked_point")
+    click = PointStamped(header=Header(frame_id="a/world"), point=Point(x=0.4))
+    wait_for(lambda: states[-1].position[0] > 0.38, meanwhile=lambda: clicks.publish(click))
+
+
+def test_a_stamped_twist_walks_the_biped(ros):
+    launch(ros, "biped", "set:=enable_stamped_cmd_vel=true")
+    twists = ros.publisher(TwistStamped, "cmd_vel")
+    forward = TwistStamped(twist=Twist(linear=Vector3(x=0.05)))
+    ros.status("biped_motion", "walk", meanwhile=lambda: twists.publish(forward))
