@@ -17,7 +17,7 @@ endif
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo setup test lint bench lock
+.PHONY: demo setup test test-page compiled lint bench lock
 
 demo: $(READY)
 	@echo "To use polestep in another terminal, first run: source $(BIN)/activate"
@@ -25,8 +25,18 @@ demo: $(READY)
 
 setup: $(READY)
 
-test: $(READY)
-	POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal --timeout 240 $(ARGS)
+PYTEST = POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q --timeout 240
+
+test: compiled
+	$(PYTEST) -m "not browser" -n 2 --dist worksteal $(ARGS)
+
+# One at a time, since a rig and a browser together take two cores.
+test-page: compiled
+	$(PYTEST) -m browser $(ARGS)
+
+# The tests start hundreds of processes, and none of them should have to compile the source.
+compiled: $(READY)
+	@$(BIN)/python -m compileall -q src
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -3,6 +3,11 @@ import pytest
 from support import NO_PROGRAM
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker(pytest.mark.browser)
+
+
 @pytest.fixture(scope="module")
 def browser():
     from support import browser as web

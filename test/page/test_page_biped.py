@@ -140,6 +140,7 @@ def test_over_the_lan_only_stop_works_without_the_pin_and_any_interruption_ends_
     )
     button(page, "Squat").tap()
     ros.status("biped_motion", "squat")
+    web.leave_out_the_scene(page.context)
 
     def lifted(hand):
         hand.up()

@@ -89,13 +89,17 @@ def visit(browser, url, device, scene=True, **options):
     context.set_default_timeout(60_000)
     context.add_init_script(_SPARE_THE_CPU)
     if not scene:
-        context.route("**/scene/**", lambda route: route.fulfill(body=""))
+        leave_out_the_scene(context)
     page = context.new_page()
     page.goto(url)
     page.locator("figure").first.wait_for()
     if scene:
         where(page, "/world")
     return page
+
+
+def leave_out_the_scene(context):
+    context.route("**/scene/**", lambda route: route.fulfill(body=""))
 
 
 def button(page, name):
