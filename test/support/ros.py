@@ -148,13 +148,21 @@ class Ros:
         return publisher
 
     def call(self, kind, service, **fields):
-        """Call a service and return its response."""
+        """Call a service and return its response.
+
+        Fast DDS drops a response if the server has not yet discovered the client, and the server
+        logs that. Only then is the call made again.
+        """
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
         wait_for(self._clients[service].service_is_ready)
+        dropped = self._dropped_responses()
         future = self._clients[service].call_async(kind.Request(**fields))
-        wait_for(future.done)
-        return future.result()
+        wait_for(lambda: future.done() or self._dropped_responses() > dropped)
+        return future.result() if future.done() else self.call(kind, service, **fields)
+
+    def _dropped_responses(self):
+        return sum(process.output.count("failed to send response") for process in self.processes)
 
     def set_parameters(self, node, values):
         """Change parameters live, and return the SetParametersResult."""
