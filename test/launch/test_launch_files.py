@@ -110,7 +110,7 @@ def test_the_biped_on_simulated_time_warns_and_still_runs(ros):
     frames.await_exactly("base_link", [""])
 
 
-def test_rviz_opens_the_users_file_and_its_clicks_move_a_cart_in_slow_motion(ros):
+def test_the_users_rviz_file_is_made_and_a_clicked_point_moves_a_cart_in_slow_motion(ros):
     states = ros.listen(JointState, "a/joint_states")
     arguments = "rviz:=true", "rviz_config:=mine.rviz", "set:=initial_state=[0,0,0,0]"
     launch(ros, "cartpole", "namespace:=a", *arguments).says("mine.rviz, where RViz's Save Config")

@@ -76,7 +76,7 @@ def test_an_open_tab_outlives_its_server_and_its_rig_and_a_dead_viewer_stops_not
         port = f"web_port={free.getsockname()[1]}"
     demo = ros.demo("cartpole", "--set", port)
     states = ros.listen(JointState, "joint_states")
-    page = web.visit(browser, web.address(demo), DESKTOP, scene=False)
+    page = web.visit(browser, web.address(demo), DESKTOP)
     web.says(page, "Running")
     page.evaluate("window.sameDocument = true")
 
@@ -89,7 +89,6 @@ def test_an_open_tab_outlives_its_server_and_its_rig_and_a_dead_viewer_stops_not
 
     assert demo.stop() == 0
     web.says(page, "No connection")
-    page.context.unroute_all()
     ros.demo("arm", "--set", port)
     wait_for(lambda: page.evaluate(web.WHERE, "/world/ball0"))
     web.notes(page, "Drawing a circle")
