@@ -16,23 +16,26 @@ from support import RIGS, ROOT, polestep
 SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
-    {"__init__", "errors", "extras", "topics"},
+    {"errors", "extras", "topics"},
     {"settings", "yamlfile", "optional"},
     {"numerics"},
     {"simulation", "kondo", "figures"},
-    {"control", "equations"},
+    {"control"},
+    {"usercode"},
+    {"equations"},
     {"rig"},
     {"rig_trial"},
     {"rigs"},
     {"config"},
     {"page", "bags"},
-    {"ros"},
+    {"runs"},
+    {"ros", "scoring", "gym"},
     set(RIGS),
     {"launch_internals"},
     {"launch_tools"},
     {"nodes", "launching"},
     {"cli"},
-    {"__main__"},
+    {"__init__", "__main__"},
 ]
 RANK = {part: index for index, layer in enumerate(LAYERS) for part in layer}
 # The files of a rig's folder that join it to the rest. The others are its model and controllers.

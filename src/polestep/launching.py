@@ -37,7 +37,7 @@ _ARGUMENTS = {
     "namespace": ("", "Namespace of the nodes, and prefix of the frames"),
     "params_file": ("", "A YAML file with the parameters that you change"),
     "set": ("", "Overrides with spaces between them: 'KEY=VALUE NODE.KEY=VALUE'"),
-    "controller": ("default", "'none' leaves the plant to a node of your own"),
+    "controller": ("default", "A Python file to run; 'none' leaves the plant to your own node"),
     **tools.RVIZ_ARGUMENTS,
     "web": ("false", "Serve the browser page"),
     "lan": ("", "Open the browser page to the local network, with a PIN"),
@@ -72,7 +72,7 @@ class Run:
                 warn_if_misspelt(plan.config.rig, executable, "run.options")
             self._users_nodes.append(executable)
             return options
-        arguments = {"arguments": plan.arguments} if plan.arguments else {}
+        arguments = {"arguments": words} if (words := plan.arguments(executable)) else {}
         return {**options, **arguments, "condition": IfCondition(str(executable in plan.nodes))}
 
 
@@ -105,7 +105,7 @@ def _tools(run: Run, given: dict[str, str]) -> list[Node]:
         Node(
             package="polestep",
             executable="rig_info",
-            arguments=plan.arguments,
+            arguments=plan.arguments(),
             parameters=[tools.typed(info)],
             output="screen",
         ),
@@ -115,7 +115,7 @@ def _tools(run: Run, given: dict[str, str]) -> list[Node]:
         layout = rviz_file(config.rig, urdf, plan.namespace, given["rviz_config"])
         nodes.append(tools.rviz(layout, config.section(RVIZ) | plan.clock))
     if truth("web", given["web"]):
-        nodes.append(tools.web_view(config.parameters("web_view"), plan.arguments))
+        nodes.append(tools.web_view(config.parameters("web_view"), plan.arguments()))
     return nodes
 
 

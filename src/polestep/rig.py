@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
 from polestep.control.feedback import Controller
+from polestep.control.target import Target
 from polestep.errors import UserError, suggest
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Summary
@@ -63,6 +64,8 @@ class Rig:
     urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
 
     make_simulator: Callable[[Any], Simulator] = Simulator
+    make_target: Callable[[Any], Target] = Target  # from the controller's settings
+    scenarios: Path | None = None  # the standard set of `polestep score`
     joints: tuple[str, ...] = ()  # these three are the plant's model's, unless they are given
     motors: tuple[str, ...] = ()
     sliding_joints: tuple[str, ...] = ()
@@ -101,6 +104,14 @@ class Rig:
     def turning_joints(self) -> tuple[str, ...]:
         """The joints whose positions are angles."""
         return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
+
+    def require_efforts(self) -> None:
+        """Raise UserError unless the rig is driven by efforts, and so takes a controller file."""
+        if self.has_servos:
+            raise UserError(
+                f"The {self.name}'s servos take positions, so a controller of efforts cannot drive "
+                f"it. To run it, use: polestep demo {self.name}"
+            )
 
     def units(self, joints: Iterable[str], turning: str, sliding: str) -> str:
         """Return the units that a quantity has over some joints, for a plot's title."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +9,7 @@ from types import ModuleType
 from polestep.errors import UserError, suggest
 from polestep.rig import Rig
 from polestep.rig_trial import describe_error
+from polestep.usercode.loading import run_file
 
 SHIPPED = ("cartpole", "arm", "biped")  # each is a package whose `rig.py` defines RIG
 
@@ -51,20 +51,12 @@ def _import(source: str) -> ModuleType:
     """Import from the current folder first, as `python -m` does, or else from a file."""
     path = Path(source).expanduser().resolve()
     is_file = source.endswith(".py")
-    sys.path.insert(0, str(path.parent if is_file else Path.cwd()))
+    if not is_file:
+        sys.path.insert(0, str(Path.cwd()))
     try:
-        return _import_file(path) if is_file else importlib.import_module(source)
+        return run_file(path) if is_file else importlib.import_module(source)
     except Exception as error:
         problem = describe_error(error)
         if isinstance(error, ModuleNotFoundError) and source.startswith(str(error.name)):
             problem += ". Run this in the module's folder, or give its file, as in path/mine.py:RIG"
         raise UserError(f"cannot import {source}: {problem}") from None
-
-
-def _import_file(path: Path) -> ModuleType:
-    name = f"_rig_{path.stem}"  # so that a file such as signal.py replaces no other module
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module

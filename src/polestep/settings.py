@@ -189,6 +189,11 @@ def truth(key: str, value: object) -> bool:
     return bool(_convert_field(key, value, bool, Spec("")))
 
 
+def read_number(key: str, value: object, unit: str = "", **rules: Any) -> float:
+    """Read a finite number that belongs to no class; `rules` are those of Spec."""
+    return float(_convert_field(key, value, float, Spec("", unit, **rules)))
+
+
 def convert(cls: type[Settings], key: str, value: Any) -> Any:
     """Return one value with the type that a class gives its dotted key, or raise SettingError."""
     field, kind = next((field, kind) for name, field, kind in _walk(cls, "") if name == key)

@@ -38,7 +38,7 @@ def test_the_circle_holds_on_another_arm_with_late_commands_and_at_a_low_rate(sh
 
 def test_it_works_from_encoder_positions_with_a_delay():
     loop = holding(**ENCODER)
-    loop.controller.go_to((0.3, -0.4))
+    loop.controller.target.go_to((0.3, -0.4))
     assert loop.simulator.plant.tip(loop.run(3)[-1]) == approx((0.3, -0.4), abs=1e-3)
 
 
@@ -47,7 +47,7 @@ def test_gravity_mode_leaves_the_arm_weightless_and_off_lets_it_fall():
     before = loop.simulator.energy().kinetic
     loop.run(3)
     assert loop.simulator.energy().kinetic == approx(before, rel=0.01)
-    loop.controller.configure(replace(loop.controller.settings, mode="off"))
+    loop.controller.configure(replace(loop.controller.target.settings, mode="off"))
     assert not loop.run(0.5)[:, 4:].any()
 
 
@@ -55,7 +55,7 @@ def test_gravity_mode_leaves_the_arm_weightless_and_off_lets_it_fall():
 def test_it_leaves_the_circle_for_a_target_with_no_jump_in_torque(tip):
     loop = arm_loop()
     before = loop.run(3.3)
-    loop.controller.go_to(tip)
+    loop.controller.target.go_to(tip)
     rows = np.vstack([before[-1:], loop.run(5)])
     assert loop.simulator.plant.tip(rows[-1]) == approx(tip, abs=1e-6)
     assert abs(np.diff(rows[:, 4:], axis=0)).max() < 0.2
@@ -66,8 +66,8 @@ def test_a_target_out_of_reach_changes_nothing(tip):
     loop = arm_loop()
     loop.run(0.1)
     with pytest.raises(UserError, match=r"out of reach; choose a point 0.1 to 0.9 m"):
-        loop.controller.go_to(tip)
-    assert loop.controller.settings.mode == "circle"
+        loop.controller.target.go_to(tip)
+    assert loop.controller.target.settings.mode == "circle"
 
 
 @pytest.mark.parametrize("order", [0, 1, 2], ids=["positions", "velocities", "accelerations"])
@@ -79,14 +79,14 @@ def test_a_sampled_trajectory_is_followed_on_time_with_joints_in_any_order(order
 
     loop = holding()
     points = [TrajectoryPoint(t, *wave(t)[: order + 1]) for t in np.arange(41) / 20]
-    loop.controller.follow(Trajectory.from_points(BOTH[::-1], points))
+    loop.controller.target.follow(Trajectory.from_points(BOTH[::-1], points))
     expected = [wave(min(k / 200, 2))[0, ::-1] for k in range(2, 502)]
     assert loop.run(2.5)[:, :2] == approx(np.array(expected), abs=5e-4 if order else 2e-3)
 
 
 def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
     loop = holding()
-    loop.controller.follow(
+    loop.controller.target.follow(
         Trajectory.from_points(
             ["elbow"], [TrajectoryPoint(0.0, [2.0]), TrajectoryPoint(1.0, [1.5])]
         )
@@ -121,13 +121,13 @@ def test_a_far_start_gets_a_lead_in_and_a_joint_left_out_stays():
 def test_a_malformed_trajectory_is_refused_with_the_reason(names, points, reason):
     loop = holding()
     with pytest.raises(UserError, match=reason):
-        loop.controller.follow(Trajectory.from_points(names, points))
+        loop.controller.target.follow(Trajectory.from_points(names, points))
     assert loop.run(1)[-1, :2] == approx([0.2, 0.5])
 
 
 def test_after_a_reset_the_arm_is_led_gently_back_to_its_target():
     loop = holding()
-    loop.controller.go_to((-0.3, 0.5))
+    loop.controller.target.go_to((-0.3, 0.5))
     loop.run(3)
     loop.timeline.reset()
     rows = loop.run(3)

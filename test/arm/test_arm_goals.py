@@ -23,7 +23,7 @@ class Bench:
     def __init__(self, plant=None):
         self.plant, self.settings = plant or Arm(), ArmControllerSettings(mode="hold")
         self.controller = ArmController(self.settings)
-        self.keeper = GoalKeeper(self.controller, Arm.joints)
+        self.keeper = GoalKeeper(self.controller.target, Arm.joints)
         self.state, self.time = (0.2, 0.3, 0.0, 0.0), 0.0
         self.run(0.1)
 
@@ -113,7 +113,7 @@ def test_a_new_goal_takes_the_place_of_one_that_waits():
 def test_another_command_ends_the_goal_and_a_late_cancel_does_not_stop_that_command():
     bench = Bench()
     bench.keeper.start(goal())
-    bench.controller.go_to((0.5, 0.4))
+    bench.controller.target.go_to((0.5, 0.4))
     assert "taken its place" in bench.run(1)[0].reason
     bench.keeper.cancel()
     bench.run(3)

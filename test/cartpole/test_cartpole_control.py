@@ -76,7 +76,7 @@ def test_without_swing_up_a_lost_pole_gets_no_force_until_a_reset():
 def test_the_cart_crosses_the_whole_track_without_touching_an_end(values):
     loop = cartpole_loop(UPRIGHT | values)
     for target in (1.2, -1e9, 1.2):
-        loop.controller.aim(target)
+        loop.controller.target.go_near(target)
         assert time_to_upright(loop, 10) == 0
         assert loop.simulator.state[0] == approx(math.copysign(1.09, target), abs=0.02)
 
@@ -121,6 +121,6 @@ def test_weights_with_no_stable_answer_leave_the_old_gain():
     with pytest.raises(UserError, match="no stable answer"):
         controller.configure(replace(settings, q=(1e-30, 0, 0, 0), r=1e30))
     with pytest.raises(UserError, match="nan"):
-        controller.aim(math.nan)
+        controller.target.go_near(math.nan)
     assert controller.balance is before
-    assert controller.target == 0
+    assert controller.target.cart == 0

@@ -9,14 +9,13 @@ from scipy.linalg import expm
 
 from polestep.arm import Arm
 from polestep.cartpole.settings import LqrSettings
-from polestep.control.closed_loop import ClosedLoop
 from polestep.control.feedback import Feedback
 from polestep.errors import UserError
 from polestep.numerics.runge_kutta import rk4, rk4_two_joints
 from polestep.settings import build
 from polestep.simulation.sensor import Reading
 from polestep.simulation.simulator import Diverged, Simulator
-from support.loops import ENCODER
+from support.loops import ENCODER, LockStep
 from support.three_joints import Chain, ChainControl, ChainSim, Regulator, linear_model
 
 START = (0.4, -0.9, 1.1, -0.2, 0.3, 0.6)
@@ -24,7 +23,7 @@ START = (0.4, -0.9, 1.1, -0.2, 0.3, 0.6)
 
 def make_loop(values, law=Regulator):
     settings = build(ChainControl, values)
-    return ClosedLoop(Simulator(build(ChainSim, values)), Feedback(law(settings), settings))
+    return LockStep(Simulator(build(ChainSim, values)), Feedback(law(settings), settings))
 
 
 def test_the_unrolled_step_is_the_general_one():

@@ -55,12 +55,12 @@ class Loop:
         return self._loop.controller.trouble
 
     def tip_target(self, x, z):
-        self._loop.controller.go_to((x, z))
+        self._loop.controller.target.go_to((x, z))
 
     def joint_trajectory(self, points, wait=0.0, names=("shoulder", "elbow")):
         """Each point is a time, the positions and perhaps their rates."""
         trajectory = Trajectory.from_points(names, [TrajectoryPoint(*point) for point in points])
-        self._loop.controller.follow(trajectory, wait)
+        self._loop.controller.target.follow(trajectory, wait)
 
     def answer(self, stamp, positions, velocities=None):
         """Give the controller a state from another plant, and return an effort for each joint."""

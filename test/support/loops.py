@@ -9,22 +9,46 @@ from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
-from polestep.control.closed_loop import ClosedLoop
 from polestep.control.feedback import Feedback
-from polestep.numerics.arrays import wrap
+from polestep.numerics.arrays import SECOND, wrap
 from polestep.settings import build
 from polestep.simulation.simulator import Simulator
+from polestep.simulation.timeline import Timeline
 
 UPRIGHT = {"initial_state": [0.0, 0.05, 0.0, 0.0]}
 ENCODER = {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.02}
 OTHER_CARTS = [(0.5, 0.2, 0.3), (1, 0.1, 0.6), (2, 0.3, 0.8), (0.7, 0.3, 1.2), (3, 0.1, 1.5)]
 
 
+class LockStep:
+    """What two nodes do, with their timeline and stamps. Push or aim between calls of `run`."""
+
+    def __init__(self, simulator, feedback):
+        self.simulator, self.feedback, self.controller = simulator, feedback, feedback.controller
+        self.timeline = Timeline(simulator, lambda: SECOND, self._receive)
+        self.timeline.reset()
+
+    def run(self, seconds):
+        """Return a row for each period: the true state after it, then each joint's effort in it."""
+        simulator, rows = self.simulator, []
+        for _ in range(round(seconds * simulator.settings.rate)):
+            stamp, reading = self._latest
+            efforts = self.feedback.answer(stamp, reading)
+            self.timeline.command(dict(zip(simulator.plant.motors, efforts, strict=True)), stamp)
+            if self._latest[0] == stamp:
+                self.timeline.tick()
+            rows.append(simulator.state + simulator.effort)
+        return np.array(rows)
+
+    def _receive(self, stamp, reading):
+        self._latest = stamp, reading
+
+
 def cartpole_loop(shared=None, plant_only=None):
     shared = shared or {}
     simulator = CartPoleSimulator(build(CartPoleSimSettings, shared | (plant_only or {})))
     settings = build(LqrSettings, shared)
-    return ClosedLoop(simulator, Feedback(CartPoleController(settings), settings))
+    return LockStep(simulator, Feedback(CartPoleController(settings), settings))
 
 
 def arm_simulator(values):
@@ -35,7 +59,7 @@ def arm_loop(shared=None, plant_only=None):
     shared = shared or {}
     settings = build(ArmControllerSettings, shared)
     feedback = Feedback(ArmController(settings), settings)
-    return ClosedLoop(arm_simulator(shared | (plant_only or {})), feedback)
+    return LockStep(arm_simulator(shared | (plant_only or {})), feedback)
 
 
 def other_cart(M, m, l):
@@ -84,5 +108,5 @@ def tracking_errors(loop, seconds):
     for _ in range(round(seconds * loop.simulator.settings.rate)):
         tip = arm.tip(loop.simulator.state)
         loop.run(1 / loop.simulator.settings.rate)
-        errors.append(math.dist(tip, arm.tip(loop.controller.reference.now.position)))
+        errors.append(math.dist(tip, arm.tip(loop.controller.target.reference.now.position)))
     return np.array(errors)

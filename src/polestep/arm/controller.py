@@ -2,22 +2,20 @@
 
 With the reference r and the error e = r − q, the torque is
 
-    τ = M (r̈ + kd ė + kp e) + C q̇ + G + B (ṙ + e kp / kd)
+    τ = M (r̈ + kd ė + kp e + ki ∫ e dt) + C q̇ + G + B (ṙ + e kp / kd)
+
+The integral, which is off by default, takes up a load that the model lacks.
 
 The friction B is met at the speed that the joint should have, not at the measured one. In a small
 arm friction outweighs inertia, and a measured speed only repeats the last torque.
 """
 
-import dataclasses
-
 import numpy as np
 
 from polestep.arm.model import motor_torques
 from polestep.arm.paths import STILL
-from polestep.arm.reference import Reference
 from polestep.arm.settings import ArmControllerSettings
-from polestep.control.trajectory import Trajectory
-from polestep.control.trajectory_goal import TrajectoryProgress
+from polestep.arm.target import ArmTarget
 from polestep.numerics.arrays import Pair, State, clip, wrap
 
 
@@ -28,60 +26,41 @@ def sampled_gains(kp: float, kd: float, dt: float) -> Pair:
 
 
 class ArmController:
-    """Makes the arm follow its `reference`. A target or a trajectory sets the mode to `hold`."""
+    """Makes the arm follow the smooth path of its `target`."""
 
     def __init__(self, settings: ArmControllerSettings) -> None:
-        self.settings, self.reference = settings, Reference(settings)
+        self.target = ArmTarget(settings)
         self.saturated, self._time = False, 0.0
+        self._integral = STILL  # ki ∫ e dt of each joint, in rad/s²
         self.configure(settings)
 
     def configure(self, settings: ArmControllerSettings) -> None:
         """Take new gains, a new circle or a new mode."""
-        if settings.mode != self.settings.mode or _circle(settings) != _circle(self.settings):
-            self.reference.forget()
-        self.settings = self.reference.settings = settings
-        kp, kd = self._gains = sampled_gains(settings.kp, settings.kd, 1 / settings.rate)
+        self.target.configure(settings)
+        kp, kd = sampled_gains(settings.kp, settings.kd, 1 / settings.rate)
+        self._gains = kp, kd, settings.ki * kp / settings.kp
         self._closing_rate = min(kp / kd, settings.rate) if kd > 0 else 0.0  # 1/s
-
-    def go_to(self, tip: Pair) -> None:
-        """Take the tip smoothly to (x, z) and hold it there, or raise UserError."""
-        self.reference.go_to(tip)
-        self._hold()
-
-    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
-        """Follow a trajectory from `wait` seconds on and hold its end, or raise UserError."""
-        self.reference.follow(trajectory, wait)
-        self._hold()
-
-    def withdraw(self, trajectory: Trajectory) -> None:
-        """Forget a trajectory that has not started yet."""
-        self.reference.withdraw(trajectory)
-
-    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
-        """Return how far a trajectory has come, or None if something else has taken its place."""
-        return self.reference.progress(trajectory)
-
-    def _hold(self) -> None:
-        self.settings = self.reference.settings = dataclasses.replace(self.settings, mode="hold")
 
     def control(self, state: State, t: float) -> Pair:
         """Return the two torques."""
-        if t == 0:
-            self.reference.restart(state)
-            self._time = 0.0
-        elapsed, self._time = t - self._time, t
-        arm, mode, half = self.settings.model, self.settings.mode, 0.5 / self.settings.rate
+        self.target.advance(state, t)
+        settings, reference = self.target.settings, self.target.reference
+        arm, half, (kp, kd, ki) = settings.model, 0.5 / settings.rate, self._gains
+        if t == 0 or not ki or not reference.now:
+            self._integral, self._time = STILL, t
         q1, q2, v1, v2 = state
         midway = q1 + half * v1, q2 + half * v2  # the torque is held, so aim at mid-period
-        if mode in ("off", "gravity"):
-            self.reference.let_go(state)
+        if not (now := reference.now):
             weight = motor_torques(arm, midway, STILL, STILL)
-            return self._limit(*weight) if mode == "gravity" else self._limit(0.0, 0.0)
-        now, soon = self.reference.advance(state, elapsed, half)
-        (kp, kd), (f1, f2) = self._gains, soon.acceleration
+            return self._limit(*weight) if settings.mode == "gravity" else self._limit(0.0, 0.0)
+        soon = reference.ahead(half)
+        f1, f2 = soon.acceleration
         e1, e2 = wrap(now.position[0] - q1), wrap(now.position[1] - q2)
-        a1 = f1 + kd * (now.velocity[0] - v1) + kp * e1
-        a2 = f2 + kd * (now.velocity[1] - v2) + kp * e2
+        (i1, i2), elapsed, self._time = self._integral, t - self._time, t
+        if not self.saturated:  # or the integral would wind up, and overshoot afterwards
+            self._integral = i1 + ki * e1 * elapsed, i2 + ki * e2 * elapsed
+        a1 = f1 + kd * (now.velocity[0] - v1) + kp * e1 + i1
+        a2 = f2 + kd * (now.velocity[1] - v2) + kp * e2 + i2
         w1, w2 = v1 + half * f1, v2 + half * f2
         u1, u2 = motor_torques(arm, midway, (w1, w2), (a1, a2))
         u1 += arm.friction1 * (soon.velocity[0] + self._closing_rate * e1 - w1)
@@ -89,11 +68,6 @@ class ArmController:
         return self._limit(u1, u2)
 
     def _limit(self, u1: float, u2: float) -> Pair:
-        most1, most2 = self.settings.torque_limit
+        most1, most2 = self.target.settings.torque_limit
         self.saturated = abs(u1) > most1 or abs(u2) > most2
         return clip(u1, -most1, most1), clip(u2, -most2, most2)
-
-
-def _circle(settings: ArmControllerSettings) -> object:
-    shape = settings.circle_centre, settings.circle_radius, settings.circle_period
-    return settings.mode == "circle" and shape

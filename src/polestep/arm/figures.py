@@ -11,8 +11,8 @@ from polestep.figures.recording import Recording
 from polestep.figures.summary import (
     Plot,
     Summary,
-    format_number,
     lines_of,
+    quantity,
     settling_figures,
     with_energy,
 )
@@ -54,13 +54,14 @@ def summary(run: Recording, settings: ArmSimSettings) -> Summary:
     events = np.concatenate([run.rows("disturbance")[:, 0], goals, *resets])
     settled = ~((error > TIP_BAND) | under_way | run.unanswered)
     has_reference = not math.isnan(rms(error))
-    figures = {
-        "Tracking error, RMS": format_number(1000 * rms(error), "mm"),
-        "Tracking error, peak": format_number(1000 * peak(error), "mm"),
-        **(settling_figures(t, settled, events, "1 mm") if has_reference or goals.size else {}),
-    }
+    figures = [
+        quantity("rms_error", "Tracking error, RMS", rms(error), "mm"),
+        quantity("peak_error", "Tracking error, peak", peak(error), "mm"),
+        *(settling_figures(t, settled, events, "1 mm") if has_reference or goals.size else []),
+    ]
     for joint, torque, limit in zip(joints, run.effort.T, settings.torque_limit, strict=True):
-        figures[f"Peak torque, {joint}"] = format_number(peak(torque), "N·m", limit)
+        label = f"Peak torque, {joint}"
+        figures.append(quantity(f"peak_torque_{joint}", label, peak(torque), "N·m", limit))
     plots = [
         Plot("Joint angles (°)", lines_of(t, joints, np.degrees(run.position))),
         Plot("Tip path, x and z (m)", {"tip": (x, z), "wanted": (wanted_x, wanted_z)}, path=True),
@@ -69,7 +70,7 @@ def summary(run: Recording, settings: ArmSimSettings) -> Summary:
     ]
     columns = {f"{joint}_wanted": q for joint, q in zip(joints, wanted, strict=True)}
     columns |= {"tip_x": x, "tip_z": z, "tip_error": error}
-    return with_energy(run, Summary(figures, plots, columns, events))
+    return with_energy(run, Summary(figures, plots, columns, events, settled))
 
 
 def _arm_goals(run: Recording, settings: ArmSimSettings, tip: Array) -> tuple[Array, Any]:

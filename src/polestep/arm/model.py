@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from polestep.numerics.arrays import Array, Pair, Vector
+from polestep.numerics.arrays import Array, Pair, State, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings import SettingError, WithDerived, setting
 from polestep.simulation.plant import Function, Plant
@@ -73,6 +73,11 @@ class Arm(WithDerived, Plant):
     def viscous_friction(self) -> Pair:
         """The coefficient of viscous friction in each joint."""
         return self.friction1, self.friction2
+
+    @property
+    def upright(self) -> State:
+        """Both links point straight up."""
+        return (math.pi / 2, 0.0, 0.0, 0.0)
 
     def equations(self, sin: Function, cos: Function) -> Equations:
         """Return the accelerations as a function. In absolute angles, and without friction:

@@ -42,6 +42,13 @@ class Reference:
             return self.settings.model.tip(self._path.goal)
         return self.settings.circle_centre if self._path else None
 
+    @property
+    def goal(self) -> tuple[float, ...] | None:
+        """The angles that the path leads to; None for a circle or a trajectory."""
+        if isinstance(self._path, Spline) and not self._followed:
+            return tuple(self._path.goal)
+        return None
+
     def forget(self) -> None:
         """Drop every path, so that the next one is the mode's own."""
         self._path, self._goal, self._followed, self._waiting = None, None, None, []
@@ -52,6 +59,11 @@ class Reference:
             start = self._start()
             angles = joint_angles(self.settings.model, tip, start.position)
             self._take(self._move(start, angles), tip)
+        self._waiting = []
+
+    def go_to_angles(self, angles: Sequence[float]) -> None:
+        """Take the joints to these angles, with all their turns."""
+        self._take(self._move(self._start(), angles))
         self._waiting = []
 
     def follow(self, trajectory: Trajectory, wait: float) -> None:
@@ -108,8 +120,8 @@ class Reference:
         """Follow no path for this period."""
         self._state, self.now = state, None
 
-    def advance(self, state: State, elapsed: float, ahead: float) -> tuple[Waypoint, Waypoint]:
-        """Let time pass. Return the waypoint for now, and the one `ahead` seconds later."""
+    def advance(self, state: State, elapsed: float) -> Waypoint:
+        """Let time pass, and return the waypoint for now."""
         self._state = state
         if self._path is None:
             start, circling = self._start(), self.settings.mode == "circle"
@@ -119,7 +131,12 @@ class Reference:
         assert self._path
         self._time += elapsed
         self.now = self._path.at(self._time)
-        return self.now, self._path.at(self._time + ahead)
+        return self.now
+
+    def ahead(self, seconds: float) -> Waypoint:
+        """Return the waypoint that comes this long after `now`."""
+        assert self._path
+        return self._path.at(self._time + seconds)
 
     def _start_what_is_due(self, elapsed: float) -> float:
         """Return how much of the elapsed time belongs to the path that is then current."""

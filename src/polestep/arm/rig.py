@@ -4,6 +4,7 @@ from polestep.arm import figures, panel
 from polestep.arm.controller import ArmController
 from polestep.arm.model import Arm
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
+from polestep.arm.target import ArmTarget
 from polestep.config.share import shipped
 from polestep.rig import PageLayout, Rig, Topic
 
@@ -14,6 +15,7 @@ RIG = Rig(
     plant="arm_dynamics",
     controller="arm_controller",
     make_controller=ArmController,
+    make_target=ArmTarget,
     urdf=shipped("urdf/arm.urdf.xacro"),
     defaults=shipped("config/arm.yaml"),
     rviz=shipped("config/arm.rviz"),

@@ -43,6 +43,9 @@ class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings, GoalSetting
     )
     kp: float = setting(400.0, "Acceleration per angle of error", "1/s²", above=0, live=True)
     kd: float = setting(40.0, "Acceleration per speed of error", "1/s", above=0, live=True)
+    ki: float = setting(
+        0.0, "Acceleration per integral of the error; 0 is off", "1/s³", low=0, live=True
+    )
     joint_speed: float = setting(
         2.0, "Peak joint speed on the way to a target", "rad/s", low=0.01, high=20, live=True
     )
@@ -58,6 +61,10 @@ class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings, GoalSetting
         return {"circle_centre": (long, short / 4), "circle_radius": short * 3 / 8}
 
     def _check(self) -> None:
+        if self.ki and self.ki >= (unstable := self.kp * self.kd):  # by Routh's criterion
+            raise SettingError(
+                "ki", f"is {self.ki:g}, which is unstable; keep it well below kp kd = {unstable:g}"
+            )
         short = min(self.model.l1, self.model.l2)
         least, most = reach(self.model)
         centre, radius, margin = math.hypot(*self.circle_centre), self.circle_radius, short / 100

@@ -1,4 +1,4 @@
-"""Write a summary as one page of plots, and as CSV."""
+"""Write a summary as one page of plots."""
 
 import itertools
 import math
@@ -15,7 +15,6 @@ from polestep.numerics.arrays import Array
 _INK, _FAINT = "#212529", "#6c757d"
 _BINS = 2000  # of a long signal, about three to a pixel
 _PATH_POINTS = 20_000
-_CSV_ROWS = 10_000  # written at a time
 
 
 def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
@@ -24,10 +23,10 @@ def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
     figure.text(0.06, 0.955, title.replace("$", r"\$"), size=20, weight="bold", color=_INK)
     figure.text(0.975, 0.955, subtitle.replace("$", r"\$"), size=11, color=_FAINT, ha="right")
     columns = math.ceil(len(summary.figures) / 2)
-    for index, (name, value) in enumerate(summary.figures.items()):
+    for index, measure in enumerate(summary.figures):
         x, y = 0.06 + 0.915 / columns * (index % columns), 0.915 - 0.06 * (index // columns)
-        figure.text(x, y, name, size=9.5, color=_FAINT)
-        figure.text(x, y - 0.024, value, size=13, color=_INK)
+        figure.text(x, y, measure.label, size=9.5, color=_FAINT)
+        figure.text(x, y - 0.024, measure.text, size=13, color=_INK)
     rows = math.ceil(len(summary.plots) / 2)
     grid = figure.add_gridspec(
         rows, 2, left=0.06, right=0.975, top=0.765, bottom=0.06, hspace=0.48, wspace=0.14
@@ -35,7 +34,7 @@ def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
     duration = summary.columns["time"][-1]
     for index, plot in enumerate(summary.plots):
         axes = figure.add_subplot(grid[index // 2, index % 2])
-        _draw_plot(axes, plot)
+        draw_plot(axes, plot)
         if not plot.path:
             axes.set_xlim(0, duration)
             axes.set_xlabel("time (s)", size=9, color=_FAINT, labelpad=1, loc="right")
@@ -44,18 +43,6 @@ def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
     if summary.events.size:
         figure.text(0.06, 0.012, "▲ a push, a new target or a reset", size=9, color=_FAINT)
     figure.savefig(path)
-
-
-def write_csv(summary: Summary, path: Path) -> None:
-    """Write a row for each state. A value that was not recorded is an empty cell."""
-    with path.open("w", encoding="ascii") as file:
-        file.write(",".join(summary.columns) + "\n")
-        for start in range(0, len(summary.columns["time"]), _CSV_ROWS):
-            block = np.column_stack(
-                [c[start : start + _CSV_ROWS] for c in summary.columns.values()]
-            )
-            lines = (",".join(map(repr, row)) + "\n" for row in block.tolist())
-            file.write("".join(lines).replace("nan", ""))
 
 
 def envelope(x: Array, y: Array) -> tuple[Array, Array]:
@@ -67,7 +54,8 @@ def envelope(x: Array, y: Array) -> tuple[Array, Array]:
     return np.repeat(x[starts], 2), extremes.ravel()
 
 
-def _draw_plot(axes: Any, plot: Plot) -> None:
+def draw_plot(axes: Any, plot: Plot, with_legend: bool = True) -> None:
+    """Draw one plot into Matplotlib's axes."""
     lines = {name: line for name, line in plot.lines.items() if np.isfinite(line[1]).any()}
     colours = dict(zip(plot.lines, itertools.cycle(LINES)))
     for name, (x, y) in lines.items():
@@ -82,7 +70,7 @@ def _draw_plot(axes: Any, plot: Plot) -> None:
     if not lines:
         axes.text(0.5, 0.5, "not recorded", ha="center", color=_FAINT, transform=axes.transAxes)
         axes.set_yticks([])
-    if len(lines) > 1:
+    if with_legend and len(lines) > 1:
         spacing = {"handlelength": 1.2, "columnspacing": 0.9, "handletextpad": 0.4, "borderpad": 0}
         axes.legend(
             loc="lower right", bbox_to_anchor=(1, 1), ncol=5, frameon=False, fontsize=8, **spacing

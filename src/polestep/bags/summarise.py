@@ -9,24 +9,23 @@ import numpy as np
 from polestep.figures.measures import jumps, peak
 from polestep.figures.recording import Recording
 from polestep.figures.summary import (
+    Measure,
     Plot,
     Summary,
-    format_number,
     lines_of,
+    quantity,
     settling_figures,
     with_energy,
 )
 from polestep.numerics.arrays import Array, wrap
 from polestep.rig import Rig
 
-_ANGLE_BAND, _LENGTH_BAND = math.radians(2), 0.02  # rad and m from the final position
+_ANGLE_BAND, _LENGTH_BAND = math.radians(2), 0.02  # rad and m from the reference, or from the end
 
 
 def summarise(rig: Rig, run: Recording, settings: Any) -> Summary:
     """`settings` are the plant's."""
     summary = rig.figures(run, settings) if rig.figures else _general_figures(rig, run, settings)
-    summary.figures["Achieved rate"] = f"{run.rate:.1f} Hz of {settings.rate:g}"
-    summary.figures["Duration"] = f"{run.time[-1]:.1f} s"
     states = {
         f"{joint}_{name}": getattr(run, name)[:, index]
         for name in ("position", "velocity", "effort")
@@ -41,17 +40,19 @@ def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
     t = run.time
     slides = np.isin(rig.joints, rig.sliding_joints)
     resets = [jumps(t, position) for position in run.position.T]
-    events = np.concatenate([run.rows("disturbance")[:, 0], *resets])
-    offset = run.position - run.position[-1]
+    events = np.concatenate([run.rows("disturbance")[:, 0], run.rows("target")[:, 0], *resets])
+    offset = run.position - np.where(np.isnan(run.reference), run.position[-1], run.reference)
     near = np.where(slides, np.abs(offset) <= _LENGTH_BAND, np.abs(wrap(offset)) <= _ANGLE_BAND)
     band = rig.units(rig.joints, "2°", "2 cm")
-    numbers = settling_figures(t, near.all(axis=1) & ~run.unanswered, events, band)
+    settled = near.all(axis=1) & ~run.unanswered
+    numbers = settling_figures(t, settled, events, band)
     for joint, sliding, last in zip(rig.joints, slides, run.position[-1].tolist(), strict=True):
-        numbers[f"Final position, {joint}"] = _format_position(last, sliding)
+        text, last = _format_position(last, sliding), last if sliding else wrap(last)
+        numbers.append(Measure(f"final_position_{joint}", f"Final position, {joint}", last, text))
     for motor, limit in zip(rig.motors, settings.effort_limits, strict=True):
-        effort = run.effort[:, rig.joints.index(motor)]
+        most = peak(run.effort[:, rig.joints.index(motor)])
         unit = "N" if motor in rig.sliding_joints else "N·m"
-        numbers[f"Peak effort, {motor}"] = format_number(peak(effort), unit, limit)
+        numbers.append(quantity(f"peak_effort_{motor}", f"Peak effort, {motor}", most, unit, limit))
 
     def plot(title: str, joints: Sequence[str], values: Array) -> list[Plot]:
         """The other joints' lines are left blank, so that each joint keeps its colour."""
@@ -66,7 +67,7 @@ def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
         *plot(f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})", rig.joints, run.velocity),
         *plot(f"Effort ({rig.units(rig.motors, 'N·m', 'N')})", rig.motors, run.effort),
     ]
-    return with_energy(run, Summary(numbers, plots, {}, events))
+    return with_energy(run, Summary(numbers, plots, {}, events, settled))
 
 
 def _format_position(position: float, sliding: bool) -> str:

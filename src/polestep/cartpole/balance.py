@@ -32,7 +32,6 @@ class Balance:
         self._gain: list[float] = self.design.gain[0].tolist()
         self._limit = settings.force_limit
         self._max_error = min(MAX_LEAN * abs(self._gain[1] / self._gain[0]), self._track / 2)
-        self.reach = furthest_target(self._track, settings.model.pole_length)
         Ad, Bd = discretize(A, B, dt)
         loop = Ad - Bd @ self.design.gain
         times = np.linspace(0, 1, 25) ** 2 * _HORIZON / swing_frequency(settings.model)

@@ -1,6 +1,5 @@
 """The cart-pole's controller: balance while that can work, and otherwise swing up or let go."""
 
-import math
 from dataclasses import replace
 
 from polestep.cartpole.balance import LOST_ANGLE, Balance
@@ -8,8 +7,8 @@ from polestep.cartpole.progress import Progress
 from polestep.cartpole.rail import RailGuard
 from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
-from polestep.errors import UserError
-from polestep.numerics.arrays import State, clip, wrap
+from polestep.cartpole.target import CartTarget
+from polestep.numerics.arrays import State, wrap
 
 BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
 CATCH_ANGLE = 0.6  # rad
@@ -28,7 +27,7 @@ class CartPoleController:
         self._progress = Progress(settings, self._swing)
         weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
         self._catch = Balance(replace(settings, q=weights, r=1 / settings.force_limit**2))
-        self.phase, self.target = BALANCING, 0.0
+        self.phase, self.target = BALANCING, CartTarget(settings)
         self._time = 0.0
 
     def control(self, state: State, t: float) -> float:
@@ -41,7 +40,7 @@ class CartPoleController:
         if self._may_swing_up:
             self._progress.update(lean, self.phase == BALANCING, elapsed)
         if self.phase == BALANCING:
-            return float(self.balance.force(state, self.target))
+            return float(self.balance.force(state, self.target.cart))
         if self.phase == LOST:
             return 0.0
         law = self._catch if self.phase == CATCHING else self._swing
@@ -55,12 +54,6 @@ class CartPoleController:
     def configure(self, settings: LqrSettings) -> None:
         """Take new weights, or raise UserError and keep the old gain."""
         self.balance, self._may_swing_up = Balance(settings), settings.swing_up
-
-    def aim(self, target: float) -> None:
-        """Send the cart to a position, or as near to it as is safe."""
-        if not math.isfinite(target):
-            raise UserError(f"the target is {target}; send a position in metres")
-        self.target = clip(target, -self.balance.reach, self.balance.reach)
 
     def _restart(self, state: State) -> None:
         up = abs(wrap(state[1])) < (CATCH_ANGLE if self._may_swing_up else LOST_ANGLE)

@@ -12,8 +12,8 @@ from polestep.figures.recording import Recording
 from polestep.figures.summary import (
     Plot,
     Summary,
-    format_number,
-    format_seconds,
+    duration,
+    quantity,
     settling_figures,
     with_energy,
 )
@@ -35,12 +35,12 @@ def summary(run: Recording, settings: CartPoleSimSettings) -> Summary:
     events = np.concatenate([run.rows("disturbance")[:, 0], when, jumps(t, x), jumps(t, angle)])
     upright = (np.abs(angle) <= POLE_BAND) & ~run.unanswered
     settled = upright & (np.abs(x - target) <= CART_BAND)
-    figures = {
-        "Pole within 5° after": format_seconds(settling_times(t, upright, events)[0]),
-        **settling_figures(t, settled, events, "5°, 2 cm"),
-        "Peak force": format_number(peak(force), "N", settings.force_limit),
-        "Cart travel": format_number(peak(x), "m", settings.track_limit),
-    }
+    figures = [
+        duration("upright_time", "Pole within 5° after", settling_times(t, upright, events)[0]),
+        *settling_figures(t, settled, events, "5°, 2 cm"),
+        quantity("peak_force", "Peak force", peak(force), "N", settings.force_limit),
+        quantity("cart_travel", "Cart travel", peak(x), "m", settings.track_limit),
+    ]
     # Unwrapped, a swing through the bottom is one line. Whole turns are dropped at the top.
     shown = np.unwrap(np.nan_to_num(angle))
     turns = np.round(shown / math.tau)
@@ -52,7 +52,7 @@ def summary(run: Recording, settings: CartPoleSimSettings) -> Summary:
         Plot("Force (N)", {"force": (t, force)}, limits=(settings.force_limit,)),
         Plot("Pole speed (rad/s)", {"pole": (t, run.velocity[:, 1])}),
     ]
-    return with_energy(run, Summary(figures, plots, {"cart_target": target}, events))
+    return with_energy(run, Summary(figures, plots, {"cart_target": target}, events, settled))
 
 
 def _cart_targets(run: Recording, settings: CartPoleSimSettings) -> tuple[Array, Array]:

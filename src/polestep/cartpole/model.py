@@ -8,9 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from polestep.numerics.arrays import Array, Pair, Vector
+from polestep.numerics.arrays import Pair, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings import setting
 from polestep.simulation.plant import Function, Plant
@@ -74,18 +72,6 @@ class CartPole(Plant):
     def potential_energy(self, state: Vector) -> float:
         """Return U in joules, zero with the pole level."""
         return self.pole_mass * self.gravity * self.pole_length * math.cos(state[1]) / 2
-
-    def linearize(self) -> tuple[Array, Array]:
-        """Return A (4 × 4) and B (4 × 1) of ẋ = A x + B u about upright, with friction."""
-        m, l = self.pole_mass, self.pole_length
-        inverse = np.linalg.inv([[self.cart_mass + m, m * l / 2], [m * l / 2, m * l * l / 3]])
-        forces = [
-            [0.0, 0.0, -self.cart_friction, 0.0],
-            [0.0, m * self.gravity * l / 2, 0.0, -self.pole_friction],
-        ]
-        A = np.vstack([np.eye(2, 4, k=2), inverse @ forces])
-        B = np.vstack([np.zeros((2, 1)), inverse[:, :1]])
-        return A, B
 
 
 def swing_frequency(model: CartPole) -> float:

@@ -4,6 +4,7 @@ from polestep.cartpole import figures, panel
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
+from polestep.cartpole.target import CartTarget
 from polestep.config.share import shipped
 from polestep.rig import PageLayout, Rig, Topic
 
@@ -15,6 +16,7 @@ RIG = Rig(
     controller="cartpole_lqr",
     make_simulator=CartPoleSimulator,
     make_controller=CartPoleController,
+    make_target=CartTarget,
     urdf=shipped("urdf/cartpole.urdf.xacro"),
     defaults=shipped("config/cartpole.yaml"),
     rviz=shipped("config/cartpole.rviz"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from polestep.cartpole.model import CartPole
 from polestep.control.settings import FeedbackSettings
-from polestep.numerics.arrays import Array
+from polestep.numerics.arrays import Array, Pair
 from polestep.settings import SettingError, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 
@@ -21,6 +21,10 @@ class _CartPoleLoop(LoopSettings):
     @property
     def effort_limits(self) -> tuple[float]:
         return (self.force_limit,)
+
+    @property
+    def travel_limits(self) -> tuple[Pair, ...]:
+        return (-self.track_limit, self.track_limit), (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,13 +14,18 @@ class CartPoleSimulator(Simulator):
         self._model, self._end = settings.model, settings.track_limit
         super().__init__(settings)
 
-    def _substep(self, state: State, efforts: Efforts, dt: float) -> State:
-        expected_energy = self._expected_energy
-        end = self._integrate(self._equations, state, efforts, dt)
-        if abs(end[0]) <= self._end:
-            return end
-        # The cart meets an end. Take the step again: freely up to the impact, and then held there.
-        self._expected_energy = expected_energy
+    def _move(self, state: State, efforts: Efforts) -> State:
+        for _ in range(self._substeps):
+            expected_energy = self.expected_energy
+            end = self._integrate(self._equations, state, efforts, self._dt)
+            if not abs(end[0]) <= self._end:
+                self.expected_energy = expected_energy
+                end = self._step_into_the_end(state, end, efforts, self._dt)
+            state = end
+        return state
+
+    def _step_into_the_end(self, state: State, end: State, efforts: Efforts, dt: float) -> State:
+        """Take a step again that went past an end: freely up to the impact, and then held there."""
         wall = math.copysign(self._end, end[0])
         free_time = 0.0 if state[0] == wall else self._time_to_impact(state, efforts, dt)
         if free_time:
@@ -43,7 +48,7 @@ class CartPoleSimulator(Simulator):
         _, theta, v, w = state
         model, c = self._model, math.cos(theta)
         mass = model.cart_mass + model.pole_mass * (1 - 0.75 * c * c)  # effective in the impact
-        self._expected_energy -= mass * v * v / 2
+        self.expected_energy -= mass * v * v / 2
         return wall, theta, 0.0, w + 1.5 * c * v / model.pole_length
 
     def _pinned(self, x: float, theta: float, v: float, w: float, u1: float, u2: float) -> Pair:

@@ -1,5 +1,6 @@
 """What a choice of weights does on the nonlinear plant: a step, and the starts that it saves."""
 
+import contextlib
 import math
 from dataclasses import dataclass, replace
 
@@ -11,8 +12,8 @@ from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.control.closed_loop import ClosedLoop
-from polestep.control.feedback import Feedback
 from polestep.numerics.arrays import Array, clip
+from polestep.simulation.simulator import Diverged
 
 RECOVERS, HITS_END, FALLS, UNSETTLED = range(4)
 GRID = 81
@@ -62,9 +63,14 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
     poles = balance.design.poles
     continuous = np.sort_complex(np.log(poles + 1e-300) * control.rate)[::-1]
     seconds = clip(-7 / continuous[0].real, 5.0, 40.0)
-    controller.aim(min(0.5, plant.track_limit / 2))
+    controller.target.go_near(min(0.5, plant.track_limit / 2))
     simulator = CartPoleSimulator(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
-    response = ClosedLoop(simulator, Feedback(controller, control)).run(seconds)[:, :5]
+    loop, rows = ClosedLoop(simulator, control), []
+    with contextlib.suppress(Diverged):
+        for _ in range(round(seconds * plant.rate)):
+            loop.advance(loop.estimate and (controller.control(loop.estimate, loop.time),))
+            rows.append((*simulator.state, simulator.effort[0]))
+    response = np.array(rows)
     span = np.linspace(-1, 1, GRID)
     spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / plant.model.pole_length)
 
@@ -82,7 +88,7 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
         balance.design.gain[0],
         poles,
         continuous,
-        controller.target,
+        controller.target.cart,
         np.arange(1, len(response) + 1) / plant.rate,
         response,
         chart(3, spin),

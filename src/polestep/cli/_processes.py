@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ class Processes:
     """Each node has its own process group, so Ctrl-C reaches the starter alone."""
 
     def __init__(
-        self, namespace: str, arguments: Sequence[str], show: Callable[[str], None]
+        self, namespace: str, arguments: Callable[[str], list[str]], show: Callable[[str], None]
     ) -> None:
         self._namespace, self._arguments, self._show = namespace, arguments, show
         self._running: dict[str, subprocess.Popen[bytes]] = {}
@@ -32,7 +32,7 @@ class Processes:
 
     def start(self, executable: str, parameters: Mapping[str, Any], name: str = "") -> None:
         """Start a node, which may have another name. On Linux it ends if this process is killed."""
-        command = [sys.executable, "-um", "polestep.nodes", executable, *self._arguments]
+        command = [sys.executable, "-um", "polestep.nodes", executable, *self._arguments(name)]
         command += ["--ros-args", "-r", f"__ns:=/{self._namespace}"]
         for key, value in parameters.items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]

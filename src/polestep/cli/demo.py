@@ -31,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--headless", action="store_true", help="serve no browser page")
     add("--lan", action="store_true", help="open the page to the local network, with a PIN")
     add("--record", type=Path, metavar="DIR", help="write a rosbag2 there")
-    add("--controller", choices=("default", "none"), help="none leaves the plant to your own node")
+    add(
+        "--controller",
+        default="default",
+        metavar="FILE",
+        help="a Python file, which is executed; or none, to leave the plant to your own node",
+    )
     add("--namespace", default="", help="run under a ROS namespace, beside another rig")
     add("--network", action="store_true", help="let ROS traffic leave this machine")
     add = parser.add_argument_group("biped").add_argument
@@ -80,7 +85,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         args.params,
         [*args.set, *direct],
         namespace=args.namespace,
-        controller=args.controller != "none",
+        controller=args.controller,
         physics=args.physics,
         record=bool(args.record),
     )

@@ -11,6 +11,8 @@ from rich.progress import Progress
 from polestep.cli._options import add_bag_arguments
 from polestep.config.loader import config_from_text, load_config
 from polestep.errors import UserError, printable, suggest
+from polestep.figures.recording import Recording
+from polestep.figures.summary import Measure, format_figures
 from polestep.optional import require
 from polestep.rig import Rig
 from polestep.rigs import find_rig, known_rigs
@@ -43,9 +45,10 @@ def run(args: argparse.Namespace) -> int:
     """Report on the bag."""
     require("A report", "rosbags", "matplotlib")
     from polestep.bags.gather import read_recording
-    from polestep.bags.output import draw, write_csv
+    from polestep.bags.output import draw
     from polestep.bags.reader import Bag
     from polestep.bags.summarise import summarise
+    from polestep.bags.table import write_csv
 
     path = args.bag.resolve()
     name = path.parent.name if path.name == "metadata.yaml" else path.name
@@ -62,6 +65,7 @@ def run(args: argparse.Namespace) -> int:
                 bag, period, lambda done: progress.update(task, completed=done, total=1)
             )
         summary = summarise(bag.rig, recorded, settings)
+        summary.figures += _timing_figures(recorded, settings.rate)
         title = bag.rig.title + (f" in {printable(bag.namespace)}" if bag.namespace else "")
         progress.update(task, description="Drawing")
         draw(summary, bag.rig.title, printable(f"{name}  {bag.namespace}".strip()), output)
@@ -69,13 +73,18 @@ def run(args: argparse.Namespace) -> int:
             progress.update(task, description="Writing the CSV")
             write_csv(summary, args.csv)
     print(title)
-    width = max(map(len, summary.figures))
-    for figure, value in summary.figures.items():
-        print(f"  {figure:<{width}}  {value}")
+    print(format_figures(summary.figures))
     for note in [*notes, *recorded.notes]:
         print(printable(note))
     print(f"Wrote {output}" + (f" and {args.csv}" if args.csv else ""))
     return 0
+
+
+def _timing_figures(run: Recording, rate: float) -> list[Measure]:
+    return [
+        Measure("achieved_rate", "Achieved rate", run.rate, f"{run.rate:.1f} Hz of {rate:g}"),
+        Measure("duration", "Duration", run.time[-1], f"{run.time[-1]:.1f} s"),
+    ]
 
 
 def _renamed(pairs: list[str], own: Rig | None) -> dict[str, str]:

@@ -47,16 +47,13 @@ def launch_plan(rig: Rig, given: Mapping[str, str], around: Surroundings) -> Pla
     def flag(name: str) -> bool:
         return truth(name, given.get(name, "false"))
 
-    controllers = ("default", "none", rig.controller)
-    if (controller := given.get("controller", "default")) not in controllers:
-        raise UserError(f"unknown controller; {suggest(controller, controllers)}")
     direct = [f"{name}={given[name]}" for name in (*rig.options, "lan") if given.get(name)]
     return plan(
         rig,
         _params_file(given),
         [*_overrides(given), *direct],
         namespace=full_namespace(around.pushed_namespace, given.get("namespace", "")),
-        controller=controller != "none",
+        controller=given.get("controller", "default"),
         physics=flag("physics"),
         record=flag("record"),
         use_sim_time=flag("use_sim_time") if given.get("use_sim_time") else None,

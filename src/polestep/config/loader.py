@@ -3,6 +3,7 @@
 Later sources win. Within one source, a key for one node wins over a shared key.
 """
 
+import functools
 import logging
 import re
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -66,6 +67,10 @@ class Config:
         """Return the checked settings of the rig's plant."""
         return self.settings(self.rig.plant, self.rig.nodes[self.rig.plant])
 
+    def controller_settings(self) -> Any:
+        """Return the checked settings of the rig's controller."""
+        return self.settings(self.rig.controller, self.rig.nodes[self.rig.controller])
+
     def parameters(self, node: str) -> dict[str, Any]:
         """Return all of a node's parameters, with the types that ROS needs."""
         values = flatten(self.settings(node, schemas(self.rig)[node]))
@@ -100,8 +105,12 @@ class Config:
 
         NODE is one of ours, or has a section. With `any_node` it may be any name that is no key.
         """
+        return self.with_values(map(_override, overrides), any_node)
+
+    def with_values(self, values: Iterable[GivenValue], any_node: bool = False) -> "Config":
+        """Like `with_overrides`, for values whose keys are `KEY` or `NODE.KEY`."""
         nodes = {*schemas(self.rig), *(item.node for item in self.items if item.node)}
-        added = shared_first(_override(self.rig, text, nodes, any_node) for text in overrides)
+        added = shared_first(_addressed(self.rig, item, nodes, any_node) for item in values)
         config = Config(self.rig, (*self.items, *added))
         for node, schema in schemas(self.rig).items():
             config.settings(node, schema)
@@ -125,7 +134,7 @@ def load_config(
     """
     if isinstance(rig, str):
         rig = find_rig(rig)
-    items = _shipped_items(rig)
+    items = list(_shipped_items(rig))
     items += [GivenValue("", key, value, rig.name) for key, value in (defaults or {}).items()]
     for source in inherited:
         items += _inherited_items(rig, source, namespace)
@@ -174,11 +183,14 @@ def _shipped_rig(name: object, nodes: Iterable[str]) -> Rig:
 
 def shipped_values(rig: Rig, node: str) -> dict[str, Any]:
     """Return what the shipped YAML gives a node."""
-    return Config(rig, tuple(_shipped_items(rig))).values(node)
+    return Config(rig, _shipped_items(rig)).values(node)
 
 
-def _shipped_items(rig: Rig) -> list[GivenValue]:
-    return file_items(rig, read_yaml(rig.defaults), str(rig.defaults)) if rig.defaults else []
+@functools.lru_cache(maxsize=8)  # since parsing it costs as much as a second of `simulate`
+def _shipped_items(rig: Rig) -> tuple[GivenValue, ...]:
+    if not rig.defaults:
+        return ()
+    return tuple(file_items(rig, read_yaml(rig.defaults), str(rig.defaults)))
 
 
 def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenValue]:
@@ -190,17 +202,21 @@ def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenV
     return [checked(rig, item)] if key in known_keys(rig) else []
 
 
-def _override(rig: Rig, text: str, nodes: Container[str], any_node: bool) -> GivenValue:
+def _override(text: str) -> GivenValue:
     key, equals, written = (part.strip() for part in text.partition("="))
     key = key.removesuffix(":")  # ROS users type KEY:=VALUE
     if not equals:
         raise UserError(f"{text}: an override is KEY=VALUE, as in rate=100.")
     members = [member.strip() for member in written.strip("[]").split(",")]
-    value = members if written.startswith("[") else written
-    node, _, rest = key.partition(".")
+    return GivenValue("", key, members if written.startswith("[") else written, text)
+
+
+def _addressed(rig: Rig, item: GivenValue, nodes: Container[str], any_node: bool) -> GivenValue:
+    """Split the node off a key that starts with one, and check the key if it is ours."""
+    node, _, rest = item.key.partition(".")
     if node in schemas(rig):
-        return checked(rig, GivenValue(node, rest, value, text))
-    may_be_a_node = node in nodes or (any_node and not resembles_our_key(rig, key))
-    if rest and may_be_a_node and key not in known_keys(rig):
-        return GivenValue(node, rest, as_ros_reads_it(value), text)
-    return checked(rig, GivenValue("", key, value, text))
+        return checked(rig, item._replace(node=node, key=rest))
+    may_be_a_node = node in nodes or (any_node and not resembles_our_key(rig, item.key))
+    if rest and may_be_a_node and item.key not in known_keys(rig):
+        return GivenValue(node, rest, as_ros_reads_it(item.value), item.origin)
+    return checked(rig, item)

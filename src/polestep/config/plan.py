@@ -12,10 +12,11 @@ from typing import Any
 from polestep.config.items import schemas
 from polestep.config.loader import Config, Inherited, load_config
 from polestep.config.urdf import build_urdf
-from polestep.errors import UserError
+from polestep.errors import UserError, suggest
 from polestep.optional import require
 from polestep.rig import Rig
 from polestep.rig_trial import try_out
+from polestep.usercode.controller import controller_file
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Plan:
     nodes: list[str]
     recorded: bool = False
     namespace: str = ""
+    controller_file: Path | None = None  # the user's, which the controller's node runs
 
     @property
     def clock(self) -> dict[str, bool]:
@@ -45,10 +47,13 @@ class Plan:
         general = {rig.plant: "rig_sim", rig.controller: "rig_controller"} if rig.address else {}
         return general.get(node, node)
 
-    @property
-    def arguments(self) -> list[str]:
-        """Each node's command-line arguments, which name a user's rig."""
-        return [self.config.rig.address] if self.config.rig.address else []
+    def arguments(self, node: str = "") -> list[str]:
+        """Return a node's command-line arguments, which name the user's rig and controller."""
+        rig = self.config.rig
+        arguments = [rig.address] if rig.address else []
+        if self.controller_file and node == rig.controller:
+            arguments.append(f"--controller={self.controller_file}")
+        return arguments
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Return a node's parameters for this start. `rig_config` leaves the recording out."""
@@ -79,7 +84,7 @@ def plan(
     overrides: Sequence[str] = (),
     *,
     namespace: str = "",
-    controller: bool = True,
+    controller: str = "default",
     physics: bool = False,
     record: bool = False,
     use_sim_time: bool | None = None,
@@ -89,11 +94,12 @@ def plan(
 ) -> Plan:
     """Check everything that can be checked before a process starts.
 
-    With `use_sim_time` a simulated plant publishes /clock, unless the launch `has_clock` already.
-    `load_config` explains the other arguments.
+    `controller` is `default`, `none` or a file. With `use_sim_time` a simulated plant publishes
+    /clock, unless the launch `has_clock` already. `load_config` explains the other arguments.
     """
     if rig.address:
         try_out(rig)
+    file, has_controller = _controller_file(rig, controller), controller != "none"
     if use_sim_time is not None:
         overrides = [*overrides, f"use_sim_time={use_sim_time}"]
     publish_clock = bool(use_sim_time) and not has_clock
@@ -102,7 +108,7 @@ def plan(
         params_file,
         overrides,
         namespace=namespace,
-        defaults={"wait_for_controller": controller, "publish_clock": publish_clock},
+        defaults={"wait_for_controller": has_controller, "publish_clock": publish_clock},
         inherited=inherited,
         any_node=any_node,
     )
@@ -110,14 +116,26 @@ def plan(
         build_urdf(config)  # which checks it
     if physics:
         config = _with_physics(config, namespace)
-    left_out = ("" if controller else rig.controller, "" if physics else rig.physics)
-    planned = Plan(config, [node for node in rig.nodes if node not in left_out], record, namespace)
+    left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)
+    nodes = [node for node in rig.nodes if node not in left_out]
+    planned = Plan(config, nodes, record, namespace, file)
     if rig.has_servos and planned.clock["use_sim_time"]:
         logging.getLogger("polestep").warning(
             f"use_sim_time is true, but the {rig.name} runs on wall time, as servos do, and "
             "publishes no /clock. Leave use_sim_time out, unless another node publishes /clock."
         )
     return planned
+
+
+def _controller_file(rig: Rig, controller: str) -> Path | None:
+    words = ("default", "none", rig.controller)
+    if controller in words:
+        return None
+    if not (Path(controller).suffix or Path(controller).is_file()):
+        choices = (*words, "FILE.py") if rig.make_controller else words
+        raise UserError(f"unknown controller; {suggest(controller, choices)}")
+    rig.require_efforts()
+    return controller_file(controller)
 
 
 def _with_physics(config: Config, namespace: str) -> Config:

@@ -1,37 +1,51 @@
-"""Run a simulator under a controller in this process, exactly as lock-step does across two."""
+"""A simulator, its sensor and an observer in one process, with the numbers of lock-step."""
 
-from typing import Any
-
-import numpy as np
-
-from polestep.control.feedback import Feedback
-from polestep.numerics.arrays import SECOND, Array
-from polestep.simulation.sensor import Reading
-from polestep.simulation.simulator import Simulator
-from polestep.simulation.timeline import Timeline
+from polestep.control.observer import Observer
+from polestep.control.settings import FeedbackSettings
+from polestep.numerics.arrays import SECOND, Efforts, State
+from polestep.simulation.sensor import Sensor
+from polestep.simulation.settings import SensorSettings, SimSettings
+from polestep.simulation.simulator import Diverged, Simulator
 
 
 class ClosedLoop:
-    """Push the simulator, or give the controller a target, between calls of `run`."""
+    """`estimate` is the state that a controller is handed at `time`.
 
-    def __init__(self, simulator: Simulator, feedback: Feedback) -> None:
-        self.simulator, self.feedback = simulator, feedback
-        self.controller: Any = feedback.controller
-        self._latest: tuple[int, Reading]
-        self.timeline = Timeline(simulator, lambda: SECOND, self._receive)
-        self.timeline.reset()
+    It is None between the turns of a controller that is slower than the plant.
+    """
 
-    def run(self, seconds: float) -> Array:
-        """Return a row for each period: the true state after it, then each joint's effort in it."""
-        simulator, rows = self.simulator, []
-        for _ in range(round(seconds * simulator.settings.rate)):
-            stamp, reading = self._latest
-            efforts = self.feedback.answer(stamp, reading)
-            self.timeline.command(dict(zip(simulator.plant.motors, efforts, strict=True)), stamp)
-            if self._latest[0] == stamp:
-                self.timeline.tick()
-            rows.append(simulator.state + simulator.effort)
-        return np.array(rows)
+    def __init__(self, simulator: Simulator, settings: FeedbackSettings) -> None:
+        self._simulator, self._observer = simulator, Observer(settings)
+        self._sensor = Sensor(simulator.plant, simulator.settings.sensor)
+        self._is_exact = _estimate_is_exact(simulator.settings, settings)
+        self._periods, self._rate = 0, simulator.settings.rate
+        self._observer.stamps.looks_for_jumps = False
+        self.estimate: State | None = None
+        self.time = 0.0
+        self._observe()
 
-    def _receive(self, stamp: int, reading: Reading) -> None:
-        self._latest = stamp, reading
+    def advance(self, efforts: Efforts | None) -> None:
+        """Let one period pass under a new command, or else the last. Raises Diverged."""
+        if efforts:
+            self._observer.send(efforts)
+        self._simulator.advance_under(self._observer.command)
+        self._periods += 1
+        if self._is_exact:  # `_observe` would give the same, in a fifth more time for the run
+            self.estimate, self.time = self._simulator.state, self._periods / self._rate
+        else:
+            self._observe()
+
+    def _observe(self) -> None:
+        stamp = SECOND + self._periods * round(SECOND / self._rate)
+        try:
+            self.estimate = self._observer.observe(stamp, self._sensor.read(self._simulator.state))
+        except (ValueError, ArithmeticError):
+            raise Diverged("the state has grown too large to simulate") from None
+        self.time = self._observer.time
+
+
+def _estimate_is_exact(plant: SimSettings, controller: FeedbackSettings) -> bool:
+    """Say whether the controller gets each true state, with no filter and no prediction."""
+    perfect = all(end.sensor == SensorSettings(seed=end.sensor.seed) for end in (plant, controller))
+    unfiltered = controller.observer == "auto" and not controller.delay_periods
+    return perfect and unfiltered and plant.rate == controller.rate

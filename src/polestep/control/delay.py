@@ -8,7 +8,10 @@ from polestep.numerics.arrays import Efforts, State
 
 
 class DelayPredictor:
-    """Remembers the commands that are on their way. `predict` advances a state by one period."""
+    """Remembers the commands that are on their way. Set `latest` to each new one.
+
+    `predict` advances a state by one period.
+    """
 
     def __init__(
         self, settings: FeedbackSettings, predict: Callable[[State, Efforts], State]
@@ -21,10 +24,6 @@ class DelayPredictor:
         """Assume that no command is on its way."""
         self._pending = deque([self._no_effort] * self._delay)
         self.latest = self._no_effort
-
-    def send(self, efforts: Efforts) -> None:
-        """Note a new command."""
-        self.latest = efforts
 
     def advance(self, periods: int) -> list[Efforts]:
         """Let periods pass, in which the plant held the latest command. Return those that acted."""

@@ -1,19 +1,20 @@
 """From a reading to a command: follow the stamps, estimate, look past the delay, and control."""
 
 import math
+import reprlib
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from polestep.control.delay import DelayPredictor
-from polestep.control.estimator import MAX_READING, Estimator
+from polestep.control.observer import Observer
 from polestep.control.settings import FeedbackSettings
-from polestep.control.stamps import REPEATED, RESTART, StampTracker
-from polestep.errors import UserError
-from polestep.numerics.arrays import Efforts, State, clip
+from polestep.errors import UserError, one_line
+from polestep.numerics.arrays import Efforts, State
 from polestep.simulation.plant import Effort
 from polestep.simulation.sensor import Reading
+
+_NUMPY = (np.ndarray, np.generic)
 
 
 class Controller(Protocol):
@@ -32,52 +33,37 @@ class Feedback:
 
     def __init__(self, controller: Controller, settings: FeedbackSettings) -> None:
         self.controller, self._motors = controller, settings.model.motors
-        self.stamps = StampTracker(settings)
-        self._estimator = Estimator(settings)
-        self._delay = DelayPredictor(settings, self._estimator.filter.predict)
-        self._highest = settings.effort_limits
-        self._lowest = [-limit for limit in settings.effort_limits]
-        self._rate = settings.rate
-        self._periods: int | None = None  # since the controller's first state
+        self.observer = Observer(settings)
 
     def replace_controller(self, controller: Controller) -> None:
         """Go on with another controller, whose time starts at 0. The estimate is kept."""
-        self.controller, self._periods = controller, None
+        self.controller = controller
+        self.observer.restart_time()
 
     def answer(self, stamp: int, reading: Reading) -> Efforts:
         """Return an effort for each motor, for a reading with this stamp in nanoseconds."""
-        if sum(map(abs, reading.position + (reading.velocity or ()))) > MAX_READING:
-            raise UserError("the values are too large for this rig; check their units")
-        periods = self.stamps.periods_passed(stamp, reading)
-        if periods == REPEATED:
-            return self._delay.latest
-        if periods == RESTART:
-            self._periods = 0
-            self._delay.restart()
-            state = self._estimator.restart(reading)
+        observer = self.observer
+        if state := observer.observe(stamp, reading):
+            observer.send((0.0,) * len(self._motors))  # which stands if the controller fails
+            observer.send(read_efforts(self.controller.control(state, observer.time), self._motors))
+        return observer.command
+
+
+class BadEffort(UserError):
+    """A controller's result is not a finite number for each motor."""
+
+
+def read_efforts(result: Any, motors: Sequence[str]) -> Efforts:
+    """Return the floats in a number, a sequence or an array, or raise BadEffort."""
+    try:
+        if isinstance(result, float):  # the usual two skip numpy, which is slow
+            efforts: Efforts = (float(result),)
         else:
-            self._periods = 0 if self._periods is None else self._periods + periods
-            state = self._estimator.update(reading, self._delay.advance(periods))
-        state = self._delay.look_ahead(state)
-        efforts = self._limited(self.controller.control(state, self._periods / self._rate))
-        self._delay.send(efforts)
-        return efforts
-
-    def _limited(self, effort: Any) -> Efforts:
-        try:
-            efforts = _as_sequence(effort)
-            limited = tuple(map(clip, map(float, efforts), self._lowest, self._highest))
-            if len(efforts) == len(self._motors) and not math.isnan(sum(limited)):
-                return limited
-        except (TypeError, ValueError):
-            pass
-        self._delay.send((0.0,) * len(self._motors))
-        motors = " and ".join(self._motors)
-        raise UserError(f"the controller returned {effort!r}; return a number for {motors}")
-
-
-def _as_sequence(effort: Any) -> Sequence[Any]:
-    """Take a number, a sequence or an array. The usual two skip numpy, which is slow."""
-    if isinstance(effort, float):
-        return (effort,)
-    return effort if isinstance(effort, tuple) else np.ravel(effort).tolist()
+            numbers = result if isinstance(result, tuple) else np.ravel(result).tolist()
+            efforts = tuple(map(float, numbers))
+        if len(efforts) == len(motors) and math.isfinite(sum(efforts)):
+            return efforts
+    except (TypeError, ValueError, OverflowError):
+        pass
+    shown = one_line(reprlib.repr(result.tolist() if isinstance(result, _NUMPY) else result))
+    raise BadEffort(f"the controller returned {shown}; return a number for {' and '.join(motors)}")

@@ -6,6 +6,7 @@
 The gain L is designed once, on the linear model that the settings give.
 """
 
+import functools
 import math
 import operator
 
@@ -31,6 +32,16 @@ def noise_model(settings: FeedbackSettings) -> tuple[Array, Array, Array]:
     position = np.maximum(sensor.position_noise**2 + rounding, POSITION_FLOOR**2)
     velocity = [max(sensor.velocity_noise, VELOCITY_FLOOR) ** 2] * joints
     return Ad, settings.process_noise**2 * G @ G.T, np.diag([*position, *velocity])
+
+
+@functools.lru_cache(maxsize=16)  # since a notebook or a marking makes many runs of one rig
+def _gains(settings: FeedbackSettings) -> dict[int, Array]:
+    Ad, W, V = noise_model(settings)
+    joints = len(settings.model.joints)
+    return {
+        size: kalman(Ad, np.eye(size, 2 * joints), W, V[:size, :size]).gain
+        for size in (joints, 2 * joints)  # positions alone, and with velocities
+    }
 
 
 def _friction_rate(equations: Equations, joints: int) -> float:
@@ -59,11 +70,7 @@ class KalmanFilter:
         needed = 1 + math.floor(period * _friction_rate(self._equations, joints))
         self._substeps = min(needed, _MOST_SUBSTEPS)
         self._dt = period / self._substeps
-        Ad, W, V = noise_model(settings)
-        self.gains = {
-            size: kalman(Ad, np.eye(size, 2 * joints), W, V[:size, :size]).gain
-            for size in (joints, 2 * joints)  # positions alone, and with velocities
-        }
+        self.gains = _gains(settings)
 
     def predict(self, state: State, efforts: Efforts) -> State:
         """Return the state one period later, given an effort for each motor."""

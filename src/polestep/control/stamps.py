@@ -9,7 +9,7 @@ from polestep.simulation.sensor import Reading, encoder_steps
 from polestep.simulation.timeline import MAX_LAG
 
 HELD = 1_000  # ns; stamps that are closer than this come from a plant that is not moving
-MAX_SPEED = 60.0  # rad/s, of all the joints together
+MAX_SPEED_GAIN = 60.0  # rad/s from one reading to the next, of all the joints together
 
 RESTART, REPEATED = 0, -1  # special results of `periods_passed`
 
@@ -23,8 +23,10 @@ class StampTracker:
         self._longest_gap = max(0.8 * MAX_LAG, 2.5 * self._period)
         sensor = settings.sensor
         self._sensor_error = 10 * sensor.position_noise + sum(encoder_steps(settings.model, sensor))
+        self.looks_for_jumps = True  # off for a plant that is known never to be reset
         self._last: tuple[int, Reading] | None = None
         self._answered = 0  # the stamp of the last reading that was no repeat
+        self._speed = 0.0  # rad/s of all the joints together, between the last two readings
 
     def periods_passed(self, stamp: int, reading: Reading) -> int:
         """Return the periods since the last answer, or RESTART or REPEATED.
@@ -39,7 +41,7 @@ class StampTracker:
             gap, self._answered = self._period, stamp - self._period
         since_answer = stamp - self._answered
         if not last or gap < 0 or self._was_reset(last[1], reading, gap):
-            self._answered = stamp
+            self._answered, self._speed = stamp, sum(map(abs, reading.velocity or ()))
             return RESTART
         if gap < HELD or since_answer < self._period - gap // 2:
             return REPEATED
@@ -50,7 +52,12 @@ class StampTracker:
         """A reset is a change while the plant is held, or one that no motion explains."""
         if gap < HELD:
             return after != before
+        if not self.looks_for_jumps:
+            return False
         moved = 0.0
         for old, new in zip(before.position, after.position, strict=True):
             moved += abs(math.remainder(new - old, math.tau))
-        return moved > self._sensor_error + MAX_SPEED * gap / SECOND
+        seconds = gap / SECOND
+        explained = self._sensor_error + (self._speed + MAX_SPEED_GAIN) * seconds
+        self._speed = moved / seconds
+        return moved > explained

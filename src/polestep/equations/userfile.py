@@ -2,9 +2,6 @@
 
 import inspect
 import reprlib
-import sys
-import traceback
-import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,6 +13,8 @@ from polestep.equations.trials import CannotRun
 from polestep.errors import suggest
 from polestep.numerics.arrays import Array, Vector
 from polestep.simulation.plant import Plant
+from polestep.usercode.failures import place_of, problem_of, return_line, with_line
+from polestep.usercode.loading import run_file
 
 SIGNATURE = "accel(state, effort, model)"
 LARGEST = 1e100  # beyond this, comparing answers would overflow
@@ -23,13 +22,7 @@ LARGEST = 1e100  # beyond this, comparing answers would overflow
 
 def located(path: Path, line: int | None, problem: str) -> CannotRun:
     """Return the error for a problem in a file, quoting the line if there is one."""
-    if not line:
-        return CannotRun(f"{path.name}: {problem}")
-    try:
-        text = path.read_bytes().splitlines()[line - 1].decode("utf-8-sig", "replace")
-    except (OSError, IndexError):
-        text = ""
-    return CannotRun(f"{path.name}, line {line}: {problem}\n    {_short(text.strip())}".rstrip())
+    return CannotRun(with_line(path, line, problem))
 
 
 class UserFunction:
@@ -40,12 +33,8 @@ class UserFunction:
 
     def __init__(self, spec: CheckSpec, path: Path) -> None:
         self._spec, self._path = spec, path
-        # Not named __main__, so that such a block stays idle. Dataclasses look the module up.
-        module = sys.modules["checked_file"] = types.ModuleType("checked_file")
-        module.__file__ = str(path)
         try:
-            code = compile(path.read_bytes(), module.__file__, "exec", dont_inherit=True)
-            exec(code, vars(module))
+            module = run_file(path)
         except BaseException as error:
             raise self._failure(error) from None
         function = getattr(module, "accel", None)
@@ -76,48 +65,16 @@ class UserFunction:
             try:
                 return _two_numbers(result)
             except ValueError as problem:
-                failure = located(self._path, self._return_line(call), f"accel returned {problem}")
+                failure = located(
+                    self._path, return_line(call, self._path)[1], f"accel returned {problem}"
+                )
         raise CannotRun(f"{failure}\nwith {'; '.join(self._spec.arguments(state, effort, model))}")
 
     def _failure(self, error: BaseException, model: Plant | None = None) -> CannotRun:
-        places = [
-            (frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)
-        ]
-        problem = f"{type(error).__name__}: {_short(str(error))}".removesuffix(": ")
-        if isinstance(error, SyntaxError):
-            places.append((error.filename or "<string>", error.lineno))
-            problem = f"{type(error).__name__}: {error.msg}"
-        if isinstance(error, SyntaxError | ValueError) and "null bytes" in problem:
-            problem = "this is not UTF-8 text. If it is Python, save it again as UTF-8"
-        elif isinstance(error, SystemExit | EOFError):
-            action = "exits" if isinstance(error, SystemExit) else "waits for input"
-            problem = f'the file {action}. Move that under: if __name__ == "__main__":'
-        elif isinstance(error, AttributeError) and error.name and model and error.obj is model:
+        problem = problem_of(error)
+        if isinstance(error, AttributeError) and error.name and model and error.obj is model:
             problem = f"the model has no {error.name}; {suggest(error.name, self._spec.fields)}"
-        return located(*last_place(places, self._path), problem)
-
-    def _return_line(self, call: Callable[[], Any]) -> int | None:
-        """Repeat a call, to see from which line it returns."""
-        lines: list[int | None] = [None]
-
-        def watch(frame: types.FrameType, event: str, _: Any) -> None:
-            if event == "return" and frame.f_code.co_filename == str(self._path):
-                lines.append(frame.f_lineno)
-
-        sys.setprofile(watch)
-        try:
-            call()
-        except BaseException:
-            return None
-        finally:
-            sys.setprofile(None)
-        return lines[-1]
-
-
-def last_place(places: list[tuple[str, int | None]], path: Path) -> tuple[Path, int | None]:
-    """Return the innermost file and line of a stack that is in `path` or beside it."""
-    files = ((Path(filename), line) for filename, line in reversed(places))
-    return next(((file, line) for file, line in files if file.parent == path.parent), (path, None))
+        return located(*place_of(error, self._path), problem)
 
 
 def _two_numbers(result: Any) -> Array:
@@ -139,8 +96,3 @@ def _two_numbers(result: Any) -> Array:
     if np.abs(numbers.imag).max() > 1e-9 * (1 + np.abs(numbers.real).max()):
         raise ValueError("a complex number. Look for a root or a power of a negative number")
     return np.array(numbers.real)
-
-
-def _short(text: str) -> str:
-    line = "".join(c if c.isprintable() else " " for c in text.partition("\n")[0][:200])
-    return line + "..." * (len(line) == 200)

@@ -10,12 +10,14 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from polestep.arm.controller import ArmController
+from polestep.arm.paths import Waypoint
 from polestep.arm.rig import RIG
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.feedback import Feedback
 from polestep.control.trajectory_goal import GoalKeeper
 from polestep.numerics.arrays import SECOND
 from polestep.ros.controller import ControllerHealth
+from polestep.ros.controller_file import ControllerFile
 from polestep.ros.diagnostics import OK, WARN, Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.messages import read_point, to_stamp
@@ -36,12 +38,17 @@ _DOING = {
 
 
 class ArmControllerNode(RigNode[ArmControllerSettings]):
-    """A target or a trajectory switches `mode` to `hold`."""
+    """A target or a trajectory switches `mode` to `hold`.
+
+    With `--controller FILE`, that file takes the place of computed torque.
+    """
 
     def __init__(self) -> None:
         super().__init__("arm_controller", ArmControllerSettings, RIG)
         self._controller = ArmController(self.settings)
-        self._feedback = Feedback(self._controller, self.settings)
+        self._target = self._controller.target
+        self._file = ControllerFile.if_named(self, self._target)
+        self._feedback = Feedback(self._file or self._controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._reference = JointState(name=self.settings.model.joints)
         self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)
@@ -55,6 +62,8 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
+        if self._file:
+            self._file.refuse_changes(settings, ("kp", "kd", "ki"))
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:
@@ -62,8 +71,10 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         mode, saturated = self.settings.mode, self._controller.saturated
         message = _DOING[mode] + (", at the torque limit" if saturated else "")
         values: dict[str, object] = {"mode": mode}
-        if target := self._controller.reference.tip_target:
+        if target := self._target.reference.tip_target:
             values["target_x"], values["target_z"] = (round(metres, 6) for metres in target)
+        if self._file:
+            return self._health.status(self._file.status(values))
         return self._health.status(Status(WARN if saturated else OK, message, values))
 
     def close(self) -> None:
@@ -84,29 +95,31 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         """Offer FollowJointTrajectory, whose package is not everywhere."""
         from polestep.ros.trajectory_action import TrajectoryAction
 
-        keeper = GoalKeeper(self._controller, self.settings.model.joints)
+        keeper = GoalKeeper(self._target, self.settings.model.joints)
         return TrajectoryAction(self, keeper, on_start=self._show_hold)
 
     def _publish_reference(self, stamp: int) -> None:
         """Publish where the joints should be when the command acts."""
-        reference = self._controller.reference
+        reference = self._target.reference
         if reference.dropped:
             self.warn("joint_trajectory", f"Stopped at joint_trajectory: {reference.dropped}")
             reference.dropped = ""
         if (goal := reference.now) and self._references.get_subscription_count():
             self._reference.header.stamp = to_stamp(stamp + self._delay)
+            if self._file and reference.goal:  # a file is handed the goal, and not the path to it
+                goal = Waypoint((reference.goal[0], reference.goal[1]))
             self._reference.position = array("d", goal.position)
             self._reference.velocity = array("d", goal.velocity)
             self._references.publish(self._reference)
 
     def _on_target(self, message: PointStamped) -> None:
         x, _, z = read_point(message, self.frame("world"))
-        self._controller.go_to((x, z))
+        self._target.go_to((x, z))
         self._show_hold()
 
     def _on_trajectory(self, data: bytes) -> None:
         stamp, trajectory = read_trajectory(data)
-        self._controller.follow(trajectory, wait=(stamp - self.now()) / SECOND)
+        self._target.follow(trajectory, wait=(stamp - self.now()) / SECOND)
         self._show_hold()
 
     def _show_hold(self) -> None:
@@ -115,7 +128,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._announce_target()
 
     def _announce_target(self) -> None:
-        self.diagnostics.announce(self._controller.reference.tip_target)
+        self.diagnostics.announce(self._target.reference.tip_target)
 
 
 def main() -> None:

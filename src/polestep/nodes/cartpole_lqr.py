@@ -7,6 +7,7 @@ from polestep.cartpole.rig import RIG
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.feedback import Feedback
 from polestep.ros.controller import ControllerHealth
+from polestep.ros.controller_file import ControllerFile
 from polestep.ros.diagnostics import OK, WARN, Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.node import RigNode
@@ -17,12 +18,17 @@ _LOST = "lost the pole, so the force is zero; call reset, or set swing_up"
 
 
 class CartPoleLqr(RigNode[LqrSettings]):
-    """Has no timer: it answers each state at once, under that state's stamp."""
+    """Has no timer: it answers each state at once, under that state's stamp.
+
+    With `--controller FILE`, that file takes the place of the LQR and the swing-up.
+    """
 
     def __init__(self) -> None:
         super().__init__("cartpole_lqr", LqrSettings, RIG)
         self._controller = CartPoleController(self.settings)
-        self._feedback = Feedback(self._controller, self.settings)
+        self._target = self._controller.target
+        self._file = ControllerFile.if_named(self, self._target)
+        self._feedback = Feedback(self._file or self._controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._phase = self._trouble = ""
 
@@ -32,13 +38,17 @@ class CartPoleLqr(RigNode[LqrSettings]):
 
     def reconfigure(self, settings: LqrSettings) -> None:
         """Design the gain for a new `q` or `r`."""
+        if self._file:
+            self._file.refuse_changes(settings, ("q", "r"))
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:
         """Give the phase, the gain and the target."""
+        if self._file:
+            return self._health.status(self._file.status({"target": self._target.cart}))
         controller = self._controller
         gain = ", ".join(f"{k:.6g}" for k in controller.balance.design.gain[0])
-        values: dict[str, object] = {"gain": f"[{gain}]", "target": controller.target}
+        values: dict[str, object] = {"gain": f"[{gain}]", "target": self._target.cart}
         problem = _LOST if controller.phase == LOST else controller.trouble
         status = Status(WARN if problem else OK, problem or controller.phase, values)
         return self._health.status(status)
@@ -50,8 +60,8 @@ class CartPoleLqr(RigNode[LqrSettings]):
         self._announce_changes()
 
     def _on_target(self, message: Float64) -> None:
-        self._controller.aim(message.data)
-        if (target := self._controller.target) != message.data:
+        self._target.go_near(message.data)
+        if (target := self._target.cart) != message.data:
             self.warn(
                 "cart_target", f"{message.data:g} m is too near an end; going to {target:g} m"
             )
@@ -67,7 +77,7 @@ class CartPoleLqr(RigNode[LqrSettings]):
                 self.get_logger().warning(_LOST)
             self.diagnostics.publish()
         self._phase, self._trouble = phase, trouble
-        self.diagnostics.announce(self._controller.target)
+        self.diagnostics.announce(self._target.cart)
 
 
 def main() -> None:

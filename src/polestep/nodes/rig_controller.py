@@ -1,10 +1,12 @@
 """The controller of a user's rig: `joint_states` in, `joint_commands` out."""
 
+from dataclasses import fields
 from typing import Any
 
 from polestep.control.feedback import Feedback
 from polestep.rig import Rig
 from polestep.ros.controller import ControllerHealth
+from polestep.ros.controller_file import ControllerFile
 from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.node import RigNode
@@ -19,7 +21,9 @@ class RigController(RigNode[Any]):
         super().__init__(rig.controller, rig.nodes[rig.controller], rig)
         assert rig.make_controller
         self._make_controller = rig.make_controller
-        self._feedback = Feedback(self._make_controller(self.settings), self.settings)
+        self._file = ControllerFile.if_named(self, rig.make_target(self.settings))
+        controller = self._file or self._make_controller(self.settings)
+        self._feedback = Feedback(controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
 
         self._joints = JointChannel(self, publishes="joint_commands")
@@ -27,11 +31,14 @@ class RigController(RigNode[Any]):
 
     def reconfigure(self, settings: Any) -> None:
         """Make the controller anew with the changed parameters."""
-        self._feedback.replace_controller(self._make_controller(settings))
+        if self._file:
+            self._file.refuse_changes(settings, (field.name for field in fields(settings)))
+        else:
+            self._feedback.replace_controller(self._make_controller(settings))
 
     def diagnose(self) -> Status:
         """Say whether states come."""
-        return self._health.status(Status())
+        return self._health.status(self._file.status({}) if self._file else Status())
 
     def _on_state(self, stamp: int, reading: Reading) -> None:
         efforts = self._feedback.answer(stamp or self.now(), reading)

@@ -10,7 +10,7 @@ class ControllerHealth:
     """Notices a plant that is silent, or whose stamps repeat."""
 
     def __init__(self, diagnostics: Diagnostics, feedback: Feedback, rate: float) -> None:
-        self._diagnostics, self._coarse_clock = diagnostics, feedback.stamps.coarse_clock
+        self._diagnostics, self._coarse_clock = diagnostics, feedback.observer.stamps.coarse_clock
         self._patience = 1 + 1 / rate  # s
         self._heard, self._told_of_repeats = 0.0, False
 

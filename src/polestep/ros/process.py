@@ -1,11 +1,13 @@
 """Run a node as a process: start it, spin it, and leave cleanly on a signal."""
 
+import argparse
 import contextlib
 import os
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -21,26 +23,28 @@ from polestep.rigs import find_rig
 from polestep.ros.node import RigNode
 from polestep.ros.output import output_that_never_waits
 from polestep.ros.rclpy_internals import fastest_executor
+from polestep.usercode.controller import controller_file
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_QUEUE = 200  # events
 _FLOOD_SECONDS = 10.0
 _SHORTEST_WAIT, _LONGEST_WAIT = 1e-5, 0.1  # s; with no time-out the events executor spins the CPU
 
+stop_signals: list[int] = []  # those that this process has had
+
 
 def run(make_node: Callable[[], RigNode[Any]]) -> None:
     """Spin until a signal comes, then close the node. A UserError exits with 2."""
     # A signal only sets a flag, so no callback and no clean-up is ever cut short.
-    signals: list[int] = []
     for number in _SIGNALS:
-        signal.signal(number, lambda number, _: signals.append(number))
+        signal.signal(number, lambda number, _: stop_signals.append(number))
     os.environ.update(quick_discovery())
     try:
         with output_that_never_waits():
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             node = make_node()
             try:
-                _spin(node, signals)
+                _spin(node)
             finally:
                 node.close()
                 node.destroy_node()
@@ -55,8 +59,20 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
 
 def named_rig() -> Rig | None:
     """Return the user's rig, if the command line names one before `--ros-args`."""
-    addresses = [word for word in remove_ros_args(sys.argv)[1:] if ":" in word and ":=" not in word]
+    addresses = [word for word in _command_line()[1] if ":" in word and ":=" not in word]
     return find_rig(addresses[0]) if addresses else None
+
+
+def named_controller() -> Path | None:
+    """Return the file after `--controller`. It is no parameter, so that no bag can name code."""
+    name = _command_line()[0].controller
+    return controller_file(name) if name else None
+
+
+def _command_line() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--controller")
+    return parser.parse_known_args(remove_ros_args(sys.argv)[1:])
 
 
 def required_rig() -> Rig:
@@ -66,24 +82,24 @@ def required_rig() -> Rig:
     return rig
 
 
-def _spin(node: RigNode[Any], signals: list[int]) -> None:
+def _spin(node: RigNode[Any]) -> None:
     """The events executor queues an event for every message, so a flood starves all else.
 
     When its queue grows long, drop it, and for a while use the executor that takes turns.
     """
-    while not signals:
+    while not stop_signals:
         with _attached(fastest_executor(), node) as executor:
             keeping_up = True
             while keeping_up:
                 last_in_line = executor.create_task(lambda: None)
                 for _ in range(_LONGEST_QUEUE):
                     _take_one(executor, node)
-                    if signals:
+                    if stop_signals:
                         return
                 keeping_up = last_in_line.done()
         with _attached(SingleThreadedExecutor(), node) as executor:
             until = time.monotonic() + _FLOOD_SECONDS
-            while time.monotonic() < until and not signals:
+            while time.monotonic() < until and not stop_signals:
                 _take_one(executor, node)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polestep.numerics.arrays import Array, Efforts, State, Vector
+from polestep.numerics.derivatives import jacobian
 from polestep.numerics.runge_kutta import Equations, Integrator, fastest_rk4
 from polestep.settings import Settings
 
@@ -55,6 +56,11 @@ class Plant(Settings, ABC):
     def viscous_friction(self) -> tuple[float, ...]:
         """The b of each joint, where `equations` has the friction −b q̇. The default is none."""
         return (0.0,) * len(self.joints)
+
+    @property
+    def upright(self) -> State:
+        """The state at rest that the plant is balanced in. The default is all zeros."""
+        return (0.0,) * (2 * len(self.joints))
 
     def energy(self, state: Vector) -> float:
         """Return T + U in joules."""
@@ -103,6 +109,22 @@ class Plant(Settings, ABC):
             result[k] = state = self._rk4(f, state, on_joints, dt)
         return result.transpose(2, 0, 1)
 
+    def linearize(
+        self, state: Vector | None = None, effort: Effort | None = None
+    ) -> tuple[Array, Array]:
+        """Return A = ∂ẋ/∂x and B = ∂ẋ/∂u at a state and an effort, by default upright and 0.
+
+        A is (2 joints × 2 joints), and B is (2 joints × motors).
+        """
+        x = self.upright if state is None else state
+        u = np.zeros(len(self.motors)) if effort is None else np.ravel(effort)
+        self.accel(x, u)  # which refuses a wrong shape
+        joints = len(self.joints)
+        by_state = jacobian(lambda varied: self.accel(varied, u), x)
+        by_effort = jacobian(lambda varied: self.accel(x, varied), u)
+        A = np.vstack([np.eye(joints, 2 * joints, k=joints), by_state])
+        return A, np.vstack([np.zeros_like(by_effort), by_effort])
+
     def joint_efforts(self, effort: Any) -> Efforts:
         """Return an effort for each joint from one for each motor, with 0 where there is none."""
         return self._spread(effort)
@@ -144,6 +166,8 @@ def _effort_spreader(joints: Sequence[str], motors: Sequence[str]) -> Callable[[
     before, after = zeros[:motor], zeros[motor + 1 :]
 
     def spread(effort: Any) -> Efforts:
+        if type(effort) is tuple and len(effort) == 1:
+            (effort,) = effort
         if type(effort) is not float:  # such as the one-element array from -gain @ x
             effort = float(np.asarray(effort).item())
         return before + (effort,) + after  # noqa: RUF005

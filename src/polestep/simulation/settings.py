@@ -1,9 +1,10 @@
 """The parameters that every simulated plant has, and those that it shares with its controller."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from polestep.numerics.arrays import State
+from polestep.numerics.arrays import Pair, State
 from polestep.settings import SettingError, Settings, setting
 from polestep.simulation.plant import Plant
 
@@ -41,6 +42,11 @@ class LoopSettings(Settings, ABC):
     @abstractmethod
     def effort_limits(self) -> tuple[float, ...]:
         """The largest force or torque of each motor."""
+
+    @property
+    def travel_limits(self) -> tuple[Pair, ...]:
+        """The lowest and the highest position of each joint. The default is no limit."""
+        return ((-math.inf, math.inf),) * len(self.model.joints)
 
     @property
     def delay_periods(self) -> int:

@@ -34,13 +34,17 @@ class _HeldEfforts:
     def __init__(self, joints: int, periods: int) -> None:
         self._periods, self._now = periods, 0
         self._efforts, self._ends = [0.0] * joints, [0] * joints
+        self._zeros, self._last_end = (0.0,) * joints, 0
 
     def renew(self, joint: int, effort: float) -> None:
-        self._efforts[joint], self._ends[joint] = effort, self._now + self._periods
+        self._last_end = self._now + self._periods
+        self._efforts[joint], self._ends[joint] = effort, self._last_end
 
     def use(self) -> Efforts:
         """Return the efforts for the coming period."""
         self._now += 1
+        if self._now > self._last_end:
+            return self._zeros
         for joint, end in enumerate(self._ends):
             if self._now > end:
                 self._efforts[joint] = 0.0
@@ -51,16 +55,19 @@ class Simulator:
     """Advances a plant by one period of `settings.rate` at a time.
 
     `state` is the true state. `effort` and `push` are what the motors and the disturbance put on
-    each joint in the last period.
+    each joint in the last period. `expected_energy` is the energy at the start, plus the work put
+    in, less the losses.
     """
 
     def __init__(self, settings: SimSettings) -> None:
         self.plant, self.settings = settings.model, settings
         self._limits = self.plant.joint_efforts(settings.effort_limits)
+        self._lowest = [-limit for limit in self._limits]
         self._equations = self.plant.equations(math.sin, math.cos)
         self._rk4 = fastest_rk4(len(self.plant.joints))
         self._friction = self.plant.viscous_friction
-        self._has_friction = any(self._friction)
+        # With no loss to account for, a step is the bare integrator's.
+        self._integrate = self._step_with_friction if any(self._friction) else self._rk4
         self._substeps = math.ceil(1 / (settings.rate * settings.physics_step) - 1e-9)
         self._dt = 1 / (settings.rate * self._substeps)
         self.reset()
@@ -74,7 +81,7 @@ class Simulator:
         self.effort = self.push = (0.0,) * joints
         self._delayed = deque([self.effort] * settings.delay_periods)
         self.state = settings.initial_state
-        self._expected_energy = self.plant.energy(self.state)
+        self.expected_energy = self.plant.energy(self.state)
 
     def command(self, efforts: Mapping[str, float]) -> None:
         """Set the motors' efforts, by joint name."""
@@ -83,7 +90,7 @@ class Simulator:
                 raise UserError(f"{name} has no motor; to push it, use the disturbance topic")
         for name, effort in efforts.items():
             joint = self.plant.joints.index(name)
-            self._command.renew(joint, clip(effort, -self._limits[joint], self._limits[joint]))
+            self._command.renew(joint, clip(effort, self._lowest[joint], self._limits[joint]))
 
     def disturb(self, efforts: Mapping[str, float]) -> None:
         """Push on the joints from outside, beyond the motors' limits."""
@@ -93,46 +100,57 @@ class Simulator:
             self._disturbance.renew(self.plant.joints.index(name), effort)
 
     def advance(self) -> None:
-        """Simulate one period, or raise Diverged and keep the last state."""
-        self._delayed.append(self._command.use())
+        """Simulate one period under the newest commands, or raise Diverged and keep the state."""
+        self._advance(self._command.use())
+
+    def advance_under(self, efforts: Efforts) -> None:
+        """Like `advance`, under an effort for each motor that holds for this period alone."""
+        on_joints = self.plant.joint_efforts(efforts)
+        self._advance(tuple(map(clip, on_joints, self._lowest, self._limits)))
+
+    def _advance(self, command: Efforts) -> None:
+        self._delayed.append(command)
         self.effort, self.push = self._delayed.popleft(), self._disturbance.use()
-        efforts = tuple(map(operator.add, self.effort, self.push))
+        efforts = self.effort
+        if any(self.push):
+            efforts = tuple(map(operator.add, efforts, self.push))
         state = before = self.state
-        expected_energy, failure = self._expected_energy, ""
+        expected_energy, failure = self.expected_energy, ""
         try:
-            for _ in range(self._substeps):
-                state = self._substep(state, efforts, self._dt)
+            state = self._move(state, efforts)
         except (ValueError, ArithmeticError) as error:
-            failure = f"the equations fail at this state, with '{error}': mend them, or call reset"
+            failure = f"the equations fail at this state, with '{error}': mend them"
         if not sum(map(abs, state)) < MAX_STATE:
-            failure = "too fast to simulate: lower physics_step, or call reset"
+            failure = "too fast to simulate: lower physics_step"
         if failure:
-            self._expected_energy = expected_energy
+            self.expected_energy = expected_energy
             raise Diverged(failure)
         self.state = state
         for joint, effort in enumerate(efforts):  # the work that each has done
-            self._expected_energy += effort * (state[joint] - before[joint])
+            self.expected_energy += effort * (state[joint] - before[joint])
 
     def energy(self) -> Energy:
         """Return the energies now."""
         kinetic = self.plant.kinetic_energy(self.state)
         potential = self.plant.potential_energy(self.state)
         total = kinetic + potential
-        return Energy(kinetic, potential, total, total - self._expected_energy)
+        return Energy(kinetic, potential, total, total - self.expected_energy)
 
-    def _substep(self, state: State, efforts: Efforts, dt: float) -> State:
-        """Take one step of the integrator. A plant with hard stops overrides this."""
-        return self._integrate(self._equations, state, efforts, dt)
+    def _move(self, state: State, efforts: Efforts) -> State:
+        """Return the state one period later. A plant with hard stops overrides this."""
+        for _ in range(self._substeps):
+            state = self._integrate(self._equations, state, efforts, self._dt)
+        return state
 
-    def _integrate(self, equations: Equations, state: State, efforts: Efforts, dt: float) -> State:
+    def _step_with_friction(
+        self, equations: Equations, state: State, efforts: Efforts, dt: float
+    ) -> State:
         """Take one smooth step, and subtract the friction loss b ∫ v² dt from the energy."""
-        end = self._rk4(equations, state, efforts, dt)
-        if self._has_friction:
-            joints = len(efforts)
-            for joint, friction in enumerate(self._friction):
-                # Approximate v(t) by the parabola with these end values and this mean.
-                v0, v1 = state[joints + joint], end[joints + joint]
-                mean = (end[joint] - state[joint]) / dt
-                mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
-                self._expected_energy -= friction * mean_square * dt
+        end, joints = self._rk4(equations, state, efforts, dt), len(efforts)
+        for joint, friction in enumerate(self._friction):
+            # Approximate v(t) by the parabola with these end values and this mean.
+            v0, v1 = state[joints + joint], end[joints + joint]
+            mean = (end[joint] - state[joint]) / dt
+            mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
+            self.expected_energy -= friction * mean_square * dt
         return end

@@ -115,7 +115,7 @@ class Timeline:
         try:
             self._simulator.advance()
         except Diverged as error:
-            self.diverged = str(error)
+            self.diverged = f"{error}, or call reset"
             self._send(self._stamp + 1)
             return
         self.steps += 1

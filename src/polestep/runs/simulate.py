@@ -1,0 +1,144 @@
+"""`polestep.simulate`: a rig and a controller in this process, on simulated time."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polestep.control.closed_loop import ClosedLoop
+from polestep.control.feedback import read_efforts
+from polestep.control.target import Target
+from polestep.errors import UserError
+from polestep.numerics.arrays import Efforts, State, Vector
+from polestep.rig import Rig
+from polestep.runs.experiment import (
+    Events,
+    Experiment,
+    make_experiment,
+    simulated_config,
+    with_settings,
+)
+from polestep.runs.result import SimulatedRun
+from polestep.settings import read_number
+from polestep.simulation.linear import LinearSimulator
+from polestep.simulation.simulator import Diverged, Simulator
+from polestep.usercode.controller import ControllerError, Source, UserController, controller_file
+
+OURS = "polestep"  # the name of the rig's own controller
+
+
+def simulate(
+    rig: str | Rig,
+    controller: Source = None,
+    *,
+    seconds: float = 10.0,
+    params: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    plant: Mapping[str, Any] | None = None,
+    pushes: Events = (),
+    targets: Events = (),
+    linear: bool | Vector = False,
+) -> SimulatedRun:
+    """Run a rig under a controller, with the limits, sensors, delay and estimator of its nodes.
+
+    Args:
+        rig: A shipped rig's name, or your own as `module:NAME`.
+        controller: A file, a function `control(state, t)` or a class. None is the rig's own.
+        seconds: The simulated time.
+        params: A parameter file, as the nodes take it.
+        settings: Parameters on top of that file, such as `{"model.gravity": 1.62}`.
+        plant: Parameters for the plant alone, which the controller is not told.
+        pushes: Pairs of a time and an effort for some joints. A push lasts `command_timeout`.
+        targets: Pairs of a time and a position for some joints.
+        linear: True simulates the plant's linearisation about upright, and a state about that.
+
+    Bad input raises ValueError. So does a controller that fails, with its line and the time.
+    """
+    config = with_settings(simulated_config(rig, params), settings, plant)
+    experiment = make_experiment(config, seconds, pushes, targets)
+    if isinstance(controller, str | os.PathLike):
+        controller = controller_file(controller)
+    run = run_experiment(experiment, controller, linear)
+    if run.cut_short:
+        logging.getLogger("polestep").warning(f"The run {run.cut_short}.")
+    return run
+
+
+def run_experiment(
+    experiment: Experiment,
+    source: Source,
+    linear: bool | Vector = False,
+    before_each_call: Callable[[float], None] | None = None,
+) -> SimulatedRun:
+    """Simulate, or raise ControllerError. `before_each_call` is given the time."""
+    config, pushes, targets = experiment.config, experiment.pushes, experiment.targets
+    simulator, settings = _simulator(experiment, linear), config.controller_settings()
+    control, target = _controller(config.rig, settings, source)
+    loop = ClosedLoop(simulator, settings)
+    table: list[float] = []
+    messages, target_is_new, cut_short = [], False, ""
+    try:
+        for period in range(experiment.periods):
+            if period in pushes:
+                simulator.disturb(pushes[period])
+            if period in targets:
+                target.aim(targets[period])
+                target_is_new = True
+            efforts = None
+            if loop.estimate:
+                if before_each_call:
+                    before_each_call(loop.time)
+                efforts = control(loop.estimate, loop.time)
+                if target_is_new:
+                    messages.append((period, *target.as_message()))
+                    target_is_new = False
+            state, expected_energy = simulator.state, simulator.expected_energy
+            loop.advance(efforts)
+            table += (*state, *simulator.effort, *target.positions, expected_energy)
+    except ControllerError as error:
+        raise ControllerError(f"at {loop.time:.3f} s, {error}") from error.__cause__
+    except Diverged as error:
+        cut_short = f"stops at {period / simulator.settings.rate:.3f} s; {error}"
+        if period < 2:
+            raise UserError(f"The run {cut_short}") from None
+    is_linear = isinstance(simulator, LinearSimulator)
+    name = _name_of(source) + (", linear" if is_linear else "")
+    rows = np.array(table).reshape(-1, 4 * len(config.rig.joints) + 1)
+    return SimulatedRun(name, experiment, rows, messages, is_linear, cut_short)
+
+
+def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
+    plant = experiment.config.plant_settings()
+    if np.ndim(linear) == 0:
+        if not linear:
+            return experiment.config.rig.make_simulator(plant)
+        return LinearSimulator(plant, plant.model.upright)
+    about = [read_number("linear", value) for value in np.ravel(linear).tolist()]
+    if len(about) != len(plant.initial_state):
+        raise UserError(f"linear must be True, or a state of {len(plant.initial_state)} numbers")
+    return LinearSimulator(plant, about)
+
+
+def _controller(
+    rig: Rig, settings: Any, source: Source
+) -> tuple[Callable[[State, float], Efforts], Target]:
+    """Return a function that gives checked efforts, and the target that it follows."""
+    if source is not None:
+        target = rig.make_target(settings)
+        return UserController(source, settings, target).control, target
+    assert rig.make_controller
+    ours = rig.make_controller(settings)
+    followed = getattr(ours, "target", None)
+    target = followed if isinstance(followed, Target) else rig.make_target(settings)
+    return lambda state, t: read_efforts(ours.control(state, t), rig.motors), target
+
+
+def _name_of(source: Source) -> str:
+    if source is None:
+        return OURS
+    if isinstance(source, Path):
+        return source.name
+    return str(getattr(source, "__name__", type(source).__name__))

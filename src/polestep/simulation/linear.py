@@ -1,0 +1,40 @@
+"""A simulator of a plant's linearisation, which shows where that stops being true."""
+
+import operator
+
+import numpy as np
+
+from polestep.numerics.arrays import Vector
+from polestep.numerics.derivatives import jacobian
+from polestep.numerics.runge_kutta import Equations
+from polestep.simulation.plant import Plant
+from polestep.simulation.settings import SimSettings
+from polestep.simulation.simulator import Simulator
+
+
+class LinearSimulator(Simulator):
+    """Has the motors' limits and delay, but no end stops. It conserves no energy."""
+
+    def __init__(self, settings: SimSettings, about: Vector) -> None:
+        super().__init__(settings)
+        self._equations = linear_equations(settings.model, about)
+
+
+def linear_equations(plant: Plant, about: Vector) -> Equations:
+    """Return q̈ = f(z₀) + J (z − z₀), where z is the state and then each joint's effort.
+
+    z₀ is the state `about`, with the motors' efforts that come nearest to holding it.
+    """
+    no_effort, joints = np.zeros(len(plant.motors)), len(plant.joints)
+    by_effort = plant.linearize(about)[1][joints:]
+    holding = np.linalg.lstsq(by_effort, np.negative(plant.accel(about, no_effort)), rcond=None)[0]
+    centre = np.array([*about, *plant.joint_efforts(holding)])
+    exact = plant.equations(np.sin, np.cos)
+    slopes = jacobian(lambda z: exact(*z), centre)
+    offsets = exact(*centre) - slopes @ centre
+    rows = list(zip(offsets.tolist(), slopes.tolist(), strict=True))
+
+    def accel(*z: float) -> tuple[float, ...]:
+        return tuple(offset + sum(map(operator.mul, row, z)) for offset, row in rows)
+
+    return accel

@@ -1,0 +1,151 @@
+"""A user's controller, from a file, a function or a class, as a Controller like ours."""
+
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polestep.control.feedback import BadEffort, read_efforts
+from polestep.control.settings import FeedbackSettings
+from polestep.control.target import Target
+from polestep.errors import UserError, closest
+from polestep.numerics.arrays import Array, Efforts, State
+from polestep.usercode.arguments import wanted_arguments
+from polestep.usercode.failures import place_of, problem_of, return_line, with_line
+from polestep.usercode.loading import run_file
+
+Source = Any  # a path from `controller_file`, a function, a class, or an object with `control`
+
+
+class Limits(NamedTuple):
+    """What a controller gets if it names `limits` among its arguments."""
+
+    effort: Array  # the largest force or torque of each motor
+    travel: Array  # a row for each joint: its lowest and its highest position, which may be ±inf
+
+
+class ControllerError(UserError):
+    """The user's controller has failed. The message gives the file and the line."""
+
+
+def controller_file(name: str | os.PathLike[str]) -> Path:
+    """Return the absolute path of a file that exists, or raise UserError."""
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise UserError(f"there is no controller file {path} (the current folder is {Path.cwd()})")
+    if path.suffix == ".ipynb":
+        raise UserError(f"{path} is a notebook; save the controller's cell as a .py file")
+    return path.absolute()
+
+
+class UserController:
+    """Serves one run. A new one executes the file again, and makes its class again.
+
+    Making it, and `control`, raise ControllerError.
+    """
+
+    def __init__(self, source: Source, settings: FeedbackSettings, target: Target) -> None:
+        self._target, self._motors = target, settings.model.motors
+        self._path = source if isinstance(source, Path) else Path(_code_of(source)[0])
+        limits = Limits(np.array(settings.effort_limits, float), np.array(settings.travel_limits))
+        for array in limits:
+            array.flags.writeable = False
+        self._values = {"model": settings.model, "dt": 1 / settings.rate, "limits": limits}
+        self._last_complaint: tuple[str, int | None] = ("", None)
+        self._values["target"] = np.array(self._target.positions)
+        if isinstance(source, Path):
+            source = self._definition(vars(self._guarded(run_file, self._path)))
+        if isinstance(source, type):
+            source = self._guarded(self._apply, source, *self._arguments(source, "model", "dt"))
+        self._function: Any = getattr(source, "control", source)
+        if not callable(self._function):
+            problem = f"this {type(source).__name__} has no method control(self, state, t)"
+            raise ControllerError(with_line(self._path, None, problem))
+        self._in_order, self._by_name = self._arguments(self._function, "state", "t")
+        self._is_usual = self._in_order == ["state", "t"] and not self._by_name
+
+    def control(self, state: State, t: float) -> Efforts:
+        """Return the user's efforts."""
+        self._target.advance(state, t)
+        try:  # `_guarded`, written out, since this runs in every period
+            result = self._call(state, t)
+        except (Exception, SystemExit) as error:
+            raise self._failure(error) from error
+        try:
+            return read_efforts(result, self._motors)
+        except BadEffort as error:
+            line = self._line_that_returns(str(error), state, t)
+            raise ControllerError(with_line(self._path, line, str(error))) from None
+
+    def _call(self, state: State, t: float) -> Any:
+        """The arrays are new in each call, so the user may change them."""
+        if self._is_usual:
+            return self._function(np.array(state), t)
+        values = self._values
+        values["state"], values["t"] = np.array(state), t
+        values["target"] = np.array(self._target.positions)
+        return self._apply(self._function, self._in_order, self._by_name)
+
+    def _apply(self, function: Any, in_order: list[str], by_name: list[str]) -> Any:
+        value_of = self._values.__getitem__
+        if not by_name:  # much the quicker
+            return function(*map(value_of, in_order))
+        return function(*map(value_of, in_order), **{name: value_of(name) for name in by_name})
+
+    def _guarded(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return action(*arguments)
+        except (Exception, SystemExit) as error:
+            raise self._failure(error) from error
+
+    def _failure(self, error: BaseException) -> ControllerError:
+        return ControllerError(with_line(*place_of(error, self._path), problem_of(error)))
+
+    def _definition(self, names: dict[str, Any]) -> Any:
+        """Pick a file's controller. After `import control` that name is a module, and not it."""
+        function, cls = names.get("control"), names.get("Controller")
+        if inspect.isfunction(function) and hasattr(cls, "control"):
+            problem = "there is a function control and a class Controller; rename one of them"
+        elif callable(function) or callable(cls):
+            return function if callable(function) else cls
+        else:
+            problem = "define the function control(state, t), or the class Controller"
+            if near := [n for n in names if callable(names[n]) and closest(n, ["controller"])]:
+                problem += f", and not {near[0]}"
+        raise ControllerError(with_line(self._path, None, problem))
+
+    def _arguments(self, function: Any, *usual: str) -> tuple[list[str], list[str]]:
+        try:
+            return wanted_arguments(function, usual, ("target", "limits"))
+        except UserError as error:
+            raise ControllerError(
+                with_line(self._path, _code_of(function)[1], str(error))
+            ) from None
+
+    def _line_that_returns(self, complaint: str, state: State, t: float) -> int | None:
+        """Find it by calling again, once for each complaint. Failing that, give the `def`."""
+        if complaint != self._last_complaint[0]:
+            result, line = return_line(lambda: self._call(state, t), self._path)
+            if _is_good(result, self._motors):
+                line = None
+            self._last_complaint = complaint, line or _code_of(self._function)[1]
+        return self._last_complaint[1]
+
+
+def _is_good(result: Any, motors: tuple[str, ...]) -> bool:
+    try:
+        return bool(read_efforts(result, motors))
+    except BadEffort:
+        return False
+
+
+def _code_of(thing: Any) -> tuple[str, int | None]:
+    """Return the file and the first line of a function, a partial, a class or an object."""
+    methods = (getattr(thing, name, None) for name in ("func", "__init__", "control", "__call__"))
+    for function in (thing, *methods):
+        if code := getattr(inspect.unwrap(function), "__code__", None):  # type: ignore[arg-type]
+            return code.co_filename, code.co_firstlineno
+    return "the controller", None
