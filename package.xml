@@ -32,6 +32,7 @@
 
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
@@ -39,7 +40,6 @@
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
-  <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

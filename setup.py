@@ -35,7 +35,15 @@ setup(
         *([("bin", ["resource/bin/polestep"])] if "COLCON" in os.environ else []),
         *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
     ],
-    install_requires=["numpy>=1.21", "scipy>=1.8", "pyserial>=3.5", "PyYAML", "rich", "xacro"],
+    install_requires=[
+        "numpy>=1.21",
+        "scipy>=1.8",
+        "pyserial>=3.5",
+        "PyYAML",
+        "rich",
+        "xacro",
+        "psutil",
+    ],
     extras_require={
         **FEATURES,
         "all": sorted({name for names in FEATURES.values() for name in names}),
@@ -46,7 +54,7 @@ setup(
             "ros-jazzy-std-srvs==5.3.6",
             *(f"ros-jazzy-{name}-msgs=={version}" for name, version in MESSAGES.items()),
         ],
-        "test": ["pytest", "hypothesis", "psutil"],
+        "test": ["pytest", "hypothesis"],
     },
     entry_points={
         "console_scripts": [

@@ -2,6 +2,7 @@
 
 EXTRAS = {
     "equations": ["sympy>=1.9", "matplotlib>=3.5"],
+    "gym": ["gymnasium>=1.0", "matplotlib>=3.5"],
     "physics": ["mujoco>=3.3"],
     "plot": ["matplotlib>=3.5"],
     "record": ["rosbags>=0.11,<0.12", "matplotlib>=3.5"],

@@ -1,5 +1,6 @@
-"""Check for an optional package, and say how to install it into this Python."""
+"""Check for an optional package, and say how to install it; and check for Linux."""
 
+import contextlib
 import importlib.util
 import re
 import shlex
@@ -16,6 +17,18 @@ def require(feature: str, *packages: str) -> None:
     """Raise a UserError that says what to install, unless every package can be imported."""
     if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
         raise UserError(f"{feature} needs {' and '.join(missing)}. {how_to_install(*missing)}")
+
+
+def require_linux(feature: str, macos_may_try: bool = False) -> None:
+    """Raise UserError on a system that lacks Linux's terminals, signals and serial ports."""
+    with contextlib.suppress(ImportError):
+        importlib.import_module("termios")
+        if sys.platform == "linux" or macos_may_try:
+            return
+    raise UserError(
+        f"{feature} needs Linux; on Windows, use WSL 2. Here you can use polestep.simulate, and "
+        "the commands score, tune, derive, check and report."
+    )
 
 
 def how_to_install(*packages: str) -> str:

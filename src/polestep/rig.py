@@ -66,6 +66,7 @@ class Rig:
     make_simulator: Callable[[Any], Simulator] = Simulator
     make_target: Callable[[Any], Target] = Target  # from the controller's settings
     scenarios: Path | None = None  # the standard set of `polestep score`
+    gym_name: str = ""  # of its Gymnasium environment, if it has one
     joints: tuple[str, ...] = ()  # these three are the plant's model's, unless they are given
     motors: tuple[str, ...] = ()
     sliding_joints: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ import codecs
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -30,9 +30,25 @@ class Entry(NamedTuple):
     quoted: bool = False  # the value, or a member of it, stands in quotes
 
 
-def read_yaml(path: Path) -> list[Entry]:
+class ListIndex(str):
+    """The key of a list's member, where that list holds lists or mappings."""
+
+
+def read_yaml(path: Path, nested_lists: bool = False) -> list[Entry]:
     """Return the values in a file, in order, or raise UserError."""
-    return parse_yaml(read_text(path), str(path))
+    return parse_yaml(read_text(path), str(path), nested_lists)
+
+
+def as_tree(entries: list[Entry], depth: int = 0) -> Any:
+    """Put entries together again as dictionaries and lists, from their keys past `depth`."""
+    if len(entries[0].keys) == depth:
+        return entries[-1].value
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if len(entry.keys) > depth:
+            groups.setdefault(entry.keys[depth], []).append(entry)
+    tree = {key: as_tree(group, depth + 1) for key, group in groups.items()}
+    return list(tree.values()) if isinstance(entries[0].keys[depth], ListIndex) else tree
 
 
 def read_text(path: Path) -> str:
@@ -52,7 +68,7 @@ def read_text(path: Path) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def parse_yaml(text: str, source: str) -> list[Entry]:
+def parse_yaml(text: str, source: str, nested_lists: bool = False) -> list[Entry]:
     """Return the values in `text`; `source` names it in errors."""
     text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
     text = "\n".join(line.rstrip() for line in text.splitlines())
@@ -74,6 +90,11 @@ def parse_yaml(text: str, source: str) -> list[Entry]:
         raise UserError(f"{source}: not YAML. Save it as plain text in UTF-8.") from None
     if len(entries) > MAX_VALUES:
         raise UserError(f"{source}: over the limit of {MAX_VALUES:,} values.")
+    for entry in [] if nested_lists else entries:
+        if any(isinstance(key, ListIndex) for key in entry.keys):
+            raise UserError(
+                f"{source}:{entry.line}: a list holds plain values only, as in [1.0, 2.0]."
+            )
     return entries
 
 
@@ -82,10 +103,12 @@ def _entries(node: yaml.Node, keys: tuple[str, ...], source: str, depth: int) ->
     if depth > MAX_DEPTH:
         raise UserError(f"{source}:{line}: nested more than {MAX_DEPTH} deep. Check the anchors.")
     if isinstance(node, yaml.SequenceNode):
-        if not all(isinstance(item, yaml.ScalarNode) for item in node.value):
-            raise UserError(f"{source}:{line}: a list holds plain values only, as in [1.0, 2.0].")
-        quoted = any(item.style for item in node.value)
-        yield Entry(keys, [item.value for item in node.value], line, quoted)
+        if all(isinstance(item, yaml.ScalarNode) for item in node.value):
+            quoted = any(item.style for item in node.value)
+            yield Entry(keys, [item.value for item in node.value], line, quoted)
+        else:
+            for index, item in enumerate(node.value):
+                yield from _entries(item, (*keys, ListIndex(index)), source, depth + 1)
     elif isinstance(node, yaml.ScalarNode) or not node.value:
         yield Entry(keys, node.value or "", line, bool(getattr(node, "style", None)))
     else:

@@ -10,11 +10,13 @@ from xml.etree import ElementTree
 
 from polestep.config.share import shipped
 from polestep.errors import UserError
+from polestep.optional import require_linux
 
 COMMANDS = {
     "demo": "run a rig, with no ROS installation needed",
     "urdf": "print a rig's URDF",
     "tune": "show what a choice of LQR weights does",
+    "score": "mark controller files in scenarios",
     "derive": "derive a rig's equations of motion, step by step",
     "check": "judge your own equations of motion",
     "preflight": "check the biped's motions against your robot",
@@ -22,6 +24,7 @@ COMMANDS = {
     "report": "print the figures of a recorded run, and plot it",
     "replay": "show a recorded run on the browser page",
 }
+_NEED_LINUX = ("demo", "servo", "replay")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +34,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("polestep").setLevel(logging.INFO)
+    try:
+        if argv[:1] and argv[0] in _NEED_LINUX:
+            require_linux(f"polestep {argv[0]}", macos_may_try=argv[0] != "servo")
+        args = _parser(argv).parse_args(argv or ["--help"])
+        return int(args.run(args))
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="polestep", description="A cart-pole, a 2-link arm and a biped, for ROS 2."
     )
@@ -43,14 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.description = module.__doc__
             module.add_arguments(subparser)
             subparser.set_defaults(run=module.run)
-    args = parser.parse_args(argv or ["--help"])
-    try:
-        return int(args.run(args))
-    except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return parser
 
 
 def _version() -> str | None:

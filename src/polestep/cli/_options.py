@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from polestep.errors import UserError
 from polestep.rigs import SHIPPED
 
 
@@ -34,3 +35,13 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change one key, for every node or, as NODE.KEY, for one; may be repeated",
     )
+
+
+def check_output(path: Path | None, *suffixes: str) -> None:
+    """Refuse before the long work a file in no folder, or with another kind's name."""
+    if not path:
+        return
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise UserError(f"{path}: give a file's name that ends in {' or '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise UserError(f"{path}: there is no folder {path.parent}. Create it first.")

@@ -1,6 +1,6 @@
 """What stands between a plant's readings and a controller: stamps, estimation and delay."""
 
 from polestep.control.feedback import Controller
-from polestep.control.settings import FeedbackSettings
+from polestep.control.settings import FeedbackSettings, Limits
 
-__all__ = ["Controller", "FeedbackSettings"]
+__all__ = ["Controller", "FeedbackSettings", "Limits"]

@@ -1,12 +1,20 @@
 """The parameters that every controller of a simulated plant has."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from polestep.numerics.arrays import Array
 from polestep.settings import setting
 from polestep.simulation.settings import LoopSettings
+
+
+class Limits(NamedTuple):
+    """What a controller gets if it names `limits` among its arguments."""
+
+    effort: Array  # the largest force or torque of each motor
+    travel: Array  # a row for each joint: its lowest and its highest position, which may be ±inf
 
 
 @dataclass(frozen=True, kw_only=True)

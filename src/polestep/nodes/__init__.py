@@ -7,7 +7,8 @@ import signal
 import sys
 from pathlib import Path
 
-from polestep.errors import suggest
+from polestep.errors import UserError, suggest
+from polestep.optional import require_linux
 
 
 def main() -> None:
@@ -18,8 +19,12 @@ def main() -> None:
 def start(executable: str) -> None:
     """Prepare this process, and only then make the slow imports and run the node."""
     known = [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
-    if executable not in known:
-        print(f"error: name a node; {suggest(executable, known)}", file=sys.stderr)
+    try:
+        if executable not in known:
+            raise UserError(f"name a node; {suggest(executable, known)}")
+        require_linux(f"The node {executable}", macos_may_try=True)
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only idle
     for number in (signal.SIGINT, signal.SIGTERM):  # there is nothing to clean up yet

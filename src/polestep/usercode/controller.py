@@ -4,27 +4,20 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from polestep.control.feedback import BadEffort, read_efforts
-from polestep.control.settings import FeedbackSettings
+from polestep.control.settings import FeedbackSettings, Limits
 from polestep.control.target import Target
 from polestep.errors import UserError, closest
-from polestep.numerics.arrays import Array, Efforts, State
+from polestep.numerics.arrays import Efforts, State
 from polestep.usercode.arguments import wanted_arguments
 from polestep.usercode.failures import place_of, problem_of, return_line, with_line
 from polestep.usercode.loading import run_file
 
 Source = Any  # a path from `controller_file`, a function, a class, or an object with `control`
-
-
-class Limits(NamedTuple):
-    """What a controller gets if it names `limits` among its arguments."""
-
-    effort: Array  # the largest force or torque of each motor
-    travel: Array  # a row for each joint: its lowest and its highest position, which may be ±inf
 
 
 class ControllerError(UserError):
