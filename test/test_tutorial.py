@@ -1,39 +1,105 @@
-"""Run each block of the tutorial as written. The lines of a block run side by side."""
+"""Follow the tutorial and the teachers' page as written. `.ci/run` tries `pip install`."""
 
+import csv
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 
 import pytest
 
-from support import NO_LAUNCH, ROOT, can_launch, wait_for
+from support import NO_LAUNCH, ROOT, can_launch, polestep, wait_for
 
-BLOCKS = re.findall(r"```sh\n(.*?)\n```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
-PROGRAMS = {"polestep": [sys.executable, "-m", "polestep"], "python3": [sys.executable]}
-OUTPUTS = {"tune": "Wrote tune.png", "without_ros": "leans 0.000 degrees"}
+PROGRAMS = {"polestep": [sys.executable, "-m", "polestep"], "python": [sys.executable]}
 
 
-@pytest.mark.parametrize("block", BLOCKS, ids=lambda block: block.splitlines()[0])
-def test_the_commands_work(block, ros, tmp_path):
+def blocks(page, languages):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(rf"```(?:{languages})\n(.*?)\n```", text, re.DOTALL)
+
+
+def save_files(page, folder):
+    """A block that is to be saved has its file's name in its first line."""
+    for block in blocks(page, "python|yaml"):
+        (folder / block.split()[1]).write_text(block + "\n")
+
+
+def command(line):
+    program, *words = shlex.split(line)
+    return [*PROGRAMS.get(program, [program]), *words]
+
+
+COMMANDS = [line for line in blocks("tutorial.md", "sh") if not line.startswith("pip ")]
+UNDER_ROS = [line for line in COMMANDS if re.match("ros2|polestep demo", line)]
+
+
+@pytest.mark.parametrize("line", [line for line in COMMANDS if line not in UNDER_ROS])
+def test_the_steps_without_ros_work(line, tmp_path):
+    pytest.importorskip("matplotlib")
+    save_files("tutorial.md", tmp_path)
+    result = subprocess.run(command(line), cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    if "score" in line:
+        printed, shown = result.stdout, blocks("tutorial.md", "text")[0]
+        assert re.findall("[a-z_]+|./6", printed) == re.findall("[a-z_]+|./6", shown)
+    elif "tune" in line:
+        assert "Wrote tune.png" in result.stdout
+    else:
+        assert re.search(r"Settled for good at +\d\.\d\d s", result.stdout)
+        assert (tmp_path / "runs.png").exists() and (tmp_path / "mine.gif").exists()
+
+
+@pytest.mark.parametrize("line", UNDER_ROS)
+def test_the_same_file_runs_under_ros(line, ros, tmp_path):
     from sensor_msgs.msg import JointState
 
     from support.graph import upright
 
-    if block.startswith("ros2") and not can_launch():
+    if line.startswith("ros2") and not can_launch():
         pytest.skip(NO_LAUNCH)
-    if "tune" in block:
-        pytest.importorskip("matplotlib")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    states, processes = ros.listen(JointState, "joint_states"), []
-    for program, *words in map(shlex.split, block.splitlines()):
-        unseen = {"demo": ["--headless"], "launch": ["rviz:=false"]}.get(words[0], [])
-        processes.append(ros.run(*PROGRAMS.get(program, [program]), *words, *unseen, cwd=tmp_path))
-    if expected := [text for word, text in OUTPUTS.items() if word in block]:
-        assert processes[0].wait() == 0
-        assert expected[0] in processes[0].output
-        return
+    save_files("tutorial.md", tmp_path)
+    states = ros.listen(JointState, "joint_states")
+    unseen = "rviz:=false" if line.startswith("ros2") else "--headless"
+    process = ros.run(*command(line), unseen, cwd=tmp_path)
+    ros.status("cartpole_lqr", "running mine.py")
+    wait_for(lambda: upright(states))
+    assert process.stop() == 0 and "Traceback" not in process.output
+
+
+def test_a_node_of_ones_own_swings_the_pole_up(ros):
+    from sensor_msgs.msg import JointState
+
+    from support.graph import upright
+
+    demo, node = blocks("controllers.md", "sh")[-1].splitlines()
+    states = ros.listen(JointState, "joint_states")
+    processes = [
+        ros.run(*command(demo), "--headless", "--set", "real_time_factor=0"),
+        ros.run(sys.executable, node.split()[1], cwd=ROOT),
+    ]
     wait_for(lambda: upright(states))
     for process in processes:
-        assert process.stop() == 0
-        assert "Traceback" not in process.output
+        assert process.stop() == 0 and "Traceback" not in process.output
+
+
+def test_the_examples_solve_the_assignment_and_a_pasted_gain_does_not(tmp_path):
+    pytest.importorskip("control")
+    save_files("teaching.md", tmp_path)
+    folder, arm = tmp_path / "handed-in", shutil.ignore_patterns("arm*")
+    shutil.copytree(ROOT / "examples" / "controllers", folder, ignore=arm)
+    pasted = "control = lambda x, t, target: x @ [10, 78, 12, 19] - 10 * target[0]"
+    (folder / "pasted.py").write_text(pasted)
+    failed = set()
+    for line in blocks("teaching.md", "sh")[0].splitlines():
+        assert polestep(*line.split()[1:], cwd=tmp_path).returncode == 0
+        with (tmp_path / line.split()[-1]).open() as file:
+            rows = list(csv.DictReader(file))
+        assert len(rows) == 10
+        failed |= {row["controller"] for row in rows if row["verdict"] != "passed"}
+    assert failed == {"handed-in/pasted.py"}
+
+
+def test_the_models_alone_balance_the_pole():
+    printed = subprocess.check_output([sys.executable, ROOT / "examples/without_ros.py"], text=True)
+    assert "leans 0.000 degrees" in printed

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +55,10 @@ def envelope(x: Array, y: Array) -> tuple[Array, Array]:
     return np.repeat(x[starts], 2), extremes.ravel()
 
 
-def draw_plot(axes: Any, plot: Plot, with_legend: bool = True) -> None:
+def draw_plot(axes: Any, plot: Plot, palette: Sequence[str] = LINES, legend: bool = True) -> None:
     """Draw one plot into Matplotlib's axes."""
     lines = {name: line for name, line in plot.lines.items() if np.isfinite(line[1]).any()}
-    colours = dict(zip(plot.lines, itertools.cycle(LINES)))
+    colours = dict(zip(plot.lines, itertools.cycle(palette)))
     for name, (x, y) in lines.items():
         stride = len(x) // _PATH_POINTS + 1
         points = (x[::stride], y[::stride]) if plot.path else envelope(x, y)
@@ -70,7 +71,7 @@ def draw_plot(axes: Any, plot: Plot, with_legend: bool = True) -> None:
     if not lines:
         axes.text(0.5, 0.5, "not recorded", ha="center", color=_FAINT, transform=axes.transAxes)
         axes.set_yticks([])
-    if with_legend and len(lines) > 1:
+    if legend and len(lines) > 1:
         spacing = {"handlelength": 1.2, "columnspacing": 0.9, "handletextpad": 0.4, "borderpad": 0}
         axes.legend(
             loc="lower right", bbox_to_anchor=(1, 1), ncol=5, frameon=False, fontsize=8, **spacing

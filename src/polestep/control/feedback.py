@@ -14,8 +14,6 @@ from polestep.numerics.arrays import Efforts, State
 from polestep.simulation.plant import Effort
 from polestep.simulation.sensor import Reading
 
-_NUMPY = (np.ndarray, np.generic)
-
 
 class Controller(Protocol):
     """Any object with this method is a controller."""
@@ -61,9 +59,14 @@ def read_efforts(result: Any, motors: Sequence[str]) -> Efforts:
         else:
             numbers = result if isinstance(result, tuple) else np.ravel(result).tolist()
             efforts = tuple(map(float, numbers))
-        if len(efforts) == len(motors) and math.isfinite(sum(efforts)):
-            return efforts
     except (TypeError, ValueError, OverflowError):
-        pass
-    shown = one_line(reprlib.repr(result.tolist() if isinstance(result, _NUMPY) else result))
-    raise BadEffort(f"the controller returned {shown}; return a number for {' and '.join(motors)}")
+        problem = one_line(reprlib.repr(result))
+    else:
+        if len(efforts) != len(motors):
+            problem = "1 number" if len(efforts) == 1 else f"{len(efforts)} numbers"
+        elif not math.isfinite(total := sum(efforts)):
+            problem = "NaN" if math.isnan(total) else "an infinite value"
+        else:
+            return efforts
+    names = " and ".join(motors)
+    raise BadEffort(f"the controller returned {problem}; return a number for {names}")

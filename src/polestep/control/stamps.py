@@ -41,7 +41,7 @@ class StampTracker:
             gap, self._answered = self._period, stamp - self._period
         since_answer = stamp - self._answered
         if not last or gap < 0 or self._was_reset(last[1], reading, gap):
-            self._answered, self._speed = stamp, sum(map(abs, reading.velocity or ()))
+            self._answered, self._speed = stamp, 0.0
             return RESTART
         if gap < HELD or since_answer < self._period - gap // 2:
             return REPEATED
@@ -49,7 +49,10 @@ class StampTracker:
         return max(1, round(since_answer / self._period))
 
     def _was_reset(self, before: Reading, after: Reading, gap: int) -> bool:
-        """A reset is a change while the plant is held, or one that no motion explains."""
+        """A reset is a change while the plant is held, or one that no motion explains.
+
+        A chain that whips round can go twice as fast between two readings as at either.
+        """
         if gap < HELD:
             return after != before
         if not self.looks_for_jumps:
@@ -58,6 +61,7 @@ class StampTracker:
         for old, new in zip(before.position, after.position, strict=True):
             moved += abs(math.remainder(new - old, math.tau))
         seconds = gap / SECOND
-        explained = self._sensor_error + (self._speed + MAX_SPEED_GAIN) * seconds
+        speed = max(self._speed, sum(map(abs, after.velocity or ())))
+        explained = self._sensor_error + (2 * speed + MAX_SPEED_GAIN) * seconds
         self._speed = moved / seconds
         return moved > explained

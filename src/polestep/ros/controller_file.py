@@ -33,10 +33,10 @@ class ControllerFile:
         self._name = one_line(path.name)
         self._no_effort = (0.0,) * len(node.settings.model.motors)
         self._controller: UserController | None = None
-        self._problem, self._has_run, self._is_in_user_code = "", False, False
+        self._problem, self._is_unused, self._is_in_user_code = "", False, False
         signal.signal(signal.SIGALRM, self._on_stuck)
-        self._load()
-        self._seen = self._loaded
+        self._seen = self._version()
+        self._loaded: tuple[int, int] | None = None  # the first look or the first state loads it
         node.every(_LOOK_PERIOD, self._reload_if_saved)
 
     @classmethod
@@ -47,9 +47,9 @@ class ControllerFile:
 
     def control(self, state: State, t: float) -> Efforts:
         """Return the user's efforts."""
-        if t == 0 and self._has_run:
+        if t == 0 and not self._is_unused:
             self._load()
-        self._has_run = True
+        self._is_unused = False
         if not self._controller:
             self._target.advance(state, t)
             return self._no_effort
@@ -72,7 +72,7 @@ class ControllerFile:
 
     def _load(self) -> None:
         self._loaded = self._version()
-        self._controller = None
+        self._controller, self._is_unused = None, True
         with self._running_user_code():
             self._controller = UserController(self._path, self._node.settings, self._target)
             self._problem = ""
@@ -81,7 +81,7 @@ class ControllerFile:
         """Wait until two looks agree, since an editor may first empty or remove the file."""
         earlier, self._seen = self._seen, self._version()
         if self._seen == earlier != self._loaded:
-            self._node.get_logger().info(f"Loading {self._name} again.")
+            self._node.get_logger().info(f"Loading {self._name}.")
             self._load()
             self._node.diagnostics.publish()
 

@@ -13,6 +13,7 @@ from polestep.settings import read_number
 
 FRAME_RATE = 25  # a GIF counts in hundredths of a second, so this rate is exact
 LONGEST = 60.0  # s of animation
+_FAST_OCTREE = 2  # the quickest way to 256 colours; old and new Pillow name it differently
 
 
 def write_gif(config: Config, time: Array, state: Array, path: Path, speed: float) -> None:
@@ -31,6 +32,7 @@ def write_gif(config: Config, time: Array, state: Array, path: Path, speed: floa
     rows = np.round(moments / time[1]).astype(int)
     poses = state[rows, : len(config.rig.joints)]
     view = SideView(config, poses)
-    pictures = (Image.fromarray(view.draw(*frame)) for frame in zip(poses, time[rows], strict=True))
+    frames = (view.draw(pose, t) for pose, t in zip(poses, time[rows], strict=True))
+    pictures = (Image.fromarray(frame).quantize(method=_FAST_OCTREE) for frame in frames)
     first = next(pictures)
     first.save(path, save_all=True, append_images=pictures, duration=1000 // FRAME_RATE, loop=0)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from polestep.runs.result import SimulatedRun
 
 _WIDTH, _ROW_HEIGHT = 8.0, 1.9  # inches
+_TARGET_COLOUR = "#495057"
 
 
 def compare(
@@ -42,10 +43,11 @@ def compare(
         title = f"effort on {motor} ({rig.units([motor], 'N·m', 'N')})"
         plots.append(Plot(title, lines, limits=(limit,)))
 
+    colours = [f"C{index}" for index in range(len(runs))]
     size = _WIDTH, _ROW_HEIGHT * len(plots)
     figure, column = pyplot.subplots(len(plots), sharex=True, figsize=size, constrained_layout=True)
     for axes, plot in zip(column, plots, strict=True):
-        draw_plot(axes, plot, with_legend=axes is column[0])
+        draw_plot(axes, plot, [*colours, _TARGET_COLOUR], legend=axes is column[0])
     column[-1].set(xlabel="time (s)", xlim=(0, max(run.time[-1] for run in runs)))
     if path:
         pyplot.close(figure)

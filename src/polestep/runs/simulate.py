@@ -78,6 +78,7 @@ def run_experiment(
     simulator, settings = _simulator(experiment, linear), config.controller_settings()
     control, target = _controller(config.rig, settings, source)
     loop = ClosedLoop(simulator, settings)
+    is_linear = isinstance(simulator, LinearSimulator)
     table: list[float] = []
     messages, target_is_new, cut_short = [], False, ""
     try:
@@ -101,10 +102,10 @@ def run_experiment(
     except ControllerError as error:
         raise ControllerError(f"at {loop.time:.3f} s, {error}") from error.__cause__
     except Diverged as error:
-        cut_short = f"stops at {period / simulator.settings.rate:.3f} s; {error}"
+        reason = "the linear plant has run away" if is_linear else error
+        cut_short = f"stops at {period / simulator.settings.rate:.3f} s; {reason}"
         if period < 2:
             raise UserError(f"The run {cut_short}") from None
-    is_linear = isinstance(simulator, LinearSimulator)
     name = _name_of(source) + (", linear" if is_linear else "")
     rows = np.array(table).reshape(-1, 4 * len(config.rig.joints) + 1)
     return SimulatedRun(name, experiment, rows, messages, is_linear, cut_short)

@@ -47,7 +47,9 @@ def problem_of(error: BaseException) -> str:
         return f"{type(error).__name__}: {error.msg}"
     if isinstance(error, SystemExit | EOFError):
         action = "exits" if isinstance(error, SystemExit) else "waits for input"
-        return f'the file {action}. Move that under: if __name__ == "__main__":'
+        on_import = any(f.name == "<module>" for f in traceback.extract_tb(error.__traceback__))
+        advice = 'Move that under: if __name__ == "__main__":' if on_import else "Remove that call"
+        return f"the file {action}. {advice}"
     return f"{type(error).__name__}: {_short(str(error))}".removesuffix(": ")
 
 
