@@ -38,8 +38,7 @@ def compare(rig: str, control: Callable[[Any, float], Any], limits: list[float])
         return states
 
     def ours() -> Any:
-        settings = {"initial_state": START} | ({"mode": "hold"} if rig == "arm" else {})
-        return simulate(rig, control, seconds=SECONDS, settings=settings).state
+        return simulate(rig, control, seconds=SECONDS, settings={"initial_state": START}).state
 
     np.testing.assert_allclose(ours(), peer(), atol=1e-9)
     our_time, peer_time = race(ours, peer, rounds=21)

@@ -47,6 +47,11 @@ def test_our_controller_swings_up_the_imperfect_example():
     assert simulate("cartpole", params=ROOT / "examples" / "imperfect.yaml").settled
 
 
+def test_the_estimate_is_the_state_in_which_the_command_will_act():
+    run = simulate("cartpole", seconds=1, settings={"command_delay": 0.02})
+    assert run.estimate[:-4] == approx(run.state[4:], abs=1e-5)
+
+
 def test_a_joint_that_spins_fast_is_not_taken_for_a_reset():
     times = []
 

@@ -24,7 +24,7 @@ class Target:
         self.positions = tuple(map(positions.get, self._joints, self.positions))
 
     def advance(self, state: State, t: float) -> None:
-        """Bring `positions` up to date. A controller calls this once for each state."""
+        """Bring `positions` up to date. Call it once for each state that a controller gets."""
 
     def as_message(self) -> tuple[str, Sequence[float]]:
         """Return the topic and the numbers by which a recording would hold this target."""

@@ -50,8 +50,8 @@ class ControllerFile:
         if t == 0 and not self._is_unused:
             self._load()
         self._is_unused = False
+        self._target.advance(state, t)
         if not self._controller:
-            self._target.advance(state, t)
             return self._no_effort
         efforts = self._no_effort
         with self._running_user_code():

@@ -30,7 +30,7 @@ class SimulatedRun:
         time: Seconds, from 0.
         state: The true positions and then velocities at that time, without sensor noise.
         effort: What each motor gives from then to the next row, after its limit and the delay.
-        target: Where each joint should be.
+        estimate: The state that the controller was last handed.
         name: The run's label in a plot. You may change it.
         cut_short: Why the arrays end early, which they do only if the plant diverged.
     """
@@ -40,18 +40,23 @@ class SimulatedRun:
         name: str,
         experiment: Experiment,
         rows: Array,
-        messages: list[Message],
         is_linear: bool,
         cut_short: str,
     ) -> None:
         self.name, self.cut_short = name, cut_short
-        self._experiment, self._messages, self._is_linear = experiment, messages, is_linear
+        self._experiment, self._is_linear = experiment, is_linear
         self._rig, self._plant = experiment.config.rig, experiment.config.plant_settings()
         joints = len(self._rig.joints)
-        parts = np.split(rows, [2 * joints, 3 * joints, 4 * joints], axis=1)
-        self.state, self._joint_efforts, self.target, self._expected_energy = parts
+        parts = np.split(rows[:, :-2], [2 * joints, 4 * joints], axis=1)
+        self.state, self.estimate, self._joint_efforts = parts
+        self._controller_time, self._expected_energy = rows[:, -2:].T
         self.effort = self._joint_efforts[:, [self._rig.joints.index(m) for m in self._rig.motors]]
         self.time = np.arange(len(rows)) / self._plant.rate
+
+    @property
+    def target(self) -> Array:
+        """Where each joint should be."""
+        return self._targets[0]
 
     @property
     def figures(self) -> dict[str, float]:
@@ -89,6 +94,28 @@ class SimulatedRun:
         return f"{heading}\n{format_figures(self._measures)}"
 
     @cached_property
+    def _targets(self) -> tuple[Array, list[Message]]:
+        """Follow the target through the run again, and note when it was sent somewhere new.
+
+        The run itself does so only for a controller that reads it, which saves a third of its time.
+        """
+        config, schedule = self._experiment.config, self._experiment.targets
+        target = self._rig.make_target(config.controller_settings())
+        rows, messages, is_new = [], [], False
+        has_turn = np.diff(self._controller_time, prepend=-1) > 0
+        for period, (state, t) in enumerate(zip(self.estimate, self._controller_time, strict=True)):
+            if period in schedule:
+                target.aim(schedule[period])
+                is_new = True
+            if has_turn[period]:
+                target.advance(tuple(state.tolist()), float(t))
+                if is_new:
+                    messages.append((period, *target.as_message()))
+                is_new = False
+            rows.append(target.positions)
+        return np.array(rows), messages
+
+    @cached_property
     def _measures(self) -> list[Measure]:
         summary = self._summary
         (settled_at,) = settling_times(self.time, summary.settled, events=np.empty(0))
@@ -114,7 +141,9 @@ class SimulatedRun:
 
     def _reference(self) -> Array:
         """Return each target at the time for which it was meant, which is a delay later."""
-        if not (self._rig.figures or self._messages):  # no one has said what this rig is to do
+        if not (
+            self._rig.figures or self._experiment.targets
+        ):  # no one has said what this rig is to do
             return np.full_like(self.target, math.nan)
         delay = self._experiment.config.controller_settings().delay_periods
         earlier = (np.arange(len(self.time)) - delay).clip(min=0)
@@ -123,7 +152,7 @@ class SimulatedRun:
     def _event_topics(self) -> dict[str, Array]:
         pushes = [(period, "disturbance", [0.0]) for period in sorted(self._experiment.pushes)]
         rows: dict[str, list[list[float]]] = {}
-        for period, topic, numbers in [*pushes, *self._messages]:
+        for period, topic, numbers in [*pushes, *self._targets[1]]:
             if period < len(self.time):
                 rows.setdefault(topic, []).append([self.time[period], *numbers])
         return {topic: np.array(table) for topic, table in rows.items()}
@@ -133,5 +162,5 @@ class SimulatedRun:
         kinetic = np.array([model.kinetic_energy(state) for state in states])
         potential = np.array([model.potential_energy(state) for state in states])
         total = kinetic + potential
-        signals = kinetic, potential, total, total - self._expected_energy[:, 0]
+        signals = kinetic, potential, total, total - self._expected_energy
         return {t: np.column_stack([self.time, s]) for t, s in zip(ENERGIES, signals, strict=True)}

@@ -80,25 +80,26 @@ def run_experiment(
     loop = ClosedLoop(simulator, settings)
     is_linear = isinstance(simulator, LinearSimulator)
     table: list[float] = []
-    messages, target_is_new, cut_short = [], False, ""
+    estimate, cut_short = simulator.state, ""
     try:
         for period in range(experiment.periods):
             if period in pushes:
                 simulator.disturb(pushes[period])
             if period in targets:
                 target.aim(targets[period])
-                target_is_new = True
-            efforts = None
+            state, energy, time, efforts = (
+                simulator.state,
+                simulator.expected_energy,
+                loop.time,
+                None,
+            )
             if loop.estimate:
                 if before_each_call:
-                    before_each_call(loop.time)
-                efforts = control(loop.estimate, loop.time)
-                if target_is_new:
-                    messages.append((period, *target.as_message()))
-                    target_is_new = False
-            state, expected_energy = simulator.state, simulator.expected_energy
+                    before_each_call(time)
+                estimate = loop.estimate
+                efforts = control(estimate, time)
             loop.advance(efforts)
-            table += (*state, *simulator.effort, *target.positions, expected_energy)
+            table += (*state, *estimate, *simulator.effort, time, energy)
     except ControllerError as error:
         raise ControllerError(f"at {loop.time:.3f} s, {error}") from error.__cause__
     except Diverged as error:
@@ -107,8 +108,8 @@ def run_experiment(
         if period < 2:
             raise UserError(f"The run {cut_short}") from None
     name = _name_of(source) + (", linear" if is_linear else "")
-    rows = np.array(table).reshape(-1, 4 * len(config.rig.joints) + 1)
-    return SimulatedRun(name, experiment, rows, messages, is_linear, cut_short)
+    rows = np.array(table).reshape(-1, 5 * len(config.rig.joints) + 2)
+    return SimulatedRun(name, experiment, rows, is_linear, cut_short)
 
 
 def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
@@ -129,7 +130,13 @@ def _controller(
     """Return a function that gives checked efforts, and the target that it follows."""
     if source is not None:
         target = rig.make_target(settings)
-        return UserController(source, settings, target).control, target
+        users = UserController(source, settings, target)
+
+        def follow_target(state: State, t: float) -> Efforts:
+            target.advance(state, t)
+            return users.control(state, t)
+
+        return follow_target if users.reads_target else users.control, target
     assert rig.make_controller
     ours = rig.make_controller(settings)
     followed = getattr(ours, "target", None)

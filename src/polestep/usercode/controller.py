@@ -37,7 +37,7 @@ def controller_file(name: str | os.PathLike[str]) -> Path:
 class UserController:
     """Serves one run. A new one executes the file again, and makes its class again.
 
-    Making it, and `control`, raise ControllerError.
+    The caller advances the target. Making this, and `control`, raise ControllerError.
     """
 
     def __init__(self, source: Source, settings: FeedbackSettings, target: Target) -> None:
@@ -58,11 +58,11 @@ class UserController:
             problem = f"this {type(source).__name__} has no method control(self, state, t)"
             raise ControllerError(with_line(self._path, None, problem))
         self._in_order, self._by_name = self._arguments(self._function, "state", "t")
+        self.reads_target = "target" in (*self._in_order, *self._by_name)
         self._is_usual = self._in_order == ["state", "t"] and not self._by_name
 
     def control(self, state: State, t: float) -> Efforts:
         """Return the user's efforts."""
-        self._target.advance(state, t)
         try:  # `_guarded`, written out, since this runs in every period
             result = self._call(state, t)
         except (Exception, SystemExit) as error:
