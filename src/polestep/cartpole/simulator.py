@@ -1,9 +1,12 @@
 """The cart-pole on a rail whose ends stop the cart dead."""
 
 import math
+from functools import partial
 
 from polestep.cartpole.settings import CartPoleSimSettings
 from polestep.numerics.arrays import Efforts, Pair, State
+from polestep.numerics.runge_kutta import rk4_two_joints
+from polestep.simulation.plant import fast_step
 from polestep.simulation.simulator import Simulator
 
 
@@ -13,11 +16,13 @@ class CartPoleSimulator(Simulator):
     def __init__(self, settings: CartPoleSimSettings) -> None:
         self._model, self._end = settings.model, settings.track_limit
         super().__init__(settings)
+        self._equations = self._model.equations(math.sin, math.cos)
+        self._pinned_step = self._counting_losses(partial(rk4_two_joints, self._pinned))
 
     def _move(self, state: State, efforts: Efforts) -> State:
         for _ in range(self._substeps):
             expected_energy = self.expected_energy
-            end = self._integrate(self._equations, state, efforts, self._dt)
+            end = self._step(state, efforts, self._dt)
             if not abs(end[0]) <= self._end:
                 self.expected_energy = expected_energy
                 end = self._step_into_the_end(state, end, efforts, self._dt)
@@ -29,15 +34,15 @@ class CartPoleSimulator(Simulator):
         wall = math.copysign(self._end, end[0])
         free_time = 0.0 if state[0] == wall else self._time_to_impact(state, efforts, dt)
         if free_time:
-            state = self._integrate(self._equations, state, efforts, free_time)
-        return self._integrate(self._pinned, self._impact(state, wall), efforts, dt - free_time)
+            state = self._step(state, efforts, free_time)
+        return self._pinned_step(self._impact(state, wall), efforts, dt - free_time)
 
     def _time_to_impact(self, state: State, efforts: Efforts, dt: float) -> float:
         """Find it by bisection."""
-        before, after = 0.0, dt
+        before, after, step = 0.0, dt, fast_step(self._model)
         for _ in range(40):
             middle = (before + after) / 2
-            if abs(self._rk4(self._equations, state, efforts, middle)[0]) < self._end:
+            if abs(step(state, efforts, middle)[0]) < self._end:
                 before = middle
             else:
                 after = middle

@@ -17,7 +17,7 @@ class ClosedLoop:
     def __init__(self, simulator: Simulator, settings: FeedbackSettings) -> None:
         self._simulator, self._observer = simulator, Observer(settings)
         self._sensor = Sensor(simulator.plant, simulator.settings.sensor)
-        self._is_exact = _estimate_is_exact(simulator.settings, settings)
+        self._is_direct = _is_direct(simulator.settings, settings)
         self._periods, self._rate = 0, simulator.settings.rate
         self._observer.stamps.looks_for_jumps = False
         self.estimate: State | None = None
@@ -26,14 +26,15 @@ class ClosedLoop:
 
     def advance(self, efforts: Efforts | None) -> None:
         """Let one period pass under a new command, or else the last. Raises Diverged."""
+        self._periods += 1
+        if efforts and self._is_direct:  # the observer would change nothing, and take its time
+            self._simulator.advance_under(efforts)
+            self.estimate, self.time = self._simulator.state, self._periods / self._rate
+            return
         if efforts:
             self._observer.send(efforts)
         self._simulator.advance_under(self._observer.command)
-        self._periods += 1
-        if self._is_exact:  # `_observe` would give the same, in a fifth more time for the run
-            self.estimate, self.time = self._simulator.state, self._periods / self._rate
-        else:
-            self._observe()
+        self._observe()
 
     def _observe(self) -> None:
         stamp = SECOND + self._periods * round(SECOND / self._rate)
@@ -44,8 +45,9 @@ class ClosedLoop:
         self.time = self._observer.time
 
 
-def _estimate_is_exact(plant: SimSettings, controller: FeedbackSettings) -> bool:
-    """Say whether the controller gets each true state, with no filter and no prediction."""
+def _is_direct(plant: SimSettings, controller: FeedbackSettings) -> bool:
+    """Say whether the controller gets each true state, and the motors get its very command."""
     perfect = all(end.sensor == SensorSettings(seed=end.sensor.seed) for end in (plant, controller))
     unfiltered = controller.observer == "auto" and not controller.delay_periods
-    return perfect and unfiltered and plant.rate == controller.rate
+    alike = plant.rate == controller.rate and plant.effort_limits == controller.effort_limits
+    return perfect and unfiltered and alike

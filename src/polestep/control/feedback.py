@@ -57,7 +57,7 @@ def read_efforts(result: Any, motors: Sequence[str]) -> Efforts:
         if isinstance(result, float):  # the usual two skip numpy, which is slow
             efforts: Efforts = (float(result),)
         else:
-            numbers = result if isinstance(result, tuple) else np.ravel(result).tolist()
+            numbers = result if isinstance(result, tuple) else np.asarray(result).ravel().tolist()
             efforts = tuple(map(float, numbers))
     except (TypeError, ValueError, OverflowError):
         problem = one_line(reprlib.repr(result))

@@ -15,7 +15,8 @@ import numpy as np
 from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Array, Efforts, State, wrap
 from polestep.numerics.riccati import discretize, kalman
-from polestep.numerics.runge_kutta import Equations, fastest_rk4
+from polestep.numerics.runge_kutta import Equations
+from polestep.simulation.plant import fast_step
 from polestep.simulation.sensor import Reading, encoder_steps
 
 # No sensor is taken to be better than this, in m or rad, and in m/s or rad/s.
@@ -61,13 +62,15 @@ class KalmanFilter:
     def __init__(self, settings: FeedbackSettings) -> None:
         plant, period = settings.model, 1 / settings.rate
         joints = len(plant.joints)
-        self._equations, self._rk4 = plant.equations(math.sin, math.cos), fastest_rk4(joints)
+        self._step = fast_step(plant)
         self._joint_efforts = plant.joint_efforts
         self._turning = [
             i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
         ]
         # RK4 is unstable on a step much longer than the time in which friction stops a joint.
-        needed = 1 + math.floor(period * _friction_rate(self._equations, joints))
+        needed = 1 + math.floor(
+            period * _friction_rate(plant.equations(math.sin, math.cos), joints)
+        )
         self._substeps = min(needed, _MOST_SUBSTEPS)
         self._dt = period / self._substeps
         self.gains = _gains(settings)
@@ -76,7 +79,7 @@ class KalmanFilter:
         """Return the state one period later, given an effort for each motor."""
         on_joints = self._joint_efforts(efforts)
         for _ in range(self._substeps):
-            state = self._rk4(self._equations, state, on_joints, self._dt)
+            state = self._step(state, on_joints, self._dt)
         return state
 
     def correct(self, state: State, reading: Reading) -> State:

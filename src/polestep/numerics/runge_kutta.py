@@ -16,6 +16,7 @@ from polestep.numerics.arrays import State
 # f(q1, ..., qn, v1, ..., vn, u1, ..., un) returns (a1, ..., an).
 Equations = Callable[..., tuple[Any, ...]]
 Integrator = Callable[[Equations, Any, Any, float], State]
+Step = Callable[[State, Any, float], State]  # an Integrator that has its equations
 
 
 def rk4(f: Equations, state: Any, efforts: Any, dt: float) -> State:

@@ -1,12 +1,13 @@
 """A simulator of a plant's linearisation, which shows where that stops being true."""
 
 import operator
+from functools import partial
 
 import numpy as np
 
 from polestep.numerics.arrays import Vector
 from polestep.numerics.derivatives import jacobian
-from polestep.numerics.runge_kutta import Equations
+from polestep.numerics.runge_kutta import Equations, fastest_rk4
 from polestep.simulation.plant import Plant
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
@@ -17,7 +18,9 @@ class LinearSimulator(Simulator):
 
     def __init__(self, settings: SimSettings, about: Vector) -> None:
         super().__init__(settings)
-        self._equations = linear_equations(settings.model, about)
+        self._step = partial(
+            fastest_rk4(len(self.plant.joints)), linear_equations(self.plant, about)
+        )
 
 
 def linear_equations(plant: Plant, about: Vector) -> Equations:

@@ -8,15 +8,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, Efforts, State, Vector
 from polestep.numerics.derivatives import jacobian
-from polestep.numerics.runge_kutta import Equations, Integrator, fastest_rk4
+from polestep.numerics.runge_kutta import Equations, Integrator, Step, fastest_rk4, rk4
 from polestep.settings import Settings
 
 Effort = float | Vector
@@ -151,6 +152,20 @@ class Plant(Settings, ABC):
     def __getstate__(self) -> dict[str, float]:
         """Pickle the fields alone, since the cached equations are a closure."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@lru_cache(maxsize=32)
+def fast_step(plant: Plant) -> Step:
+    """Return the RK4 step for floats, with an effort for each joint. Making it takes about 5 ms.
+
+    Equations that are plain arithmetic are written into the step, which saves a third of its time.
+    """
+    joints = len(plant.joints)
+    try:
+        traced_step = partial(rk4, plant.equations(tracing.sin, tracing.cos))
+        return tracing.flattened(traced_step, 2 * joints, joints, None)
+    except Exception:  # they branch, or call a library
+        return partial(fastest_rk4(joints), plant.equations(math.sin, math.cos))
 
 
 def _on_joints(joints: Sequence[str], motors: Sequence[str], efforts: Any) -> Efforts:

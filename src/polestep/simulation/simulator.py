@@ -4,11 +4,13 @@ import math
 import operator
 from collections import deque
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, clip
-from polestep.numerics.runge_kutta import Equations, fastest_rk4
+from polestep.numerics.runge_kutta import Step
+from polestep.simulation.plant import fast_step
 from polestep.simulation.settings import SimSettings
 
 MAX_DISTURBANCE = 100  # times the largest motor effort
@@ -63,11 +65,8 @@ class Simulator:
         self.plant, self.settings = settings.model, settings
         self._limits = self.plant.joint_efforts(settings.effort_limits)
         self._lowest = [-limit for limit in self._limits]
-        self._equations = self.plant.equations(math.sin, math.cos)
-        self._rk4 = fastest_rk4(len(self.plant.joints))
         self._friction = self.plant.viscous_friction
-        # With no loss to account for, a step is the bare integrator's.
-        self._integrate = self._step_with_friction if any(self._friction) else self._rk4
+        self._step = self._counting_losses(fast_step(self.plant))
         self._substeps = math.ceil(1 / (settings.rate * settings.physics_step) - 1e-9)
         self._dt = 1 / (settings.rate * self._substeps)
         self.reset()
@@ -126,8 +125,8 @@ class Simulator:
             self.expected_energy = expected_energy
             raise Diverged(failure)
         self.state = state
-        for joint, effort in enumerate(efforts):  # the work that each has done
-            self.expected_energy += effort * (state[joint] - before[joint])
+        travels = map(operator.sub, state, before)
+        self.expected_energy += sum(map(operator.mul, efforts, travels))  # the work put in
 
     def energy(self) -> Energy:
         """Return the energies now."""
@@ -139,14 +138,15 @@ class Simulator:
     def _move(self, state: State, efforts: Efforts) -> State:
         """Return the state one period later. A plant with hard stops overrides this."""
         for _ in range(self._substeps):
-            state = self._integrate(self._equations, state, efforts, self._dt)
+            state = self._step(state, efforts, self._dt)
         return state
 
-    def _step_with_friction(
-        self, equations: Equations, state: State, efforts: Efforts, dt: float
-    ) -> State:
+    def _counting_losses(self, step: Step) -> Step:
+        return partial(self._step_with_friction, step) if any(self._friction) else step
+
+    def _step_with_friction(self, step: Step, state: State, efforts: Efforts, dt: float) -> State:
         """Take one smooth step, and subtract the friction loss b ∫ v² dt from the energy."""
-        end, joints = self._rk4(equations, state, efforts, dt), len(efforts)
+        end, joints = step(state, efforts, dt), len(efforts)
         for joint, friction in enumerate(self._friction):
             # Approximate v(t) by the parabola with these end values and this mean.
             v0, v1 = state[joints + joint], end[joints + joint]
