@@ -16,10 +16,10 @@ scenarios:
   circle:                     # with no targets, the target goes round the circle
     seconds: 6
     limits: {rms_error: 0.02}
-  heavy:                      # the controller is not told of this forearm
+  heavy:                      # the controller is not told of this payload
     seconds: 5
     settings: {ki: 2000}      # which turns on the integral term of our own controller
-    plant: {model.m2: 1.2}
+    plant: {model.payload: 0.2}
     targets: [[0.0, {shoulder: 0.3, elbow: 0.5}]]
     limits: {settled_at: 4.4}
   noisy:

@@ -11,6 +11,9 @@
       gravity: 9.81           # m/s^2
       friction1: 0.0          # N m s
       friction2: 0.0
+      coulomb1: 0.0           # N m
+      coulomb2: 0.0
+      payload: 0.0            # kg, at the tip
 
 /**/arm_dynamics:
   ros__parameters:

@@ -4,13 +4,15 @@
     rate: 200.0               # Hz
     force_limit: 15.0         # N
     track_limit: 1.2          # m, to each side
-    model:
+    model:                    # a uniform rod, unless you add pole_centre (m) and pole_inertia (kg m^2)
       cart_mass: 1.0          # kg
       pole_mass: 0.1          # kg
-      pole_length: 1.0        # m, the full length of a uniform rod
+      pole_length: 1.0        # m, the full length
       gravity: 9.81           # m/s^2
       cart_friction: 0.0      # N s/m
       pole_friction: 0.0      # N m s
+      cart_coulomb: 0.0       # N
+      pole_coulomb: 0.0       # N m
 
 /**/cartpole_sim:
   ros__parameters:

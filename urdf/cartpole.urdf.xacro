@@ -11,6 +11,11 @@
   <xacro:arg name="model.pole_length" default="${shipped['model']['pole_length']}"/>
   <xacro:arg name="model.cart_friction" default="${shipped['model']['cart_friction']}"/>
   <xacro:arg name="model.pole_friction" default="${shipped['model']['pole_friction']}"/>
+  <xacro:arg name="model.cart_coulomb" default="${shipped['model']['cart_coulomb']}"/>
+  <xacro:arg name="model.pole_coulomb" default="${shipped['model']['pole_coulomb']}"/>
+  <!-- Unless they are given, these are those of a uniform rod. -->
+  <xacro:arg name="model.pole_centre" default="${$(arg model.pole_length) / 2}"/>
+  <xacro:arg name="model.pole_inertia" default="${$(arg model.pole_mass) * $(arg model.pole_length)**2 / 12}"/>
 
   <xacro:property name="l" value="$(arg model.pole_length)"/>
   <xacro:property name="track" value="$(arg track_limit)"/>
@@ -50,7 +55,7 @@
     <child link="cart_link"/>
     <axis xyz="1 0 0"/>
     <limit lower="${-track}" upper="${track}" effort="$(arg force_limit)" velocity="100"/>
-    <dynamics damping="$(arg model.cart_friction)"/>
+    <dynamics damping="$(arg model.cart_friction)" friction="$(arg model.cart_coulomb)"/>
   </joint>
   <link name="cart_link">
     <xacro:planar_inertia mass="${cart_mass}" iyy="${cart_mass * cart_length**2 / 12}"/>
@@ -62,10 +67,10 @@
     <parent link="cart_link"/>
     <child link="pole_link"/>
     <axis xyz="0 1 0"/>
-    <dynamics damping="$(arg model.pole_friction)"/>
+    <dynamics damping="$(arg model.pole_friction)" friction="$(arg model.pole_coulomb)"/>
   </joint>
   <link name="pole_link">
-    <xacro:planar_inertia mass="${pole_mass}" iyy="${pole_mass * l**2 / 12}" xyz="0 0 ${l / 2}"/>
+    <xacro:planar_inertia mass="${pole_mass}" iyy="$(arg model.pole_inertia)" xyz="0 0 $(arg model.pole_centre)"/>
     <xacro:cylinder axis="z" radius="0.014" length="${l}" collides="true" colour="yellow" xyz="0 0 ${l / 2}"/>
     <xacro:cylinder axis="y" radius="0.026" length="0.04" colour="yellow"/>
   </link>

@@ -136,7 +136,8 @@ class RigEnv(gymnasium.Env[Array, Array]):
         for joint, position, wanted in zip(rig.joints, state, self._target.positions, strict=False):
             error = position - wanted
             squared_error += (error if joint in rig.sliding_joints else wrap(error)) ** 2
-        shares = [min(abs(u) / limit, 1.0) for u, limit in zip(efforts, self._limits, strict=True)]
+        pairs = zip(efforts, self._limits, strict=True)
+        shares = [min(abs(effort) / limit, 1.0) if limit else 0.0 for effort, limit in pairs]
         mean_square = sum(share**2 for share in shares) / len(shares)
         return math.exp(-squared_error) * (1 - EFFORT_COST * mean_square)
 

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import psutil
 import pytest
@@ -162,9 +164,11 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
     (tmp_path / "stuck.py").write_text(stuck)
     (tmp_path / "set.yaml").write_text(TWO)
     command = [sys.executable, "-m", "polestep", "score", "cartpole", "stuck.py"]
-    with subprocess.Popen([*command, "--scenarios", "set.yaml"], cwd=tmp_path) as process:
+    command += ["--scenarios", "set.yaml"]
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job does not
+    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=heed_ctrl_c) as process:
         pid = wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
         child = psutil.Process(int(pid))
-        process.send_signal(2)
+        process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     wait_for(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)

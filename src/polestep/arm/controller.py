@@ -6,13 +6,14 @@ With the reference r and the error e = r − q, the torque is
 
 The integral, which is off by default, takes up a load that the model lacks.
 
-The friction B is met at the speed that the joint should have, not at the measured one. In a small
-arm friction outweighs inertia, and a measured speed only repeats the last torque.
+The friction B, both viscous and Coulomb, is met at the speed that the joint should have, not at
+the measured one. In a small arm friction outweighs inertia, and a measured speed only repeats the
+last torque.
 """
 
 import numpy as np
 
-from polestep.arm.model import motor_torques
+from polestep.arm.model import friction_torques, motor_torques
 from polestep.arm.paths import STILL
 from polestep.arm.settings import ArmControllerSettings
 from polestep.arm.target import ArmTarget
@@ -63,11 +64,11 @@ class ArmController:
         a2 = f2 + kd * (now.velocity[1] - v2) + kp * e2 + i2
         w1, w2 = v1 + half * f1, v2 + half * f2
         u1, u2 = motor_torques(arm, midway, (w1, w2), (a1, a2))
-        u1 += arm.friction1 * (soon.velocity[0] + self._closing_rate * e1 - w1)
-        u2 += arm.friction2 * (soon.velocity[1] + self._closing_rate * e2 - w2)
-        return self._limit(u1, u2)
+        (r1, r2), closing = soon.velocity, self._closing_rate
+        drag1, drag2 = friction_torques(arm, (r1 + closing * e1, r2 + closing * e2))
+        return self._limit(u1 + drag1, u2 + drag2)
 
     def _limit(self, u1: float, u2: float) -> Pair:
         most1, most2 = self.target.settings.torque_limit
-        self.saturated = abs(u1) > most1 or abs(u2) > most2
+        self.saturated = abs(u1) > most1 > 0 or abs(u2) > most2 > 0  # a passive joint is not
         return clip(u1, -most1, most1), clip(u2, -most2, most2)

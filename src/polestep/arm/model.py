@@ -15,7 +15,8 @@ import numpy as np
 from polestep.numerics.arrays import Array, Pair, State, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings import SettingError, WithDerived, setting
-from polestep.simulation.plant import Function, Plant
+from polestep.simulation.friction import DryFriction
+from polestep.simulation.plant import Function, Plant, dry_friction
 
 _LEAST_INERTIA = 1e-24  # kg·m², of a link about its joint
 
@@ -40,6 +41,9 @@ class Arm(WithDerived, Plant):
     gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
     friction1: float = setting(0.0, "Viscous friction of the shoulder", "N·m·s", low=0, high=1e3)
     friction2: float = setting(0.0, "Viscous friction of the elbow", "N·m·s", low=0, high=1e3)
+    coulomb1: float = setting(0.0, "Coulomb friction of the shoulder", "N·m", low=0, high=1e4)
+    coulomb2: float = setting(0.0, "Coulomb friction of the elbow", "N·m", low=0, high=1e4)
+    payload: float = setting(0.0, "A point mass at the tip", "kg", low=0, high=100)
 
     def _derived_values(self) -> dict[str, float]:
         """A uniform rod has its centre at l / 2, and the inertia m l² / 12 about it."""
@@ -61,12 +65,23 @@ class Arm(WithDerived, Plant):
     @cached_property
     def _constants(self) -> tuple[float, float, float, float, float]:
         """The inertias a, b, d and the gravity torques g1, g2, as the manual names them."""
+        at_elbow = self.m2 + self.payload  # all that the upper link carries
+        moment = self.m2 * self.lg2 + self.payload * self.l2  # of that, about the elbow
         return (
-            self.i1 + self.m1 * self.lg1**2 + self.m2 * self.l1**2,
-            self.m2 * self.l1 * self.lg2,
-            self.i2 + self.m2 * self.lg2**2,
-            self.gravity * (self.m1 * self.lg1 + self.m2 * self.l1),
-            self.gravity * self.m2 * self.lg2,
+            self.i1 + self.m1 * self.lg1**2 + at_elbow * self.l1**2,
+            moment * self.l1,
+            self.i2 + self.m2 * self.lg2**2 + self.payload * self.l2**2,
+            self.gravity * (self.m1 * self.lg1 + at_elbow * self.l1),
+            self.gravity * moment,
+        )
+
+    @cached_property
+    def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
+        a, b, d, _, _ = self._constants
+        det = a * d - b * b  # of M with the arm straight, where it is least
+        return (
+            DryFriction.of_joint(self.coulomb1, det / d),
+            DryFriction.of_joint(self.coulomb2, det / (a + d + 2 * b)),
         )
 
     @property
@@ -87,11 +102,13 @@ class Arm(WithDerived, Plant):
         """
         a, b, d, g1, g2 = self._constants
         product, (b1, b2) = a * d, self.viscous_friction
-        has_friction = bool(b1 or b2)
+        has_friction, dry = bool(b1 or b2), dry_friction(self)
 
         def accel(q1: Any, q2: Any, v1: Any, v2: Any, u1: Any, u2: Any) -> tuple[Any, Any]:
             if has_friction:
                 u1, u2 = u1 - b1 * v1, u2 - b2 * v2
+            if dry:
+                u1, u2 = u1 - dry[0].force(v1), u2 - dry[1].force(v2)
             # [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (r1, r2)
             h, coupling, w2 = b * sin(q2), b * cos(q2), v1 + v2
             r1 = u1 - u2 + h * w2 * w2 - g1 * cos(q1)
@@ -138,7 +155,8 @@ class Arm(WithDerived, Plant):
 
     def inverse_dynamics(self, q: Vector, q_dot: Vector, q_ddot: Vector) -> Array:
         """Return the torques that give these accelerations, friction included."""
-        return np.array(motor_torques(self, q, q_dot, q_ddot))
+        torques = motor_torques(self, q, q_dot, q_ddot), friction_torques(self, q_dot)
+        return np.array([rigid + friction for rigid, friction in zip(*torques, strict=True)])
 
     def tip(self, q: Vector) -> Pair:
         """Return the tip's (x, z)."""
@@ -149,11 +167,26 @@ class Arm(WithDerived, Plant):
 
 
 def motor_torques(arm: Arm, q: Vector, q_dot: Vector, q_ddot: Vector) -> Pair:
-    """Return τ = M q̈ + C q̇ + G + B q̇ in plain floats, which a control loop needs for speed."""
+    """Return τ = M q̈ + C q̇ + G in plain floats, which a control loop needs for speed."""
     a, b, d, g1, g2 = arm._constants
     (v1, v2), (a1, a2) = q_dot, q_ddot
     h, coupling = b * math.sin(q[1]), b * math.cos(q[1])
     # The torque on each link, from the two equations in absolute angles.
     upper = a * a1 + coupling * (a1 + a2) - h * (v1 + v2) ** 2 + g1 * math.cos(q[0])
     fore = coupling * a1 + d * (a1 + a2) + h * v1**2 + g2 * math.cos(q[0] + q[1])
-    return upper + fore + arm.friction1 * v1, fore + arm.friction2 * v2
+    return upper + fore, fore
+
+
+def friction_torques(arm: Arm, q_dot: Vector) -> Pair:
+    """Return the torques that overcome the viscous and the Coulomb friction at these speeds."""
+    v1, v2 = q_dot
+    u1, u2 = arm.friction1 * v1, arm.friction2 * v2
+    if arm.coulomb1 or arm.coulomb2:
+        shoulder, elbow = arm._dry_friction
+        return u1 + shoulder.force(v1), u2 + elbow.force(v2)
+    return u1, u2
+
+
+def constants(arm: Arm) -> tuple[float, float, float, float, float]:
+    """Return a, b, d, g1 and g2. The motion depends on the masses and lengths through these."""
+    return arm._constants

@@ -15,7 +15,9 @@ from polestep.simulation.settings import LoopSettings, SimSettings
 @dataclass(frozen=True, kw_only=True)
 class _ArmLoop(LoopSettings):
     model: Arm = field(default_factory=Arm)
-    torque_limit: Pair = setting((30.0, 15.0), "Largest torque of each motor", "N·m", above=0)
+    torque_limit: Pair = setting(
+        (30.0, 15.0), "Largest torque of each motor; 0 makes its joint passive", "N·m", low=0
+    )
 
     @property
     def effort_limits(self) -> Pair:

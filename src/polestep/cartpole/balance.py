@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polestep.cartpole.model import swing_frequency
+from polestep.cartpole.model import CartPole, rod_length, swing_frequency
 from polestep.cartpole.settings import LqrSettings
 from polestep.numerics.arrays import State, clip, wrap
 from polestep.numerics.riccati import discretize, lqr
@@ -14,9 +14,9 @@ MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
 _HORIZON = 20.0  # how far `can_hold` predicts, in units of 1 / ω
 
 
-def furthest_target(track_limit: float, pole_length: float) -> float:
+def furthest_target(track_limit: float, model: CartPole) -> float:
     """To lean the pole toward a target the cart first backs away, so it needs room at the ends."""
-    return max(track_limit - 0.02 - MAX_LEAN * pole_length, track_limit / 2)
+    return max(track_limit - 0.02 - MAX_LEAN * rod_length(model), track_limit / 2)
 
 
 class Balance:

@@ -12,14 +12,11 @@ from polestep.equations.spec import CheckSpec
 def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
     """A pole with its centre at centre × l, and an inertia of spread × m l² about that centre."""
 
-    def as_rod(model: CartPole) -> CartPole:
-        # The motion depends only on the total mass and the pole's two moments about the pivot.
-        length = 1.5 * (centre**2 + spread) / centre * model.pole_length
-        mass = 2 * model.pole_mass * centre * model.pole_length / length
-        cart = model.cart_mass + model.pole_mass - mass
-        return dataclasses.replace(model, cart_mass=cart, pole_mass=mass, pole_length=length)
+    def as_ours(model: CartPole) -> CartPole:
+        m, l = model.pole_mass, model.pole_length
+        return dataclasses.replace(model, pole_centre=centre * l, pole_inertia=spread * m * l * l)
 
-    return as_rod
+    return as_ours
 
 
 POLES = (

@@ -9,6 +9,7 @@ from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 from polestep.cartpole.target import CartTarget
 from polestep.numerics.arrays import State, wrap
+from polestep.simulation.plant import dry_friction
 
 BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
 CATCH_ANGLE = 0.6  # rad
@@ -23,6 +24,7 @@ class CartPoleController:
 
     def __init__(self, settings: LqrSettings) -> None:
         self.configure(settings)
+        self._model, self._period = settings.model, 1 / settings.rate
         self._swing, self._rail = SwingUp(settings), RailGuard(settings)
         self._progress = Progress(settings, self._swing)
         weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
@@ -39,12 +41,12 @@ class CartPoleController:
         self.phase = self._next_phase(state, lean)
         if self._may_swing_up:
             self._progress.update(lean, self.phase == BALANCING, elapsed)
-        if self.phase == BALANCING:
-            return float(self.balance.force(state, self.target.cart))
         if self.phase == LOST:
             return 0.0
+        if self.phase == BALANCING:
+            return self._against_friction(float(self.balance.force(state, self.target.cart)), state)
         law = self._catch if self.phase == CATCHING else self._swing
-        return self._rail.limit(law.force(state), state)
+        return self._against_friction(self._rail.limit(law.force(state), state), state)
 
     @property
     def trouble(self) -> str:
@@ -54,6 +56,14 @@ class CartPoleController:
     def configure(self, settings: LqrSettings) -> None:
         """Take new weights, or raise UserError and keep the old gain."""
         self.balance, self._may_swing_up = Balance(settings), settings.swing_up
+
+    def _against_friction(self, force: float, state: State) -> float:
+        """Add the rail's Coulomb friction, at the speed that the force is to give by mid-period."""
+        if not self._model.cart_coulomb:
+            return force
+        friction = dry_friction(self._model)[0].force
+        acceleration, _ = self._model.accel(state, force + friction(state[2]))
+        return force + float(friction(state[2] + acceleration * self._period / 2))
 
     def _restart(self, state: State) -> None:
         up = abs(wrap(state[1])) < (CATCH_ANGLE if self._may_swing_up else LOST_ANGLE)

@@ -59,7 +59,7 @@ def _cart_targets(run: Recording, settings: CartPoleSimSettings) -> tuple[Array,
     """Return when the target changed and to what, once it is kept away from the rail's ends."""
     furthest = settings.track_limit
     if "cartpole_lqr" in run.nodes or not run.nodes:  # another controller may go right to the end
-        furthest = furthest_target(furthest, settings.model.pole_length)
+        furthest = furthest_target(furthest, settings.model)
     when, asked = run.rows("cart_target").T
     when, targets = when[np.isfinite(asked)], asked[np.isfinite(asked)].clip(-furthest, furthest)
     new = np.diff(targets, prepend=0.0) != 0

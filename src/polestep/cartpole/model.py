@@ -1,57 +1,88 @@
-"""A cart that carries a uniform rod on a free pivot.
+"""A cart that carries a pole on a free pivot.
 
-The state is (x, θ, ẋ, θ̇). θ is 0 upright and positive when the rod leans to +x. The effort is the
-force on the cart, along +x.
+The state is (x, θ, ẋ, θ̇). θ is 0 upright and positive when the pole leans to +x. The effort is
+the force on the cart, along +x.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from polestep.numerics.arrays import Pair, Vector
 from polestep.numerics.runge_kutta import Equations
-from polestep.settings import setting
-from polestep.simulation.plant import Function, Plant
+from polestep.settings import WithDerived, setting
+from polestep.simulation.friction import DryFriction
+from polestep.simulation.plant import Function, Plant, dry_friction
 
 
 @dataclass(frozen=True, kw_only=True)
-class CartPole(Plant):
-    """The cart-pole's free equations, in SI units. `pole_length` is the rod's full length."""
+class CartPole(WithDerived, Plant):
+    """The cart-pole's free equations, in SI units. `pole_length` is the pole's full length.
+
+    A pole with no `pole_centre` or `pole_inertia` is a uniform rod.
+    """
 
     joints = ("cart", "pole")
     motors = ("cart",)
     sliding_joints = ("cart",)
 
     cart_mass: float = setting(1.0, "Mass of the cart", "kg", above=0, low=1e-9, high=200)
-    pole_mass: float = setting(
-        0.1, "Mass of the pole, a uniform rod", "kg", above=0, low=1e-9, high=50
-    )
+    pole_mass: float = setting(0.1, "Mass of the pole", "kg", above=0, low=1e-9, high=50)
     pole_length: float = setting(1.0, "Full length of the pole", "m", above=0, low=1e-6, high=20)
     gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
     cart_friction: float = setting(0.0, "Viscous friction of the rail", "N·s/m", low=0, high=1e3)
     pole_friction: float = setting(0.0, "Viscous friction of the pivot", "N·m·s", low=0, high=1e3)
+    pole_centre: float = setting(
+        None, "Pivot to the pole's centre of mass", "m", above=0, low=1e-9, high=20
+    )
+    pole_inertia: float = setting(
+        None, "Inertia of the pole about its centre", "kg·m²", low=0, high=1e9
+    )
+    cart_coulomb: float = setting(0.0, "Coulomb friction of the rail", "N", low=0, high=1e4)
+    pole_coulomb: float = setting(0.0, "Coulomb friction of the pivot", "N·m", low=0, high=1e4)
+
+    def _derived_values(self) -> dict[str, float]:
+        """A uniform rod has its centre at l / 2, and the inertia m l² / 12 about it."""
+        m, l = self.pole_mass, self.pole_length
+        return {"pole_centre": l / 2, "pole_inertia": m * l * l / 12}
+
+    @cached_property
+    def _masses(self) -> "Masses":
+        m, centre = self.pole_mass, self.pole_centre
+        return Masses(self.cart_mass + m, m * centre, self.pole_inertia + m * centre**2)
 
     @property
     def viscous_friction(self) -> Pair:
         """The coefficient of viscous friction in each joint."""
         return self.cart_friction, self.pole_friction
 
-    def equations(self, sin: Function, cos: Function) -> Equations:
-        """Return the accelerations as a function, with M the cart's mass and m and l the rod's.
+    @cached_property
+    def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
+        total, moment, inertia = self._masses
+        return (
+            DryFriction.of_joint(self.cart_coulomb, total - moment**2 / inertia),
+            DryFriction.of_joint(self.pole_coulomb, inertia - moment**2 / total),
+        )
 
-        (M + m) ẍ + (m l / 2) cos θ θ̈ = F + (m l / 2) sin θ θ̇² − b₁ ẋ
-        (m l / 2) cos θ ẍ + (m l² / 3) θ̈ = τ + (m g l / 2) sin θ − b₂ θ̇
+    def equations(self, sin: Function, cos: Function) -> Equations:
+        """Return the accelerations as a function.
+
+        M is the cart's mass. The pole has the mass m, its centre at lg, and the inertia I about it.
+
+        (M + m) ẍ + m lg cos θ θ̈ = F + m lg sin θ θ̇² − b₁ ẋ − c₁ sign ẋ
+        m lg cos θ ẍ + (I + m lg²) θ̈ = τ + m g lg sin θ − b₂ θ̇ − c₂ sign θ̇
         """
-        total = self.cart_mass + self.pole_mass
-        moment = self.pole_mass * self.pole_length / 2
-        inertia = self.pole_mass * self.pole_length**2 / 3
+        total, moment, inertia = self._masses
         weight, product = moment * self.gravity, total * inertia
         b1, b2 = self.viscous_friction
-        has_friction = bool(b1 or b2)
+        has_friction, dry = bool(b1 or b2), dry_friction(self)
 
         def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:
             if has_friction:
                 force, torque = force - b1 * v, torque - b2 * w
+            if dry:
+                force, torque = force - dry[0].force(v), torque - dry[1].force(w)
             # Solve [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (on_cart, on_pole).
             s, coupling = sin(theta), moment * cos(theta)
             on_cart = force + moment * s * w * w
@@ -65,22 +96,39 @@ class CartPole(Plant):
     def kinetic_energy(self, state: Vector) -> float:
         """Return T in joules."""
         _, theta, v, w = state
-        m, l = self.pole_mass, self.pole_length
-        pole = m * (v * v + l * math.cos(theta) * v * w + l * l * w * w / 3) / 2
-        return self.cart_mass * v * v / 2 + pole
+        total, moment, inertia = self._masses
+        return total * v * v / 2 + moment * math.cos(theta) * v * w + inertia * w * w / 2
 
     def potential_energy(self, state: Vector) -> float:
         """Return U in joules, zero with the pole level."""
-        return self.pole_mass * self.gravity * self.pole_length * math.cos(state[1]) / 2
+        return self._masses.moment * self.gravity * math.cos(state[1])
+
+
+class Masses(NamedTuple):
+    """The motion depends on the masses and lengths through these three alone."""
+
+    total: float  # M + m
+    moment: float  # m lg, of the pole about its pivot
+    inertia: float  # I + m lg², likewise
+
+
+def masses(model: CartPole) -> Masses:
+    """Return a model's three."""
+    return model._masses
+
+
+def rod_length(model: CartPole) -> float:
+    """Return the length of the uniform rod that swings as the pole does."""
+    return 1.5 * masses(model).inertia / masses(model).moment
 
 
 def swing_frequency(model: CartPole) -> float:
-    """Return ω = √(3g / 2l), in rad/s, at which the pole swings under a cart that is held."""
-    return math.sqrt(1.5 * model.gravity / model.pole_length)
+    """Return ω = √(m g lg / (I + m lg²)), in rad/s, at which the pole swings under a held cart."""
+    return math.sqrt(1.5 * model.gravity / rod_length(model))
 
 
 def centre_of_mass(model: CartPole, state: Vector) -> Pair:
     """Return the position and the velocity of the whole machine's centre, along the rail."""
     x, theta, v, w = state
-    offset = model.pole_mass * model.pole_length / (2 * (model.cart_mass + model.pole_mass))
+    offset = masses(model).moment / masses(model).total
     return x + offset * math.sin(theta), v + offset * math.cos(theta) * w

@@ -1,6 +1,6 @@
 """Keep the cart off the rail's ends, by always leaving room to brake.
 
-The whole machine's centre of mass is at c = x + e sin θ, with e = m l / 2 (M + m). It obeys
+The whole machine's centre of mass is at c = x + e sin θ, with e = m lg / (M + m). It obeys
 (M + m) c̈ = F − b ẋ whatever the pole does, so its braking distance is known. The cart is never
 further than e from it.
 """

@@ -3,6 +3,7 @@
 import math
 from functools import partial
 
+from polestep.cartpole.model import masses
 from polestep.cartpole.settings import CartPoleSimSettings
 from polestep.numerics.arrays import Efforts, Pair, State
 from polestep.numerics.runge_kutta import rk4_two_joints
@@ -51,12 +52,14 @@ class CartPoleSimulator(Simulator):
     def _impact(self, state: State, wall: float) -> State:
         """Stop the cart. The blow has no moment about the pivot, so the pole swings on."""
         _, theta, v, w = state
-        model, c = self._model, math.cos(theta)
-        mass = model.cart_mass + model.pole_mass * (1 - 0.75 * c * c)  # effective in the impact
+        total, moment, inertia = masses(self._model)
+        coupling = moment * math.cos(theta)
+        mass = total - coupling**2 / inertia  # effective in the impact
         self.expected_energy -= mass * v * v / 2
-        return wall, theta, 0.0, w + 1.5 * c * v / model.pole_length
+        return wall, theta, 0.0, w + coupling * v / inertia
 
     def _pinned(self, x: float, theta: float, v: float, w: float, u1: float, u2: float) -> Pair:
         """The equations with the cart held: the stop's force cancels the cart's acceleration."""
         cart, pole = self._equations(x, theta, v, w, u1, u2)
-        return 0.0, pole + 1.5 * math.cos(theta) * cart / self._model.pole_length
+        _, moment, inertia = masses(self._model)
+        return 0.0, pole + moment * math.cos(theta) * cart / inertia

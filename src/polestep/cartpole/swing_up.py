@@ -1,20 +1,21 @@
 """Swing the pole up by shaping its energy.
 
-The force sets the acceleration a of the whole machine's centre of mass. With ω² = 3g / 2l,
-s = θ̇ / ω and μ = 3m / 4 (M + m), the energy of the motion about that centre is
+The force sets the acceleration a of the whole machine's centre of mass. With J = I + m lg²,
+ω² = m g lg / J, s = θ̇ / ω and μ = (m lg)² / (M + m) J, the energy about that centre is
 
     E = (1 − μ cos² θ) s² / 2 + cos θ − 1
 
-in units of m g l / 2. It is zero upright, and changes at Ė = −ω (a / g) s cos θ, less friction. So
+in units of m g lg. It is zero upright, and changes at Ė = −ω (a / g) s cos θ, less friction. So
 an a with the sign of E s cos θ drives it to zero. On its way over the last angle φ to the top, a
-pivot with the damping ratio ζ takes 8 ζ (1 − cos φ/2), so the law aims that much higher.
+pivot with the damping ratio ζ takes 8 ζ (1 − cos φ/2), and Coulomb friction c takes c φ / m g lg,
+so the law aims that much higher.
 
 The constants have no units: ω, the track and the force limit scale them to any cart.
 """
 
 import math
 
-from polestep.cartpole.model import centre_of_mass, swing_frequency
+from polestep.cartpole.model import centre_of_mass, masses, swing_frequency
 from polestep.cartpole.settings import LqrSettings
 from polestep.numerics.arrays import State, clip
 
@@ -39,7 +40,9 @@ class SwingUp:
         self._pump = min(PUMP, PUMP_PER_PERIOD / (omega * self._period))
         # In m/s², what the motor can give, and what the rail has room for in half a swing.
         self.motor, self.rail = settings.force_limit / self._mass, omega**2 * settings.track_limit
-        inertia = model.pole_mass * model.pole_length**2 / 3
+        _, moment, inertia = masses(model)
+        self._mu = moment**2 / (self._mass * inertia)
+        self._coulomb = model.pole_coulomb / (moment * model.gravity)
         self._damping = model.pole_friction / (2 * omega * inertia)
         self.restart()
 
@@ -67,11 +70,13 @@ class SwingUp:
     def _excess_energy(self, state: State) -> float:
         """Return E, less what friction will take on the way to the top."""
         _, theta, _, w = state
-        mu, cosine = 0.75 * self._model.pole_mass / self._mass, math.cos(theta)
+        mu, cosine = self._mu, math.cos(theta)
         energy = (1 - mu * cosine**2) * (w / self._omega) ** 2 / 2 + cosine - 1
         angle_to_top = (-theta if w > 0 else theta) % math.tau
         damping = self._damping + self._learnt_damping
-        return energy - 8 * damping * (1 - math.cos(angle_to_top / 2))
+        return (
+            energy - 8 * damping * (1 - math.cos(angle_to_top / 2)) - self._coulomb * angle_to_top
+        )
 
     def _learn(self, state: State) -> None:
         """Allow for friction that the model lacks, by how high the swings go."""

@@ -15,7 +15,7 @@ class CartTarget(Target):
 
     def __init__(self, settings: LqrSettings) -> None:
         super().__init__(settings)
-        self._reach = furthest_target(settings.track_limit, settings.model.pole_length)
+        self._reach = furthest_target(settings.track_limit, settings.model)
 
     @property
     def cart(self) -> float:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from polestep.cartpole.balance import LOST_ANGLE, Balance
 from polestep.cartpole.controller import CartPoleController
+from polestep.cartpole.model import rod_length
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.control.closed_loop import ClosedLoop
@@ -72,7 +73,7 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
             rows.append((*simulator.state, simulator.effort[0]))
     response = np.array(rows)
     span = np.linspace(-1, 1, GRID)
-    spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / plant.model.pole_length)
+    spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / rod_length(plant.model))
 
     def chart(index: int, extent: float) -> RecoveryMap:
         starts = np.zeros((GRID, GRID, 4))

@@ -12,6 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--absolute", action="store_true", help="take both of the arm's angles from the horizontal"
     )
     parser.add_argument("--friction", action="store_true", help="include viscous friction")
+    parser.add_argument(
+        "--full",
+        action="store_true",
+        help="include both kinds of friction, and the pole's centre and inertia or the payload",
+    )
     language = parser.add_mutually_exclusive_group()
     language.add_argument("--latex", action="store_true", help="print a LaTeX document")
     language.add_argument(
@@ -28,9 +33,9 @@ def run(args: argparse.Namespace) -> int:
     from polestep.equations import lagrange, render
 
     if args.rig == "arm":
-        rig = arm.symbolic_model(absolute=args.absolute)
+        rig = arm.symbolic_model(absolute=args.absolute, full=args.full)
     else:
-        rig = cartpole.symbolic_model()
+        rig = cartpole.symbolic_model(full=args.full)
     write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
-    print(write(rig, lagrange.derive(rig, friction=args.friction)))
+    print(write(rig, lagrange.derive(rig, friction=args.friction or args.full)))
     return 0

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from polestep.equations.symbolic import Expr, SymbolicModel, g
+from polestep.equations.symbolic import Expr, SymbolicModel, g, sign
 
 LONGEST_NUMERATOR = 4  # terms; an acceleration with more is written with r1 and r2
 
@@ -48,6 +48,8 @@ def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:
     on_joints = sp.Matrix([*rig.efforts, 0][:2])
     if friction:
         on_joints -= sp.diag(*rig.friction) * sp.Matrix([rate(joint) for joint in rig.joints])
+    for index, size in enumerate(rig.coulomb):
+        on_joints[index] -= size * sign(rate(rig.joints[index]))
     Q = sp.Matrix(rig.joints).jacobian(q).T * on_joints
 
     M = sp.hessian(T, v)
@@ -66,9 +68,10 @@ def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:
         solved += [(r1, tidy(rest[0])), (r2, tidy(rest[1]))]
         numerators = [_over(row, D, [r1, r2]) for row in inverse * sp.Matrix([r1, r2])]
 
-    # `rest` is zero upright, so the slope of M⁻¹ drops out.
+    # `rest` is zero upright, so the slope of M⁻¹ drops out. Coulomb friction has no slope.
     upright = dict(zip([*q, *v], [*rig.upright, 0, 0], strict=True))
-    slope = (inverse * rest.jacobian([*q, *v, *rig.efforts])).subs(upright)
+    smooth = rest.subs(dict.fromkeys(rig.coulomb, 0))
+    slope = (inverse * smooth.jacobian([*q, *v, *rig.efforts])).subs(upright)
     slope = slope.applyfunc(lambda entry: sp.factor(sp.expand(entry)) / D0)
     A = sp.Matrix.vstack(sp.eye(4)[2:, :], slope[:, :4])
     B = sp.Matrix.vstack(sp.zeros(2, len(rig.efforts)), slope[:, 4:])
@@ -86,7 +89,8 @@ def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:
         Step("Potential energy", [("U", tidy(U))], "potential_energy"),
         Step(
             "Generalised forces, from the virtual work of the efforts"
-            + (" and of the viscous frictions k1 and k2" if friction else ""),
+            + (" and of the viscous frictions k1 and k2" if friction else "")
+            + (", and the Coulomb frictions f1 and f2" if rig.coulomb else ""),
             [("Q", Q)],
             "generalised_forces",
         ),
@@ -110,7 +114,7 @@ def _abbreviate(value: Expr, constants: dict[Expr, tuple[Expr, Expr]]) -> Expr:
     solutions: dict[Expr, Expr] = {}
     for name, (definition, parameter) in constants.items():
         solutions[parameter] = (name - definition.subs(parameter, 0)) / definition.diff(parameter)
-    return sp.expand(value.subs(list(solutions.items())))
+    return sp.expand(value.subs(list(solutions.items()) * 2))  # one may bring another back
 
 
 def _group(value: Expr, symbols: Iterable[Expr]) -> Expr:

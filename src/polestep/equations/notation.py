@@ -13,7 +13,25 @@ import sympy as sp
 from polestep.equations.symbolic import Expr
 
 # The order of the factors in a product, by the start of a symbol's name. Sums and sines follow.
-_FACTORS = ("I", "M", "m", "a", "d", "b", "g", "k", "l", "F", "tau", "x", "q", "theta", "r", "D")
+_FACTORS = (
+    "I",
+    "M",
+    "m",
+    "a",
+    "d",
+    "b",
+    "g",
+    "k",
+    "f",
+    "l",
+    "F",
+    "tau",
+    "x",
+    "q",
+    "theta",
+    "r",
+    "D",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +135,11 @@ def _latex_symbol(name: str) -> str:
     return f"{letter}_{{{subscript}}}" if subscript.strip("(q)") else letter + subscript
 
 
+def _latex_function(name: str, argument: str, power: int) -> str:
+    command = r"\operatorname{sign}" if name == "sign" else f"\\{name}"
+    return f"{command}{f'^{power}' * (power > 1)}({argument})"
+
+
 def _raised(text: str, exponent: int) -> str:
     return text + {1: "", 2: "²", 3: "³"}[exponent]
 
@@ -130,7 +153,7 @@ TEXT = Notation(
 LATEX = Notation(
     symbol=_latex_symbol,
     power=lambda text, n: f"{text}^{n}",
-    trig=lambda name, angle, n: f"\\{name}{f'^{n}' * (n > 1)}({angle})",
+    trig=_latex_function,
     fraction="\\frac{{{}}}{{{}}}",
 )
 PYTHON = Notation(

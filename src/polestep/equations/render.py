@@ -48,7 +48,7 @@ def as_python(rig: SymbolicModel, steps: list[Step]) -> str:
     """Return a module with a function for each step. `polestep check` takes it as it is."""
     about = textwrap.fill(" ".join(rig.about), WIDTH)
     lines = [f'"""{rig.title}, by Lagrange\'s method.', "", about, '"""', ""]
-    lines += ["import numpy as np", "from numpy import cos, sin"]
+    lines += ["import numpy as np", f"from numpy import cos, {'sign, ' * bool(rig.coulomb)}sin"]
     constants = [equation for step in steps if not step.function for equation in step.equations]
     for step in steps:
         if step.function:

@@ -35,6 +35,7 @@ class SymbolicModel:
     joints: tuple[Expr, Expr]  # how far each joint has moved; efforts and friction act on these
     efforts: tuple[Expr, ...]  # of the first joints
     friction: tuple[Expr, Expr]
+    coulomb: tuple[Expr, ...] = ()  # the size of each joint's, if there is any
     fields: dict[Expr, str]  # symbol -> field of the model class
     # Names for the groups of parameters in T and in U. Each replaces the parameter given with it.
     inertias: dict[Expr, tuple[Expr, Expr]] = field(default_factory=dict)
@@ -50,3 +51,4 @@ class SymbolicModel:
 
 
 g = sp.Symbol("g")
+sign = sp.Function("sign")  # left undefined, since SymPy's own is for complex numbers

@@ -30,7 +30,8 @@ class Traced:
     __sub__, __rsub__ = _operation("({0} - {1})"), _operation("({1} - {0})")
     __mul__, __rmul__ = _operation("({0} * {1})"), _operation("({1} * {0})")
     __truediv__, __rtruediv__ = _operation("({0} / {1})"), _operation("({1} / {0})")
-    __pow__, __neg__ = _operation("({0} ** {1})"), _operation("(-{0})")
+    __neg__, __abs__ = _operation("(-{0})"), _operation("abs({0})")
+    __pow__ = _operation("({0} ** {1})")
 
     def __bool__(self) -> bool:
         raise TypeError("a branch cannot be traced")

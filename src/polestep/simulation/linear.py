@@ -2,13 +2,13 @@
 
 import operator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from polestep.numerics.arrays import Vector
-from polestep.numerics.derivatives import jacobian
 from polestep.numerics.runge_kutta import Equations, fastest_rk4
-from polestep.simulation.plant import Plant
+from polestep.simulation.plant import Plant, joint_slopes
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 
@@ -30,11 +30,12 @@ def linear_equations(plant: Plant, about: Vector) -> Equations:
     """
     no_effort, joints = np.zeros(len(plant.motors)), len(plant.joints)
     by_effort = plant.linearize(about)[1][joints:]
-    holding = np.linalg.lstsq(by_effort, np.negative(plant.accel(about, no_effort)), rcond=None)[0]
+    holding: Any = np.linalg.lstsq(
+        by_effort, np.negative(plant.accel(about, no_effort)), rcond=None
+    )[0]
     centre = np.array([*about, *plant.joint_efforts(holding)])
-    exact = plant.equations(np.sin, np.cos)
-    slopes = jacobian(lambda z: exact(*z), centre)
-    offsets = exact(*centre) - slopes @ centre
+    slopes = joint_slopes(plant, about, plant.joint_efforts(holding))
+    offsets = plant.accel(about, holding) - slopes @ centre
     rows = list(zip(offsets.tolist(), slopes.tolist(), strict=True))
 
     def accel(*z: float) -> tuple[float, ...]:

@@ -19,6 +19,7 @@ from polestep.numerics.arrays import Array, Efforts, State, Vector
 from polestep.numerics.derivatives import jacobian
 from polestep.numerics.runge_kutta import Equations, Integrator, Step, fastest_rk4, rk4
 from polestep.settings import Settings
+from polestep.simulation.friction import DryFriction
 
 Effort = float | Vector
 Function = Callable[[Any], Any]
@@ -57,6 +58,11 @@ class Plant(Settings, ABC):
     def viscous_friction(self) -> tuple[float, ...]:
         """The b of each joint, where `equations` has the friction −b q̇. The default is none."""
         return (0.0,) * len(self.joints)
+
+    @property
+    def _dry_friction(self) -> tuple[DryFriction, ...]:
+        """The Coulomb friction of each joint, where `equations` has any."""
+        return ()
 
     @property
     def upright(self) -> State:
@@ -115,15 +121,16 @@ class Plant(Settings, ABC):
     ) -> tuple[Array, Array]:
         """Return A = ∂ẋ/∂x and B = ∂ẋ/∂u at a state and an effort, by default upright and 0.
 
-        A is (2 joints × 2 joints), and B is (2 joints × motors).
+        A is (2 joints × 2 joints), and B is (2 joints × motors). Coulomb friction counts as a
+        constant effort, and as none in a joint that is at rest.
         """
         x = self.upright if state is None else state
         u = np.zeros(len(self.motors)) if effort is None else np.ravel(effort)
         self.accel(x, u)  # which refuses a wrong shape
         joints = len(self.joints)
-        by_state = jacobian(lambda varied: self.accel(varied, u), x)
-        by_effort = jacobian(lambda varied: self.accel(x, varied), u)
-        A = np.vstack([np.eye(joints, 2 * joints, k=joints), by_state])
+        slopes = joint_slopes(self, x, self.joint_efforts(u))
+        by_effort = slopes[:, [2 * joints + self.joints.index(motor) for motor in self.motors]]
+        A = np.vstack([np.eye(joints, 2 * joints, k=joints), slopes[:, : 2 * joints]])
         return A, np.vstack([np.zeros_like(by_effort), by_effort])
 
     def joint_efforts(self, effort: Any) -> Efforts:
@@ -152,6 +159,24 @@ class Plant(Settings, ABC):
     def __getstate__(self) -> dict[str, float]:
         """Pickle the fields alone, since the cached equations are a closure."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def dry_friction(plant: Plant) -> tuple[DryFriction, ...]:
+    """Return the Coulomb friction of each joint, or nothing if the plant has none."""
+    return plant._dry_friction if any(joint.size for joint in plant._dry_friction) else ()
+
+
+def joint_slopes(plant: Plant, state: Vector, efforts: Vector) -> Array:
+    """Return ∂q̈/∂z, where z is the state and then an effort for each joint."""
+    joints = len(plant.joints)
+
+    def with_friction_held(z: Array) -> Vector:
+        varied = z.copy()
+        for joint, friction in enumerate(dry_friction(plant), start=joints):
+            varied[joints + joint] += friction.force(z[joint]) - friction.force(state[joint])
+        return plant._float_equations(*varied.tolist())
+
+    return jacobian(with_friction_held, [*state, *efforts])
 
 
 @lru_cache(maxsize=32)

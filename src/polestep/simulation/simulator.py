@@ -10,10 +10,10 @@ from typing import NamedTuple
 from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, clip
 from polestep.numerics.runge_kutta import Step
-from polestep.simulation.plant import fast_step
+from polestep.simulation.plant import dry_friction, fast_step
 from polestep.simulation.settings import SimSettings
 
-MAX_DISTURBANCE = 100  # times the largest motor effort
+MAX_DISTURBANCE = 100  # times the largest motor effort, or in N or N·m if every joint is passive
 MAX_STATE = 1e9
 
 
@@ -65,7 +65,7 @@ class Simulator:
         self.plant, self.settings = settings.model, settings
         self._limits = self.plant.joint_efforts(settings.effort_limits)
         self._lowest = [-limit for limit in self._limits]
-        self._friction = self.plant.viscous_friction
+        self._friction, self._dry_friction = self.plant.viscous_friction, dry_friction(self.plant)
         self._step = self._counting_losses(fast_step(self.plant))
         self._substeps = math.ceil(1 / (settings.rate * settings.physics_step) - 1e-9)
         self._dt = 1 / (settings.rate * self._substeps)
@@ -93,7 +93,7 @@ class Simulator:
 
     def disturb(self, efforts: Mapping[str, float]) -> None:
         """Push on the joints from outside, beyond the motors' limits."""
-        if max(map(abs, efforts.values())) > (bound := MAX_DISTURBANCE * max(self._limits)):
+        if max(map(abs, efforts.values())) > (bound := MAX_DISTURBANCE * (max(self._limits) or 1)):
             raise UserError(f"the effort is too large to simulate; keep it under {bound:g}")
         for name, effort in efforts.items():
             self._disturbance.renew(self.plant.joints.index(name), effort)
@@ -142,10 +142,11 @@ class Simulator:
         return state
 
     def _counting_losses(self, step: Step) -> Step:
-        return partial(self._step_with_friction, step) if any(self._friction) else step
+        has_friction = any(self._friction) or self._dry_friction
+        return partial(self._step_with_friction, step) if has_friction else step
 
     def _step_with_friction(self, step: Step, state: State, efforts: Efforts, dt: float) -> State:
-        """Take one smooth step, and subtract the friction loss b ∫ v² dt from the energy."""
+        """Take one smooth step, and subtract the losses ∫ (b v² + c |v|) dt from the energy."""
         end, joints = step(state, efforts, dt), len(efforts)
         for joint, friction in enumerate(self._friction):
             # Approximate v(t) by the parabola with these end values and this mean.
@@ -153,4 +154,8 @@ class Simulator:
             mean = (end[joint] - state[joint]) / dt
             mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
             self.expected_energy -= friction * mean_square * dt
+            if self._dry_friction:  # by Simpson's rule
+                force, middle = self._dry_friction[joint].force, 1.5 * mean - (v0 + v1) / 4
+                power = (force(v0) * v0 + 4 * force(middle) * middle + force(v1) * v1) / 6
+                self.expected_energy -= power * dt
         return end
