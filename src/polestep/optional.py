@@ -27,7 +27,7 @@ def require_linux(feature: str, macos_may_try: bool = False) -> None:
             return
     raise UserError(
         f"{feature} needs Linux; on Windows, use WSL 2. Here you can use polestep.simulate, and "
-        "the commands score, tune, derive, check and report."
+        "the commands score, tune, derive, check, identify and report."
     )
 
 

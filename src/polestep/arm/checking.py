@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from polestep.arm.family import BELT_HINT, FAMILY
 from polestep.arm.model import Arm
 from polestep.equations.conventions import INTERLEAVED, Convention
 from polestep.equations.spec import CheckSpec
@@ -54,6 +55,7 @@ ARM_ZEROS = tuple(
         f"angles are measured from {name}, not from the horizontal",
         f"gravity has {sine} where it needs cos",
         zero=(zero, 0),
+        zero_name=name,
     )
     for name, sine, zero in (("hanging", "sin", -math.pi / 2), ("upright", "−sin", math.pi / 2))
 )
@@ -61,9 +63,7 @@ ABSOLUTE = Convention(
     "absolute",
     "the angles are absolute: the second is not measured from the upper link",
     axes=((1, 0), (-1, 1)),
-    belt_hint="In absolute angles, (τ1, τ2) on the right describes a belt drive, where motor 2 "
-    "pushes against the base. This arm's motor 2 is in the elbow and pushes back on "
-    "the upper link, so the right side is (τ1 − τ2, τ2).",
+    belt_hint=BELT_HINT,
 )
 
 
@@ -87,4 +87,25 @@ CHECKS = CheckSpec(
         (ABSOLUTE,),
         (INTERLEAVED,),
     ),
+    optional={
+        "payload": (0.37, 0.61, 0.26),
+        "friction1": (0.21, 0.34, 0.09),
+        "friction2": (0.07, 0.15, 0.05),
+    },
+    family=FAMILY,
+    zeros={
+        "horizontal": ("At the angles 0 the arm is level, and falls the negative way.", ""),
+        "hanging": (
+            "The arm swings about the angles 0, so that is hanging.",
+            "If you meant upright, gravity is reversed; state your zero with --zero.",
+        ),
+        "upright": (
+            "The arm falls away from the angles 0, so that is upright.",
+            "If you meant it to hang, gravity is reversed; state your zero with --zero.",
+        ),
+        "downward": (
+            "At the angles 0 the arm is level, and falls the positive way.",
+            "If positive is up, gravity is reversed; state that with --zero horizontal.",
+        ),
+    },
 )

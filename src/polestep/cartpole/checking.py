@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable
 
+from polestep.cartpole.family import FAMILY
 from polestep.cartpole.model import CartPole
 from polestep.equations.conventions import INTERLEAVED, Convention
 from polestep.equations.spec import CheckSpec
@@ -47,12 +48,14 @@ POLE_ANGLES = (
         "gravity has the wrong sign",
         axes=((1, 0), (0, -1)),
         zero=(0, math.pi),
+        zero_name="hanging",
     ),
     Convention(
         "hanging, other sign",
         "θ is measured from hanging, with the other sign: positive when the pole swings to −x",
         "every sin θ and cos θ has the wrong sign",
         zero=(0, math.pi),
+        zero_name="hanging",
     ),
 )
 CHECKS = CheckSpec(
@@ -69,4 +72,22 @@ CHECKS = CheckSpec(
         CartPole(cart_mass=4.1, pole_mass=0.23, pole_length=0.37, gravity=11.2),
     ),
     choices=(POLES, POLE_ANGLES, (INTERLEAVED,)),
+    optional={
+        "pole_centre": (0.27, 1.45, 0.16),
+        "pole_inertia": (0.033, 0.52, 0.0041),
+        "cart_friction": (0.21, 0.34, 0.9),
+        "pole_friction": (0.07, 0.15, 0.005),
+    },
+    family=FAMILY,
+    zeros={
+        "upright": (
+            "The pole falls away from θ = 0, so that is upright.",
+            "If you meant it to hang there, gravity is reversed; state your zero with --zero.",
+        ),
+        "hanging": (
+            "The pole swings about θ = 0, so that is hanging.",
+            "If you meant upright, gravity is reversed; state your zero with --zero.",
+        ),
+        "horizontal": ("At θ = 0 the pole is level.", "If not, sin and cos are exchanged."),
+    },
 )

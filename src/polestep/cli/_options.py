@@ -1,9 +1,10 @@
 """Options that several subcommands take."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
-from polestep.errors import UserError
+from polestep.errors import UserError, suggest
 from polestep.rigs import SHIPPED
 
 
@@ -18,9 +19,35 @@ def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
     """Add BAG, and the options that find a rig in it."""
     add = parser.add_argument
     add("bag", type=Path, metavar="BAG", help="a bag's folder, or a file in it")
+    add_topic_options(parser)
+    add("--rig", metavar="MODULE:NAME", help="a rig of your own, if the bag has no rig_config")
+
+
+def add_topic_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose among the states in a bag."""
+    add = parser.add_argument
     add("--namespace", help="which rig, if the bag holds several; / is the root")
     add("--topic", help="the one with the states, if the bag has several")
-    add("--rig", metavar="MODULE:NAME", help="a rig of your own, if the bag has no rig_config")
+
+
+def renamings(option: str, pairs: list[str], known: Sequence[str]) -> dict[str, str]:
+    """Read the OURS=YOURS of an option, or raise UserError."""
+    renamed: dict[str, str] = {}
+    for pair in pairs:
+        ours, _, theirs = (part.strip() for part in pair.partition("="))
+        if not theirs:
+            raise UserError(
+                f"{option} {pair}: give our name and then yours, as in {known[0]}=NAME."
+            )
+        if ours not in known:
+            kind = option.strip("-")
+            raise UserError(
+                f"{option} {pair}: {ours} is not a {kind} of ours; {suggest(ours, known)}"
+            )
+        if ours in renamed or theirs in renamed.values():
+            raise UserError(f"{option} {pair}: one of the two is named already. Name each once.")
+        renamed[ours] = theirs
+    return renamed
 
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Judge your own equations of motion: the function accel(state, effort, model) in FILE.
+"""Judge your own equations of motion: the function in FILE that gives the accelerations.
 
 FILE is executed, with your rights, so check only files that you trust. The exit code is 0 for right
 equations (in any convention that is named), 1 for wrong ones, and 2 for a file that cannot be run.
@@ -10,9 +10,9 @@ from pathlib import Path
 from polestep.arm import checking as arm
 from polestep.cartpole import checking as cartpole
 from polestep.equations import swing
-from polestep.equations.process import check_file
+from polestep.equations.process import CheckRequest, check_file
 from polestep.equations.report import report
-from polestep.errors import UserError
+from polestep.errors import UserError, suggest
 from polestep.optional import require
 
 CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
@@ -22,7 +22,7 @@ PICTURES = (".png", ".svg", ".pdf")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rig", choices=CHECKS)
     file = parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a Python file, which is executed"
+        "file", metavar="FILE", help="a Python file, which is executed; or FILE.py:FUNCTION"
     )
     file.required = False  # unlike nargs="?", this lets an option stand between RIG and FILE
     action = parser.add_mutually_exclusive_group()
@@ -38,16 +38,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "(default: NAME_energy.png for NAME.py)",
     )
     parser.add_argument(
+        "--zero",
+        choices=dict.fromkeys(zero for rig in CHECKS.values() for zero in rig.zeros),
+        help="the pose at which your angles are 0; equations with another zero are then wrong",
+    )
+    parser.add_argument(
         "--timeout",
         type=float,
         default=3.0,
         metavar="S",
-        help="how long loading FILE, or one call, may take (default: %(default)g)",
+        help="the time for one call; loading FILE gets four times that (default: %(default)g)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    rig, file = CHECKS[args.rig], args.file
+    rig, (file, function) = CHECKS[args.rig], _file_and_function(args.file)
     if args.template:
         file = file or Path(f"my_{rig.name}.py")
         if file.exists():
@@ -64,12 +69,23 @@ def run(args: argparse.Namespace) -> int:
     if not 0 < args.timeout <= 3600:
         raise UserError(f"--timeout is {args.timeout:g}, but must be above 0 and at most 3600 s")
     picture = None if args.plot is None else _picture(Path(args.plot or f"{file.stem}_energy.png"))
-    verdict = check_file(rig, file, timeout=args.timeout, swings=bool(picture))
-    print(report(rig, verdict, str(file)))
-    if picture:
-        swing.plot(verdict.swings, picture)
+    if args.zero and args.zero not in rig.zeros:
+        raise UserError(f"--zero is {args.zero}; {suggest(args.zero, rig.zeros)}")
+    request = CheckRequest(file.resolve(), function, args.zero or "", args.timeout, bool(picture))
+    found = check_file(rig, request)
+    print(report(rig, found, str(file)))
+    if picture and found.swings:
+        swing.plot(found.swings, picture)
         print(f"\nWrote {picture}")
-    return 0 if verdict.right else 1
+    return 0 if found.right else 1
+
+
+def _file_and_function(text: str | None) -> tuple[Path | None, str]:
+    """Split FILE.py:FUNCTION. A colon may also be part of a file's name, as in C:\\mine.py."""
+    if text is None:
+        return None, ""
+    file, _, function = text.rpartition(":")
+    return (Path(file), function) if file.endswith(".py") else (Path(text), "")
 
 
 def _picture(path: Path) -> Path:

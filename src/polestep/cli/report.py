@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import Progress
 
-from polestep.cli._options import add_bag_arguments
+from polestep.cli._options import add_bag_arguments, renamings
 from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError, printable, suggest
+from polestep.errors import UserError, printable
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Measure, format_figures
 from polestep.optional import require
@@ -55,10 +55,12 @@ def run(args: argparse.Namespace) -> int:
     output = args.output or Path(f"{name.removesuffix('.db3').removesuffix('.mcap')}-report.png")
     _check_outputs(output, args.csv)
     own = find_rig(args.rig) if args.rig else None
+    joints = [joint for rig in known_rigs(own) for joint in rig.joints]
+    renamed = renamings("--joint", args.joint, joints)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Reading", total=None)
-        with Bag(args.bag, args.namespace, args.topic, _renamed(args.joint, own), own) as bag:
+        with Bag(args.bag, args.namespace, args.topic, renamed, own) as bag:
             settings, notes = _plant_settings(bag, own)
             period = 0.0 if bag.rig.has_servos or notes else 1 / settings.rate
             recorded = read_recording(
@@ -85,24 +87,6 @@ def _timing_figures(run: Recording, rate: float) -> list[Measure]:
         Measure("achieved_rate", "Achieved rate", run.rate, f"{run.rate:.1f} Hz of {rate:g}"),
         Measure("duration", "Duration", run.time[-1], f"{run.time[-1]:.1f} s"),
     ]
-
-
-def _renamed(pairs: list[str], own: Rig | None) -> dict[str, str]:
-    """Read the `--joint` options."""
-    known = [joint for rig in known_rigs(own) for joint in rig.joints]
-    renamed: dict[str, str] = {}
-    for pair in pairs:
-        ours, _, theirs = (part.strip() for part in pair.partition("="))
-        if not theirs:
-            raise UserError(f"--joint {pair}: give our name and then yours, as in cart=slider.")
-        if ours not in known:
-            raise UserError(
-                f"--joint {pair}: {ours} is not a joint of ours; {suggest(ours, known)}"
-            )
-        if ours in renamed or theirs in renamed.values():
-            raise UserError(f"--joint {pair}: one of the two is named already. Name each once.")
-        renamed[ours] = theirs
-    return renamed
 
 
 def _check_outputs(plots: Path, csv: Path | None) -> None:

@@ -49,6 +49,10 @@ class Config:
         """Whether the controller takes the stamped type of the topics that have one."""
         return bool(self.parameters(self.rig.controller).get(STAMPED))
 
+    def users_items(self) -> tuple[GivenValue, ...]:
+        """Return the values that do not come from the shipped file."""
+        return self.items[len(_shipped_items(self.rig)) :]
+
     def values(self, node: str) -> dict[str, Any]:
         """Return the unchecked values that reach a node."""
         return {item.key: item.value for item in self.items if item.node in ("", node)}

@@ -21,6 +21,7 @@ class Convention:
     body: Callable[[Any], Plant] | None = None  # the model of ours that moves as theirs does
     axes: tuple[Pair, Pair] = ((1, 0), (0, 1))  # our q = axes @ their q + zero
     zero: Pair = (0, 0)
+    zero_name: str = ""  # as `--zero` names it
     belt_hint: str = ""  # for equations in which the second motor pushes against the base
     order: tuple[int, ...] | None = None  # what their state holds, as indices into ours
 
@@ -29,6 +30,9 @@ INTERLEAVED = Convention(
     "interleaved",
     "the state is in Gymnasium's CartPole order, with each velocity after its position",
     order=(0, 2, 1, 3),
+)
+LINEAR = Convention(
+    "linear", "the equations are linearised about the state 0, and hold only near it"
 )
 
 
@@ -46,6 +50,7 @@ class Interpretation:
         axes = functools.reduce(np.matmul, (c.axes for c in conventions), np.eye(2))
         self._to_ours, self._to_theirs = np.kron(np.eye(2), axes), np.linalg.inv(axes)
         self._zero = sum((np.array([*c.zero, 0, 0]) for c in conventions), np.zeros(4))
+        self._tangent = functools.lru_cache(maxsize=8)(self._linearisation)
 
     def ours(self, state: Vector) -> Array:
         """Return the same state in our coordinates."""
@@ -53,7 +58,15 @@ class Interpretation:
 
     def accel(self, state: Vector, effort: Vector, model: Plant) -> Array:
         """Return the right accelerations of the user's coordinates."""
+        if LINEAR in self.conventions:
+            at_zero, A, B = self._tangent(model)
+            return self._to_theirs @ (at_zero + A @ self._to_ours @ state + B @ effort)
         return self._to_theirs @ self.plant(model).accel(self.ours(state).tolist(), effort)
+
+    def _linearisation(self, model: Plant) -> tuple[Array, Array, Array]:
+        plant = self.plant(model)
+        A, B = plant.linearize(self._zero)
+        return np.array(plant.accel(self._zero, np.zeros(len(plant.motors)))), A[2:], B[2:]
 
     def energy(self, state: Vector, model: Plant) -> float:
         """Return T + U in joules."""

@@ -115,8 +115,6 @@ class Diagnosis:
             return ["The same arguments give different answers. Keep nothing between calls."]
         if self._is_swapped():
             return ["These are right accelerations, returned in the wrong order. Swap the two."]
-        if self._is_linear(call):
-            hints += ["The answers are linear in the state. A linearisation holds near one pose."]
         belt_hints = [c.belt_hint for c in self._interpretation.conventions if c.belt_hint]
         if belt_hints and self._is_belt():
             hints += belt_hints
@@ -141,13 +139,6 @@ class Diagnosis:
             trials.right_answers(self._spec, interpretation) for interpretation in interpretations
         )
         return any(not trials.differs(self._answers[..., ::-1], right).any() for right in tables)
-
-    def _is_linear(self, call: Call) -> bool:
-        near, middle, far = (
-            self._accel([share * value for value in call.state], call.effort, call.model)
-            for share in (0.5, 0.75, 1)
-        )
-        return np.allclose(near + far, 2 * middle) and not np.allclose(near, far)
 
     def _is_belt(self) -> bool:
         """Whether motor 2 alone does what both should do together."""

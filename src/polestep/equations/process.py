@@ -1,60 +1,114 @@
 """Judge a file in a process of its own, so that it cannot hang or crash the command."""
 
+import math
 import pkgutil
 import sys
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from polestep.equations.judge import Verdict, judge
+import numpy as np
+
+from polestep.equations import judge, trials
+from polestep.equations.arguments import file_values
+from polestep.equations.finding import find_equations
+from polestep.equations.own_constants import judge_own_constants
+from polestep.equations.report import Findings
+from polestep.equations.signature import MisplacedRows
 from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
-from polestep.equations.userfile import UserFunction, located
-from polestep.numerics.arrays import Array, Vector
-from polestep.simulation.plant import Plant
+from polestep.equations.userfile import (
+    UserFunction,
+    before_each_call,
+    load,
+    located,
+    refuse_borrowed_answers,
+)
 from polestep.usercode.failures import last_place
 from polestep.usercode.guard import Guard
 from polestep.usercode.process import run_apart
 
-PATIENCE = 10  # the whole check may take this many time-outs
+# In time-outs: the file's import, and the whole check.
+IMPORT_TIME, PATIENCE = 4, 10
 
 
-def check_file(spec: CheckSpec, path: Path, *, timeout: float, swings: bool = False) -> Verdict:
-    """Return the verdict, or raise CannotRun. `timeout` limits the import, and each call."""
-    path = path.resolve()
-    results, end = run_apart(partial(_check, spec.address, path, timeout, swings))
+class CheckRequest(NamedTuple):
+    """What to check, and how."""
+
+    path: Path  # absolute
+    function: str  # empty, to find it
+    zero: str  # empty, to take any
+    timeout: float  # for each call
+    swings: bool
+
+
+def check_file(spec: CheckSpec, request: CheckRequest) -> Findings:
+    """Return what was found, or raise CannotRun."""
+    results, end = run_apart(partial(_guarded_check, spec.address, request))
     if end:
+        allowed = request.timeout * (IMPORT_TIME if math.isnan(end.progress) else 1)
         still_running = (
-            f"still running after {timeout:g} s. Look for an endless loop; "
+            f"still running after {allowed:g} s. Look for an endless loop; "
             "if the code is only slow, raise --timeout"
         )
-        raise located(*last_place(end.stack, path), still_running if end.timed_out else end.problem)
-    if isinstance(results[0], Verdict):
+        problem = still_running if end.timed_out else end.problem
+        raise located(*last_place(end.stack, request.path), problem)
+    if isinstance(results[0], Findings):
         return results[0]
     raise results[0]
 
 
-def _check(
-    address: str, path: Path, timeout: float, swings: bool, guard: Guard
-) -> Iterator[Verdict | CannotRun]:
-    spec, began = pkgutil.resolve_name(address), time.monotonic()
-    sys.argv[:] = [str(path)]
+def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, Any]) -> Findings:
+    """Judge the equations among a file's names, in this process. Raises CannotRun."""
+    path, name = request.path, request.function or "accel"
+    if callable(names.get(name)):
+        accel = UserFunction(spec, path, name, names[name])
+        if accel.reads_the_model():
+            refuse_borrowed_answers(
+                partial(accel, *trials.trials(spec)[0][trials.WHOLE]), spec, path
+            )
+            spec = judge.with_the_fields_that_it_reads(spec, accel)
+            verdict = judge.judge(spec, accel, zero=request.zero, swings=request.swings)
+            return judge.findings(spec, verdict, bool(request.zero))
+    values = file_values(path, names)
+    try:
+        functions = find_equations(path, values, request.function, len(spec.efforts))
+    except MisplacedRows as error:
+        hint = "Return the rates in the order of the state."
+        return Findings("wrong", "", [("Wrong", str(error)), ("Hint", hint)], None, [])
+    refuse_borrowed_answers(partial(functions[0][0].result, np.ones(4), np.ones(2)), spec, path)
+    return judge_own_constants(spec, functions, values, request.zero, request.swings)
 
-    def watched(state: Vector, effort: Vector, model: Plant) -> Array:
-        if time.monotonic() > began + PATIENCE * timeout:
+
+def _guarded_check(
+    address: str, request: CheckRequest, guard: Guard
+) -> Iterator[Findings | CannotRun]:
+    spec, path, timeout = pkgutil.resolve_name(address), request.path, request.timeout
+    sys.argv[:] = [str(path)]
+    guard.allow(IMPORT_TIME * timeout)
+    names, stopped = load(path)
+    guard.note_progress(0.0)
+    deadline = time.monotonic() + PATIENCE * timeout
+
+    def limited() -> None:
+        if time.monotonic() > deadline:
             raise TimeoutError
         guard.allow(timeout)
-        return accel(state, effort, model)
 
+    before_each_call.append(limited)
     try:
-        guard.allow(timeout)
-        accel = UserFunction(spec, path)
-        yield judge(spec, watched, swings=swings)
-    except CannotRun as error:
-        yield error
+        found = check_names(spec, request, names)
+        if stopped:  # as a script does that needs a window, or a package that is not here
+            found.rows.append(
+                ("Note", f"The file stopped early, at {str(stopped).splitlines()[0]}")
+            )
+        yield found
     except TimeoutError:
-        slow = f"accel is too slow to be checked in {PATIENCE * timeout:g} s; raise --timeout"
+        slow = f"it is too slow to be checked in {PATIENCE * timeout:g} s; raise --timeout"
         yield located(path, None, slow)
+    except CannotRun as error:
+        yield stopped or error
     except Exception as error:
-        yield located(path, None, f"the check itself failed, with {error!r}")
+        yield stopped or located(path, None, f"the check itself failed, with {error!r}")

@@ -2,10 +2,12 @@
 
 import dataclasses
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from polestep.equations.conventions import Convention, Interpretation
+from polestep.equations.conventions import LINEAR, Convention, Interpretation
+from polestep.equations.terms import Family
 from polestep.numerics.arrays import Vector
 from polestep.settings import specs
 from polestep.simulation.plant import Plant
@@ -25,6 +27,12 @@ class CheckSpec:
     # No two values are alike and none is 1, so that no slip cancels. Friction is 0.
     models: tuple[Plant, ...]
     choices: tuple[tuple[Convention, ...], ...]  # an interpretation takes at most one from each
+    # Fields that a function need not read. If it does, each of the models gets one of these values.
+    optional: Mapping[str, tuple[float, ...]]
+    also_varied: tuple[str, ...] = ()
+    family: Family  # for equations that keep their own constants
+    # For each zero of the angles, ours first: what the machine does there, and the slip it hides.
+    zeros: Mapping[str, tuple[str, str]]
 
     @cached_property
     def interpretations(self) -> list[Interpretation]:
@@ -33,9 +41,26 @@ class CheckSpec:
         return [Interpretation(tuple(filter(None, mix))) for mix in mixes]
 
     @cached_property
+    def linear_interpretations(self) -> list[Interpretation]:
+        """The same, each linearised."""
+        return [Interpretation((LINEAR, *each.conventions)) for each in self.interpretations]
+
+    @cached_property
     def fields(self) -> list[str]:
-        """The model's fields, without those of friction."""
-        return [f.name for f in dataclasses.fields(self.models[0]) if "friction" not in f.name]
+        """The fields that the check varies."""
+        names = (field.name for field in dataclasses.fields(self.models[0]))
+        needed = [name for name in names if name not in self.optional and "coulomb" not in name]
+        return [*needed, *self.also_varied]
+
+    def zero_of(self, interpretation: Interpretation) -> str:
+        """Return the name of the pose from which an interpretation measures its angles."""
+        named = (convention.zero_name for convention in interpretation.conventions)
+        return next(filter(None, named), next(iter(self.zeros)))
+
+    def zero_sentence(self, zero: str, is_stated: bool) -> str:
+        """Say what the machine does at the angle 0, since reversed gravity only moves that."""
+        fact, slip = self.zeros[zero]
+        return fact if is_stated else f"{fact} {slip}".strip()
 
     def arguments(self, state: Vector, effort: Vector, model: Plant) -> list[str]:
         """Write a call's arguments as Python."""

@@ -1,21 +1,21 @@
 """Simulate two sets of equations with the same RK4, and plot the rig's energy under each."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from polestep.equations.conventions import Interpretation
-from polestep.equations.spec import CheckSpec
-from polestep.equations.trials import Accel, CannotRun
-from polestep.numerics.arrays import Pair, State
+from polestep.equations.trials import CannotRun
+from polestep.numerics.arrays import Array, Pair, State, Vector
 from polestep.numerics.runge_kutta import rk4_two_joints
 
 STEP = 0.005  # s
 STEPS = 600
 START = (0.3, 0.8, 0.0, 0.0)
-EFFORT = (2.0, 0.5)
 RUNAWAY = 1e3  # a speed at which this step means nothing any more
+
+Accel = Callable[[Vector, Vector], Array]  # of a state and an effort
 
 
 @dataclass(frozen=True)
@@ -27,30 +27,30 @@ class Comparison:
     right: list[float]
 
 
-def compare(spec: CheckSpec, interpretation: Interpretation, accel: Accel) -> list[Comparison]:
-    """Run both from rest: once with no effort, and once with a constant one."""
-    motors, model = len(spec.efforts), spec.models[0]
+def compare(
+    theirs: Accel, right: Accel, energy_less_work: Callable[[State, Vector], float], effort: Vector
+) -> list[Comparison]:
+    """Run both from rest: once with no effort, and once with this constant one."""
 
-    def run(equations: Accel, effort: Pair) -> list[float]:
-        def f(q1: float, q2: float, v1: float, v2: float, u1: float, u2: float) -> Pair:
-            first, second = equations((q1, q2, v1, v2), (u1, u2)[:motors], model).tolist()
+    def run(equations: Accel, held: Vector) -> list[float]:
+        def f(q1: float, q2: float, v1: float, v2: float, *_: float) -> Pair:
+            first, second = equations((q1, q2, v1, v2), held).tolist()
             return first, second
 
         state: State = START
         energies: list[float] = []
         while len(energies) <= STEPS and np.abs(state).max() < RUNAWAY:
-            moved = (interpretation.ours(state) - interpretation.ours(START))[:motors]
-            energies.append(interpretation.energy(state, model) - float(moved @ effort[:motors]))
+            energies.append(energy_less_work(state, held))
             try:
-                state = rk4_two_joints(f, state, effort, STEP)
+                state = rk4_two_joints(f, state, (0.0, 0.0), STEP)
             except CannotRun:
                 break
         return energies
 
-    efforts = {"No effort: energy": (0.0, 0.0), "Constant effort: energy less work": EFFORT}
-    return [
-        Comparison(name, run(accel, u), run(interpretation.accel, u)) for name, u in efforts.items()
-    ]
+    efforts = {"No effort: energy": [0.0] * len(effort)}
+    if len(effort):
+        efforts["Constant effort: energy less work"] = list(effort)
+    return [Comparison(name, run(theirs, u), run(right, u)) for name, u in efforts.items()]
 
 
 def plot(comparisons: list[Comparison], path: Path) -> None:
@@ -58,7 +58,7 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(9, 3.4))
-    for axes, runs in zip(figure.subplots(1, len(comparisons)), comparisons, strict=True):
+    for axes, runs in zip(np.ravel(figure.subplots(1, len(comparisons))), comparisons, strict=True):
         axes.plot(STEP * np.arange(len(runs.theirs)), runs.theirs, "C3", label="yours")
         axes.plot(STEP * np.arange(len(runs.right)), runs.right, "k--", label="right")
         # Without a least span, the integrator's own small error would fill the picture.

@@ -2,8 +2,10 @@
 
 import inspect
 import reprlib
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,15 @@ from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.errors import suggest
 from polestep.numerics.arrays import Array, Vector
+from polestep.settings import specs
 from polestep.simulation.plant import Plant
 from polestep.usercode.failures import place_of, problem_of, return_line, with_line
-from polestep.usercode.loading import run_file
+from polestep.usercode.loading import new_module, run_file
 
-SIGNATURE = "accel(state, effort, model)"
 LARGEST = 1e100  # beyond this, comparing answers would overflow
+_EVERY_PART = {"mass_matrix", "coriolis_matrix", "gravity_torque"}
+
+before_each_call: list[Callable[[], None]] = []  # a guarded process renews its time limit here
 
 
 def located(path: Path, line: int | None, problem: str) -> CannotRun:
@@ -25,71 +30,117 @@ def located(path: Path, line: int | None, problem: str) -> CannotRun:
     return CannotRun(with_line(path, line, problem))
 
 
-class UserFunction:
-    """The `accel` of a file. Each call gets its own arrays, and gives two finite numbers.
+def load(path: Path) -> tuple[dict[str, Any], CannotRun | None]:
+    """Return a file's names, and the error that stopped it early, if one did.
 
     `path` is absolute, since the file may change the working directory.
     """
+    module = new_module(path)
+    try:
+        run_file(path, module)
+    except BaseException as error:
+        return vars(module), located(*place_of(error, path), problem_of(error))
+    return vars(module), None
 
-    def __init__(self, spec: CheckSpec, path: Path) -> None:
-        self._spec, self._path = spec, path
+
+def call_for_numbers(call: Callable[[], Any], name: str, path: Path, sizes: Sequence[int]) -> Array:
+    """Return the finite numbers that a call of the user's function gives, or raise CannotRun."""
+    result = _guarded(call, path)
+    try:
+        return _numbers(result, sizes)
+    except ValueError as problem:
+        raise located(path, return_line(call, path)[1], f"{name} returned {problem}") from None
+
+
+def refuse_borrowed_answers(call: Callable[[], Any], spec: CheckSpec, path: Path) -> None:
+    """Raise CannotRun if a call gets its answer from our own model, which would always agree."""
+    our_files, used = {inspect.getfile(type(spec.models[0])), inspect.getfile(Plant)}, set()
+
+    def watch(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code.co_filename in our_files:
+            used.add(frame.f_code.co_name)
+
+    sys.setprofile(watch)
+    try:
+        call()
+    finally:
+        sys.setprofile(None)
+    if used & {"accel", "inverse_dynamics"} or used >= _EVERY_PART:
+        problem = "it takes its answer from polestep's own model, so it has no equations to judge"
+        raise located(path, None, f"{problem}. Write them out")
+
+
+class UserFunction:
+    """A function accel(state, effort, model). Each call gets its own arrays."""
+
+    def __init__(
+        self, spec: CheckSpec, path: Path, name: str, function: Callable[..., Any]
+    ) -> None:
+        self._spec, self._path, self._name, self._function = spec, path, name, function
+
+    def __call__(self, state: Vector, effort: Vector, model: Any) -> Array:
+        """Return the two accelerations, or raise CannotRun."""
         try:
-            module = run_file(path)
-        except BaseException as error:
-            raise self._failure(error) from None
-        function = getattr(module, "accel", None)
-        if not callable(function):
-            start = f"polestep check {spec.name} NEW.py --template"
-            raise located(
-                path, None, f"there is no function {SIGNATURE}. For a start, run: {start}"
+            return call_for_numbers(
+                lambda: self._call(state, effort, model), self._name, self._path, sizes=(2,)
             )
-        self._function: Callable[..., Any] = function
+        except CannotRun as failure:
+            arguments = "; ".join(self._spec.arguments(state, effort, model))
+            raise CannotRun(f"{failure}\nwith {arguments}") from None
+
+    def reads_the_model(self) -> bool:
+        """Say whether the third argument is the model, and the function needs it."""
         try:
-            inspect.signature(function).bind(None, None, None)
+            third = list(inspect.signature(self._function).bind(0, 0, 0).arguments)[-1]
         except TypeError:
-            line = getattr(getattr(function, "__code__", None), "co_firstlineno", None)
-            raise located(path, line, f"the function must be {SIGNATURE}") from None
-        except ValueError:
-            pass  # compiled, with no signature to read
+            return False
+        except ValueError:  # compiled, with no signature to read
+            third = "model"
+        state, effort = (0.1, 0.2, 0.3, 0.4), (0.5,) * len(self._spec.efforts)
 
-    def __call__(self, state: Vector, effort: Vector, model: Plant) -> Array:
-        def call() -> Any:
-            pushed = np.array(effort, dtype=float) if len(effort) == 2 else float(effort[0])
-            return self._function(np.array(state, dtype=float), pushed, model)
-
-        try:
-            result = call()
-        except BaseException as error:
-            failure = self._failure(error, model)
-        else:
+        def works_with(model: Any) -> bool:
             try:
-                return _two_numbers(result)
-            except ValueError as problem:
-                failure = located(
-                    self._path, return_line(call, self._path)[1], f"accel returned {problem}"
-                )
-        raise CannotRun(f"{failure}\nwith {'; '.join(self._spec.arguments(state, effort, model))}")
+                _guarded(lambda: self._call(state, effort, model), self._path)
+            except CannotRun:
+                return False
+            return True
 
-    def _failure(self, error: BaseException, model: Plant | None = None) -> CannotRun:
-        problem = problem_of(error)
-        if isinstance(error, AttributeError) and error.name and model and error.obj is model:
-            problem = f"the model has no {error.name}; {suggest(error.name, self._spec.fields)}"
-        return located(*place_of(error, self._path), problem)
+        return not works_with(None) and (third == "model" or works_with(self._spec.models[0]))
+
+    def _call(self, state: Vector, effort: Vector, model: Any) -> Any:
+        pushed = np.array(effort, dtype=float) if len(effort) == 2 else float(effort[0])
+        return self._function(np.array(state, dtype=float), pushed, model)
 
 
-def _two_numbers(result: Any) -> Array:
-    """Take a pair in any container or nesting. Otherwise raise ValueError with what it is."""
+def _guarded(call: Callable[[], Any], path: Path) -> Any:
+    for hook in before_each_call:
+        hook()
+    try:
+        return call()
+    except BaseException as error:
+        raise located(*place_of(error, path), _problem(error)) from None
+
+
+def _problem(error: BaseException) -> str:
+    if isinstance(error, AttributeError) and error.name and isinstance(error.obj, Plant):
+        return f"the model has no {error.name}; {suggest(error.name, specs(type(error.obj)))}"
+    return problem_of(error)
+
+
+def _numbers(result: Any, sizes: Sequence[int]) -> Array:
+    """Take numbers in any container or nesting. Otherwise raise ValueError with what it is."""
     try:
         items = result if isinstance(result, list | tuple) else [result]
-        values = np.concatenate([np.ravel(item) for item in items])
+        values = np.concatenate([np.ravel(np.asarray(item)) for item in items])
         if values.dtype.kind not in "fiucO" or any(value is None for value in values):
             raise TypeError
         numbers = values.astype(complex)
     except Exception:
         raise ValueError(f"{reprlib.repr(result)}, but must return two numbers") from None
-    if len(numbers) != 2:
+    if len(numbers) not in sizes:
         count = "1 number" if len(numbers) == 1 else f"{len(numbers)} numbers"
-        raise ValueError(f"{count}, but must return the two accelerations alone")
+        other = ", or the rate of the state" if 4 in sizes else " alone"
+        raise ValueError(f"{count}, but must return the two accelerations{other}")
     if not np.abs(numbers).max() < LARGEST:
         kind = "NaN" if np.isnan(numbers.real).any() else "an infinite value"
         raise ValueError(f"{kind}. Look for a division by zero, or the root of a negative number")

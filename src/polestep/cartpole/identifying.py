@@ -1,0 +1,39 @@
+"""What `polestep identify` knows of the cart-pole: from its constants back to its fields."""
+
+from collections.abc import Collection
+
+from polestep.cartpole.family import FORM
+from polestep.cartpole.model import CartPole, masses
+from polestep.equations.terms import Constants
+from polestep.errors import UserError
+from polestep.identification.spec import Fields, FitSpec
+
+
+def fields_for(constants: Constants, start: CartPole, chosen: Collection[str]) -> Fields:
+    """Keep what the user has said of the pole if that fits, and else take it for a uniform rod."""
+    total, moment, inertia = (constants[name] for name in "abc")
+    if not (moment > 0 and inertia > 0 and total * inertia > moment**2):
+        raise UserError("no real cart-pole has these masses")
+    lightest = moment**2 / inertia  # a point mass
+    rod = 4 / 3 * lightest
+    kept = {"pole_mass": start.pole_mass, "pole_centre": moment / start.pole_centre}
+    if inertia > start.pole_inertia:
+        kept["pole_inertia"] = moment**2 / (inertia - start.pole_inertia)
+    choices = [*(mass for name, mass in kept.items() if name in chosen), rod, lightest]
+    m = next(mass for mass in choices if lightest <= mass < total)
+    fields = {"cart_mass": total - m, "pole_mass": m}
+    if m == rod and not {"pole_length", "pole_centre", "pole_inertia"} & {*chosen}:
+        return fields | {"pole_length": 2 * moment / m}
+    return fields | {"pole_centre": moment / m, "pole_inertia": max(inertia - moment**2 / m, 0.0)}
+
+
+FITS = FitSpec(
+    form=FORM,
+    constants={"a": ("M + m", "kg"), "b": ("m lg", "kg·m"), "c": ("I + m lg²", "kg·m²")},
+    frictions=("cart_friction", "pole_friction", "cart_coulomb", "pole_coulomb"),
+    constants_of=lambda model: dict(zip("abc", masses(model), strict=True)),
+    fields_for=fields_for,
+    tied=lambda model: {"e": ("b", model.gravity)},
+    note="No motion can determine the pole's mass apart from the cart's. It is left as you gave it\n"
+    "if that fits, and otherwise the pole is taken for a uniform rod. The other values follow:",
+)

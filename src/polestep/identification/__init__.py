@@ -1,0 +1,1 @@
+"""Fit a model to logs of a machine's motion."""
