@@ -13,23 +13,34 @@ _NAMES = ("a", "b", "d", "g1", "g2")
 _MARGIN = 1e-3  # keeps a mass off the bound at which the upper link would have no inertia
 
 
+def unknowns_for(form: Constants, start: Arm) -> dict[str, float]:
+    """Take l1 in the place of b = m2 lg2 l1, so that it can stay as it was measured.
+
+    An arm that lies flat shows neither l1 nor the upper link's centre.
+    """
+    inertias = {"a": form["a"], "d": form["d"]}
+    if not (g := start.gravity):
+        return inertias | {"moment2": form["b"] / start.l1}
+    l1 = g * form["b"] / form["g2"] if form["g2"] else start.l1
+    return inertias | {"moment1": form["g1"] / g, "moment2": form["g2"] / g, "l1": l1}
+
+
 def fields_for(fitted: Constants, start: Arm, chosen: Collection[str]) -> Fields:
     """Keep l2, the payload and gravity, and keep the masses as near to the start's as can be."""
-    a, b, d, g1, g2 = (fitted[name] for name in _NAMES)
-    g, payload, l2 = start.gravity, start.payload, start.l2
-    if not (b > 0 and (g2 > 0 or not g)):
+    a, l1, payload, l2 = fitted["a"], fitted.get("l1", start.l1), start.payload, start.l2
+    # The forearm's own moments about the elbow.
+    moment2, inertia2 = fitted["moment2"] - payload * l2, fitted["d"] - payload * l2**2
+    if not min(l1, moment2, inertia2) > 0:
         raise UserError("no real arm has these masses")
-    l1 = g * b / g2 if g else start.l1
-    moment2, inertia2 = b / l1 - payload * l2, d - payload * l2**2  # the forearm's, about the elbow
-    heaviest = min(a / l1**2, g1 / (g * l1) if g else math.inf) * (1 - _MARGIN) - payload
-    if not (moment2 > 0 and inertia2 > 0 and moment2**2 / inertia2 <= heaviest):
+    heaviest = min(a / l1**2, fitted.get("moment1", math.inf) / l1) * (1 - _MARGIN) - payload
+    if moment2**2 / inertia2 > heaviest:
         raise UserError("no real arm has these masses")
     m2 = min(max(start.m2, moment2**2 / inertia2), heaviest)
 
     inertia1 = a - (m2 + payload) * l1**2  # the upper link's, about the shoulder
-    if g:
-        moment1 = g1 / g - (m2 + payload) * l1
-    else:  # an arm that lies flat does not show it
+    if "moment1" in fitted:
+        moment1 = fitted["moment1"] - (m2 + payload) * l1
+    else:
         moment1 = min(start.m1 * start.lg1, math.sqrt(start.m1 * inertia1))
     m1 = max(start.m1, moment1**2 / inertia1)
     return {
@@ -45,11 +56,17 @@ def fields_for(fitted: Constants, start: Arm, chosen: Collection[str]) -> Fields
 
 FITS = FitSpec(
     form=FORM,
-    constants={name: (name, "N·m" if name.startswith("g") else "kg·m²") for name in _NAMES},
+    unknowns={
+        "a": ("a", "kg·m²"),
+        "d": ("d", "kg·m²"),
+        "moment1": ("g1 / g", "kg·m"),
+        "moment2": ("g2 / g", "kg·m"),
+        "l1": ("l1", "m"),
+    },
     frictions=("friction1", "friction2", "coulomb1", "coulomb2"),
     constants_of=lambda model: dict(zip(_NAMES, constants(model), strict=True)),
+    unknowns_for=unknowns_for,
     fields_for=fields_for,
-    tied=lambda model: {} if model.gravity else dict.fromkeys(("g1", "g2"), ("b", 0.0)),
     note="No motion can determine m1, m2, l2 and the payload. They are left as given,\n"
-    "except that a mass moves as far as it must for a real link. The other values follow:",
+    "except that a mass moves as far as it must for a real link. The rest follows:",
 )

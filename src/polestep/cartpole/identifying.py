@@ -9,6 +9,12 @@ from polestep.errors import UserError
 from polestep.identification.spec import Fields, FitSpec
 
 
+def constants_of(model: CartPole) -> Constants:
+    """Return the constants of the form."""
+    total, moment, inertia = masses(model)
+    return {"a": total, "b": moment, "c": inertia, "e": moment * model.gravity}
+
+
 def fields_for(constants: Constants, start: CartPole, chosen: Collection[str]) -> Fields:
     """Keep what the user has said of the pole if that fits, and else take it for a uniform rod."""
     total, moment, inertia = (constants[name] for name in "abc")
@@ -29,11 +35,11 @@ def fields_for(constants: Constants, start: CartPole, chosen: Collection[str]) -
 
 FITS = FitSpec(
     form=FORM,
-    constants={"a": ("M + m", "kg"), "b": ("m lg", "kg·m"), "c": ("I + m lg²", "kg·m²")},
+    unknowns={"a": ("M + m", "kg"), "b": ("m lg", "kg·m"), "c": ("I + m lg²", "kg·m²")},
     frictions=("cart_friction", "pole_friction", "cart_coulomb", "pole_coulomb"),
-    constants_of=lambda model: dict(zip("abc", masses(model), strict=True)),
+    constants_of=constants_of,
+    unknowns_for=lambda constants, start: {name: constants[name] for name in "abc"},
     fields_for=fields_for,
-    tied=lambda model: {"e": ("b", model.gravity)},
-    note="No motion can determine the pole's mass apart from the cart's. It is left as you gave it\n"
-    "if that fits, and otherwise the pole is taken for a uniform rod. The other values follow:",
+    note="No motion can determine the pole's mass apart from the cart's. What you gave of the\n"
+    "pole is kept if it fits, and otherwise it is taken for a uniform rod. The rest follows:",
 )

@@ -8,18 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.errors import UserError
+from polestep.identification.belief import Belief, undetermined
 from polestep.identification.first_guess import first_guess
 from polestep.identification.logs import Log
 from polestep.identification.output_error import Estimate, OutputErrorFit
 from polestep.identification.spec import FitSpec
-from polestep.identification.windows import Windows, cut
-from polestep.numerics.arrays import Array, Mask
+from polestep.identification.windows import FEWEST, LONGEST_STEP, Windows, cut
+from polestep.numerics.arrays import Array
 from polestep.simulation.plant import Plant
 
-HELD_BACK = 5  # every fifth window is not fitted
-DETERMINED = 0.1  # the largest standard deviation of a determined value, as a share of it
-_SIGNIFICANT = 4.0  # standard deviations by which a rough friction must differ from the given one
 _DIGITS = 6
+_JOININGS = 2  # so windows grow to 1 s
+_WORSE = 1.5  # times the errors of the shorter windows, from which longer ones are given up
+_POOR = 0.02  # an error against the motion in a window, from which the model is doubted
 
 
 class Identified(NamedTuple):
@@ -27,11 +28,11 @@ class Identified(NamedTuple):
 
     model: Plant
     fields: dict[str, float]  # those that were fitted
-    values: dict[str, float]  # the constants and the frictions
+    values: dict[str, float]  # the unknowns and the frictions
     spreads: dict[str, float]  # the standard deviation of each one that the logs determine
     windows: Windows
-    is_held_back: Mask
-    outliers: int
+    outliers: int  # windows
+    is_poor: bool  # the model does not explain the logs
     predicted: Array  # the fitted model's positions in every window
     predicted_at_first: Array  # and those of the model that it started from
 
@@ -40,102 +41,121 @@ def identify(
     spec: FitSpec, start: Plant, chosen: Collection[str], logs: Sequence[Log]
 ) -> Identified:
     """`chosen` names the fields of `start` that the user has set. Raises UserError."""
-    given = spec.constants_of(start) | {name: getattr(start, name) for name in spec.frictions}
-    free = [name for name in given if name not in spec.tied(start)]
-
-    def fields_for(values: Mapping[str, float]) -> dict[str, float]:
-        frictions = {name: values[name] for name in spec.frictions}
-        if all(values[name] == given[name] for name in spec.constants):
-            return frictions
-        return spec.fields_for(values, start, chosen) | frictions
-
-    def model_for(values: Mapping[str, float]) -> Plant:
-        return replace(start, **fields_for(values))
-
+    problem = _Problem(spec, start, chosen, has_effort=any(log.effort.any() for log in logs))
     # A log does not say whether a row's effort came before it or after it, so both are tried.
-    tries: list[tuple[Estimate, OutputErrorFit, Windows]] = []
-    for effort_is_past in (False, True):
-        windows = cut(logs, effort_is_past)
-        is_held_back = np.arange(len(windows)) % HELD_BACK == HELD_BACK // 2
-        fitted_windows = windows[~is_held_back]
-        values = given | (tries[0][0].values if tries else first_guess(spec, start, fitted_windows))
-        try:
-            model_for(values)
-        except UserError:
-            values = given
-        fit = OutputErrorFit(fitted_windows, model_for, _scales(spec, values, given, windows))
-        tries.append((fit.improved(fit.estimate(values), free), fit, windows))
-    usual = min(estimate.usual_error for estimate, _, _ in tries)
-    estimate, fit, windows = min(tries, key=lambda each: each[0].cost(usual))
+    windows, shifted = (cut(logs, effort_is_past) for effort_is_past in (False, True))
+    best = problem.first_attempt(windows[~windows.is_held_back])
+    other = problem.attempt(
+        shifted[~shifted.is_held_back], best.estimate.values, best.estimate.starts
+    )
+    usual = min(best.estimate.usual_error, other.estimate.usual_error)
+    if other.estimate.cost(usual) < best.estimate.cost(usual):
+        best, windows = other, shifted
+    outliers, is_noise = int(best.estimate.is_outlier.sum()), best.estimate.is_noise
+    motion = float(np.quantile(np.ptp(windows.position, axis=1), 0.75))
+    # Against noise, longer windows pin the values down far better, unless the machine runs away.
+    for _ in range(_JOININGS if is_noise else 0):
+        best = problem.with_longer_windows(best)
 
-    while free and (open_ones := _undetermined(spec, estimate, fit.spreads(estimate, free), given)):
-        free = [name for name in free if name not in open_ones]
-        estimate = _with_given(
-            fit, estimate, {name: given[name] for name in open_ones}, given, free
-        )
+    estimate, spreads = problem.without_the_undetermined(best)
     fields = {
-        name: rounded
-        for name, value in fields_for(estimate.values).items()
-        if (rounded := float(f"{value:.{_DIGITS}g}"))
-        != float(f"{getattr(start, name):.{_DIGITS}g}")
+        name: _rounded(value)
+        for name, value in problem.fields_for(estimate.values).items()
+        if _rounded(value) != _rounded(getattr(start, name))
     }
-    model = replace(start, **fields)
+    model, is_poor = replace(start, **fields), not is_noise and usual > _POOR * motion
+    predictions = (windows.predict(m, _starts(m, windows)) for m in (model, start))
     return Identified(
-        model,
-        fields,
-        estimate.values,
-        fit.spreads(estimate, free) if free else {},
-        windows,
-        is_held_back,
-        estimate.outliers,
-        _prediction(model, windows),
-        _prediction(start, windows),
+        model, fields, estimate.values, spreads, windows, outliers, is_poor, *predictions
     )
 
 
-def _scales(
-    spec: FitSpec, values: Mapping[str, float], given: Mapping[str, float], windows: Windows
-) -> dict[str, float]:
-    """Return a usual size for each value. A friction's follows from the efforts."""
-    effort = float(np.abs(windows.effort).max()) or 1.0
-    scales = {name: abs(values[name]) or given[name] or 1.0 for name in spec.constants}
-    return scales | dict.fromkeys(spec.frictions, effort / 100)
+class _Attempt(NamedTuple):
+    windows: Windows
+    fit: OutputErrorFit
+    estimate: Estimate
 
 
-def _undetermined(
-    spec: FitSpec, estimate: Estimate, spreads: Mapping[str, float], given: Mapping[str, float]
-) -> list[str]:
-    """Return the least determined value, if any is too open. Without it, others may be known."""
-    shares = {name: s / max(abs(estimate.values[name]), 1e-300) for name, s in spreads.items()}
-    open_ones = [
-        name
-        for name, share in shares.items()
-        if share > DETERMINED
-        and (
-            name not in spec.frictions
-            or abs(estimate.values[name] - given[name]) < _SIGNIFICANT * spreads[name]
+class _Problem:
+    """Joins a rig's unknowns to the general fit."""
+
+    def __init__(
+        self, spec: FitSpec, start: Plant, chosen: Collection[str], has_effort: bool
+    ) -> None:
+        self._spec, self._start, self._chosen = spec, start, chosen
+        self._unknowns = spec.unknowns_for(spec.constants_of(start), start)
+        self._given = self._unknowns | {name: getattr(start, name) for name in spec.frictions}
+        # With no effort, all the masses could be scaled together. So the first stays.
+        self._free = list(self._given)[0 if has_effort else 1 :]
+
+    def fields_for(self, values: Mapping[str, float]) -> dict[str, float]:
+        frictions = {name: values[name] for name in self._spec.frictions}
+        if self._unknowns.items() <= values.items():
+            return frictions
+        return self._spec.fields_for(values, self._start, self._chosen) | frictions
+
+    def first_attempt(self, windows: Windows) -> _Attempt:
+        guess, starts = first_guess(self._spec, self._start, windows), windows.rough_starts()
+        guess = self._given | {name: guess[name] for name in self._free}
+        with contextlib.suppress(UserError):  # it may be no real machine
+            return self.attempt(windows, guess, starts)
+        return self.attempt(windows, self._given, starts)
+
+    def attempt(self, windows: Windows, values: Mapping[str, float], starts: Array) -> _Attempt:
+        scales = {name: abs(values[name]) or 1.0 for name in self._unknowns}
+        scales |= dict.fromkeys(
+            self._spec.frictions, float(np.abs(windows.effort).max() or 1) / 100
         )
-    ]
-    hopeless = [name for name in open_ones if name in spec.frictions and shares[name] > 1]
-    return hopeless or sorted(open_ones, key=shares.__getitem__)[-1:]
+        fit = OutputErrorFit(windows, self._model_for, scales)
+        return _Attempt(windows, fit, fit.improved(fit.estimate(values, starts), self._free))
+
+    def with_longer_windows(self, attempt: _Attempt) -> _Attempt:
+        """Return the attempt with its windows joined in pairs, or as it is if that fits worse."""
+        short = attempt.estimate
+        windows, firsts = attempt.windows.joined(may_join=~short.is_outlier)
+        if len(windows) < FEWEST:
+            return attempt
+        longer = self.attempt(windows, short.values, short.starts[firsts])
+        was_good = ~short.is_outlier
+        worst = longer.estimate.window_errors[was_good[firsts]].max()
+        return longer if worst <= _WORSE * short.window_errors[was_good].max() else attempt
+
+    def without_the_undetermined(self, attempt: _Attempt) -> tuple[Estimate, dict[str, float]]:
+        """Put back what the logs leave open, and fit the rest again. Return their spreads too."""
+        _, fit, estimate = attempt
+        values = {name: estimate.values[name] for name in self._free}
+        belief = Belief(values, fit.covariance(estimate, self._free))
+        kept = undetermined(belief, self._given, self._spec.frictions)
+        if not kept:
+            return estimate, belief.spreads
+        spreads = belief.spreads
+        for name in sorted(kept, key=lambda name: name in self._unknowns):
+            belief = belief.knowing(name, self._given[name])
+            if name in self._spec.frictions:  # a mass that is only assumed makes nothing surer
+                spreads = belief.spreads
+        free = list(belief.values)
+        shifted = {name: max(value, 0.0) for name, value in belief.values.items()}
+        try:
+            estimate = fit.estimate(self._given | shifted, estimate.starts)
+        except UserError:  # that is no real machine
+            estimate = fit.estimate(self._given, estimate.starts)
+        return fit.improved(estimate, free), {name: spreads[name] for name in free}
+
+    def _model_for(self, values: Mapping[str, float]) -> Plant:
+        model = replace(self._start, **self.fields_for(values))
+        if -np.trace(model.linearize()[0]) > 1 / LONGEST_STEP:
+            raise UserError(
+                "The model's viscous friction stops it too fast to be fitted. Lower it."
+            )
+        return model
 
 
-def _with_given(
-    fit: OutputErrorFit,
-    estimate: Estimate,
-    kept: Mapping[str, float],
-    given: Mapping[str, float],
-    free: Sequence[str],
-) -> Estimate:
-    """Put some values back, and fit the rest again. If that is no real machine, start afresh."""
-    with contextlib.suppress(UserError):
-        return fit.improved(fit.estimate(estimate.values | dict(kept), estimate.starts), free)
-    return fit.improved(fit.estimate(given), free)
+def _starts(model: Plant, windows: Windows) -> Array:
+    """Find each window's first state from its first third alone, so that the rest is unseen."""
+    third = windows.beginnings(max(windows.time.shape[1] // 3, 6))
+    fit = OutputErrorFit(third, lambda _: model, {})
+    return fit.improved(fit.estimate({}, third.rough_starts()), free=[], rounds=5).starts
 
 
-def _prediction(model: Plant, windows: Windows) -> Array:
-    """Find each window's first state from its first third alone, and predict the rest unseen."""
-    rows = max(windows.time.shape[1] // 3, 4)
-    parts = (array[:, :rows] for array in (windows.time, windows.position, windows.effort))
-    fit = OutputErrorFit(Windows(windows.log, *parts), lambda _: model, {})
-    return windows.predict(model, fit.improved(fit.estimate({}, windows.rough_starts()), []).starts)
+def _rounded(value: float) -> float:
+    return float(f"{value:.{_DIGITS}g}")

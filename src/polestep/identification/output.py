@@ -20,14 +20,13 @@ from polestep.rig import Rig
 from polestep.settings import derived_keys, flatten, specs
 
 _SHARP = 0.005  # a standard deviation against its value, so that the value is good to 2 %
-_POOR = 0.25  # a prediction's error against the motion itself, from which the fit is doubted
 _LOGS_DRAWN, _SECONDS_DRAWN = 3, 6.0
 
 
 def format_fit(spec: FitSpec, rig: Rig, start: Any, result: Identified) -> str:
     """Return the values with their uncertainty, what was left as given, and the errors."""
     units = {name: field.unit for name, field in specs(type(start)).items()}
-    labels = dict(spec.constants) | {name: (name, units[name]) for name in spec.frictions}
+    labels = dict(spec.unknowns) | {name: (name, units[name]) for name in spec.frictions}
     lines = []
     for heading, is_sharp in (("Determined", True), ("Only roughly determined", False)):
         rows = [
@@ -41,21 +40,21 @@ def format_fit(spec: FitSpec, rig: Rig, start: Any, result: Identified) -> str:
     if not np.any(result.windows.effort):
         lines += ["No effort acts in the logs, so the masses are known only against each other."]
 
-    lines += ["", spec.note]
+    lines += ["", spec.note] if result.fields else [""]
     for name, value in result.fields.items():
         lines += [f"  {name:<14}{value:<12g}was {getattr(start, name):g} {units[name]}"]
     derived = [name for name in derived_keys(result.model) if name not in result.fields]
     kept = [name for name in units if name not in (*result.fields, *derived)]
     lines += [f"Left as given: {', '.join(kept)}"]
 
-    held_back, count = result.windows[result.is_held_back], len(result.windows)
+    held_back, count = result.windows[result.windows.is_held_back], len(result.windows)
     seconds = np.median(np.ptp(held_back.time, axis=1))
     lines += [
         "",
         f"RMS error after {seconds:.2g} s, in the {len(held_back)} of {count} windows not fitted",
     ]
     before, after = (
-        _rms(held_back.position[:, -1] - predicted[result.is_held_back, -1])
+        _rms(held_back.position[:, -1] - predicted[result.windows.is_held_back, -1])
         for predicted in (result.predicted_at_first, result.predicted)
     )
     for joint, first, last in zip(rig.joints, before, after, strict=True):
@@ -65,9 +64,9 @@ def format_fit(spec: FitSpec, rig: Rig, start: Any, result: Identified) -> str:
         ]
     if result.outliers:
         lines += [
-            f"Set aside for fitting badly, as after a push or a hit: {result.outliers} windows"
+            f"Windows set aside for fitting badly, as after a push or a hit: {result.outliers}"
         ]
-    if not (after <= _POOR * _rms(np.ptp(held_back.position, axis=1)) + 1e-3).all():
+    if result.is_poor:
         lines += [
             "Warning: the model explains the logs poorly. Check their units, and that each angle "
             f"has the zero and the sign of the {rig.name}'s page in the manual."
@@ -105,9 +104,9 @@ def draw_fit(rig: Rig, logs: Sequence[Log], result: Identified, path: Path) -> N
         rows = (begin <= log.time) & (log.time <= windows.time[in_view].max(initial=begin))
         curves = {
             "start": (in_view, result.predicted_at_first, LINES[4], 0.8),
-            "fitted": (in_view & ~result.is_held_back, result.predicted, LINES[0], 1.3),
+            "fitted": (in_view & ~result.windows.is_held_back, result.predicted, LINES[0], 1.3),
             "fitted, on data held back": (
-                in_view & result.is_held_back,
+                in_view & result.windows.is_held_back,
                 result.predicted,
                 LINES[1],
                 1.3,
@@ -136,4 +135,4 @@ def _broken(by_window: Array) -> Array:
 
 def _rms(errors: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(np.sqrt(np.mean(errors**2, axis=0)))
+        return np.asarray(np.fmin(np.sqrt(np.mean(errors**2, axis=0)), np.inf))  # NaN has run away

@@ -13,14 +13,14 @@ import numpy as np
 
 from polestep.errors import UserError
 from polestep.identification.windows import Windows
-from polestep.numerics.arrays import Array
+from polestep.numerics.arrays import Array, Mask
 from polestep.simulation.plant import Plant
 
 _NUDGE = 1e-6  # of a value's scale, for a derivative
 _ENOUGH = 1e-3  # a step that lowers the cost by a smaller share is the last
 _OUTLIER = 4.0  # times the usual error, from which a window counts for less
 _LOST = 1e3  # the error of a prediction that has run away
-_FLOOR = 1e-7  # m or rad; no log is taken to be more exact
+_FLOOR, _LEAST_NOISE = 1e-7, 1e-5  # m or rad: for the cost, and for judging what is determined
 
 
 class Estimate(NamedTuple):
@@ -42,9 +42,16 @@ class Estimate(NamedTuple):
         return max(float(np.quantile(self.window_errors, 0.75)), _FLOOR)
 
     @property
-    def outliers(self) -> int:
-        """How many windows the model does not explain."""
-        return int(np.count_nonzero(self.window_errors > 2 * _OUTLIER * self.usual_error))
+    def is_outlier(self) -> Mask:
+        """Which windows the model does not explain."""
+        return self.window_errors > 2 * _OUTLIER * self.usual_error
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether most errors change from row to row, as noise does and a model's faults do not."""
+        joints = self.starts.shape[1] // 2
+        changes = np.std(self.errors[:, joints:] - self.errors[:, :-joints], axis=1)
+        return bool(np.median(changes / self.window_errors.clip(min=_FLOOR)) > 0.5)
 
     def cost(self, usual_error: float) -> float:
         """Return Cauchy's loss, under which a push or a hit on an end stop does little harm."""
@@ -62,13 +69,13 @@ class OutputErrorFit:
     ) -> None:
         self._windows, self._model_for, self._scales = windows, model_for, scales
 
-    def estimate(self, values: Mapping[str, float], starts: Array | None = None) -> Estimate:
-        """Return the errors of these values, by default from roughly the measured states."""
-        starts = self._windows.rough_starts() if starts is None else starts
+    def estimate(self, values: Mapping[str, float], starts: Array) -> Estimate:
+        """Return the errors of these values, from these states."""
         errors = self._windows.position - self._windows.predict(self._model_for(values), starts)
+        errors *= self._windows.is_real[..., None]
         return Estimate(dict(values), starts, errors.reshape(len(starts), -1))
 
-    def improved(self, estimate: Estimate, free: Sequence[str], rounds: int = 30) -> Estimate:
+    def improved(self, estimate: Estimate, free: Sequence[str], rounds: int = 20) -> Estimate:
         """Vary the `free` values and the starts until the cost stops falling."""
         damping = 1e-4
         for _ in range(rounds):
@@ -86,26 +93,31 @@ class OutputErrorFit:
                 break
         return estimate
 
-    def spreads(self, estimate: Estimate, free: Sequence[str]) -> dict[str, float]:
-        """Return each free value's standard deviation, which is huge if the logs leave it open.
+    def covariance(self, estimate: Estimate, free: Sequence[str]) -> Array:
+        """Return that of the free values. It is huge in each direction that the logs leave open.
 
-        The errors within a window are not independent where the model falls short. So this is the
-        larger of the usual estimate and the one that takes each window as a whole.
+        The errors within a window are not independent where the model falls short. So the usual
+        estimate is widened to the one that takes each window as a whole, if that is larger.
         """
-        _, _, slopes, errors = self._linearised(estimate, free)
+        linear, is_good = self._linearised(estimate, free), ~estimate.is_outlier
+        slopes, errors = linear.slopes[is_good], linear.errors[is_good]
         normal = np.einsum("wri,wrj->ij", slopes, slopes)
         inverse = np.linalg.inv(normal + 1e-12 * (1 + np.trace(normal)) * np.eye(len(free)))
-        by_row = np.diag(inverse) * max(float(np.mean(errors**2)), _FLOOR**2 * 1e4)
+        by_row = inverse * max(float(np.mean(errors**2)), _LEAST_NOISE**2)
         by_window = ((np.einsum("wri,wr->wi", slopes, errors) @ inverse) ** 2).sum(axis=0)
-        relative = np.sqrt(np.maximum(by_row, by_window))
-        return {name: float(self._scales[name] * r) for name, r in zip(free, relative, strict=True)}
+        widening = np.sqrt(np.maximum(by_window / np.diag(by_row), 1.0))
+        scales = widening * [self._scales[name] for name in free]
+        return np.asarray(by_row * np.outer(scales, scales))
 
+    @np.errstate(invalid="ignore", over="ignore")  # a window's prediction may run away
     def _linearised(self, estimate: Estimate, free: Sequence[str]) -> "_Linearised":
         windows, starts = self._windows, estimate.starts
-        nudges = _NUDGE * np.eye(starts.shape[1])[:, None]
-        nudged = windows.predict(self._model_for(estimate.values), starts + nudges)
-        now = windows.position.reshape(len(starts), -1) - estimate.errors
-        by_start = (nudged.reshape(len(nudges), *now.shape) - now) / _NUDGE
+        nudges = _NUDGE * np.eye(starts.shape[1] + 1, starts.shape[1], k=-1)[:, None]  # and none
+        predicted = windows.predict(self._model_for(estimate.values), starts + nudges)
+        now, *nudged = (predicted * windows.is_real[..., None]).reshape(
+            len(nudges), len(starts), -1
+        )
+        by_start = (np.array(nudged) - now) / _NUDGE
         by_value = np.reshape([self._slope(estimate, name) for name in free], (-1, *now.shape))
         by_start, by_value, errors = (
             np.nan_to_num(x, posinf=0.0, neginf=0.0).clip(-1e9, 1e9)
@@ -114,6 +126,7 @@ class OutputErrorFit:
         to_start = np.linalg.pinv(by_start)
         start_step, start_slopes = to_start @ errors[..., None], to_start @ by_value
         weights = (1 + (estimate.window_errors / (_OUTLIER * estimate.usual_error)) ** 2) ** -0.5
+        weights[estimate.window_errors >= _LOST] = 0.0
         return _Linearised(
             start_step[..., 0],
             start_slopes,

@@ -6,6 +6,7 @@ A prediction over a whole log would run away from an unstable machine however go
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from polestep.simulation.friction import STOPPING_TIME
 from polestep.simulation.plant import Plant
 
 LENGTH = 0.25  # s
+LONGEST_STEP = 1.3 * STOPPING_TIME  # s, of the integrator
 FEWEST, MOST = 5, 300  # windows; of more, an even choice is taken
 _FEWEST_ROWS = 8  # in a window, so a slow log has longer ones
 _MOST_ROWS = 130  # and a fast log is thinned
+_HELD_BACK = 5  # every fifth window is not fitted
 _GAP = 8  # usual periods, from which the efforts in between are unknown
 _PUSH_LASTS = 0.3  # s
 
@@ -41,8 +44,38 @@ class Windows:
     def __len__(self) -> int:
         return len(self.log)
 
+    def beginnings(self, rows: int) -> "Windows":
+        """Return the first rows of each."""
+        return Windows(
+            self.log, self.time[:, :rows], self.position[:, :rows], self.effort[:, :rows]
+        )
+
+    @property
+    def is_held_back(self) -> Mask:
+        """Which of them are not to be fitted."""
+        return np.asarray(np.arange(len(self)) % _HELD_BACK == _HELD_BACK - 1)
+
+    @property
+    def is_real(self) -> Mask:
+        """Which rows are no repeats."""
+        return np.asarray(np.diff(self.time, axis=1, prepend=-np.inf) > 0)
+
+    def joined(self, may_join: Mask) -> tuple["Windows", list[int]]:
+        """Join neighbours in pairs. Also return the window that each new one starts with."""
+        pieces, firsts, is_real = list[tuple[Any, ...]](), list[int](), self.is_real
+        for k in range(len(self)):
+            arrays = [array[k, is_real[k]] for array in (self.time, self.position, self.effort)]
+            follows = self.log[k - 1] == self.log[k] and self.time[k - 1, -1] == self.time[k, 0]
+            if firsts[-1:] == [k - 1] and follows and may_join[k - 1] and may_join[k]:
+                _, *earlier = pieces.pop()
+                arrays = [np.concatenate([a[:-1], b]) for a, b in zip(earlier, arrays, strict=True)]
+            else:
+                firsts.append(k)
+            pieces.append((self.log[k], *arrays))
+        return _stacked(pieces), firsts
+
     def polynomials(self, degree: int) -> Array:
-        """Return the positions' coefficients in the time since the start: (window, power, joint)."""
+        """Return polynomials of the positions in each window's time: (window, power, joint)."""
         powers = (self.time - self.time[:, :1])[..., None] ** np.arange(degree + 1)
         return np.asarray(np.linalg.pinv(powers) @ self.position)
 
@@ -59,7 +92,7 @@ class Windows:
         positions = [state[:joints]]
         with np.errstate(all="ignore"):
             for step, effort in zip(steps.T, self.effort.transpose(1, 2, 0), strict=False):
-                substeps = max(1, math.ceil(step.max() / (1.3 * STOPPING_TIME)))
+                substeps = max(1, math.ceil(step.max() / LONGEST_STEP))
                 for _ in range(substeps):
                     state = rk4(equations, state, effort, step / substeps)
                 positions.append(state[:joints])
@@ -78,7 +111,13 @@ def cut(logs: Sequence[Log], effort_is_past: bool) -> Windows:
         raise UserError(
             f"The logs are too short: give {FEWEST * LENGTH + 1:g} s or more, with no gaps."
         )
-    pieces = [pieces[k] for k in np.unique(np.linspace(0, len(pieces) - 1, MOST).astype(int))]
+    if len(pieces) > MOST:  # take whole groups, so that neighbours can still be joined
+        groups = np.linspace(0, len(pieces) // _HELD_BACK - 1, MOST // _HELD_BACK).astype(int)
+        pieces = [pieces[group * _HELD_BACK + k] for group in groups for k in range(_HELD_BACK)]
+    return _stacked(pieces)
+
+
+def _stacked(pieces: Sequence[tuple[Any, ...]]) -> Windows:
     rows = np.arange(max(len(time) for _, time, _, _ in pieces))
     log, *arrays = zip(*pieces, strict=True)
     padded = (np.array([a.take(rows, axis=0, mode="clip") for a in each]) for each in arrays)
@@ -90,6 +129,7 @@ def _pieces(log: Log, effort_is_past: bool) -> list[tuple[Array, Array, Array]]:
     period = float(np.median(steps))
     count = max(round(LENGTH / period), _FEWEST_ROWS)  # of steps in a window
     stride = math.ceil(count / _MOST_ROWS)
+    count -= count % stride
     effort = log.effort[1:] if effort_is_past else log.effort[:-1]
     impulse = np.vstack([0 * effort[:1], np.cumsum(effort * steps[:, None], axis=0)])
     pieces = []
