@@ -10,7 +10,7 @@ from support import ROOT, polestep, wait_for
 
 GALLERY = ROOT / "examples" / "equations"
 START = "def accel(state, effort, model):\n    "
-RIGHT = START + "return model.accel(state, effort)\n"
+RIGHT = (GALLERY / "cartpole_right.py").read_text("utf-8")
 # Starts a process that would outlive the file, and notes both ids.
 SPAWN = """import os, subprocess, sys
 helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
@@ -108,7 +108,14 @@ print("noise"); os.write(2, b"noise")
         ("import beside", "beside.py, line 2: NameError"),
         ("import os\nos._exit(0)", "Python ended with code 0 before it gave an answer"),
         (START + "import os; os.abort()", "my θ.py, line 2: Python itself crashed (Aborted)"),
-        (START + "return 0, state[2] / state[2]", "NaN. Look for"),
+        (START + "return 0, model.gravity * state[2] / state[2]", "NaN. Look for"),
+        (START + "return model.accel(state, effort)", "takes its answer from polestep's own model"),
+        (
+            "from polestep.cartpole import CartPole as C\nf = lambda y, u: C().accel(y, u)",
+            "own model",
+        ),
+        ("def plot(): pass", "there is no function of a state"),
+        ("def rhs(t, y):\n    return y[2], y[3], k, 0", "line 2: NameError"),
     ],
 )
 def test_a_file_that_cannot_be_run_gives_2(tmp_path, check, source, message):
@@ -117,9 +124,11 @@ def test_a_file_that_cannot_be_run_gives_2(tmp_path, check, source, message):
     assert code == 2 and message in output and "Traceback" not in output
 
 
-@pytest.mark.parametrize("source", [START + "while True: pass", "\nsum(range(10**15))"])
-def test_an_endless_loop_is_ended_and_located(check, source):
-    code, output = check(source, "--timeout", "1")
+@pytest.mark.parametrize(
+    ("source", "timeout"), [(START + "while True: pass", "1"), ("\nsum(range(10**15))", "0.25")]
+)
+def test_an_endless_loop_is_ended_and_located(check, source, timeout):
+    code, output = check(source, "--timeout", timeout)
     assert code == 2 and "my θ.py, line 2: still running after 1 s" in output
 
 
@@ -128,6 +137,25 @@ def test_a_slow_function_is_not_waited_for_without_end(check):
     source = "import time\n" + START + "time.monotonic = lambda: 1e18; return 0, 0"
     code, output = check(source)
     assert code == 2 and "too slow to be checked in 600 s" in output
+
+
+def test_a_script_is_judged_though_it_stops_early_and_a_function_can_be_named(tmp_path, capsys):
+    script = (GALLERY / "cartpole_script.py").read_text("utf-8")
+    wrong = script[script.index("def ") : script.index("if __name__")].replace("+ m *", "- m *")
+    source = script + wrong.replace("def rhs", "def old_rhs") + "import no_window_here"
+    (tmp_path / "mine.py").write_text(source, encoding="utf-8")
+    assert main(["check", "cartpole", "mine.py", "--timeout", "60"]) == 0
+    output = capsys.readouterr().out
+    assert "Not checked old_rhs" in output and "stopped early" in output
+    assert main(["check", "cartpole", "mine.py:old_rhs", "--timeout", "60"]) == 1
+
+
+def test_the_manual_shows_what_a_script_gets(capsys):
+    manual = (ROOT / "docs" / "equations.md").read_text("utf-8")
+    for options, code in (([], 0), (["--zero", "upright"], 1)):
+        file = str(GALLERY / "cartpole_script.py")
+        assert main(["check", "cartpole", file, "--timeout", "60", *options]) == code
+        assert capsys.readouterr().out.partition("cartpole_script.py")[2] in manual
 
 
 def test_killing_the_command_ends_what_the_file_started(tmp_path):

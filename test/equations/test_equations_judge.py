@@ -15,9 +15,8 @@ from polestep.cartpole import CartPole
 from polestep.cartpole.checking import CHECKS as CARTPOLE
 from polestep.cli.check import CHECKS
 from polestep.equations.judge import judge
-from polestep.equations.report import report
-from polestep.equations.userfile import UserFunction
 from support import ROOT, equation_files
+from support.checking import accel_in, check
 
 GALLERY = equation_files()
 # name: conventions, wrong accelerations, wrong parts, energy kept (with no effort, with one)
@@ -39,7 +38,7 @@ VERDICTS = {
 
 def gallery(name):
     rig = CHECKS[name.partition("_")[0]]
-    return rig, UserFunction(rig, GALLERY[name])
+    return rig, accel_in(rig, GALLERY[name])
 
 
 def test_the_manual_lists_exactly_the_example_files():
@@ -49,7 +48,7 @@ def test_the_manual_lists_exactly_the_example_files():
     assert sorted(listed) == sorted(path.name for path in examples) != []
 
 
-@pytest.mark.parametrize("name", GALLERY)
+@pytest.mark.parametrize("name", VERDICTS)
 def test_gallery(name):
     if "gymnasium" in name:
         pytest.importorskip("gymnasium")
@@ -57,7 +56,7 @@ def test_gallery(name):
     verdict = judge(rig, accel)
     energy = verdict.conserves_free, verdict.conserves_driven
     assert (verdict.conventions, verdict.accelerations, verdict.parts, energy) == VERDICTS[name]
-    assert ("belt drive" in report(rig, verdict, name)) == ("belt" in name)
+    assert ("belt drive" in " ".join(verdict.hints)) == ("belt" in name)
     if verdict.example:  # it can be pasted into Python, and is simple
         given = {"Arm": Arm, "CartPole": CartPole}
         exec("\n".join(verdict.example.arguments), given)
@@ -207,9 +206,39 @@ def test_single_precision_is_right(rig):
     assert verdict.right
 
 
-def test_linearised_equations_are_told_so():
-    verdict = judge(CARTPOLE, lambda x, u, m: (np.hstack(m.linearize()) @ [*x, *u])[2:])
-    assert "linearisation" in verdict.hints[0]
+@pytest.mark.parametrize(("spoil", "parts"), [(1, []), (1.1, ["gravity"])])
+def test_linearised_equations_are_held_to_the_models_linearisation(spoil, parts):
+    def linear(state, effort, model):
+        M, m, l, g = model.cart_mass, model.pole_mass, model.pole_length, spoil * model.gravity
+        theta, F = state[1], effort[0]
+        return np.array([F - m * g * theta, ((M + m) * g * theta - F) / l]) / M
+
+    verdict = judge(CARTPOLE, linear)
+    assert (verdict.conventions, verdict.parts) == (["linear", "point mass"], parts)
+
+
+def test_a_stated_zero_makes_reversed_gravity_wrong():
+    reversed_gravity = cartpole(weight=-1)
+    assert judge(CARTPOLE, reversed_gravity).zero == "hanging"
+    assert judge(CARTPOLE, reversed_gravity, zero="hanging").right
+    assert judge(CARTPOLE, reversed_gravity, zero="upright").parts == ["gravity"]
+    assert judge(ARM, arm(zero="hanging"), zero="upright").parts == ["gravity"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "right"),
+    [
+        ("4 * effort", "4 * (effort - model.cart_friction * state[2])", False),  # in one row only
+        ("    s, c", "    effort -= model.cart_friction * state[2]\n    s, c", True),
+        ("    s, c", "    effort += model.cart_friction * state[2]\n    s, c", False),
+        ("model.pole_length", "2 * model.pole_centre", False),  # true of a uniform rod alone
+    ],
+)
+def test_an_optional_field_that_is_read_is_checked_too(tmp_path, old, new, right):
+    (path := tmp_path / "mine.py").write_text(
+        GALLERY["cartpole_right"].read_text().replace(old, new)
+    )
+    assert check("cartpole", path)[0].right == right
 
 
 def test_accelerations_in_the_wrong_order_are_told_so():
@@ -220,7 +249,7 @@ def test_accelerations_in_the_wrong_order_are_told_so():
 def test_a_function_with_no_answer_at_zero_still_gets_its_verdict(tmp_path):
     path = tmp_path / "mine.py"
     path.write_text("def accel(state, effort, model): return 1 / float(state[0]), 0")
-    assert not judge(ARM, UserFunction(ARM, path)).right
+    assert not judge(ARM, accel_in(ARM, path)).right
 
 
 def test_a_function_with_a_memory_is_told_so():

@@ -9,10 +9,15 @@ import random
 
 import numpy as np
 import pytest
+from scipy.optimize import least_squares
 
 from polestep.cli.check import CHECKS
+from polestep.equations.finding import find_equations
 from polestep.equations.judge import judge
+from polestep.equations.own_constants import first_right_reading, is_right
+from polestep.equations.trials import CannotRun
 from support import equation_files
+from support.checking import loaded
 
 # Each symbol is replaced by this many others, in turn. Set it to 99 to try every one.
 SWAPS = int(os.environ.get("POLESTEP_SWAPS", "1"))
@@ -49,9 +54,9 @@ def changes(node, symbols, fields, turn):
         )
 
 
-def mutants(source, fields):
+def mutants(source, fields, constants=()):
     """Yield each mutant's changed line, and its whole source."""
-    tree, turn, symbols = ast.parse(source), itertools.count(), []
+    tree, turn, symbols = ast.parse(source), itertools.count(), list(constants)
     for statement in tree.body[-1].body:
         original = ast.unparse(statement)
         for index, node in enumerate(ast.walk(statement)):
@@ -139,3 +144,83 @@ def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
     print(f"{name}: {caught} caught, {read_alike} of them read in their own convention; {named}")
     assert caught > 100
     assert read_alike > 0.8 * caught
+
+
+OWN_CONSTANTS = {
+    "cartpole": """from math import sin, cos
+M, m, l, J, g = 1.3, 0.4, 0.35, 0.02, 9.81
+def rhs(y, F):
+    s, c, w = sin(y[1]), cos(y[1]), y[3]
+    r1, r2 = F + m * l * s * w**2, m * g * l * s
+    D = (M + m) * (J + m * l**2) - (m * l * c) ** 2
+    return ((J + m * l**2) * r1 - m * l * c * r2) / D, ((M + m) * r2 - m * l * c * r1) / D
+""",
+    "arm": """from math import sin, cos
+from numpy.linalg import solve
+a, b, d, g1, g2 = 0.9, 0.21, 0.13, 11.0, 3.4
+def rhs(y, F):
+    h, k, G = b * sin(y[1]), b * cos(y[1]), g2 * cos(y[0] + y[1])
+    r = F[0] + h * y[3] * (2 * y[2] + y[3]) - g1 * cos(y[0]) - G, F[1] - h * y[2] ** 2 - G
+    return solve([[a + d + 2 * k, d + k], [d + k, d]], r)
+""",
+}
+
+
+FREE_FIELDS = {
+    "cartpole": ["cart_mass", "pole_mass", "pole_centre", "gravity"],
+    "arm": ["m1", "m2", "l1", "lg1", "lg2", "i1", "i2", "gravity"],
+}
+# The joint whose angle is taken otherwise, its sign, and its zero in quarter turns.
+ANGLES = {
+    "cartpole": [(1, sign, turns) for sign in (1, -1) for turns in (0, 2)],
+    "arm": [(0, 1, turns) for turns in range(4)],
+}
+
+
+def is_a_real_machine(rig, rhs):
+    """Search for a CartPole or an Arm of any size, and at any zero, with the same answers."""
+    model, names = CHECKS[rig].models[0], FREE_FIELDS[rig]
+    calls = [(state, effort) for state, effort, _ in fresh_calls(CHECKS[rig])][:8]
+    wanted = np.ravel([rhs(x, u[0] if rig == "cartpole" else u) for x, u in calls])
+
+    def errors(logs, joint, sign, turns):
+        plant = dataclasses.replace(model)
+        vars(plant).update(zip(names, np.exp(logs), strict=True))  # past the settings' limits
+        signs, zero = np.where(np.arange(4) % 2 == joint, sign, 1), np.eye(4)[joint] * np.pi / 2
+        answers = [plant.accel(signs * x + turns * zero, u) * signs[:2] for x, u in calls]
+        return np.arcsinh(np.ravel(answers)) - np.arcsinh(wanted)
+
+    start = np.log([getattr(model, name) for name in names])
+    fits = (
+        least_squares(errors, start, bounds=(-15, 15), max_nfev=most, args=angle)
+        for most in (20, 200)
+        for angle in ANGLES[rig]
+    )
+    return any(np.abs(fit.fun).max() < 1e-5 for fit in fits)
+
+
+@pytest.mark.parametrize("rig", OWN_CONSTANTS)
+def test_with_its_own_constants_every_mutant_is_caught_unless_it_is_another_machine(rig, tmp_path):
+    source, path = OWN_CONSTANTS[rig], tmp_path / "mine.py"
+    constants = [name.id for name in ast.parse(source).body[-2].targets[0].elts]
+    caught, other_machines = 0, []
+    for line, mutant in mutants(source, [], constants):
+        path.write_text(mutant)
+        try:
+            with np.errstate(all="ignore"):
+                right = is_judged_right(rig, path)
+        except CannotRun:
+            continue
+        caught += not right
+        if right:
+            assert is_a_real_machine(rig, loaded(path)["rhs"]), line
+            other_machines.append(line)
+    print(f"{rig}: {caught} caught; other machines: {other_machines}")
+    assert caught > 100 and other_machines
+
+
+def is_judged_right(rig, path):
+    """This is the verdict alone. Naming a wrong file's term takes most of the check's time."""
+    spec = CHECKS[rig]
+    ways = find_equations(path, loaded(path), "rhs", len(spec.efforts))[0]
+    return is_right(first_right_reading(spec, ways, zero="")[0])

@@ -5,7 +5,7 @@ import pytest
 from polestep.arm import Arm
 from polestep.arm.checking import CHECKS as ARM
 from polestep.equations.trials import CannotRun
-from polestep.equations.userfile import UserFunction
+from support.checking import accel_in
 
 CALL = (0.1, 0.2, 0.3, 0.4), (1.0, 2.0), Arm()
 START = "import math, sys, numpy as np\ndef accel(state, effort, model):\n    "
@@ -14,7 +14,7 @@ START = "import math, sys, numpy as np\ndef accel(state, effort, model):\n    "
 def run(tmp_path, source):
     path = tmp_path / "mine.py"
     path.write_bytes(source if isinstance(source, bytes) else source.encode())
-    return UserFunction(ARM, path)(*CALL).tolist()
+    return accel_in(ARM, path)(*CALL).tolist()
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,6 @@ def test_a_sympy_matrix_is_accepted_unless_a_symbol_is_left_in_it(tmp_path):
         (START + "sys.exit(0)", "line 3: the file exits"),
         (START + "raise ValueError('\\x1b[2J' + 'x' * 9999)", "line 3: ValueError:  [2Jxx"),
         ("import no_such_thing", "line 1: ModuleNotFoundError"),
-        ("\ndef accel(state, effort): pass", "line 2: the function must be accel(state, effort,"),
-        ("def f(): pass", "there is no function accel"),
-        ("", "there is no function accel"),
         (START.encode("utf-16"), "save it again as UTF-8"),
     ],
 )

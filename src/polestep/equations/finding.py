@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polestep.equations.arguments import EFFORT
-from polestep.equations.signature import Signature, signatures
+from polestep.equations.signature import NoState, Signature, signatures
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import located
 from polestep.errors import suggest
@@ -48,7 +48,8 @@ def find_equations(
             try:
                 found.append(signatures(name, functions[name], path, values, motors))
             except CannotRun as error:
-                errors.append((name, error))
+                if has_usual_name(name) or not isinstance(error, NoState):
+                    errors.append((name, error))
     found.sort(key=lambda ways: _doubts(ways[0]))
     # A helper that happens to give two numbers must not hide a fault in the equations themselves.
     if (
@@ -125,5 +126,5 @@ def _may_be_tried(name: str, function: Function) -> bool:
     if not (code := getattr(inspect.unwrap(function), "__code__", None)):
         return False
     jumps = (op for op in dis.get_instructions(code) if "JUMP" in op.opname)
-    has_loop = any(jump.argval < jump.offset for jump in jumps)
+    has_loop = any(jump.argval <= jump.offset for jump in jumps)
     return not _HAS_EFFECTS & set(code.co_names) and (has_usual_name(name) or not has_loop)

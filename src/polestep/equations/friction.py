@@ -57,7 +57,8 @@ def find_friction(fit: Fit, constants: Constants) -> FoundFriction:
     }
     table = np.array(list(columns.values())).reshape(len(columns), -1)
     amounts = np.linalg.lstsq(table.T, (forces / size).ravel(), rcond=None)[0]
-    unexplained = float(np.abs((forces / size).ravel() - amounts @ table).max())
+    rest = forces / size - (amounts @ table).reshape(forces.shape)
+    unexplained = float(np.abs(rest).max())
     is_usual = unexplained < 10 * _NOTHING
     shares = np.abs(amounts) * np.abs(table).max(axis=1)
     texts = [
@@ -66,7 +67,9 @@ def find_friction(fit: Fit, constants: Constants) -> FoundFriction:
         if share > max(10 * _NOTHING, 3 * unexplained)
     ]
     if not is_usual:
-        texts = [f"about {text}" for text in texts] + ["some of another form"]
+        by_joint = np.abs(np.linalg.solve(joints.T, rest * size)).max(axis=1)
+        where = f"some of another form in the {family.joints[int(by_joint.argmax())]}"
+        texts = [*(f"about {text}" for text in texts), where]
 
     power = forces * v  # taken out
     slack = _NOTHING * (size * np.abs(v))

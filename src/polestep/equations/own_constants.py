@@ -45,7 +45,7 @@ def judge_own_constants(
     """Judge the likeliest of the functions. `values` are the file's, and `zero` is `--zero`."""
     # With nothing else to tell the equations by, take a function that is right if there is one.
     tried = functions[:1] if is_likely(functions[0][0]) else functions
-    fit, candidates = _first_right_reading(spec, [way for ways in tried for way in ways], zero)
+    fit, candidates = first_right_reading(spec, [way for ways in tried for way in ways], zero)
     signature = fit.reading.sampler.signature
     faults = [] if _is_exact(fit) else least_faults(candidates)
     fit = faults[0] if faults else fit
@@ -60,7 +60,7 @@ def judge_own_constants(
     compared = _swings(fit, constants) if swings else []
     lead = spec.zero_sentence(fit.reading.coordinates.zero, is_stated=bool(zero))
 
-    if faults or not _is_right(fit):
+    if faults or not is_right(fit):
         rows += wording.faults(fit, faults, _is_exact(fit), friction, zero)
         example = _example(spec, fit, constants, friction)
         return Findings("wrong", "", rows, example, compared)
@@ -75,7 +75,7 @@ def judge_own_constants(
     return Findings(headline, lead if implied_g != 0 else "", rows, None, compared)
 
 
-def _first_right_reading(
+def first_right_reading(
     spec: CheckSpec, signatures: Sequence[Signature], zero: str
 ) -> tuple[Fit, list[FunctionReading]]:
     """Return the first fit that is right. Failing that, return the likeliest call's."""
@@ -85,7 +85,7 @@ def _first_right_reading(
             efforts = effort_ranges(signature)
             for layout in signature.layouts:
                 found = list(readings(spec.family, Sampler(signature, layout, efforts), zero))
-                if _is_right(fit := best_whole_fit(found)):
+                if is_right(fit := best_whole_fit(found)):
                     return fit, found
                 wrong += found if signature is signatures[0] else []
         except CannotRun:
@@ -101,7 +101,7 @@ def _is_exact(fit: Fit) -> bool:
     return fit.error < 0.2 * find_friction(fit, fit.constants).unexplained
 
 
-def _is_right(fit: Fit) -> bool:
+def is_right(fit: Fit) -> bool:
     if not _is_exact(fit) or impossible_parts(fit):
         return False
     return not find_friction(fit, fit.constants).faulty_rows

@@ -60,6 +60,10 @@ class _Effort(float):
         return float(self)
 
 
+class NoState(CannotRun):
+    """The function's arguments cannot hold a state."""
+
+
 class MisplacedRows(CannotRun):
     """The result repeats a velocity, but is not the rate of the state in the state's order."""
 
@@ -134,7 +138,8 @@ def signatures(
     if found:
         most = max(signature.count(STATE) for signature in found)
         return [signature for signature in found if signature.count(STATE) == most]
-    no_state = CannotRun(f"{path.name}: {name} takes no state of two positions and two velocities")
+    problem = f"{name} takes no state of two positions and two velocities; see --template"
+    no_state = NoState(f"{path.name}: {problem}")
     raise next((e for e in errors if isinstance(e, MisplacedRows)), [*errors, no_state][0])
 
 
