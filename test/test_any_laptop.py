@@ -43,8 +43,13 @@ def laptop(tmp_path):
         ("sympy", ["derive", "cartpole"], "θ̈"),
         ("numpy", ["check", "arm", ROOT / "examples/equations/arm_right.py"], "right"),
         ("rosbags", ["report", ROOT / "test/data/release-9417e03/cartpole"], "Pole within"),
+        (
+            "rosbags",
+            ["identify", "arm", ROOT / "test/data/release-9417e03/arm", "-o", "a.yaml"],
+            "Wrote a.yaml",
+        ),
     ],
-    ids=["score", "tune", "derive", "check", "report"],
+    ids=["score", "tune", "derive", "check", "report", "identify"],
 )
 def test_the_commands_for_any_laptop_work(laptop, needs, command, expected):
     pytest.importorskip(needs)

@@ -48,6 +48,14 @@ def test_a_stop_turns_the_carts_speed_into_the_poles_swing():
     assert sim.state[2] == approx(0, abs=1e-4)
 
 
+def test_a_pole_of_any_shape_keeps_its_angular_momentum_at_a_stop():
+    pole = {"model.pole_centre": 0.6, "model.pole_inertia": 0.01, "model.gravity": 0}
+    sim = simulator(pole | {"initial_state": [1.2 - 1e-9, 0, 0.5, 0], "rate": 1000})
+    sim.advance()
+    assert sim.state[3] == approx(0.4 * 0.6 * 0.5 / (0.01 + 0.4 * 0.6**2), rel=1e-3)
+    assert abs(sim.energy().residual) < 1e-9
+
+
 def test_against_a_stop_the_pole_is_a_plain_pendulum_and_the_cart_can_leave():
     sim = simulator({"initial_state": [1.2, math.pi + 0.01, 0, 0], "command_timeout": 5})
     sim.command({"cart": 10.0})

@@ -20,10 +20,15 @@ ODD = {
 }
 
 
+FULLER = {"cartpole": "pole_centre=0.55 pole_inertia=0.004", "arm": "payload=0.6"}
+
+
+@pytest.mark.parametrize("fuller", [False, True])
 @pytest.mark.parametrize("rig", ODD)
-def test_mujoco_finds_the_python_model_in_the_urdf(rig):
+def test_mujoco_finds_the_python_model_in_the_urdf(rig, fuller):
     mujoco = pytest.importorskip("mujoco")
-    config = load_config(rig, None, [f"model.{pair}" for pair in ODD[rig].split()])
+    pairs = f"{ODD[rig]} {FULLER[rig] * fuller}".split()
+    config = load_config(rig, None, [f"model.{pair}" for pair in pairs])
     plant = config.plant_settings().model
     keep_links = '<mujoco><compiler fusestatic="false"/></mujoco></robot>'
     model = mujoco.MjModel.from_xml_string(build_urdf(config).replace("</robot>", keep_links))
@@ -37,6 +42,16 @@ def test_mujoco_finds_the_python_model_in_the_urdf(rig):
         x, z = state[0] + 0.7 * np.sin(state[1]), 0.7 * np.cos(state[1])
         x, z = plant.tip(state) if rig == "arm" else (x, z)
         assert data.body("tip").xpos == approx([x, 0, z], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("rig", "fields"),
+    [("cartpole", ["cart_coulomb", "pole_coulomb"]), ("arm", ["coulomb1", "coulomb2"])],
+)
+def test_a_joints_friction_is_the_coulomb_friction(rig, fields):
+    config = load_config(rig, None, [f"model.{fields[0]}=0.25", f"model.{fields[1]}=0.125"])
+    joints = ElementTree.fromstring(build_urdf(config)).findall("joint/dynamics")
+    assert [float(joint.get("friction")) for joint in joints] == [0.25, 0.125]
 
 
 def test_the_drawn_pole_has_the_length_in_the_yaml():

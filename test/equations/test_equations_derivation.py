@@ -3,6 +3,7 @@
 import functools
 import re
 import types
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -63,6 +64,27 @@ def test_models_have_the_derived_accelerations_and_energies(name, model):
         assert model.accel(state, effort) == approx(derived.accel(state, effort, model), rel=1e-10)
         assert model.kinetic_energy(state) == approx(derived.kinetic_energy(state, model))
         assert model.potential_energy(state) == approx(derived.potential_energy(state, model))
+
+
+@pytest.mark.parametrize(
+    ("rig", "model"),
+    [
+        (
+            cartpole,
+            replace(CART, pole_centre=0.6, pole_inertia=0.02, cart_coulomb=1, pole_coulomb=0.02),
+        ),
+        (arm, replace(ARM, coulomb1=0.3, coulomb2=0.05, payload=0.4)),
+    ],
+    ids=["cartpole", "arm"],
+)
+def test_the_full_derivation_has_the_pole_the_payload_and_both_frictions(rig, model):
+    symbolic, derived = rig.symbolic_model(full=True), types.ModuleType("full")
+    exec(render.as_python(symbolic, lagrange.derive(symbolic, friction=True)), vars(derived))
+    for sample in SAMPLES:
+        state, effort = sample[:4], sample[4:] if rig is arm else sample[4]
+        assert model.accel(state, effort) == approx(derived.accel(state, effort, model), rel=1e-10)
+        energies = derived.kinetic_energy(state, model), derived.potential_energy(state, model)
+        assert model.energy(state) == approx(sum(energies))
 
 
 def test_arm_has_the_derived_matrices_and_absolute_form():

@@ -89,7 +89,7 @@ def load(source):
     return accel
 
 
-def fresh_calls(rig):
+def fresh_calls(rig, count=4):
     """Arguments that the checker never uses."""
     draw, model = random.Random(7).uniform, rig.models[0]
     return [
@@ -100,7 +100,7 @@ def fresh_calls(rig):
                 model, **{name: getattr(model, name) * draw(0.9, 1.1) for name in rig.fields}
             ),
         )
-        for _ in range(4)
+        for _ in range(count)
     ]
 
 
@@ -180,7 +180,7 @@ ANGLES = {
 def is_a_real_machine(rig, rhs):
     """Search for a CartPole or an Arm of any size, and at any zero, with the same answers."""
     model, names = CHECKS[rig].models[0], FREE_FIELDS[rig]
-    calls = [(state, effort) for state, effort, _ in fresh_calls(CHECKS[rig])][:8]
+    calls = [(state, effort) for state, effort, _ in fresh_calls(CHECKS[rig], 8)]
     wanted = np.ravel([rhs(x, u[0] if rig == "cartpole" else u) for x, u in calls])
 
     def errors(logs, joint, sign, turns):
@@ -220,7 +220,9 @@ def test_with_its_own_constants_every_mutant_is_caught_unless_it_is_another_mach
 
 
 def is_judged_right(rig, path):
-    """This is the verdict alone. Naming a wrong file's term takes most of the check's time."""
+    """This is the verdict alone. Unless every way is asked for, it takes the state as written."""
     spec = CHECKS[rig]
     ways = find_equations(path, loaded(path), "rhs", len(spec.efforts))[0]
+    if SWAPS == 1:
+        ways = [dataclasses.replace(ways[0], layouts=ways[0].layouts[:1])]
     return is_right(first_right_reading(spec, ways, zero="")[0])

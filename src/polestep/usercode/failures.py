@@ -57,18 +57,19 @@ def return_line(call: Callable[[], Any], path: Path) -> tuple[Any, int | None]:
     """Repeat a call. Return its result, and the line of `path` from which it returned."""
     lines: list[int | None] = [None]
 
-    def watch(frame: FrameType, event: str, _: Any) -> None:
+    def watch(frame: FrameType, event: str, _: Any) -> Any:
         if event == "return" and Path(frame.f_code.co_filename) == path:
             lines.append(frame.f_lineno)
+        return watch
 
-    earlier = sys.getprofile()
-    sys.setprofile(watch)
+    earlier = sys.gettrace()
+    sys.settrace(watch)
     try:
         return call(), lines[-1]
     except (Exception, SystemExit):
         return None, None
     finally:
-        sys.setprofile(earlier)
+        sys.settrace(earlier)
 
 
 def _short(text: str) -> str:
