@@ -16,10 +16,13 @@ COMMANDS = {  # with the exit code that each must give
     "derive arm": 0,
     "derive arm --absolute --latex": 0,
     "derive arm --friction --python": 0,
+    "derive arm --full": 0,
     "check cartpole cartpole_right.py": 0,
     "check cartpole cartpole_gymnasium.py": 0,
     "check arm arm_wrong_centre.py": 1,
     "check arm arm_wrong_centre.py --plot": 1,
+    "check cartpole cartpole_script.py": 0,
+    "check cartpole cartpole_script.py --zero upright --plot": 1,
     "check arm endless_loop.py": 2,
 }
 

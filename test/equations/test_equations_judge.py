@@ -231,6 +231,9 @@ def test_a_stated_zero_makes_reversed_gravity_wrong():
         ("4 * effort", "4 * (effort - model.cart_friction * state[2])", False),  # in one row only
         ("    s, c", "    effort -= model.cart_friction * state[2]\n    s, c", True),
         ("    s, c", "    effort += model.cart_friction * state[2]\n    s, c", False),
+        ("    s, c", "    effort -= model.cart_coulomb * np.sign(state[2])\n    s, c", True),
+        ("    s, c", "    effort -= model.cart_coulomb * np.tanh(100 * state[2])\n    s, c", True),
+        ("    s, c", "    effort += model.cart_coulomb * np.sign(state[2])\n    s, c", False),
         ("model.pole_length", "2 * model.pole_centre", False),  # true of a uniform rod alone
     ],
 )

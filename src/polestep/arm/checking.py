@@ -91,6 +91,8 @@ CHECKS = CheckSpec(
         "payload": (0.37, 0.61, 0.26),
         "friction1": (0.21, 0.34, 0.09),
         "friction2": (0.07, 0.15, 0.05),
+        "coulomb1": (0.12, 0.045, 0.08),
+        "coulomb2": (0.017, 0.029, 0.013),
     },
     family=FAMILY,
     zeros={

@@ -77,6 +77,8 @@ CHECKS = CheckSpec(
         "pole_inertia": (0.033, 0.52, 0.0041),
         "cart_friction": (0.21, 0.34, 0.9),
         "pole_friction": (0.07, 0.15, 0.005),
+        "cart_coulomb": (0.12, 0.45, 0.8),
+        "pole_coulomb": (0.017, 0.19, 0.003),
     },
     family=FAMILY,
     zeros={

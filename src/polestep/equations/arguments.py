@@ -15,7 +15,7 @@ TIME, STEP, EFFORT, STATE, UNKNOWN = "time", "step", "effort", "state", "unknown
 _PATTERNS = {
     TIME: r"|t|tt|time|t_?(k|now|span)",
     STEP: r"dt|ts|delta_?t|time_?step|step_?size",
-    EFFORT: r"(u|f|τ)_?(\d|[xfktc]|in|ext|cart|fn|func)?|.*(force|tau|torque|action|effort).*"
+    EFFORT: r"(u|f|τ)_?(\d|[xfktc]|in|ext|motor|fn|func)?|.*(force|tau|torque|action|effort).*"
     r"|act|ctrl|control(ler|s|_input)?|inputs?",
     STATE: r"d?_?(x|y|z|s|q|v|w|th|phi|θ|ω|φ)\d?_?(d|dot|p)?\d?|.*(state|theta|omega|angle).*"
     r"|pos.*|vel.*",

@@ -243,7 +243,8 @@ def _tried(signature: Signature) -> Signature:
     if layout := _layout(results, states):
         return replace(signature, layouts=(layout,), returns_rate=True)
     for velocities in (states, results):  # Euler's step takes the old ones, or else the new ones
-        for step in ((results - states)[0, :, None] / velocities[0]).flat:
+        moving = velocities[0][velocities[0] != 0]
+        for step in ((results - states)[0, :, None] / moving).flat:
             if 1e-5 < step < 0.5 and (layout := _layout((results - states) / step, velocities)):
                 return replace(signature, layouts=(layout,), returns_rate=True, euler_step=step)
     problem = f"{signature.path.name}: {signature.name} returns 4 numbers, but"

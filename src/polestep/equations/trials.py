@@ -54,7 +54,8 @@ def trials(spec: CheckSpec) -> list[list[Call]]:
     for model in spec.models:
         for q_size, v_size, u_size in SIZES:
             for _ in range(REPEATS):
-                q, v, u = draw(q_size, 2), draw(v_size, 2), draw(u_size, motors, 0.3)
+                # No speed is near 0, where each author smooths Coulomb friction in their own way.
+                q, v, u = draw(q_size, 2), draw(v_size, 2, 0.2), draw(u_size, motors, 0.3)
                 ways = [(still, idle), (v, idle), (v, u)]
                 ways += [(still, (*idle[:k], u[k], *idle[k + 1 :])) for k in range(motors)]
                 found.append([Call((*q, *velocity), effort, model) for velocity, effort in ways])
