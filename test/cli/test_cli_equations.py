@@ -125,11 +125,28 @@ def test_a_file_that_cannot_be_run_gives_2(tmp_path, check, source, message):
 
 
 @pytest.mark.parametrize(
-    ("source", "timeout"), [(START + "while True: pass", "1"), ("\nsum(range(10**15))", "0.25")]
+    ("source", "timeout"),
+    [
+        (START + "while True: pass", "1"),
+        ("\nwhile True: pass", "1"),
+        ("\nsum(range(10**15))", "0.25"),
+    ],
 )
 def test_an_endless_loop_is_ended_and_located(check, source, timeout):
     code, output = check(source, "--timeout", timeout)
     assert code == 2 and "my θ.py, line 2: still running after 1 s" in output
+
+
+def test_a_script_that_animates_for_ever_is_judged_all_the_same(check):
+    loop = "while True:\n try: pass\n except Exception: pass"
+    code, output = check(f"{RIGHT}\n{loop}", "--timeout", "2")
+    assert code == 0 and "stopped early" in output and "still running after 2 s" in output
+
+
+def test_a_slow_import_is_waited_for(tmp_path, check):
+    (tmp_path / "heavy.py").write_text("import time; time.sleep(2.1)")
+    code, output = check(f"import heavy\n{RIGHT}", "--timeout", "2")
+    assert code == 0 and "stopped early" not in output
 
 
 def test_a_slow_function_is_not_waited_for_without_end(check):

@@ -25,6 +25,7 @@ from polestep.equations.userfile import (
     load,
     located,
     refuse_borrowed_answers,
+    still_running,
 )
 from polestep.usercode.failures import last_place
 from polestep.usercode.guard import Guard
@@ -49,11 +50,7 @@ def check_file(spec: CheckSpec, request: CheckRequest) -> Findings:
     results, end = run_apart(partial(_guarded_check, spec.address, request))
     if end:
         allowed = request.timeout * (IMPORT_TIME if math.isnan(end.progress) else 1)
-        still_running = (
-            f"still running after {allowed:g} s. Look for an endless loop; "
-            "if the code is only slow, raise --timeout"
-        )
-        problem = still_running if end.timed_out else end.problem
+        problem = still_running(allowed) if end.timed_out else end.problem
         raise located(*last_place(end.stack, request.path), problem)
     if isinstance(results[0], Findings):
         return results[0]
@@ -88,7 +85,7 @@ def _guarded_check(
     spec, path, timeout = pkgutil.resolve_name(address), request.path, request.timeout
     sys.argv[:] = [str(path)]
     guard.allow(IMPORT_TIME * timeout)
-    names, stopped = load(path)
+    names, stopped = load(path, timeout)
     guard.note_progress(0.0)
     deadline = time.monotonic() + PATIENCE * timeout
 

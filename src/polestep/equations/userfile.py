@@ -4,6 +4,7 @@ import inspect
 import reprlib
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -17,6 +18,7 @@ from polestep.numerics.arrays import Array, Vector
 from polestep.settings import specs
 from polestep.simulation.plant import Plant
 from polestep.usercode.failures import place_of, problem_of, return_line, with_line
+from polestep.usercode.interrupting import StillRunning, interrupted_after
 from polestep.usercode.loading import new_module, run_file
 
 LARGEST = 1e100  # beyond this, comparing answers would overflow
@@ -30,16 +32,27 @@ def located(path: Path, line: int | None, problem: str) -> CannotRun:
     return CannotRun(with_line(path, line, problem))
 
 
-def load(path: Path) -> tuple[dict[str, Any], CannotRun | None]:
-    """Return a file's names, and the error that stopped it early, if one did.
+def still_running(seconds: float) -> str:
+    """Say that a time limit has passed, and what to do."""
+    return (
+        f"still running after {seconds:g} s. Look for an endless loop; "
+        "if the code is only slow, raise --timeout"
+    )
 
-    `path` is absolute, since the file may change the working directory.
+
+def load(path: Path, timeout: float | None = None) -> tuple[dict[str, Any], CannotRun | None]:
+    """Return a file's names, and the error or the time-out that stopped it early, if one did.
+
+    `path` is absolute, since the file may change the working directory. A time-out takes over
+    the handler of SIGINT, so it is for a process of its own.
     """
     module = new_module(path)
     try:
-        run_file(path, module)
+        with interrupted_after(timeout) if timeout else nullcontext():
+            run_file(path, module)
     except BaseException as error:
-        return vars(module), located(*place_of(error, path), problem_of(error))
+        late = timeout and isinstance(error, StillRunning) and still_running(timeout)
+        return vars(module), located(*place_of(error, path), late or problem_of(error))
     return vars(module), None
 
 
