@@ -138,7 +138,7 @@ def test_an_endless_loop_is_ended_and_located(check, source, timeout):
 
 
 def test_a_script_that_animates_for_ever_is_judged_all_the_same(check):
-    loop = "while True:\n try: pass\n except Exception: pass"
+    loop = "while True:\n try: frame = list(range(999))\n except Exception: pass"
     code, output = check(f"{RIGHT}\n{loop}", "--timeout", "2")
     assert code == 0 and "stopped early" in output and "still running after 2 s" in output
 

@@ -8,6 +8,7 @@ marked, whatever the verdicts, and 2 for bad input.
 import argparse
 import glob
 import os
+from collections.abc import Iterable
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -62,11 +63,10 @@ def run(args: argparse.Namespace) -> int:
 
     entries, console = [(OURS, None), *files.items()], Console(stderr=True)
     with ThreadPool(args.jobs) as pool:  # each thread only waits for its process
-        results = pool.imap(mark, entries)
-        quiet = not console.is_terminal
-        marked = list(
-            track(results, "Marking", len(entries), console=console, transient=True, disable=quiet)
-        )
+        results: Iterable[Marked] = pool.imap(mark, entries)
+        if console.is_terminal:
+            results = track(results, "Marking", len(entries), console=console, transient=True)
+        marked = list(results)
     for path, write in ((args.csv, write_marks_csv), (args.json, write_marks_json)):
         if path:
             write(marked, path)
