@@ -1,5 +1,6 @@
 """Helpers for the tests and the benchmarks."""
 
+import contextlib
 import importlib.util
 import json
 import os
@@ -35,14 +36,19 @@ def polestep(*arguments, timeout=120, **options):
 
 
 def wait_for(condition, timeout=40.0, meanwhile=None):
-    """Return the condition's first true value. `meanwhile` is called between the looks."""
+    """Return the condition's first true value. `meanwhile` is called between the looks.
+
+    A condition that reads a message which has not arrived yet, as `states[-1]` may, is false.
+    """
     deadline = time.monotonic() + timeout
-    while not (value := condition()):
+    while True:
+        with contextlib.suppress(IndexError):
+            if value := condition():
+                return value
         assert time.monotonic() < deadline, f"still waiting after {timeout} s"
         if meanwhile:
             meanwhile()
         time.sleep(0.02)
-    return value
 
 
 def equation_files():
