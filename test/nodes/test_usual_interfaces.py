@@ -38,14 +38,16 @@ def test_a_new_real_time_factor_changes_the_pace_and_not_the_motion(ros):
     for name, pace in (("a", FAST), ("b", {"lockstep": True, "real_time_factor": 1e-4})):
         for node in RIGS["cartpole"].nodes:
             ros.start(node, pace, "-r", f"__ns:=/{name}")
-    wait_for(lambda: runs["b"])
-    assert len(trajectory(runs["b"])) <= 2  # at this pace a step takes 50 s
     assert not ros.set_parameters("b/cartpole_sim", {"real_time_factor": -1}).successful
+    wait_for(lambda: max(trajectory(runs["a"]), default=0) > 600)
+    assert len(trajectory(runs["b"])) <= 2  # at this pace a step takes 50 s
     assert ros.set_parameters("b/cartpole_sim", {"real_time_factor": 0.5}).successful
-    wait_for(lambda: 50 in trajectory(runs["b"]))
+    wait_for(lambda: len(trajectory(runs["b"])) > 50)
     assert ros.set_parameters("b/cartpole_sim", {"real_time_factor": 0}).successful
-    wait_for(lambda: all(600 in trajectory(run) for run in runs.values()))
-    assert trajectory(runs["a"])[600] == trajectory(runs["b"])[600]
+    # A listener can lose messages at full speed, so compare the steps that it has of both runs.
+    steps = wait_for(lambda: sorted(trajectory(runs["a"]).keys() & trajectory(runs["b"]))[600:])
+    a, b = trajectory(runs["a"]), trajectory(runs["b"])
+    assert [a[step] for step in steps] == [b[step] for step in steps]
 
 
 def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
