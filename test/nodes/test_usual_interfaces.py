@@ -58,9 +58,14 @@ def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
     bag = ros.folder / "bag"
     demo = ros.demo("biped", "--headless", "--set", "enable_stamped_cmd_vel=true", "--record", bag)
     twists = ros.publisher(TwistStamped, "cmd_vel", subscribers=2)
-    ros.status(
-        "biped_motion", "walk", meanwhile=lambda: twists.publish(TwistStamped(twist=FORWARD))
-    )
+
+    def walk():
+        twists.publish(TwistStamped(twist=FORWARD))
+
+    ros.status("biped_motion", "walk", meanwhile=walk)
+    demo.says("Recording joint_states")
+    states = ros.listen(JointState, "joint_states")
+    wait_for(lambda: len(states) > 25, meanwhile=walk)  # enough for a report
     assert demo.stop() == 0
     with Bag(bag) as opened:
         _, _, data = next(opened.raw(["cmd_vel"]))

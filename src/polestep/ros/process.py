@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
@@ -109,7 +110,9 @@ def _take_one(executor: Any, node: RigNode[Any]) -> None:
     if node.main_loop:
         node.main_loop.run_if_due()
         wait = clip(node.main_loop.seconds_left(), _SHORTEST_WAIT, _LONGEST_WAIT)
-    executor.spin_once(timeout_sec=wait)
+    # An event can still be in the queue when its subscription or publisher has been destroyed.
+    with contextlib.suppress(InvalidHandle):
+        executor.spin_once(timeout_sec=wait)
 
 
 @contextlib.contextmanager

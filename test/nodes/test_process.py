@@ -1,0 +1,38 @@
+"""The loop that spins every node."""
+
+import sys
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+# The mismatch of the two ends queues an event for the subscription, which is then destroyed.
+RESUBSCRIBES = """
+from std_msgs.msg import Float64
+from polestep.bags.settings import RecorderSettings
+from polestep.ros.node import FRESH, RigNode
+from polestep.ros.process import run
+
+class Restless(RigNode):
+    def __init__(self):
+        super().__init__("restless", RecorderSettings)
+        self.rounds, self.old = 0, None
+        self.every(0.01, self.resubscribe)
+
+    def resubscribe(self):
+        if self.old:
+            publisher = self.create_publisher(Float64, "topic", FRESH)
+            self.destroy_subscription(self.old)
+            self.destroy_publisher(publisher)
+        self.old = self.create_subscription(Float64, "topic", print, 10)
+        self.rounds += 1
+        print("round", self.rounds, flush=True)
+
+run(Restless)
+"""
+
+
+def test_an_event_for_a_subscription_that_is_gone_does_not_end_the_node(ros):
+    node = ros.run(sys.executable, "-c", RESUBSCRIBES)
+    node.says("round 20")
+    assert node.stop() == 0
