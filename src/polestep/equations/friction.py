@@ -67,9 +67,10 @@ def find_friction(fit: Fit, constants: Constants) -> FoundFriction:
         if share > max(10 * _NOTHING, 3 * unexplained)
     ]
     if not is_usual:
-        by_joint = np.abs(np.linalg.solve(joints.T, rest * size)).max(axis=1)
-        where = f"some of another form in the {family.joints[int(by_joint.argmax())]}"
-        texts = [*(f"about {text}" for text in texts), where]
+        rest_by_joint = np.linalg.solve(joints.T, rest * size)
+        worst_joint = family.joints[int(np.abs(rest_by_joint).max(axis=1).argmax())]
+        texts = [f"about {text}" for text in texts]
+        texts.append(f"some of another form in the {worst_joint}")
 
     power = forces * v  # taken out
     slack = _NOTHING * (size * np.abs(v))

@@ -50,9 +50,10 @@ def load(path: Path, timeout: float | None = None) -> tuple[dict[str, Any], Cann
     try:
         with interrupted_after(timeout) if timeout else nullcontext():
             run_file(path, module)
+    except StillRunning as error:
+        return vars(module), located(*place_of(error, path), still_running(error.seconds))
     except BaseException as error:
-        late = timeout and isinstance(error, StillRunning) and still_running(timeout)
-        return vars(module), located(*place_of(error, path), late or problem_of(error))
+        return vars(module), located(*place_of(error, path), problem_of(error))
     return vars(module), None
 
 

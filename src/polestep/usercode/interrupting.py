@@ -15,23 +15,30 @@ _WORTH_WAITING_FOR = ("importlib._bootstrap", "_frozen_importlib", "sympy")
 class StillRunning(BaseException):
     """Raised inside the script. It is no Exception, so that the script does not catch it."""
 
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
 
 @contextmanager
 def interrupted_after(seconds: float) -> Iterator[None]:
-    """Raise StillRunning in the block after that time, or a multiple of it. Main thread only."""
+    """Raise StillRunning in the block after that time. Works only in the main thread.
+
+    If the block is then in an import or in SymPy, it is given the same time again.
+    """
     done = threading.Event()
 
-    def knock() -> None:
+    def send_interrupts() -> None:
         while not done.wait(seconds):
             _thread.interrupt_main()
 
-    def answer(_: int, frame: FrameType | None) -> None:
+    def on_interrupt(_: int, frame: FrameType | None) -> None:
         modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
         if not done.is_set() and not any(name.startswith(_WORTH_WAITING_FOR) for name in modules):
-            raise StillRunning
+            raise StillRunning(seconds)
 
-    signal.signal(signal.SIGINT, answer)
-    threading.Thread(target=knock, daemon=True).start()
+    signal.signal(signal.SIGINT, on_interrupt)
+    threading.Thread(target=send_interrupts, daemon=True).start()
     try:
         yield
     finally:
