@@ -41,6 +41,7 @@ setup(
         "pyserial>=3.5",
         "PyYAML",
         "rich",
+        "sympy>=1.9",
         "xacro",
         "psutil",
     ],

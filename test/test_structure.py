@@ -17,9 +17,9 @@ SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
     {"errors", "extras", "topics"},
-    {"settings", "yamlfile", "optional"},
+    {"settings", "yamlfile", "optional", "share"},
     {"numerics"},
-    {"simulation", "kondo", "figures"},
+    {"simulation", "kondo", "figures", "urdf"},
     {"control"},
     {"usercode"},
     {"equations"},

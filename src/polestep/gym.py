@@ -59,7 +59,7 @@ class RigEnv(gymnasium.Env[Array, Array]):
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise UserError(f"render_mode is {render_mode}; use rgb_array")
-        self._config = with_settings(simulated_config(rig, params), settings, plant)
+        self._config = simulated_config(rig, params, settings=settings, plant=plant)
         self._rig, self._plant = self._config.rig, self._config.plant_settings()
         self._control = self._config.controller_settings()
         experiment = make_experiment(self._config, seconds, (), [(0, target)] if target else ())

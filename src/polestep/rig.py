@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
@@ -20,7 +20,7 @@ from polestep.topics import SHARED_TOPICS
 __all__ = ["Rig"]
 
 STAMPED = "enable_stamped_cmd_vel"  # a parameter of the controller, named as in Nav2
-_NODE_NAME, _JOINT_NAME = r"[A-Za-z_]\w{0,99}", r"\w[\w.-]{0,99}"
+_NODE_NAME, _JOINT_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}", r"\w[\w./: -]{0,99}"
 
 
 class Topic(NamedTuple):
@@ -44,7 +44,7 @@ class PageLayout:
     charts: Mapping[str, Mapping[str, str]] | None = None
     view: tuple[float, float, float] = (0.2, -1.0, 0.16)  # from the rig to the camera
     margin: float = 1.04  # the picture's size over the rig's
-    swept_joints: tuple[str, ...] | None = None  # those whose whole turn the picture must hold
+    swept_joints: tuple[str, ...] | None = None  # whose turn the picture must hold, if not all
     hidden_links: tuple[str, ...] = ()
 
 
@@ -63,6 +63,10 @@ class Rig:
     make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
     urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
 
+    # For a rig whose machine is a parameter. Given the plant's settings, these return the values
+    # of `joints` and of other fields here, and the URDF's text. A `Config` has the fitted rig.
+    from_settings: Callable[[Any], Mapping[str, Any]] | None = None
+    make_urdf: Callable[[Any], str] | None = None
     make_simulator: Callable[[Any], Simulator] = Simulator
     make_target: Callable[[Any], Target] = Target  # from the controller's settings
     scenarios: Path | None = None  # the standard set of `polestep score`
@@ -86,7 +90,7 @@ class Rig:
         for role, node in (("plant", self.plant), ("controller", self.controller)):
             if node not in self.nodes:
                 raise UserError(f"the rig's {role} is {node}; {suggest(node, self.nodes)}")
-        if not self.joints:
+        if not (self.joints or self.from_settings):
             self._take_joints_from_the_model()
         for name in (self.name, *self.nodes):
             _check_name(name, _NODE_NAME)
@@ -105,6 +109,20 @@ class Rig:
     def turning_joints(self) -> tuple[str, ...]:
         """The joints whose positions are angles."""
         return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
+
+    def fitted(self, settings: Mapping[str, Any]) -> "Rig":
+        """Return the rig that its nodes' settings describe, or raise UserError if they disagree."""
+        if not self.from_settings:
+            return self
+        values, told = (self.from_settings(settings[n]) for n in (self.plant, self.controller))
+        for key in ("joints", "motors"):
+            if values[key] != told[key]:
+                raise UserError(
+                    f"{self.plant} has the {key} {', '.join(values[key])}, but {self.controller} "
+                    f"has {', '.join(told[key])}. Give both the same machine, under /**."
+                )
+        is_fitted = all(getattr(self, key) == value for key, value in values.items())
+        return self if is_fitted else replace(self, **values)
 
     def require_efforts(self) -> None:
         """Raise UserError unless the rig is driven by efforts, and so takes a controller file."""
@@ -134,7 +152,7 @@ class Rig:
 
 
 def _check_name(name: str, pattern: str) -> None:
-    if not re.fullmatch(pattern, name, re.ASCII):
+    if not re.fullmatch(pattern, name):
         raise UserError(f"{name[:40]!r} cannot be a name here; use letters, digits and _")
 
 

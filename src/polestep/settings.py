@@ -49,6 +49,7 @@ class Spec:
     high: float | None = None
     choices: Sequence[Any] = ()
     live: bool = False  # may change while a node runs
+    is_file: bool = False  # the loader makes a relative path absolute
 
 
 def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any:
@@ -60,12 +61,13 @@ def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any
 class Settings:
     """Converts each field to its annotated type, and checks it against its Spec.
 
-    The types are float, int, bool, str, a tuple of floats, other Settings, and Named settings.
-    A subclass checks fields against each other in `_check`.
+    The types are float, int, bool, str, a tuple of floats or of names, other Settings, and Named
+    settings. A subclass checks fields against each other in `_check`. A field with `init=False`
+    is no parameter, and is made in `_derive`.
     """
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
+        for field in _fields(self):
             value = getattr(self, field.name)
             if "spec" in field.metadata and not (value is None and field.default is None):
                 kind, spec = _types(type(self))[field.name], field.metadata["spec"]
@@ -105,7 +107,7 @@ class WithDerived(Settings):
         vars(self).update(derived, _derived=derived)
 
     def __getstate__(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        values = {field.name: getattr(self, field.name) for field in _fields(self)}
         return values | dict.fromkeys(vars(self)["_derived"])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -150,7 +152,7 @@ def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
     """Make `cls` from dotted keys, on top of `base` or the defaults. Other keys are passed over."""
     _check_declaration(cls)
     arguments = {}
-    for field in dataclasses.fields(cls):
+    for field in _fields(cls):
         if "spec" not in field.metadata:
             default = getattr(base or cls, field.name, None)
             arguments[field.name] = _group(field.name, _types(cls)[field.name], values, default)
@@ -159,12 +161,16 @@ def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
     return dataclasses.replace(base, **arguments) if base else cls(**arguments)
 
 
+def _fields(settings: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(settings) if field.init]
+
+
 def _check_declaration(cls: type[Settings]) -> None:
     """Name the two slips that are easy to make in a class of one's own."""
     for base in cls.__mro__:
         if any(isinstance(value, dataclasses.Field) for value in vars(base).values()):
             raise UserError(f"put @dataclass(frozen=True, kw_only=True) above {base.__name__}")
-    for field in dataclasses.fields(cls):
+    for field in _fields(cls):
         kind = _types(cls)[field.name]
         is_group = isinstance(field.default, Named) or dataclasses.is_dataclass(kind)
         if "spec" not in field.metadata and not is_group:
@@ -192,6 +198,11 @@ def truth(key: str, value: object) -> bool:
 def read_number(key: str, value: object, unit: str = "", **rules: Any) -> float:
     """Read a finite number that belongs to no class; `rules` are those of Spec."""
     return float(_convert_field(key, value, float, Spec("", unit, **rules)))
+
+
+def read_names(key: str, value: object) -> tuple[str, ...]:
+    """Read a list of names that belongs to no class."""
+    return tuple(_convert_field(key, value, tuple[str, ...], Spec("")))
 
 
 def convert(cls: type[Settings], key: str, value: Any) -> Any:
@@ -227,7 +238,7 @@ def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
     if isinstance(settings, Named):
         parts = dict(settings)
     else:
-        parts = {f.name: getattr(settings, f.name) for f in dataclasses.fields(settings)}
+        parts = {f.name: getattr(settings, f.name) for f in _fields(settings)}
     values: dict[str, Any] = {}
     for name, part in parts.items():
         if isinstance(part, Settings | Named):
@@ -239,7 +250,7 @@ def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
 
 def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
     """Yield each dotted key with its field and its type."""
-    for field in dataclasses.fields(cls):
+    for field in _fields(cls):
         if "spec" in field.metadata:
             yield prefix + field.name, field, _types(cls)[field.name]
         elif isinstance(field.default, Named):
@@ -258,9 +269,13 @@ def _convert_field(key: str, value: Any, kind: Any, spec: Spec) -> Any:
 
 def _convert(value: Any, kind: Any, spec: Spec) -> Any:
     if items := typing.get_args(kind):
+        if items[0] is str:
+            return _names(value)
         is_list = hasattr(value, "__len__") and not isinstance(value, str)
         if ... in items and not is_list:
-            raise ValueError("but must be a list of numbers in brackets")
+            if isinstance(value, str) and len(value.split()) != 1:
+                raise ValueError("but must be a list of numbers in brackets")
+            value = [value]  # for one motor, say
         if ... not in items and not (is_list and len(value) == len(items)):
             raise ValueError(f"but must be a list of {len(items)} numbers in brackets")
         return tuple(_convert(item, float, spec) for item in value)
@@ -275,6 +290,17 @@ def _convert(value: Any, kind: Any, spec: Spec) -> Any:
     if spec.choices and value not in spec.choices:
         raise ValueError(f"which is unknown; {suggest(str(value), map(str, spec.choices))}")
     return value
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    """Take a list, or names with commas between them."""
+    names = value.split(",") if isinstance(value, str) else value
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise ValueError("but must be a list of names in brackets")
+    names = [name for name in (name.strip(" '\"") for name in names) if name]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"which has {repeated[0]} twice; list each name once")
+    return tuple(names)
 
 
 def _number(value: Any, kind: type, spec: Spec) -> float:

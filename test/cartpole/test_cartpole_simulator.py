@@ -5,15 +5,15 @@ import pytest
 from pytest import approx
 
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.errors import UserError
 from polestep.settings import build
+from polestep.simulation.stops import SimulatorWithStops
 
 ODD = {"model.cart_mass": 1.3, "model.pole_mass": 0.4, "model.pole_length": 0.7}
 
 
 def simulator(values=None):
-    return CartPoleSimulator(build(CartPoleSimSettings, ODD | (values or {})))
+    return SimulatorWithStops(build(CartPoleSimSettings, ODD | (values or {})))
 
 
 def efforts(sim, periods):

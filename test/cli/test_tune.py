@@ -6,8 +6,9 @@ import pytest
 from polestep.cartpole import CartPole
 from polestep.cartpole.balance import Balance
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.cartpole.tuning import FALLS, HITS_END, RECOVERS, outcomes
+from polestep.cartpole.tuning import batch_law
 from polestep.cli import main
+from polestep.control.recovery import FALLS, HITS_END, RECOVERS, outcomes
 from polestep.numerics import lqr
 from support.loops import cartpole_loop, time_to_upright
 
@@ -35,10 +36,10 @@ def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsy
 
 def test_the_batch_verdicts_are_those_of_the_simulator_with_its_rail():
     starts = np.random.default_rng(0).uniform(-1, 1, (16, 4)) * (1.1, 0.7, 0, 2.5)
-    plant, balance = CartPoleSimSettings(), Balance(LqrSettings())
-    verdicts = outcomes(plant, balance, 200, starts, 8)
+    plant, law = CartPoleSimSettings(), batch_law(Balance(LqrSettings()), 200)
+    verdicts = outcomes(plant, law, starts, 8)
     assert set(verdicts) == {RECOVERS, HITS_END, FALLS}
     loops = (cartpole_loop({"initial_state": start, "swing_up": False}) for start in starts)
     assert list(verdicts == RECOVERS) == [time_to_upright(loop, 5) < 5 for loop in loops]
-    weak = outcomes(replace(plant, force_limit=3), balance, 200, starts, 8)
+    weak = outcomes(replace(plant, force_limit=3), law, starts, 8)
     assert (weak == RECOVERS).sum() < (verdicts == RECOVERS).sum()

@@ -8,11 +8,11 @@ from polestep.arm.controller import ArmController
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.control.feedback import Feedback
 from polestep.numerics.arrays import SECOND, wrap
 from polestep.settings import build
 from polestep.simulation.simulator import Simulator
+from polestep.simulation.stops import SimulatorWithStops
 from polestep.simulation.timeline import Timeline
 
 UPRIGHT = {"initial_state": [0.0, 0.05, 0.0, 0.0]}
@@ -46,7 +46,7 @@ class LockStep:
 
 def cartpole_loop(shared=None, plant_only=None):
     shared = shared or {}
-    simulator = CartPoleSimulator(build(CartPoleSimSettings, shared | (plant_only or {})))
+    simulator = SimulatorWithStops(build(CartPoleSimSettings, shared | (plant_only or {})))
     settings = build(LqrSettings, shared)
     return LockStep(simulator, Feedback(CartPoleController(settings), settings))
 

@@ -5,8 +5,8 @@ from polestep.arm.controller import ArmController
 from polestep.arm.model import Arm
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.arm.target import ArmTarget
-from polestep.config.share import shipped
 from polestep.rig import PageLayout, Rig, Topic
+from polestep.share import shipped
 
 RIG = Rig(
     name="arm",
@@ -29,6 +29,7 @@ RIG = Rig(
     },
     figures=figures.summary,
     page=PageLayout(
+        swept_joints=("shoulder",),
         panel=panel.panel,
         sends=("tip_target",),
         charts={

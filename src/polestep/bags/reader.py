@@ -149,7 +149,7 @@ class Bag(contextlib.ExitStack):
         """Return the first rig whose joints were all found on a topic."""
         for rig in [*self._rig_named_beside(topic), *known_rigs(self._own)]:
             names = {self._renamed.get(joint, joint) for joint in rig.joints}
-            if names <= set(found) and self._renamed.keys() <= set(rig.joints):
+            if names and names <= set(found) and self._renamed.keys() <= set(rig.joints):
                 return rig
         return None
 
@@ -162,7 +162,7 @@ class Bag(contextlib.ExitStack):
         return []
 
     def _no_rig(self, found: dict[str, list[str]]) -> str:
-        rigs = known_rigs(self._own)
+        rigs = [rig for rig in known_rigs(self._own) if rig.joints]
         names = ", ".join(rig.name for rig in rigs)
         lines = [f"{self.path} holds no joint_states of a known rig ({names})."]
         lines.append("Its topics:" if self._kinds else "It has no topics at all.")

@@ -12,8 +12,8 @@ from polestep.biped.settings import (
     PhysicsSettings,
     RobotSettings,
 )
-from polestep.config.share import shipped
 from polestep.rig import PageLayout, Rig, Topic
+from polestep.share import shipped
 
 
 def _leg_chart(side: str) -> dict[str, str]:

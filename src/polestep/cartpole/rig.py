@@ -3,10 +3,10 @@
 from polestep.cartpole import figures, panel
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.cartpole.target import CartTarget
-from polestep.config.share import shipped
 from polestep.rig import PageLayout, Rig, Topic
+from polestep.share import shipped
+from polestep.simulation.stops import SimulatorWithStops
 
 RIG = Rig(
     name="cartpole",
@@ -14,7 +14,7 @@ RIG = Rig(
     nodes={"cartpole_sim": CartPoleSimSettings, "cartpole_lqr": LqrSettings},
     plant="cartpole_sim",
     controller="cartpole_lqr",
-    make_simulator=CartPoleSimulator,
+    make_simulator=SimulatorWithStops,
     make_controller=CartPoleController,
     make_target=CartTarget,
     urdf=shipped("urdf/cartpole.urdf.xacro"),
@@ -33,6 +33,7 @@ RIG = Rig(
             "Force (N)": {"force": "effort/cart"},
         },
         view=(0.16, -1, 0.2),
+        swept_joints=("pole",),
         hidden_links=("board",),  # it is there only so that a click in RViz hits something
     ),
 )

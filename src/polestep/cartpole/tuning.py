@@ -5,38 +5,27 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polestep.cartpole.balance import LOST_ANGLE, Balance
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.model import rod_length
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.control.closed_loop import ClosedLoop
+from polestep.control.recovery import RECOVERS, BatchLaw, RecoveryMap, outcomes
 from polestep.numerics.arrays import Array, clip
+from polestep.numerics.riccati import Design, continuous_poles
 from polestep.simulation.simulator import Diverged
+from polestep.simulation.stops import SimulatorWithStops
 
-RECOVERS, HITS_END, FALLS, UNSETTLED = range(4)
 GRID = 81
 SETTLED = 0.01  # m, rad, m/s and rad/s
-
-
-@dataclass(frozen=True, eq=False)
-class RecoveryMap:
-    """`outcomes[i, j]` is for `others[i]` and `angles[j]`, with the rest of the state at zero."""
-
-    angles: Array
-    others: Array
-    outcomes: NDArray[np.int_]
 
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
     """The design and its trials. A row of `response` is x, θ, ẋ, θ̇ and the force."""
 
-    gain: Array
-    poles: NDArray[np.complex128]  # in the z-plane
-    continuous_poles: NDArray[np.complex128]  # ln(z) / dt, slowest first
+    design: Design
     step: float
     times: Array
     response: Array
@@ -51,9 +40,9 @@ class Tuning:
 
     @property
     def widest_lean(self) -> float:
-        """The largest angle that it recovers from, at rest in the middle of the track."""
+        """The most degrees that it recovers from, at rest in the middle of the track."""
         saved = self.by_spin.outcomes[GRID // 2] == RECOVERS
-        return float(self.by_spin.angles[saved].max(initial=0.0))
+        return float(self.by_spin.across[saved].max(initial=0.0))
 
 
 def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
@@ -61,11 +50,10 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
     control = replace(control, swing_up=False)
     controller = CartPoleController(control)
     balance = controller.balance
-    poles = balance.design.poles
-    continuous = np.sort_complex(np.log(poles + 1e-300) * control.rate)[::-1]
-    seconds = clip(-7 / continuous[0].real, 5.0, 40.0)
+    law = batch_law(balance, control.rate)
+    seconds = clip(-7 / continuous_poles(balance.design, control.rate)[0].real, 5.0, 40.0)
     controller.target.go_near(min(0.5, plant.track_limit / 2))
-    simulator = CartPoleSimulator(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
+    simulator = SimulatorWithStops(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
     loop, rows = ClosedLoop(simulator, control), []
     with contextlib.suppress(Diverged):
         for _ in range(round(seconds * plant.rate)):
@@ -75,51 +63,29 @@ def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
     span = np.linspace(-1, 1, GRID)
     spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / rod_length(plant.model))
 
-    def chart(index: int, extent: float) -> RecoveryMap:
+    def chart(index: int, extent: float, label: str) -> RecoveryMap:
         starts = np.zeros((GRID, GRID, 4))
         starts[..., 1], starts[..., index] = np.meshgrid(LOST_ANGLE * span, extent * span)
         # The loop is symmetric, so half the starts tell the rest.
-        half = outcomes(
-            plant, balance, control.rate, starts.reshape(-1, 4)[: GRID**2 // 2 + 1], seconds
-        )
+        half = outcomes(plant, law, starts.reshape(-1, 4)[: GRID**2 // 2 + 1], seconds)
         whole = np.concatenate([half, half[-2::-1]]).reshape(GRID, GRID)
-        return RecoveryMap(LOST_ANGLE * span, extent * span, whole)
+        return RecoveryMap(np.degrees(LOST_ANGLE * span), extent * span, whole, ("pole (°)", label))
 
     return Tuning(
-        balance.design.gain[0],
-        poles,
-        continuous,
+        balance.design,
         controller.target.cart,
         np.arange(1, len(response) + 1) / plant.rate,
         response,
-        chart(3, spin),
-        chart(0, 0.99 * plant.track_limit),
+        chart(3, spin, "pole's rate (rad/s)"),
+        chart(0, 0.99 * plant.track_limit, "cart (m)"),
     )
 
 
-def outcomes(
-    plant: CartPoleSimSettings, balance: Balance, rate: float, starts: Array, seconds: float
-) -> NDArray[np.int_]:
-    """Say what becomes of each start, with exact sensors and no delay."""
-    substeps = math.ceil(100 / rate)  # of 10 ms at most
-    result = np.full(len(starts), UNSETTLED)
-    open_cases, states = np.arange(len(starts)), starts
-    for _ in range(round(seconds * rate)):
-        force = balance.force(states.T, clip=np.clip).clip(-plant.force_limit, plant.force_limit)
-        forces = np.repeat(force[:, None], substeps, axis=1)
-        states = plant.model.rollout(states, forces, 1 / (rate * substeps))[:, -1]
-        size = np.abs(states)
-        verdicts = np.select(
-            [
-                size[:, 0] >= plant.track_limit,
-                ~(size[:, 1] < LOST_ANGLE),
-                size.max(axis=1) < SETTLED,
-            ],
-            [HITS_END, FALLS, RECOVERS],
-            UNSETTLED,
-        )
-        result[open_cases] = verdicts
-        open_cases, states = open_cases[verdicts == UNSETTLED], states[verdicts == UNSETTLED]
-        if not len(states):
-            break
-    return result
+def batch_law(balance: Balance, rate: float) -> BatchLaw:
+    """Return the LQR law for many states at once."""
+    return BatchLaw(
+        efforts=lambda states: balance.force(states.T, clip=np.clip)[:, None],
+        has_fallen=lambda states: ~(np.abs(states[:, 1]) < LOST_ANGLE),
+        has_settled=lambda states: np.abs(states).max(axis=1) < SETTLED,
+        rate=rate,
+    )

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from polestep.config.share import shipped
 from polestep.errors import UserError
 from polestep.optional import require_linux
+from polestep.share import shipped
 
 COMMANDS = {
     "demo": "run a rig, with no ROS installation needed",

@@ -62,6 +62,14 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change one key, for every node or, as NODE.KEY, for one; may be repeated",
     )
+    parser.add_argument(
+        "--urdf",
+        dest="set",
+        action="append",
+        type="urdf={}".format,
+        metavar="FILE",
+        help="the mechanism: a URDF, a xacro, or a shipped one's name",
+    )
 
 
 def check_output(path: Path | None, *suffixes: str) -> None:

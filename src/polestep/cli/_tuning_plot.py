@@ -1,13 +1,13 @@
 """Draw the page of `polestep tune`."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
-from polestep.cartpole.tuning import Tuning
+from polestep.control.recovery import RecoveryMap
+from polestep.numerics.arrays import Array
 
 _OUTCOMES = {
     "recovers": "#3b8bd6",
@@ -17,30 +17,48 @@ _OUTCOMES = {
 }
 
 
-def draw_tuning(tuning: Tuning, title: str, force_limit: float, path: Path) -> None:
-    """Save the step response above the two maps of starts."""
-    figure = Figure(figsize=(10, 7), dpi=100, constrained_layout=True)
-    figure.suptitle(title, fontweight="bold")
+class Curve(NamedTuple):
+    """One signal of a run."""
+
+    label: str
+    values: Array
+    wanted: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningPage:
+    """All that is printed and drawn."""
+
+    title: str
+    lines: list[str]
+    run_title: str
+    times: Array
+    curves: list[Curve]
+    maps_title: str
+    maps: list[RecoveryMap]
+
+
+def draw_tuning(page: TuningPage, path: Path) -> None:
+    """Save the run above the maps of starts."""
+    from matplotlib.colors import ListedColormap
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    width = max(10, 2.8 * len(page.curves))
+    figure = Figure(figsize=(width, 7), dpi=100, constrained_layout=True)
+    figure.suptitle(page.title, fontweight="bold")
     top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=(2, 3)))
-    top.suptitle(f"A {tuning.step:g} m step in cart_target", fontsize=11)
-    x, theta, _, _, force = tuning.response.T
-    curves = {
-        "cart (m)": x,
-        "pole (°)": np.degrees(theta),
-        f"force (N, limit {force_limit:g})": force,
-    }
-    for axes, (label, values) in zip(top.subplots(1, 3), curves.items(), strict=True):
-        axes.axhline(tuning.step if values is x else 0, color="0.6", linestyle="--", linewidth=1)
-        axes.plot(tuning.times, values, color=_OUTCOMES["recovers"])
-        axes.set(xlabel="time (s)", ylabel=label, xlim=(0, tuning.times[-1]))
+    top.suptitle(page.run_title, fontsize=11)
+    for axes, curve in zip(top.subplots(1, len(page.curves)), page.curves, strict=True):
+        axes.axhline(curve.wanted, color="0.6", linestyle="--", linewidth=1)
+        axes.plot(page.times, curve.values, color=_OUTCOMES["recovers"])
+        axes.set(xlabel="time (s)", ylabel=curve.label, xlim=(0, page.times[-1]))
         axes.grid(alpha=0.25)
-    bottom.suptitle("Starts that the LQR law recovers from, with the cart at rest", fontsize=11)
-    maps = {"pole's rate (rad/s)": tuning.by_spin, "cart (m)": tuning.by_position}
+    bottom.suptitle(page.maps_title, fontsize=11)
     colours = ListedColormap(list(_OUTCOMES.values()))
-    for axes, (label, chart) in zip(bottom.subplots(1, 2), maps.items(), strict=True):
-        angles = np.degrees(chart.angles)
-        axes.pcolormesh(angles, chart.others, chart.outcomes, cmap=colours, vmin=-0.5, vmax=3.5)
-        axes.set(xlabel="pole (°)", ylabel=label)
+    for axes, chart in zip(np.ravel(bottom.subplots(1, len(page.maps))), page.maps, strict=True):
+        axes.pcolormesh(chart.across, chart.up, chart.outcomes, cmap=colours, vmin=-0.5, vmax=3.5)
+        axes.set(xlabel=chart.labels[0], ylabel=chart.labels[1])
     keys = [Patch(color=colour, label=label) for label, colour in _OUTCOMES.items()]
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
     figure.savefig(path, format="png")

@@ -1,18 +1,23 @@
 """Judge your own equations of motion: the function in FILE that gives the accelerations.
 
 FILE is executed, with your rights, so check only files that you trust. The exit code is 0 for right
-equations (in any convention that is named), 1 for wrong ones, and 2 for a file that cannot be run.
+equations, 1 for wrong ones, and 2 for a file that cannot be run. Those of the cart-pole and the arm
+are right in any convention that is named. Those of a URDF must have its zeros and signs.
 """
 
 import argparse
+import shlex
+from functools import partial
 from pathlib import Path
 
 from polestep.arm import checking as arm
 from polestep.cartpole import checking as cartpole
+from polestep.cli._machine import add_machine_arguments, named_mechanism
 from polestep.equations import swing
-from polestep.equations.process import CheckRequest, check_file
+from polestep.equations.process import CheckRequest, check_file, rig_judge
 from polestep.equations.report import report
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, printable, suggest
+from polestep.mechanism.checking import UrdfCheck
 from polestep.optional import require
 
 CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
@@ -20,7 +25,7 @@ PICTURES = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rig", choices=CHECKS)
+    add_machine_arguments(parser, CHECKS)
     file = parser.add_argument(
         "file", metavar="FILE", help="a Python file, which is executed; or FILE.py:FUNCTION"
     )
@@ -52,27 +57,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    rig, (file, function) = CHECKS[args.rig], _file_and_function(args.file)
+    model, (file, function) = named_mechanism(args, CHECKS), _file_and_function(args.file)
+    rig = UrdfCheck(model) if model else CHECKS[args.rig]
+    command = printable(shlex.join(["polestep", "check", args.rig]))
     if args.template:
         file = file or Path(f"my_{rig.name}.py")
         if file.exists():
             raise UserError(f"{file} exists already. Give the starter file another name.")
         file.write_text(rig.template(), encoding="utf-8")
-        print(
-            f"Wrote {file}. Fill in its two equations, then give it to: polestep check {rig.name}"
-        )
+        print(f"Wrote {file}. Fill in its equations, then give it to: {command}")
         return 0
     if file is None:
-        raise UserError(f"name the file first, as in: polestep check {rig.name} FILE.py --plot")
+        raise UserError(f"name the file first, as in: {command} FILE.py --plot")
     if not file.is_file():
         raise UserError(f"{file} is not a file. To write a starter file, add --template.")
     if not 0 < args.timeout <= 3600:
         raise UserError(f"--timeout is {args.timeout:g}, but must be above 0 and at most 3600 s")
     picture = None if args.plot is None else _picture(Path(args.plot or f"{file.stem}_energy.png"))
     if args.zero and args.zero not in rig.zeros:
-        raise UserError(f"--zero is {args.zero}; {suggest(args.zero, rig.zeros)}")
+        advice = (
+            "a URDF states its own, so leave it out" if model else suggest(args.zero, rig.zeros)
+        )
+        raise UserError(f"--zero is {args.zero}; {advice}")
     request = CheckRequest(file.resolve(), function, args.zero or "", args.timeout, bool(picture))
-    found = check_file(rig, request)
+    make_judge = rig.make_judge if isinstance(rig, UrdfCheck) else partial(rig_judge, rig.address)
+    found = check_file(make_judge, request)
     print(report(rig, found, str(file)))
     if picture and found.swings:
         swing.plot(found.swings, picture)

@@ -1,13 +1,16 @@
-"""Derive a rig's equations of motion from the positions of its masses, by Lagrange's method."""
+"""Derive the equations of motion of a rig or a URDF, by Lagrange's method."""
 
 import argparse
 
+from polestep.cli._machine import add_machine_arguments, named_mechanism
 from polestep.errors import UserError
 from polestep.optional import require
 
+_RIGS = ("cartpole", "arm")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("rig", choices=("cartpole", "arm"))
+    add_machine_arguments(parser, _RIGS)
     parser.add_argument(
         "--absolute", action="store_true", help="take both of the arm's angles from the horizontal"
     )
@@ -26,16 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.absolute and args.rig != "arm":
-        raise UserError("--absolute is for the arm. The cart-pole has one angle, so leave it out.")
+        raise UserError("--absolute is for the arm alone, so leave it out.")
     require("polestep derive", "sympy")
     from polestep.arm import derivation as arm
     from polestep.cartpole import derivation as cartpole
     from polestep.equations import lagrange, render
+    from polestep.mechanism.derivation import derivation
 
+    write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
+    if model := named_mechanism(args, _RIGS):  # which has whatever friction its URDF has
+        print(write(*derivation(model, for_python=args.python)))
+        return 0
     if args.rig == "arm":
         rig = arm.symbolic_model(absolute=args.absolute, full=args.full)
     else:
         rig = cartpole.symbolic_model(full=args.full)
-    write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
     print(write(rig, lagrange.derive(rig, friction=args.friction or args.full)))
     return 0

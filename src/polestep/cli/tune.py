@@ -3,62 +3,132 @@
 import argparse
 import math
 from pathlib import Path
+from typing import Any
 
-from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
+import numpy as np
+
 from polestep.cartpole.tuning import tune
-from polestep.cli._options import add_config_options
-from polestep.config.loader import load_config
-from polestep.errors import UserError
+from polestep.cli._options import add_config_options, check_output
+from polestep.cli._tuning_plot import Curve, TuningPage, draw_tuning
+from polestep.config.loader import Config, load_config
+from polestep.errors import printable
+from polestep.mechanism.regulator import Weights
+from polestep.mechanism.target import goal_regulator
+from polestep.mechanism.tuning import Trials
+from polestep.numerics.riccati import Design, continuous_poles
 from polestep.optional import require
+from polestep.rigs import find_rig
+from polestep.runs.experiment import make_experiment
+from polestep.runs.simulate import run_experiment
+
+_SWING_TIME = 30.0  # in units of 1 / ω, for a swing and its catch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep tune`."""
-    parser.add_argument("rig", choices=["cartpole"])
-    parser.add_argument("--q", nargs="+", metavar="W", help="the four weights of x, θ, ẋ and θ̇")
-    parser.add_argument("--r", metavar="W", help="the weight of the force")
+    add = parser.add_argument
+    add("rig", choices=_PAGES)
+    add("--q", nargs="+", metavar="W", help="the weight of each position, and then each velocity")
+    add("--r", metavar="W", help="the weight of the effort; for several motors, W,W")
     add_config_options(parser)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("tune.png"),
-        help="the picture (default: tune.png)",
-    )
+    add("-o", "--output", type=Path, default="tune.png", help="the picture (default: tune.png)")
 
 
 def run(args: argparse.Namespace) -> int:
     """Design, try and draw."""
     require("Drawing", "matplotlib")
-    from polestep.cli._tuning_plot import draw_tuning
-
-    if args.output.suffix.lower() != ".png":
-        raise UserError(f"{args.output}: the picture is a PNG; end its name in .png")
+    check_output(args.output, ".png")
+    rig = find_rig(args.rig)
     if args.q:
         weights = " ".join(args.q).strip("[]").replace(",", " ").split()
-        args.set.append(f"cartpole_lqr.q=[{', '.join(weights)}]")
+        args.set.append(f"{rig.controller}.q=[{', '.join(weights)}]")
     if args.r:
-        args.set.append(f"cartpole_lqr.r={args.r}")
-    config = load_config("cartpole", args.params, args.set)
-    plant = config.settings("cartpole_sim", CartPoleSimSettings)
-    control = config.settings("cartpole_lqr", LqrSettings)
-    result = tune(plant, control)
-
-    title = (
-        f"q = [{', '.join(f'{w:g}' for w in control.q)}], r = {control.r:g}, {control.rate:g} Hz"
-    )
-    settling = result.settling_time
-    x, _, _, _, force = abs(result.response).max(axis=0)
-    print(title)
-    print(f"gain          [{', '.join(f'{k:.3f}' for k in result.gain)}]  (u = -gain @ x)")
-    print(f"poles, z      {'  '.join(f'{p:.4f}' for p in result.poles[::-1])}")
-    print(f"poles, 1/s    {'  '.join(f'{p:.2f}' for p in result.continuous_poles)}")
-    print(
-        f"{result.step:g} m step    "
-        + (f"settles in {settling:.2f} s" if settling else "does not settle")
-        + f", overshoot {max(0, x / result.step - 1):.0%}, peak force {force:.1f} N"
-    )
-    print(f"recovers from {math.degrees(result.widest_lean):.0f}° at rest in mid-track")
-    draw_tuning(result, title, plant.force_limit, args.output)
+        is_list = rig.from_settings and "," in args.r
+        args.set.append(f"{rig.controller}.r={f'[{args.r}]' if is_list else args.r}")
+    page = _PAGES[args.rig](load_config(rig, args.params, args.set))
+    print(printable("\n".join([page.title, *page.lines])))
+    draw_tuning(page, args.output)
     print(f"Wrote {args.output}")
     return 0
+
+
+def _cartpole(config: Config) -> TuningPage:
+    plant, control = config.plant_settings(), config.controller_settings()
+    result = tune(plant, control)
+    x, theta, _, _, force = result.response.T
+    settling, overshoot = result.settling_time, max(0, abs(x).max() / result.step - 1)
+    lines = [
+        *_design_lines(result.design, control.rate),
+        f"{result.step:g} m step    "
+        + (f"settles in {settling:.2f} s" if settling else "does not settle")
+        + f", overshoot {overshoot:.0%}, peak force {abs(force).max():.1f} N",
+        f"recovers from {result.widest_lean:.0f}° at rest in mid-track",
+    ]
+    curves = [
+        Curve("cart (m)", x, result.step),
+        Curve("pole (°)", np.degrees(theta)),
+        Curve(f"force (N, limit {plant.force_limit:g})", force),
+    ]
+    return TuningPage(
+        title=_title(control),
+        lines=lines,
+        run_title=f"A {result.step:g} m step in cart_target",
+        times=result.times,
+        curves=curves,
+        maps_title="Starts that the LQR law recovers from, with the cart at rest",
+        maps=[result.by_spin, result.by_position],
+    )
+
+
+def _mechanism(config: Config) -> TuningPage:
+    rig, plant, control = config.rig, config.plant_settings(), config.controller_settings()
+    machine = control.machine
+    goal = goal_regulator(machine, control.first_target, Weights(control.q, control.r))
+    trials = Trials(plant, machine, goal)
+    widest = trials.widest_offsets()
+    for seconds in np.array([1, 3]) * _SWING_TIME / machine.omega:  # weak motors take longer
+        if (swing := run_experiment(make_experiment(config, seconds, (), ()), None)).settled:
+            break
+    settled_at, curves, offsets = swing.figures["settled_at"], [], []
+    for index, (joint, turns) in enumerate(zip(rig.joints, machine.turns, strict=True)):
+        scale, unit = (180 / math.pi, "°") if turns else (1.0, " m")
+        wanted = machine.nearest_turn(goal.pose, swing.state[-1])[index]
+        label = f"{joint} ({unit.strip()})"
+        curves.append(Curve(label, scale * swing.state[:, index], scale * wanted))
+        offsets.append(f"{scale * widest[index]:.2g}{unit} of {joint}")
+    for motor, limit, effort in zip(rig.motors, plant.effort_limits, swing.effort.T, strict=True):
+        unit = rig.units([motor], "N·m", "N")
+        curves.append(Curve(f"effort on {motor} ({unit}, limit {limit:g})", effort))
+    peaks = ", ".join(f"{peak:.3g}" for peak in np.abs(swing.effort).max(axis=0))
+    outcome = f"settles in {settled_at:.2f} s" if swing.settled else "does not settle"
+    lines = [
+        *_design_lines(goal.design, control.rate),
+        f"swing-up      {outcome}, peak effort {peaks}",
+        f"recovers from {', or '.join(offsets)}, at rest",
+    ]
+    return TuningPage(
+        title=f"{rig.title}: {_title(control)}",
+        lines=lines,
+        run_title="From initial_state to the goal",
+        times=swing.time,
+        curves=curves,
+        maps_title="Offsets from the goal that the LQR law recovers from",
+        maps=trials.maps(widest),
+    )
+
+
+def _title(control: Any) -> str:
+    q, r = (", ".join(f"{weight:g}" for weight in np.ravel(w)) for w in (control.q, control.r))
+    return f"q = [{q}], r = {r}, {control.rate:g} Hz"
+
+
+def _design_lines(design: Design, rate: float) -> list[str]:
+    gain = "; ".join(", ".join(f"{k:.3f}" for k in row) for row in design.gain)
+    return [
+        f"gain          [{gain}]  (u = -gain @ x)",
+        f"poles, z      {'  '.join(f'{p:.4f}' for p in design.poles[::-1])}",
+        f"poles, 1/s    {'  '.join(f'{p:.2f}' for p in continuous_poles(design, rate))}",
+    ]
+
+
+_PAGES = {"cartpole": _cartpole, "mechanism": _mechanism}

@@ -1,7 +1,7 @@
-"""Describe a user's rig in its `rig_config`, so that its bags and topics explain themselves.
+"""Describe a user's machine in its `rig_config`, so that its bags and topics explain themselves.
 
-The page and the report can then show it without the user's module, and so without running code
-that a stranger's bag names.
+The page and the report can then show it without the user's module or xacro, and so without running
+code that a stranger's bag names.
 """
 
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ class DescribedPlant(Settings):
 
     rate: float = setting(200.0, "States a second", "Hz", low=1, high=2000)
     effort_limits: tuple[float, ...] = setting((), "Largest effort of each motor", low=0)
+    real_time_factor: float = setting(1.0, "Simulated seconds a second", low=0, live=True)
 
 
 def describe(rig: Rig, plant: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from polestep.config.share import shipped
+from polestep.share import shipped
 
 _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
 # Fast DDS 2 reads the first of each pair, and Fast DDS 3 the second.

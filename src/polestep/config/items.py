@@ -1,7 +1,9 @@
 """One value from a parameter file or an override, and the keys that a rig's nodes take."""
 
+import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from polestep.config.web import WebSettings
@@ -49,6 +51,22 @@ def resembles_our_key(rig: Rig, key: str) -> bool:
 def shared_first(items: Iterable[GivenValue]) -> list[GivenValue]:
     """Order one source's items so that a key for one node wins over a shared key."""
     return sorted(items, key=lambda item: bool(item.node))
+
+
+def with_full_paths(
+    rig: Rig, items: Iterable[GivenValue], folder: Path = Path()
+) -> list[GivenValue]:
+    """Make each path to a file absolute. Look in `folder` first, and then in the current one."""
+    of_files = {key for cls in rig.nodes.values() for key, s in specs(cls).items() if s.is_file}
+
+    def full(item: GivenValue) -> GivenValue:
+        if item.key in of_files and item.node in ("", *rig.nodes):
+            for path in (folder / str(item.value), Path(str(item.value))):
+                if os.path.isfile(path) and path.suffix:  # noqa: PTH113
+                    return item._replace(value=str(path.resolve()))
+        return item
+
+    return list(map(full, items))
 
 
 def checked(rig: Rig, item: GivenValue) -> GivenValue:

@@ -23,6 +23,7 @@ from polestep.config.items import (
     resembles_our_key,
     schemas,
     shared_first,
+    with_full_paths,
 )
 from polestep.config.sections import SECTION, file_items, report_other_nodes
 from polestep.errors import UserError, one_line
@@ -115,10 +116,9 @@ class Config:
         """Like `with_overrides`, for values whose keys are `KEY` or `NODE.KEY`."""
         nodes = {*schemas(self.rig), *(item.node for item in self.items if item.node)}
         added = shared_first(_addressed(self.rig, item, nodes, any_node) for item in values)
-        config = Config(self.rig, (*self.items, *added))
-        for node, schema in schemas(self.rig).items():
-            config.settings(node, schema)
-        return config
+        config = Config(self.rig, (*self.items, *with_full_paths(self.rig, added)))
+        settings = {node: config.settings(node, cls) for node, cls in schemas(self.rig).items()}
+        return Config(self.rig.fitted(settings), config.items)
 
 
 def load_config(
@@ -129,12 +129,13 @@ def load_config(
     namespace: str = "",
     defaults: Mapping[str, Any] | None = None,
     inherited: Sequence[Inherited] = (),
+    values: Iterable[GivenValue] = (),
     any_node: bool = False,
 ) -> Config:
     """Load and check a rig's settings.
 
     From weakest to strongest, the sources are the shipped file, `defaults`, `inherited`,
-    `params_file` and `overrides`. See `Config.with_overrides` for `any_node`.
+    `params_file`, `overrides` and `values`. See `Config.with_overrides` for `any_node`.
     """
     if isinstance(rig, str):
         rig = find_rig(rig)
@@ -147,14 +148,16 @@ def load_config(
             _log.warning(one_line(f"{params_file} is empty, so the shipped values are used."))
         from_file = file_items(rig, entries, str(params_file), namespace)
         report_other_nodes(rig, from_file)
-        items += from_file
-    return Config(rig, tuple(items)).with_overrides(overrides, any_node)
+        items += with_full_paths(rig, from_file, params_file.parent)
+    given = [*map(_override, overrides), *values]
+    return Config(rig, tuple(items)).with_values(given, any_node)
 
 
-def config_from_text(text: str, own: Rig | None = None) -> Config:
+def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False) -> Config:
     """Read back what `Config.text` wrote, as found on `rig_config`.
 
     A user's rig is never imported from here. Unless it is `own`, it is known by its description.
+    So is a rig whose machine is in a file that the text names, unless the text `is_trusted`.
     """
     entries = parse_yaml(text, "rig_config")
     sections: dict[str, dict[str, Any]] = {}
@@ -162,11 +165,11 @@ def config_from_text(text: str, own: Rig | None = None) -> Config:
         node, key = entry.keys[0].rpartition("/")[2], ".".join(entry.keys[2:])
         sections.setdefault(node, {})[key] = entry.value
     record = sections.get(saved.RECORD, {})
-    if "address" not in record:
-        rig = _shipped_rig(record.get("rig"), sections)
-    elif own and own.name == record.get("rig"):
-        rig = own
+    if record.get("address"):
+        rig = own if own and own.name == record.get("rig") else None
     else:
+        rig = _shipped_rig(record.get("rig"), sections)
+    if not rig or (rig.from_settings and not is_trusted):
         rig = described_rig(record)
         values = sections.get(rig.plant, {}) | record
         config = Config(
@@ -174,7 +177,8 @@ def config_from_text(text: str, own: Rig | None = None) -> Config:
         )
         config.plant_settings()
         return config
-    return Config(rig, (*_shipped_items(rig), *file_items(rig, entries, "rig_config")))
+    config = Config(rig, (*_shipped_items(rig), *file_items(rig, entries, "rig_config")))
+    return config.with_values(()) if rig.from_settings else config
 
 
 def _shipped_rig(name: object, nodes: Iterable[str]) -> Rig:
@@ -200,7 +204,8 @@ def _shipped_items(rig: Rig) -> tuple[GivenValue, ...]:
 def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenValue]:
     """Keys that are not ours are passed over, since launch itself gives them to every node."""
     if isinstance(source, str):
-        return file_items(rig, read_yaml(Path(source)), source, namespace, inherited=True)
+        items = file_items(rig, read_yaml(Path(source)), source, namespace, inherited=True)
+        return with_full_paths(rig, items, Path(source).parent)
     key, value = source
     item = GivenValue("", key, value, f"the parent launch file's parameter {key}")
     return [checked(rig, item)] if key in known_keys(rig) else []

@@ -114,6 +114,8 @@ def plan(
     )
     if rig.address:
         build_urdf(config)  # which checks it
+    if rig.make_controller and has_controller and not file:
+        rig.make_controller(config.controller_settings())  # which refuses what it cannot control
     if physics:
         config = _with_physics(config, namespace)
     left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)

@@ -6,10 +6,14 @@ import re
 import tempfile
 from pathlib import Path
 
-from polestep.config.share import shipped
-from polestep.config.urdf import root_link
 from polestep.errors import UserError, one_line
 from polestep.rig import Rig
+from polestep.share import shipped
+from polestep.urdf.elements import root_link
+from polestep.urdf.shapes import Shapes
+
+_DISTANCE = 1.7  # times the size of what the robot can sweep
+_YAW = 4.45  # rad: from the front, and a little from the left
 
 
 def rviz_file(rig: Rig, urdf: str, namespace: str, chosen: str = "") -> Path:
@@ -27,6 +31,8 @@ def rviz_file(rig: Rig, urdf: str, namespace: str, chosen: str = "") -> Path:
     if path.is_file():
         return path
     text = rviz_text(rig.rviz or shipped("config/any_rig.rviz"), namespace, root_link(urdf))
+    if not rig.rviz:
+        text = _framing(text, urdf)
     try:
         path.write_text(text, encoding="utf-8")
     except OSError as error:
@@ -46,3 +52,15 @@ def rviz_text(path: Path, namespace: str, fixed_frame: str = "") -> str:
         return text
     text = re.sub(r"((?:Fixed|Target|Reference) Frame: )(?=\w)", rf"\g<1>{namespace}/", text)
     return text.replace('TF Prefix: ""', f'TF Prefix: "{namespace}"')
+
+
+def _framing(text: str, urdf: str) -> str:
+    """Aim the camera at all that the robot can sweep."""
+    low, high, yaw = Shapes(urdf).reach()
+    x, y, z = (low + high) / 2
+    view = {
+        "Distance": f"{_DISTANCE * max(*(high - low), 0.05):.3f}",
+        "Focal Point": f"{{X: {x:.3f}, Y: {y:.3f}, Z: {z:.3f}}}",
+        "Yaw": f"{_YAW + yaw:.2f}",
+    }
+    return re.sub(f"({'|'.join(view)}): .*", lambda line: f"{line[1]}: {view[line[1]]}", text)

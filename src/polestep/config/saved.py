@@ -27,7 +27,7 @@ Sections = Mapping[str, Mapping[str, Any]]  # by node, and then by dotted key
 def record(rig: Rig, settings: Mapping[str, Settings]) -> dict[str, Any]:
     """Return the section that names the rig, and repeats each node's derived values."""
     section: dict[str, Any] = {"rig": rig.name}
-    if rig.address:
+    if rig.address or rig.from_settings:
         section |= describe(rig, settings[rig.plant])
     for node, node_settings in settings.items():
         values = flatten(node_settings)
@@ -80,6 +80,8 @@ def _as_they_would_be_derived(
 
 
 def _same_numbers(first: Any, second: Any) -> bool:
+    if isinstance(first, list) and first == second:  # which may be names
+        return True
     try:
         a, b = (np.array(math.nan if v is None else v, dtype=float) for v in (first, second))
     except ValueError:

@@ -1,47 +1,26 @@
 """Expand a rig's xacro with its settings. Each dotted key is an argument: `$(arg model.l1)`."""
 
-import re
 from typing import Any
-from xml.etree import ElementTree
-from xml.parsers.expat import ExpatError
 
 from polestep.config.loader import Config
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError
 from polestep.rig import Rig
+from polestep.urdf.files import expand_xacro
 
 
 def build_urdf(config: Config, fixed_base: bool = False) -> str:
     """Return the URDF's text, or raise UserError. `fixed_base` holds a walking robot in place."""
-    import xacro
-
     rig = config.rig
+    if rig.make_urdf:
+        return rig.make_urdf(config.plant_settings())
     if not rig.urdf:
         raise UserError(
-            f"The {rig.name} is not a shipped rig, and its robot_description is missing."
+            f"The {rig.name} has no shipped URDF, and its robot_description is missing."
         )
     values = config.parameters(rig.physics or rig.plant) | {"fixed_base": fixed_base}
-    try:
-        document = xacro.process_file(
-            str(rig.urdf), mappings={key: str(value) for key, value in values.items()}
-        )
-    except (xacro.XacroException, ExpatError) as error:
-        advice = ""
-        if missing := re.search(r"substitution argument (\S+)", str(error)):
-            advice = f"; {suggest(missing[1], values)}"
-        raise UserError(f"{rig.urdf}: {error}{advice}") from None
+    document = expand_xacro(rig.urdf, {key: str(value) for key, value in values.items()})
     _check_joints(rig, document)
     return str(document.documentElement.toprettyxml(indent="  "))
-
-
-def root_link(urdf: str) -> str:
-    """Return the link that is no joint's child, or nothing if the text is no URDF."""
-    try:
-        robot = ElementTree.fromstring(urdf)
-    except ElementTree.ParseError:
-        return ""
-    children = {child.get("link") for child in robot.iterfind("joint/child")}
-    links = (link.get("name", "") for link in robot.iterfind("link"))
-    return next((link for link in links if link not in children), "")
 
 
 def _check_joints(rig: Rig, document: Any) -> None:

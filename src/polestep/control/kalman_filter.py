@@ -15,13 +15,12 @@ import numpy as np
 from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Array, Efforts, State, wrap
 from polestep.numerics.riccati import discretize, kalman
-from polestep.numerics.runge_kutta import Equations
+from polestep.numerics.runge_kutta import stable_substeps
 from polestep.simulation.plant import fast_step
 from polestep.simulation.sensor import Reading, encoder_steps
 
 # No sensor is taken to be better than this, in m or rad, and in m/s or rad/s.
 POSITION_FLOOR, VELOCITY_FLOOR = 1e-4, 1e-2
-_MOST_SUBSTEPS = 50
 
 
 def noise_model(settings: FeedbackSettings) -> tuple[Array, Array, Array]:
@@ -45,17 +44,6 @@ def _gains(settings: FeedbackSettings) -> dict[int, Array]:
     }
 
 
-def _friction_rate(equations: Equations, joints: int) -> float:
-    """Return the trace of M⁻¹ B at the pose 0: how fast friction stops the joints, in 1/s."""
-    speed, zeros = 1e-6, [0.0] * joints
-    at_rest = equations(*zeros, *zeros, *zeros)
-    rate = 0.0
-    for joint, velocities in enumerate((speed * np.eye(joints)).tolist()):
-        moving = equations(*zeros, *velocities, *zeros)
-        rate += (at_rest[joint] - moving[joint]) / speed
-    return abs(rate)
-
-
 class KalmanFilter:
     """Holds no state of its own. `gains` has an L for each length of reading."""
 
@@ -67,11 +55,7 @@ class KalmanFilter:
         self._turning = [
             i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
         ]
-        # RK4 is unstable on a step much longer than the time in which friction stops a joint.
-        needed = 1 + math.floor(
-            period * _friction_rate(plant.equations(math.sin, math.cos), joints)
-        )
-        self._substeps = min(needed, _MOST_SUBSTEPS)
+        self._substeps = stable_substeps(plant.equations(math.sin, math.cos), joints, period)
         self._dt = period / self._substeps
         self.gains = _gains(settings)
 

@@ -34,6 +34,11 @@ class FeedbackSettings(LoopSettings):
         high=1e4,
     )
 
+    @property
+    def first_target(self) -> tuple[float, ...]:
+        """Where the joints should be until they are sent elsewhere. The default is upright."""
+        return self.model.upright[: len(self.model.joints)]
+
     def filter_dynamics(self) -> Array:
         """Return the A of ẋ = A x that the filter's gain is designed on: joints that coast."""
         joints = len(self.model.joints)

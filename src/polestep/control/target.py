@@ -7,14 +7,14 @@ from polestep.numerics.arrays import State
 
 
 class Target:
-    """Starts upright, and stays where it is last aimed. A rig may refuse some, or move by itself.
+    """Stays where it is last aimed. A rig may refuse some targets, or move by itself.
 
     `positions` has one for each joint.
     """
 
     def __init__(self, settings: FeedbackSettings) -> None:
         self._joints = settings.model.joints
-        self.positions = settings.model.upright[: len(self._joints)]
+        self.positions = settings.first_target
 
     def check(self, positions: Mapping[str, float]) -> None:
         """Raise UserError unless these joints can be sent there."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polestep.equations.arguments import EFFORT
-from polestep.equations.signature import NoState, Signature, signatures
+from polestep.equations.signature import NoState, Signature, Size, signatures
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import located
 from polestep.errors import suggest
@@ -28,25 +28,27 @@ _HAS_EFFECTS = {
 
 
 def find_equations(
-    path: Path, values: Mapping[str, Any], wanted: str, motors: int
+    path: Path, values: Mapping[str, Any], wanted: str, size: Size
 ) -> list[list[Signature]]:
     """Return the ways to call each function that may be the equations, the likeliest first.
 
     `wanted` names one, or is empty. Raises CannotRun if there is none.
     """
     functions = dict(_functions(path, values, wanted))
+    if linear := _linear_model(values, 2 * size.joints):
+        functions["A and B"] = linear
     if wanted:
         named = [name for name in functions if wanted in (name, name.partition(".")[2])]
         if not named:
             raise located(
                 path, None, f"there is no function {wanted}; {suggest(wanted, functions)}"
             )
-        return [signatures(named[0], functions[named[0]], path, values, motors)]
+        return [signatures(named[0], functions[named[0]], path, values, size)]
     found, errors = [], []
     for name in sorted(functions, key=lambda name: not has_usual_name(name)):
         if _may_be_tried(name, functions[name]):
             try:
-                found.append(signatures(name, functions[name], path, values, motors))
+                found.append(signatures(name, functions[name], path, values, size))
             except CannotRun as error:
                 if has_usual_name(name) or not isinstance(error, NoState):
                     errors.append((name, error))
@@ -59,7 +61,7 @@ def find_equations(
     ):
         raise errors[0][1]
     if not found:
-        problem = "there is no function of a state that gives its rate or two accelerations"
+        problem = "there is no function of a state that gives its rate or the accelerations"
         raise located(path, None, f"{problem}. Name one as {path.name}:FUNCTION, or see --template")
     return found
 
@@ -89,8 +91,6 @@ def _functions(
             yield from _methods(name, value, values)
         elif callable(value) and (name == wanted or _is_written_near(value, path)):
             yield name, value
-    if linear := _linear_model(values):
-        yield "A and B", linear
 
 
 def _is_written_near(function: Any, path: Path) -> bool:
@@ -110,13 +110,14 @@ def _methods(name: str, cls: type, values: Mapping[str, Any]) -> Iterator[tuple[
                 yield f"{name}.{method}", getattr(instance, method)
 
 
-def _linear_model(values: Mapping[str, Any]) -> Function | None:
+def _linear_model(values: Mapping[str, Any], states: int) -> Function | None:
     """Take the matrices A and B, or a state-space object of python-control or SciPy."""
     pairs = [(values.get("A"), values.get("B"))]
     pairs += [(getattr(v, "A", None), getattr(v, "B", None)) for v in values.values()]
     for given_A, given_B in pairs:
         with contextlib.suppress(TypeError, ValueError):
-            A, B = np.array(given_A, float).reshape(4, 4), np.array(given_B, float).reshape(4, -1)
+            A = np.array(given_A, float).reshape(states, states)
+            B = np.array(given_B, float).reshape(states, -1)
             return lambda state, effort: A @ state + B @ effort
     return None
 

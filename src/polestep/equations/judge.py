@@ -141,9 +141,10 @@ def _swings(
 ) -> list[swing.Comparison]:
     """Compare the two without friction."""
     model = replace(spec.models[0], **{name: 0.0 for name in spec.optional if "friction" in name})
+    start = (*swing.START[:2], 0.0, 0.0)
 
     def energy_less_work(state: Vector, effort: Vector) -> float:
-        moved = (interpretation.ours(state) - interpretation.ours(swing.START))[: len(effort)]
+        moved = (interpretation.ours(state) - interpretation.ours(start))[: len(effort)]
         return interpretation.energy(state, model) - float(moved @ effort)
 
     return swing.compare(

@@ -6,7 +6,7 @@ expanded and then regrouped by a fixed rule instead.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sympy as sp
 from sympy.simplify.fu import TR8
@@ -24,6 +24,8 @@ class Step:
     equations: list[tuple[Expr, Expr]]
     function: str = ""
     returns: int = 1
+    notes: dict[Expr, str] = field(default_factory=dict)  # beside the equations, by left side
+    source: str = ""  # the function's body, in place of equations
 
 
 def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:

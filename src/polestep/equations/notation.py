@@ -45,6 +45,7 @@ class Notation:
     minus: str = "-"
     brackets: str = "({})"
     fraction: str = ""  # with none, a slash
+    scientific: str = "{}e{}"
 
     def __call__(self, value: Expr) -> str:
         """Write a sum of products."""
@@ -77,8 +78,14 @@ class Notation:
         if base.is_Add:
             text = self.brackets.format(self(base))
         else:
-            text = self.symbol(base.name) if base.is_Symbol else str(base)
+            text = self.symbol(base.name) if base.is_Symbol else self._number(base)
         return text if exponent == 1 else self.power(text, int(exponent))
+
+    def _number(self, value: Expr) -> str:
+        if not value.is_Float:
+            return str(value)
+        digits, _, exponent = repr(float(value)).partition("e")
+        return self.scientific.format(digits, int(exponent)) if exponent else digits
 
 
 def _signed(term: Expr) -> tuple[bool, list[Expr]]:
@@ -155,6 +162,7 @@ LATEX = Notation(
     power=lambda text, n: f"{text}^{n}",
     trig=_latex_function,
     fraction="\\frac{{{}}}{{{}}}",
+    scientific="{} \\cdot 10^{{{}}}",
 )
 PYTHON = Notation(
     symbol=lambda name: name.replace("(q)", "_of_q"),

@@ -4,7 +4,7 @@ import math
 import pkgutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from polestep.equations.arguments import file_values
 from polestep.equations.finding import find_equations
 from polestep.equations.own_constants import judge_own_constants
 from polestep.equations.report import Findings
-from polestep.equations.signature import MisplacedRows
+from polestep.equations.signature import MisplacedRows, Size
 from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import (
@@ -45,9 +45,17 @@ class CheckRequest(NamedTuple):
     swings: bool
 
 
-def check_file(spec: CheckSpec, request: CheckRequest) -> Findings:
-    """Return what was found, or raise CannotRun."""
-    results, end = run_apart(partial(_guarded_check, spec.address, request))
+Judge = Callable[[CheckRequest, dict[str, Any]], Findings]  # given the file's names
+
+
+def rig_judge(address: str) -> Judge:
+    """Return the judge for the CheckSpec at `module:NAME`."""
+    return partial(check_names, pkgutil.resolve_name(address))
+
+
+def check_file(make_judge: Callable[[], Judge], request: CheckRequest) -> Findings:
+    """Return what was found, or raise CannotRun. `make_judge` is pickled."""
+    results, end = run_apart(partial(_guarded_check, make_judge, request))
     if end:
         allowed = request.timeout * (IMPORT_TIME if math.isnan(end.progress) else 1)
         problem = still_running(allowed) if end.timed_out else end.problem
@@ -60,29 +68,35 @@ def check_file(spec: CheckSpec, request: CheckRequest) -> Findings:
 def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, Any]) -> Findings:
     """Judge the equations among a file's names, in this process. Raises CannotRun."""
     path, name = request.path, request.function or "accel"
+    ours = type(spec.models[0])
     if callable(names.get(name)):
         accel = UserFunction(spec, path, name, names[name])
         if accel.reads_the_model():
             refuse_borrowed_answers(
-                partial(accel, *trials.trials(spec)[0][trials.WHOLE]), spec, path
+                partial(accel, *trials.trials(spec)[0][trials.WHOLE]), ours, path
             )
             spec = judge.with_the_fields_that_it_reads(spec, accel)
             verdict = judge.judge(spec, accel, zero=request.zero, swings=request.swings)
             return judge.findings(spec, verdict, bool(request.zero))
     values = file_values(path, names)
     try:
-        functions = find_equations(path, values, request.function, len(spec.efforts))
+        functions = find_equations(path, values, request.function, Size(2, len(spec.efforts)))
     except MisplacedRows as error:
-        hint = "Return the rates in the order of the state."
-        return Findings("wrong", "", [("Wrong", str(error)), ("Hint", hint)], None, [])
-    refuse_borrowed_answers(partial(functions[0][0].result, np.ones(4), np.ones(2)), spec, path)
+        return misplaced(error)
+    refuse_borrowed_answers(partial(functions[0][0].result, np.ones(4), np.ones(2)), ours, path)
     return judge_own_constants(spec, functions, values, request.zero, request.swings)
 
 
+def misplaced(error: MisplacedRows) -> Findings:
+    """Return the verdict on a function whose rows are out of order."""
+    hint = "Return the rates in the order of the state."
+    return Findings("wrong", "", [("Wrong", str(error)), ("Hint", hint)], None, [])
+
+
 def _guarded_check(
-    address: str, request: CheckRequest, guard: Guard
+    make_judge: Callable[[], Judge], request: CheckRequest, guard: Guard
 ) -> Iterator[Findings | CannotRun]:
-    spec, path, timeout = pkgutil.resolve_name(address), request.path, request.timeout
+    judge_names, path, timeout = make_judge(), request.path, request.timeout
     sys.argv[:] = [str(path)]
     guard.allow(IMPORT_TIME * timeout)
     names, stopped = load(path, timeout)
@@ -96,7 +110,7 @@ def _guarded_check(
 
     before_each_call.append(limited)
     try:
-        found = check_names(spec, request, names)
+        found = judge_names(request, names)
         if stopped:  # as a script does that needs a window, or a package that is not here
             found.rows.append(
                 ("Note", f"The file stopped early, at {str(stopped).splitlines()[0]}")

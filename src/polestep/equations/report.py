@@ -1,10 +1,10 @@
 """Lay out what `polestep check` prints."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from polestep.equations.spec import CheckSpec
 from polestep.equations.swing import Comparison
 from polestep.errors import printable
 
@@ -36,7 +36,17 @@ class Findings(NamedTuple):
         return self.headline.startswith("right")
 
 
-def report(spec: CheckSpec, found: Findings, name: str) -> str:
+class Labels(Protocol):
+    """What to call each acceleration, and its unit."""
+
+    @property
+    def accelerations(self) -> Sequence[str]: ...
+
+    @property
+    def units(self) -> Sequence[str]: ...
+
+
+def report(spec: Labels, found: Findings, name: str) -> str:
     """Return the text about the file `name`."""
     lines = [f"{name}: {found.headline}", *textwrap.wrap(found.lead, _WIDTH), ""]
     earlier = ""

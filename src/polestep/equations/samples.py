@@ -17,7 +17,7 @@ from polestep.numerics.arrays import Array, Vector
 POSES = 32
 _CREEP = 1e-7  # of a velocity; at exactly 0, friction has any value that the author likes
 _USUAL_EFFORT, _SMALL_EFFORT, _HUGE_EFFORT = 10.0, 0.01, 1e5
-_ANY_STATE = (0.3, -0.7, 0.9, 0.5)
+_ANY_STATE = (0.3, -0.7, 0.9, 0.5, -0.4, 0.8, 0.2, -0.6)  # of which a state takes the first few
 
 
 class EffortRange(NamedTuple):
@@ -34,7 +34,7 @@ class Samples(NamedTuple):
     v: Array
     u: Array  # of the efforts that act
     at_rest: Array  # the accelerations with no velocity and no effort
-    by_effort: Array  # what each effort adds to them, as (effort, 2, pose)
+    by_effort: Array  # what each effort adds to them, as (effort, coordinate, pose)
     by_velocity: Array  # what the velocities add, apart from friction
     by_friction: Array
     at_zero: Array  # the accelerations at the state 0
@@ -43,11 +43,11 @@ class Samples(NamedTuple):
 
 def effort_ranges(signature: Signature) -> list[EffortRange]:
     """Return each effort that has an effect."""
-    count = signature.count(EFFORT)
-    idle = signature.result(_ANY_STATE, np.zeros(count))
+    count, state = signature.count(EFFORT), _ANY_STATE[: 2 * signature.joints]
+    idle = signature.result(state, np.zeros(count))
 
     def response(index: int, effort: float) -> float:
-        return math.dist(signature.result(_ANY_STATE, effort * np.eye(count)[index]), idle)
+        return math.dist(signature.result(state, effort * np.eye(count)[index]), idle)
 
     ranges = []
     for index in range(count):
@@ -68,7 +68,7 @@ class Sampler:
 
     def arguments(self, q: Vector, v: Vector, u: Vector) -> tuple[Array, Array]:
         """Return the state and the effort in the author's order."""
-        state, effort = np.zeros(4), np.zeros(self.signature.count(EFFORT))
+        state, effort = np.zeros(len(self.layout)), np.zeros(self.signature.count(EFFORT))
         state[list(self.layout)] = [*q, *v]
         effort[[each.place for each in self.efforts]] = u
         return state, effort
@@ -80,19 +80,19 @@ class Sampler:
 
     def samples(self) -> Samples:
         """Try seeded poses, some of them beyond a whole turn."""
-        random = np.random.default_rng(0)
+        random, joints = np.random.default_rng(0), self.signature.joints
 
         def either_sign(sizes: Array) -> Array:
             return np.asarray(sizes * random.choice((-1, 1), sizes.shape))
 
-        q = either_sign(random.uniform(0, np.linspace(1, 7, POSES), (2, POSES)))
-        v = either_sign(np.exp(random.uniform(math.log(0.2), math.log(8), (2, POSES))))
+        q = either_sign(random.uniform(0, np.linspace(1, 7, POSES), (joints, POSES)))
+        v = either_sign(np.exp(random.uniform(math.log(0.2), math.log(8), (joints, POSES))))
         largest = [min(_USUAL_EFFORT, 0.9 * each.clamp) for each in self.efforts]
         u = either_sign(random.uniform(0.2, 1, (POSES, len(largest))) * largest).T
         at_rest = self.halves(q, _CREEP * v, 0 * u)[0]
         by_effort = np.array(
             [self.halves(q, _CREEP * v, u * only[:, None])[0] - at_rest for only in np.eye(len(u))]
-        ).reshape(len(u), 2, POSES)
+        ).reshape(len(u), joints, POSES)
         moving, by_friction = self.halves(q, v, u)
         by_velocity = moving - at_rest - by_effort.sum(axis=0)
         at_zero = self.halves(0 * q[:, :1], _CREEP * v[:, :1], 0 * u[:, :1])[0]

@@ -26,15 +26,25 @@ from polestep.equations.arguments import (
     kind_of,
 )
 from polestep.equations.trials import CannotRun
-from polestep.equations.userfile import call_for_numbers
+from polestep.equations.userfile import COUNTS, call_for_numbers
 from polestep.numerics.arrays import Array, Vector
 
-Layout = tuple[int, int, int, int]  # where the state holds q1, q2, q̇1 and q̇2
+Layout = tuple[int, ...]  # where the state holds each position, and then each velocity
 
-_USUAL_LAYOUTS: tuple[Layout, ...] = ((0, 1, 2, 3), (0, 2, 1, 3), (2, 3, 0, 1), (1, 3, 0, 2))
-_PROBES = ((0.31, -0.47, 0.73, 0.19), (-0.23, 0.59, -0.37, 0.83))
+_PROBES = (  # of which a state takes the first few numbers
+    (0.31, -0.47, 0.73, 0.19, -0.61, 0.43, 0.89, -0.13),
+    (-0.23, 0.59, -0.37, 0.83, 0.29, -0.71, 0.17, 0.53),
+)
+_PROBE_EFFORTS = (0.11, -0.07, 0.05, 0.13)
 _MOST_SHAPED = 4  # arguments; a function with more takes plain numbers
 _ASSUMED_STEP = 0.01  # s
+
+
+class Size(NamedTuple):
+    """Of the machine whose equations are looked for."""
+
+    joints: int
+    motors: int
 
 
 class Argument(NamedTuple):
@@ -75,6 +85,7 @@ class Signature:
     name: str
     function: Callable[..., Any]
     path: Path
+    joints: int
     arguments: tuple[Argument, ...]
     layouts: tuple[Layout, ...] = ()  # those that are still possible
     returns_rate: bool = False  # of the whole state, and not the accelerations alone
@@ -114,33 +125,39 @@ class Signature:
                     by_name[argument.name] = value
             return self.function(*in_order, **by_name)
 
-        return call_for_numbers(call, self.name, self.path, sizes=(2, 4))
+        return call_for_numbers(call, self.name, self.path, self.joints, or_rate=True)
 
     def accelerations(self, state: Vector, effort: Vector, layout: Layout) -> Array:
-        """Return the two accelerations."""
+        """Return the accelerations."""
         result = self.result(state, effort)
         if self.euler_step:
             result = (result - state) / self.euler_step
-        return result[list(layout[2:])] if self.returns_rate else result
+        return result[list(layout[self.joints :])] if self.returns_rate else result
 
 
 def signatures(
-    name: str, function: Callable[..., Any], path: Path, values: Mapping[str, Any], motors: int
+    name: str, function: Callable[..., Any], path: Path, values: Mapping[str, Any], size: Size
 ) -> list[Signature]:
     """Return the calls that work, the likeliest first, or raise the likeliest one's CannotRun."""
     found: list[Signature] = []
     errors: list[CannotRun] = []
-    for arguments in _possible_arguments(function, values, motors):
+    for arguments in _possible_arguments(function, values, size):
         try:
-            found.append(_tried(Signature(name, function, path, arguments)))
+            found.append(_tried(Signature(name, function, path, size.joints, arguments)))
         except CannotRun as error:
             errors.append(error)
     if found:
         most = max(signature.count(STATE) for signature in found)
         return [signature for signature in found if signature.count(STATE) == most]
-    problem = f"{name} takes no state of two positions and two velocities; see --template"
+    problem = f"{name} takes no state of {_state_in_words(size.joints)}; see --template"
     no_state = NoState(f"{path.name}: {problem}")
     raise next((e for e in errors if isinstance(e, MisplacedRows)), [*errors, no_state][0])
+
+
+def _state_in_words(joints: int) -> str:
+    if joints == 1:
+        return "a position and a velocity"
+    return f"{COUNTS[joints]} positions and {COUNTS[joints]} velocities"
 
 
 @functools.cache
@@ -149,7 +166,7 @@ def _parameters(function: Callable[..., Any]) -> Mapping[str, Parameter]:
 
 
 def _possible_arguments(
-    function: Callable[..., Any], values: Mapping[str, Any], motors: int
+    function: Callable[..., Any], values: Mapping[str, Any], size: Size
 ) -> Iterator[tuple[Argument, ...]]:
     """Take an unknown name for a constant first, and then for a part of the state or an effort."""
     variadic = Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD
@@ -165,9 +182,9 @@ def _possible_arguments(
     choices = [[name for name in names if name != first] for names in (defined, unknown)]
     for constants in dict.fromkeys(map(tuple, (*choices, defined, []))):
         arguments = [_with_value(argument, constants, values) for argument in needed]
-        for shaped in _shapes(arguments, motors):
-            if with_roles := _with_roles(shaped):
-                yield with_roles + _global_efforts(function, with_roles)
+        for shaped in _shapes(arguments, size):
+            if with_roles := _with_roles(shaped, size.joints):
+                yield with_roles + _global_efforts(function, with_roles)[: size.joints]
 
 
 def _with_value(
@@ -181,12 +198,13 @@ def _with_value(
     return argument._replace(role="constant", value=value, is_assumed=not is_given)
 
 
-def _shapes(arguments: list[Argument], motors: int) -> Iterator[list[Argument]]:
+def _shapes(arguments: list[Argument], machine: Size) -> Iterator[list[Argument]]:
     """Yield each choice of shapes. Vectors are flat at first, and then columns."""
     open_ones = [argument for argument in arguments if argument.role in (STATE, EFFORT, UNKNOWN)]
-    effort_sizes = (0, 1, 2, 4) if motors == 1 else (2, 0, 1, 4)
-    sizes: list[tuple[int, ...]]
-    sizes = [effort_sizes if argument.role == EFFORT else (4, 2, 0, 1) for argument in open_ones]
+    joints, motors = machine
+    of_state = tuple(dict.fromkeys((2 * joints, joints, 0, 1)))
+    of_effort = tuple(dict.fromkeys((motors if motors > 1 else 0, 0, 1, joints, 2 * joints)))
+    sizes = [of_effort if argument.role == EFFORT else of_state for argument in open_ones]
     if len(open_ones) > _MOST_SHAPED:
         sizes = [(0,)] * len(open_ones)
     for tail in ((), (1,)):
@@ -199,22 +217,25 @@ def _shapes(arguments: list[Argument], motors: int) -> Iterator[list[Argument]]:
                 ]
 
 
-def _with_roles(arguments: list[Argument]) -> tuple[Argument, ...]:
+def _with_roles(arguments: list[Argument], joints: int) -> tuple[Argument, ...]:
     """Fill the state, and let the rest be efforts. Return nothing if these shapes do not fit."""
     open_ones = [argument for argument in arguments if argument.role in (STATE, EFFORT, UNKNOWN)]
     plain_numbers = all(not argument.shape for argument in open_ones)
-    room = 4 if not plain_numbers or len(open_ones) >= 4 else len(open_ones)
+    whole = 2 * joints
+    room = min(whole, len(open_ones)) if plain_numbers else whole
     state: list[Argument] = []
     for argument in sorted(open_ones, key=lambda argument: argument.role == EFFORT):
         # A lone `u` is the state, and so is the `u` of (a, b, u, v); the `u` of (θ, ω, u) is not.
-        may_be_state = argument.role != EFFORT or argument.size == 4 or len(open_ones) == room == 4
+        is_needed = argument.size == whole or len(open_ones) == room == whole
+        may_be_state = argument.role != EFFORT or is_needed
         if may_be_state and argument.size <= room - sum(taken.size for taken in state):
             state.append(argument)
     efforts = [argument for argument in open_ones if argument not in state]
-    is_whole = sum(taken.size for taken in state) == 4 or (plain_numbers and len(state) >= 2)
+    may_be_part = plain_numbers and joints == 2 and len(state) >= 2  # as x and ẋ need not appear
+    is_whole = sum(taken.size for taken in state) == whole or may_be_part
     if not is_whole or len({taken.size for taken in state}) > 1:
         return ()
-    if sum(effort.size for effort in efforts) > 2 or any(e.role == STATE for e in efforts):
+    if sum(effort.size for effort in efforts) > joints or any(e.role == STATE for e in efforts):
         return ()
     roles = {a.name: STATE for a in state} | {a.name: EFFORT for a in efforts}
     return tuple(a._replace(role=roles.get(a.name, a.role)) for a in arguments)
@@ -229,17 +250,15 @@ def _global_efforts(function: Any, arguments: Sequence[Argument]) -> tuple[Argum
         for name in function.__code__.co_names
         if kind_of(name) == EFFORT and is_number(function.__globals__.get(name))
     ]
-    return tuple(Argument(name, EFFORT, is_global=True) for name in sorted(names)[:2])
+    return tuple(Argument(name, EFFORT, is_global=True) for name in sorted(names))
 
 
 def _tried(signature: Signature) -> Signature:
     """Call it, and see what kind of result it gives. Raises CannotRun."""
-    efforts = (0.11, -0.07)
-    states, results = np.array(_PROBES), np.array([signature.result(x, efforts) for x in _PROBES])
-    if results.shape[1] == 2:
-        orders = itertools.permutations(range(4))
-        others = [(a, b, c, d) for a, b, c, d in orders if a < b and signature.count(STATE) < 4]
-        return replace(signature, layouts=tuple(dict.fromkeys([*_USUAL_LAYOUTS, *others])))
+    joints, states = signature.joints, np.array(_PROBES)[:, : 2 * signature.joints]
+    results = np.array([signature.result(state, _PROBE_EFFORTS) for state in states])
+    if results.shape[1] == joints:
+        return replace(signature, layouts=_possible_layouts(joints, signature.count(STATE)))
     if layout := _layout(results, states):
         return replace(signature, layouts=(layout,), returns_rate=True)
     for velocities in (states, results):  # Euler's step takes the old ones, or else the new ones
@@ -247,7 +266,7 @@ def _tried(signature: Signature) -> Signature:
         for step in ((results - states)[0, :, None] / moving).flat:
             if 1e-5 < step < 0.5 and (layout := _layout((results - states) / step, velocities)):
                 return replace(signature, layouts=(layout,), returns_rate=True, euler_step=step)
-    problem = f"{signature.path.name}: {signature.name} returns 4 numbers, but"
+    problem = f"{signature.path.name}: {signature.name} returns {2 * joints} numbers, but"
     if _repeats(results, states):
         raise MisplacedRows(f"{problem} a position's row does not hold that position's velocity")
     raise CannotRun(f"{problem} none of them repeats a velocity, as the rate of a state does")
@@ -255,12 +274,28 @@ def _tried(signature: Signature) -> Signature:
 
 def _repeats(rates: Array, states: Array) -> list[tuple[int, int]]:
     """Return each row of the rates that is a number of the state, with that number's place."""
-    pairs = itertools.product(range(4), repeat=2)
+    pairs = itertools.product(range(states.shape[1]), repeat=2)
     return [(i, j) for i, j in pairs if np.allclose(rates[:, i], states[:, j], rtol=1e-4, atol=0)]
 
 
 def _layout(rates: Array, states: Array) -> Layout | None:
-    for (q1, v1), (q2, v2) in itertools.combinations(_repeats(rates, states), 2):
-        if len({q1, v1, q2, v2}) == 4:
-            return q1, q2, v1, v2
+    size = states.shape[1]
+    for pairs in itertools.combinations(_repeats(rates, states), size // 2):
+        positions, velocities = zip(*pairs, strict=True)
+        if len({*positions, *velocities}) == size:
+            return (*positions, *velocities)
     return None
+
+
+def _possible_layouts(joints: int, numbers_taken: int) -> tuple[Layout, ...]:
+    """Return the usual ones first. A function that takes only a part of the state may have any."""
+    places = range(2 * joints)
+    halves = [(places[:joints], places[joints:]), (places[::2], places[1::2])]
+    usual = [(*q, *v) for q, v in halves] + [(*q, *v) for v, q in halves]
+    is_part = numbers_taken < len(places)
+    others = (
+        [order for order in itertools.permutations(places) if order[0] < order[1]]
+        if is_part
+        else []
+    )
+    return tuple(dict.fromkeys([*usual, *others]))

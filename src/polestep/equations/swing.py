@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from polestep.equations.trials import CannotRun
-from polestep.numerics.arrays import Array, Pair, State, Vector
-from polestep.numerics.runge_kutta import rk4_two_joints
+from polestep.numerics.arrays import Array, State, Vector
+from polestep.numerics.runge_kutta import rk4
 
 STEP = 0.005  # s
 STEPS = 600
-START = (0.3, 0.8, 0.0, 0.0)
+START = (0.3, 0.8, -0.5, 0.6)  # the first joints' positions
 RUNAWAY = 1e3  # a speed at which this step means nothing any more
 
 Accel = Callable[[Vector, Vector], Array]  # of a state and an effort
@@ -28,21 +28,25 @@ class Comparison:
 
 
 def compare(
-    theirs: Accel, right: Accel, energy_less_work: Callable[[State, Vector], float], effort: Vector
+    theirs: Accel,
+    right: Accel,
+    energy_less_work: Callable[[State, Vector], float],
+    effort: Vector,
+    joints: int = 2,
 ) -> list[Comparison]:
     """Run both from rest: once with no effort, and once with this constant one."""
 
     def run(equations: Accel, held: Vector) -> list[float]:
-        def f(q1: float, q2: float, v1: float, v2: float, *_: float) -> Pair:
-            first, second = equations((q1, q2, v1, v2), held).tolist()
-            return first, second
+        def f(*state_and_efforts: float) -> tuple[float, ...]:
+            return tuple(equations(state_and_efforts[: 2 * joints], held).tolist())
 
-        state: State = START
+        zeros = (0.0,) * joints
+        state: State = START[:joints] + zeros
         energies: list[float] = []
         while len(energies) <= STEPS and np.abs(state).max() < RUNAWAY:
             energies.append(energy_less_work(state, held))
             try:
-                state = rk4_two_joints(f, state, (0.0, 0.0), STEP)
+                state = rk4(f, state, zeros, STEP)
             except CannotRun:
                 break
         return energies

@@ -24,22 +24,15 @@ class RigidBody:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SymbolicModel:
-    """A rig in one choice of coordinates."""
+class Heading:
+    """What a derivation is of, and the symbols of its state and its efforts."""
 
     title: str
     about: tuple[str, ...]
-    q: tuple[Expr, Expr]
-    upright: tuple[Expr, Expr]
-    bodies: tuple[RigidBody, ...]
-    joints: tuple[Expr, Expr]  # how far each joint has moved; efforts and friction act on these
-    efforts: tuple[Expr, ...]  # of the first joints
-    friction: tuple[Expr, Expr]
-    coulomb: tuple[Expr, ...] = ()  # the size of each joint's, if there is any
-    fields: dict[Expr, str]  # symbol -> field of the model class
-    # Names for the groups of parameters in T and in U. Each replaces the parameter given with it.
-    inertias: dict[Expr, tuple[Expr, Expr]] = field(default_factory=dict)
-    weights: dict[Expr, tuple[Expr, Expr]] = field(default_factory=dict)
+    q: tuple[Expr, ...]
+    efforts: tuple[Expr, ...]
+    # symbol -> field of the model class. With none, generated Python holds its own constants.
+    fields: dict[Expr, str] = field(default_factory=dict)
 
     @property
     def q_dot(self) -> tuple[Expr, ...]:
@@ -48,6 +41,20 @@ class SymbolicModel:
     @property
     def q_ddot(self) -> tuple[Expr, ...]:
         return tuple(sp.Symbol(f"{q}_ddot") for q in self.q)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SymbolicModel(Heading):
+    """A rig of two joints in a plane, in one choice of coordinates. The first joints are driven."""
+
+    upright: tuple[Expr, Expr]
+    bodies: tuple[RigidBody, ...]
+    joints: tuple[Expr, Expr]  # how far each joint has moved; efforts and friction act on these
+    friction: tuple[Expr, Expr]
+    coulomb: tuple[Expr, ...] = ()  # the size of each joint's, if there is any
+    # Names for the groups of parameters in T and in U. Each replaces the parameter given with it.
+    inertias: dict[Expr, tuple[Expr, Expr]] = field(default_factory=dict)
+    weights: dict[Expr, tuple[Expr, Expr]] = field(default_factory=dict)
 
 
 g = sp.Symbol("g")

@@ -3,7 +3,7 @@
 import inspect
 import reprlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from types import FrameType
@@ -22,6 +22,7 @@ from polestep.usercode.interrupting import StillRunning, interrupted_after
 from polestep.usercode.loading import new_module, run_file
 
 LARGEST = 1e100  # beyond this, comparing answers would overflow
+COUNTS = ("no", "one", "two", "three", "four")
 _EVERY_PART = {"mass_matrix", "coriolis_matrix", "gravity_torque"}
 
 before_each_call: list[Callable[[], None]] = []  # a guarded process renews its time limit here
@@ -57,18 +58,20 @@ def load(path: Path, timeout: float | None = None) -> tuple[dict[str, Any], Cann
     return vars(module), None
 
 
-def call_for_numbers(call: Callable[[], Any], name: str, path: Path, sizes: Sequence[int]) -> Array:
-    """Return the finite numbers that a call of the user's function gives, or raise CannotRun."""
+def call_for_numbers(
+    call: Callable[[], Any], name: str, path: Path, joints: int, or_rate: bool = False
+) -> Array:
+    """Return the accelerations that a call gives, or perhaps the state's rate; or CannotRun."""
     result = _guarded(call, path)
     try:
-        return _numbers(result, sizes)
+        return _numbers(result, joints, or_rate)
     except ValueError as problem:
         raise located(path, return_line(call, path)[1], f"{name} returned {problem}") from None
 
 
-def refuse_borrowed_answers(call: Callable[[], Any], spec: CheckSpec, path: Path) -> None:
+def refuse_borrowed_answers(call: Callable[[], Any], ours: type[Plant], path: Path) -> None:
     """Raise CannotRun if a call gets its answer from our own model, which would always agree."""
-    our_files, used = {inspect.getfile(type(spec.models[0])), inspect.getfile(Plant)}, set()
+    our_files, used = {inspect.getfile(ours), inspect.getfile(Plant)}, set()
 
     def watch(frame: FrameType, event: str, _: Any) -> None:
         if event == "call" and frame.f_code.co_filename in our_files:
@@ -96,7 +99,7 @@ class UserFunction:
         """Return the two accelerations, or raise CannotRun."""
         try:
             return call_for_numbers(
-                lambda: self._call(state, effort, model), self._name, self._path, sizes=(2,)
+                lambda: self._call(state, effort, model), self._name, self._path, joints=2
             )
         except CannotRun as failure:
             arguments = "; ".join(self._spec.arguments(state, effort, model))
@@ -141,7 +144,7 @@ def _problem(error: BaseException) -> str:
     return problem_of(error)
 
 
-def _numbers(result: Any, sizes: Sequence[int]) -> Array:
+def _numbers(result: Any, joints: int, or_rate: bool) -> Array:
     """Take numbers in any container or nesting. Otherwise raise ValueError with what it is."""
     try:
         items = result if isinstance(result, list | tuple) else [result]
@@ -150,11 +153,13 @@ def _numbers(result: Any, sizes: Sequence[int]) -> Array:
             raise TypeError
         numbers = values.astype(complex)
     except Exception:
-        raise ValueError(f"{reprlib.repr(result)}, but must return two numbers") from None
-    if len(numbers) not in sizes:
+        wanted = "a number" if joints == 1 else f"{COUNTS[joints]} numbers"
+        raise ValueError(f"{reprlib.repr(result)}, but must return {wanted}") from None
+    if len(numbers) not in (joints, 2 * joints if or_rate else joints):
         count = "1 number" if len(numbers) == 1 else f"{len(numbers)} numbers"
-        other = ", or the rate of the state" if 4 in sizes else " alone"
-        raise ValueError(f"{count}, but must return the two accelerations{other}")
+        other = ", or the rate of the state" if or_rate else " alone"
+        wanted = "acceleration" if joints == 1 else f"{COUNTS[joints]} accelerations"
+        raise ValueError(f"{count}, but must return the {wanted}{other}")
     if not np.abs(numbers).max() < LARGEST:
         kind = "NaN" if np.isnan(numbers.real).any() else "an infinite value"
         raise ValueError(f"{kind}. Look for a division by zero, or the root of a negative number")

@@ -6,7 +6,6 @@ from visualization_msgs.msg import Marker
 
 from polestep.cartpole.rig import RIG
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.cartpole.simulator import CartPoleSimulator
 from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.main_loop import MainLoop
@@ -17,6 +16,7 @@ from polestep.ros.plant import Displays, PlantClock, PlantHealth
 from polestep.ros.process import run
 from polestep.ros.recorder_wait import RecorderWait
 from polestep.simulation.sensor import Reading
+from polestep.simulation.stops import SimulatorWithStops
 from polestep.simulation.timeline import Timeline
 
 FULL_FORCE = 0.6  # m of arrow at the force limit
@@ -27,7 +27,7 @@ class CartPoleSim(RigNode[CartPoleSimSettings]):
 
     def __init__(self) -> None:
         super().__init__("cartpole_sim", CartPoleSimSettings, RIG)
-        self._simulator = CartPoleSimulator(self.settings)
+        self._simulator = SimulatorWithStops(self.settings)
         self._joints = JointChannel(self, publishes="joint_states")
         self._stamps = PlantClock(self)
         self._displays = Displays(self, self._simulator, self._force_arrow)

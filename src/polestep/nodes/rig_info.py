@@ -31,7 +31,7 @@ class RigInfo(RigNode[InfoSettings]):
 
     def __init__(self) -> None:
         super().__init__("rig_info", InfoSettings)
-        config = config_from_text(self.settings.rig_config, named_rig())
+        config = config_from_text(self.settings.rig_config, named_rig(), is_trusted=True)
         texts = {"rig_config": self.settings.rig_config}
         if self.settings.describe:
             texts["robot_description"] = build_urdf(config)

@@ -1,4 +1,4 @@
-"""The two designs that solve a Riccati equation: the LQR gain and the steady Kalman gain."""
+"""The designs that solve a Riccati equation: LQR gains and the steady Kalman gain."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,11 @@ class Design:
 
     gain: Array
     poles: NDArray[np.complex128]
+
+
+def continuous_poles(design: Design, rate: float) -> NDArray[np.complex128]:
+    """Return ln(z) / dt for each pole of a sampled design, the slowest first."""
+    return np.sort_complex(np.log(design.poles + 1e-300) * rate)[::-1].astype(complex)
 
 
 def discretize(A: ArrayLike, B: ArrayLike, dt: float) -> tuple[Array, Array]:
@@ -54,6 +59,22 @@ def kalman(Ad: ArrayLike, C: ArrayLike, W: ArrayLike, V: ArrayLike) -> Design:
     dual, p = _solve(a, c, w, v, sampled=True, advice=advice)
     gain = np.linalg.solve(c.T @ p @ c + v, c.T @ p).T  # here c is Cᵀ
     return Design(gain.astype(float), dual.poles)
+
+
+def time_varying_lqr(Ad: Array, Bd: Array, Q: Array, R: Array) -> Array:
+    """Return a gain for each step of x' = Ad[k] x + Bd[k] u, from the end backwards.
+
+        K = (R + Bᵀ P B)⁻¹ Bᵀ P A        P ← Q + Kᵀ R K + (A − B K)ᵀ P (A − B K)
+
+    At the end, P is that of the LQR for the last step, as if that went on for ever.
+    """
+    P, gains = _solve(Ad[-1], Bd[-1], Q, R, sampled=True, advice="Check the last B")[1], []
+    for A, B in zip(Ad[::-1], Bd[::-1], strict=True):
+        K = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
+        loop = A - B @ K
+        P = Q + K.T @ R @ K + loop.T @ P @ loop
+        gains.append(K)
+    return np.array(gains[::-1])
 
 
 def _solve(

@@ -8,6 +8,7 @@ With the state x = (q, q̇) and its rate F(x) = (q̇, f), a step of length h is
 Each number may be a float, or a numpy array that holds it for many states.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ from polestep.numerics.arrays import State
 Equations = Callable[..., tuple[Any, ...]]
 Integrator = Callable[[Equations, Any, Any, float], State]
 Step = Callable[[State, Any, float], State]  # an Integrator that has its equations
+
+_MOST_SUBSTEPS = 50
 
 
 def rk4(f: Equations, state: Any, efforts: Any, dt: float) -> State:
@@ -61,3 +64,16 @@ def rk4_two_joints(f: Equations, state: Any, efforts: Any, dt: float) -> State:
 def fastest_rk4(joints: int) -> Integrator:
     """Return the step to use for this many joints."""
     return rk4_two_joints if joints == 2 else rk4
+
+
+def stable_substeps(f: Equations, joints: int, period: float) -> int:
+    """Return into how many steps to cut a period, so that friction does not make RK4 unstable.
+
+    With the friction B q̇, the trace of M⁻¹ B at the pose 0 is how fast the joints stop, in 1/s.
+    """
+    speed, zeros = 1e-6, [0.0] * joints
+    at_rest, rate = f(*zeros, *zeros, *zeros), 0.0
+    for joint in range(joints):
+        moving = f(*zeros, *(speed * (k == joint) for k in range(joints)), *zeros)
+        rate += (at_rest[joint] - moving[joint]) / speed
+    return min(1 + math.floor(period * abs(rate)), _MOST_SUBSTEPS)

@@ -2,7 +2,7 @@
 
 The function is run once on `Traced` numbers, which note each operation and do none. The notes are
 then written out as source and compiled. The result does the same operations in the same order, so
-it gives the same floats, but it spends no time on calls, loops and tuples.
+it gives the same floats, but it spends no time on calls, loops, tuples and repeated operations.
 """
 
 import math
@@ -43,52 +43,68 @@ class Traced:
 sin, cos = _operation("sin({0})"), _operation("cos({0})")
 
 
-def flattened(function: Callable[..., Sequence[Any]], *sizes: int | None) -> Callable[..., Any]:
-    """Return a function with the same results, for floats.
+class Program:
+    """The arithmetic of a function, as compiled source.
 
     `sizes` has the length of each argument, or None for a number. `function` must use this module's
     `sin` and `cos`. If it does anything but arithmetic, this raises what that raises.
     """
-    lines, arguments = [], list[Any]()
-    for index, size in enumerate(sizes):
-        if size is None:
-            arguments.append(Traced(f"x{index}"))
-        else:
-            arguments.append([Traced(f"x{index}_{k}") for k in range(size)])
-            lines.append(f"[{', '.join(item.pattern for item in arguments[-1])}] = x{index}")
-    results = function(*arguments)
-    lines += _statements(Traced(f"({'{}, ' * len(results)})", *results))
-    header = f"def flat({', '.join(f'x{index}' for index in range(len(sizes)))}):"
-    names: dict[str, Any] = {"sin": math.sin, "cos": math.cos, "inf": math.inf, "nan": math.nan}
-    exec("\n    ".join([header, *lines]), names)
-    flat: Callable[..., Any] = names["flat"]
-    return flat
+
+    def __init__(self, function: Callable[..., Sequence[Any]], sizes: Sequence[int | None]) -> None:
+        lines, arguments = [], list[Any]()
+        for index, size in enumerate(sizes):
+            if size is None:
+                arguments.append(Traced(f"x{index}"))
+            else:
+                arguments.append([Traced(f"x{index}_{k}") for k in range(size)])
+                lines.append(f"[{', '.join(item.pattern for item in arguments[-1])}] = x{index}")
+        results = function(*arguments)
+        lines += _statements(Traced(f"({'{}, ' * len(results)})", *results))
+        header = f"def flat({', '.join(f'x{index}' for index in range(len(sizes)))}):"
+        self._code = compile("\n    ".join([header, *lines]), "<traced>", "exec")
+
+    def with_functions(self, sin: Any = math.sin, cos: Any = math.cos) -> Callable[..., Any]:
+        """Return a function with the same results. With numpy's sin and cos it takes arrays."""
+        names: dict[str, Any] = {"sin": sin, "cos": cos, "inf": math.inf, "nan": math.nan}
+        exec(self._code, names)
+        flat: Callable[..., Any] = names["flat"]
+        return flat
+
+
+def flattened(function: Callable[..., Sequence[Any]], *sizes: int | None) -> Callable[..., Any]:
+    """Return the `Program` of a function, for floats."""
+    return Program(function, sizes).with_functions()
 
 
 def _statements(result: Traced) -> list[str]:
     """Return source that returns the result. A value that is used twice gets a variable."""
-    in_order, uses = _operands_first(result)
-    lines, source = list[str](), dict[int, str]()
-    for value in in_order:
-        operands = (source.get(id(x)) or f"({float(x)!r})" for x in value.operands)
-        source[id(value)] = text = value.pattern.format(*operands)
-        if value.operands and (uses[id(value)] > 1 or len(text) > _LONGEST_LINE):
-            source[id(value)] = f"v{len(lines)}"
+    steps = _distinct_steps(result)
+    uses = Counter(operand for _, *operands in steps for operand in operands)
+    lines, source = list[str](), list[str]()
+    for index, (pattern, *operands) in enumerate(steps):
+        text = pattern.format(*(source[x] if isinstance(x, int) else x for x in operands))
+        if operands and (uses[index] > 1 or len(text) > _LONGEST_LINE):
             lines.append(f"v{len(lines)} = {text}")
-    return [*lines, f"return {source[id(result)]}"]
+            text = f"v{len(lines) - 1}"
+        source.append(text)
+    return [*lines, f"return {source[-1]}"]
 
 
-def _operands_first(result: Traced) -> tuple[list[Traced], Counter[int]]:
-    """Return each value that the result needs, after its own operands, and its count of uses."""
-    in_order, uses, stack = [], Counter[int](), [(result, iter(result.operands))]
+def _distinct_steps(result: Traced) -> list[tuple[Any, ...]]:
+    """Return each operation that the result needs, once, and after its own operands.
+
+    A step is a pattern and its operands: the index of an earlier step, or a number's source.
+    """
+    steps: dict[tuple[Any, ...], int] = {}
+    index_of: dict[int, int] = {}  # by the id of a traced value
+    stack = [result]
     while stack:
-        value, operands = stack[-1]
-        for operand in operands:
-            uses[id(operand)] += 1
-            if isinstance(operand, Traced) and uses[id(operand)] == 1:
-                stack.append((operand, iter(operand.operands)))
-                break
-        else:
-            in_order.append(value)
-            stack.pop()
-    return in_order, uses
+        value = stack[-1]
+        if new := [x for x in value.operands if isinstance(x, Traced) and id(x) not in index_of]:
+            stack += reversed(new)
+            continue
+        operands = (
+            index_of[id(x)] if isinstance(x, Traced) else f"({float(x)!r})" for x in value.operands
+        )
+        index_of[id(stack.pop())] = steps.setdefault((value.pattern, *operands), len(steps))
+    return list(steps)

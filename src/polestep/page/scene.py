@@ -14,6 +14,7 @@ from polestep.page.live import TRUE_POSE, Point
 from polestep.page.markers import Markers
 from polestep.page.urdf_model import UrdfModel
 from polestep.rig import Rig
+from polestep.urdf.elements import rotation
 
 WORLD, MARKERS = "/world", "/world/markers"
 _FOV = math.radians(30)
@@ -51,11 +52,14 @@ class Scene:
         on_drag: Callable[[BallDragged], None],
     ) -> None:
         self._layout, self._robot, self._on_drag = rig.page, robot, on_drag
-        swept = rig.turning_joints[:1] if rig.page.swept_joints is None else rig.page.swept_joints
-        turned = [joint for joint in swept if joint in robot.values]
-        poses = (dict.fromkeys(turned, turn * math.pi / 2) for turn in range(4))
-        boxes = np.concatenate([robot.bounds(pose) for pose in poses])
-        low, high = boxes.min(axis=0), boxes.max(axis=0)
+        if rig.page.swept_joints is None:
+            low, high, yaw = robot.reach()
+        else:
+            turned = [joint for joint in rig.page.swept_joints if joint in robot.values]
+            poses = (dict.fromkeys(turned, turn * math.pi / 2) for turn in range(4))
+            boxes = np.concatenate([robot.bounds(pose) for pose in poses])
+            low, high, yaw = boxes.min(axis=0), boxes.max(axis=0), 0.0
+        self._view = rotation((0, 0, 1), yaw) @ rig.page.view
         self._size = float(np.max(high - low))
         standing = {"base_z": -low[2]} if "base_z" in robot.values else {}
         if standing:  # a floating base is at the origin, until odometry says otherwise
@@ -88,7 +92,7 @@ class Scene:
 
     def frame(self, camera: viser.CameraHandle, aspect: float) -> None:
         """Move a camera back until the whole rig just fits its picture."""
-        back = np.array(self._layout.view) / np.linalg.norm(self._layout.view)
+        back = self._view / np.linalg.norm(self._view)
         right = np.cross((0, 0, 1), back) / math.hypot(*back[:2])
         centre = self._corners.mean(axis=0)
         axes = np.array([right, np.cross(back, right), back])

@@ -16,6 +16,8 @@ import viser
 import yourdfpy
 
 from polestep.numerics.arrays import Array
+from polestep.urdf.files import find_mesh
+from polestep.urdf.shapes import Reach, Shapes
 
 _transforms: Any = trimesh.transformations
 
@@ -29,11 +31,18 @@ class UrdfModel:
     """`values` has the position of each joint that moves."""
 
     def __init__(self, text: str, hidden_links: Container[str] = ()) -> None:
-        description = yourdfpy.URDF.load(io.BytesIO(text.encode()), build_scene_graph=False).robot
+        description = yourdfpy.URDF.load(
+            io.BytesIO(text.encode()), build_scene_graph=False, load_meshes=False
+        ).robot
         for link in description.links:
-            if link.name in hidden_links:
-                link.visuals = []
-        self._urdf = yourdfpy.URDF(description)
+            shown = [] if link.name in hidden_links else link.visuals
+            link.visuals = [visual for visual in shown if _can_be_drawn(visual)]
+        for joint in description.joints:
+            joint.axis = joint.axis / (np.linalg.norm(joint.axis) or 1.0)
+        self._urdf = yourdfpy.URDF(
+            description, filename_handler=lambda fname: str(find_mesh(fname))
+        )
+        self._text, self._hidden_links = text, hidden_links
         self._above = {joint.child: joint for joint in description.joints}
         self.values = dict.fromkeys(self._urdf.actuated_joint_names, 0.0)
         self._frames: dict[str, viser.FrameHandle] = {}
@@ -44,6 +53,10 @@ class UrdfModel:
         corners = np.array(self._urdf.scene.bounds)
         self._urdf.update_cfg(self.values)
         return corners
+
+    def reach(self) -> Reach:
+        """Return the box that it sweeps within its joints' limits."""
+        return Shapes(self._text, self._hidden_links).reach()
 
     def add_to(self, scene: viser.SceneApi, root: str) -> None:
         """Build the nodes, with every joint at zero."""
@@ -65,8 +78,11 @@ class UrdfModel:
             mesh = urdf.scene.geometry[urdf.scene.graph[node][1]].copy()
             meshes[body].append(mesh.apply_transform(urdf.get_transform(node, body)))
         for body, parts in meshes.items():
-            whole: Any = trimesh.util.concatenate(parts)
-            scene.add_mesh_trimesh(f"{add_body(body)}/mesh", whole)
+            plain = [part for part in parts if part.visual.kind != "texture"]
+            textured = [part for part in parts if part.visual.kind == "texture"]
+            joined: list[Any] = [trimesh.util.concatenate(plain)] if plain else []
+            for index, mesh in enumerate(joined + textured):
+                scene.add_mesh_trimesh(f"{add_body(body)}/mesh{index or ''}", mesh)
 
     def move(self, values: Mapping[str, float]) -> None:
         """Send the joints that have changed."""
@@ -100,3 +116,8 @@ class UrdfModel:
         while link in self._above and self._above[link].name not in self.values:
             link = self._above[link].parent
         return link
+
+
+def _can_be_drawn(visual: Any) -> bool:
+    """A bag from another machine may name meshes that are not here."""
+    return not visual.geometry.mesh or bool(find_mesh(visual.geometry.mesh.filename))

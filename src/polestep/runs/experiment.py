@@ -32,23 +32,29 @@ class Experiment:
 
 
 def simulated_config(
-    rig: Rig | str, params: str | os.PathLike[str] | None, overrides: Sequence[str] = ()
+    rig: Rig | str,
+    params: str | os.PathLike[str] | None,
+    overrides: Sequence[str] = (),
+    settings: Any = None,
+    plant: Any = None,
 ) -> Config:
-    """Load the settings of a rig that is driven by efforts, or raise UserError."""
+    """Load the settings of a rig that is driven by efforts, or raise UserError.
+
+    `settings` and `plant` are those of `with_settings`.
+    """
     found = rig if isinstance(rig, Rig) else find_rig(str(rig))
     found.require_efforts()
     if found.address:
         try_out(found)
     if isinstance(params, Mapping):
         raise UserError("params is the path of a YAML file; give a dictionary as settings")
-    return load_config(found, None if params is None else Path(params).expanduser(), overrides)
+    path = None if params is None else Path(params).expanduser()
+    return load_config(found, path, overrides, values=_given_values(found, settings, plant))
 
 
 def with_settings(config: Config, settings: Any, plant: Any = None) -> Config:
     """Put `settings` on top for every node, and then `plant` for the plant alone."""
-    shared = _given("settings", {} if settings is None else settings, "")
-    hidden = _given("plant", {} if plant is None else plant, f"{config.rig.plant}.")
-    values = [*shared, *hidden]
+    values = _given_values(config.rig, settings, plant)
     return config.with_values(values) if values else config
 
 
@@ -79,6 +85,12 @@ def make_experiment(config: Config, seconds: Any, pushes: Any, targets: Any) -> 
     return Experiment(config, periods, **schedules)
 
 
+def _given_values(rig: Rig, settings: Any, plant: Any) -> list[GivenValue]:
+    shared = _given("settings", {} if settings is None else settings, "")
+    hidden = _given("plant", {} if plant is None else plant, f"{rig.plant}.")
+    return [*shared, *hidden]
+
+
 def _given(origin: str, values: Any, prefix: str) -> Iterator[GivenValue]:
     """Take dotted keys and nested dictionaries alike."""
     if not isinstance(values, Mapping):
@@ -87,7 +99,8 @@ def _given(origin: str, values: Any, prefix: str) -> Iterator[GivenValue]:
         if isinstance(value, Mapping):
             yield from _given(origin, value, f"{prefix}{key}.")
         else:
-            yield GivenValue("", f"{prefix}{key}", value, origin)
+            plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+            yield GivenValue("", f"{prefix}{key}", plain, origin)
 
 
 def _events(events: Any, joints: Sequence[str]) -> Iterator[tuple[float, dict[str, float]]]:

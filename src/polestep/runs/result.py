@@ -11,6 +11,7 @@ import numpy as np
 
 from polestep.bags.summarise import summarise
 from polestep.bags.table import write_csv
+from polestep.control.target import Target
 from polestep.figures.measures import settling_times
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Measure, Summary, duration, format_figures
@@ -141,9 +142,8 @@ class SimulatedRun:
 
     def _reference(self) -> Array:
         """Return each target at the time for which it was meant, which is a delay later."""
-        if not (
-            self._rig.figures or self._experiment.targets
-        ):  # no one has said what this rig is to do
+        has_a_task = self._rig.make_target is not Target or self._experiment.targets
+        if not has_a_task:
             return np.full_like(self.target, math.nan)
         delay = self._experiment.config.controller_settings().delay_periods
         earlier = (np.arange(len(self.time)) - delay).clip(min=0)

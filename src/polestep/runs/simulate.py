@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polestep.control.closed_loop import ClosedLoop
-from polestep.control.feedback import read_efforts
+from polestep.control.feedback import Controller, read_efforts
 from polestep.control.target import Target
 from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, Vector
@@ -19,7 +19,6 @@ from polestep.runs.experiment import (
     Experiment,
     make_experiment,
     simulated_config,
-    with_settings,
 )
 from polestep.runs.result import SimulatedRun
 from polestep.settings import read_number
@@ -57,7 +56,7 @@ def simulate(
 
     Bad input raises ValueError. So does a controller that fails, with its line and the time.
     """
-    config = with_settings(simulated_config(rig, params), settings, plant)
+    config = simulated_config(rig, params, settings=settings, plant=plant)
     experiment = make_experiment(config, seconds, pushes, targets)
     if isinstance(controller, str | os.PathLike):
         controller = controller_file(controller)
@@ -76,7 +75,8 @@ def run_experiment(
     """Simulate, or raise ControllerError. `before_each_call` is given the time."""
     config, pushes, targets = experiment.config, experiment.pushes, experiment.targets
     simulator, settings = _simulator(experiment, linear), config.controller_settings()
-    control, target = _controller(config.rig, settings, source)
+    ours = None if source is not None else _our_controller(config.rig, settings)
+    control, target = _controller(config.rig, settings, source, ours)
     loop = ClosedLoop(simulator, settings)
     is_linear = isinstance(simulator, LinearSimulator)
     table: list[float] = []
@@ -107,6 +107,8 @@ def run_experiment(
         cut_short = f"stops at {period / simulator.settings.rate:.3f} s; {reason}"
         if period < 2:
             raise UserError(f"The run {cut_short}") from None
+    if trouble := getattr(ours, "trouble", ""):
+        logging.getLogger("polestep").warning(f"{config.rig.controller}: {trouble}.")
     name = _name_of(source) + (", linear" if is_linear else "")
     rows = np.array(table).reshape(-1, 5 * len(config.rig.joints) + 2)
     return SimulatedRun(name, experiment, rows, is_linear, cut_short)
@@ -124,11 +126,16 @@ def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
     return LinearSimulator(plant, about)
 
 
+def _our_controller(rig: Rig, settings: Any) -> Controller:
+    assert rig.make_controller
+    return rig.make_controller(settings)
+
+
 def _controller(
-    rig: Rig, settings: Any, source: Source
+    rig: Rig, settings: Any, source: Source, ours: Controller | None
 ) -> tuple[Callable[[State, float], Efforts], Target]:
     """Return a function that gives checked efforts, and the target that it follows."""
-    if source is not None:
+    if ours is None:
         target = rig.make_target(settings)
         users = UserController(source, settings, target)
 
@@ -137,8 +144,6 @@ def _controller(
             return users.control(state, t)
 
         return follow_target if users.reads_target else users.control, target
-    assert rig.make_controller
-    ours = rig.make_controller(settings)
     followed = getattr(ours, "target", None)
     target = followed if isinstance(followed, Target) else rig.make_target(settings)
     return lambda state, t: read_efforts(ours.control(state, t), rig.motors), target

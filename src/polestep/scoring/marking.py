@@ -27,7 +27,7 @@ from polestep.usercode.process import SuddenEnd, run_apart
 
 # In time-outs: the first import of a file, and each simulated second after a head start.
 IMPORT_TIME, TIME_A_SECOND, HEAD_START = 4, 4, 2
-_OUR_OWN_WORK = 600.0  # s for the figures of the longest run
+_OUR_OWN_WORK = 600.0  # s for our controller, or for the figures of the longest run
 _HUNG = "it ran out of time. Look for an endless loop; if the code is only slow, raise --timeout"
 
 
@@ -116,8 +116,12 @@ def _guarded_run(
         time_left = began + (HEAD_START + TIME_A_SECOND * t) * timeout - time.monotonic()
         guard.allow(max(min(timeout, time_left), 1e-3))
 
-    watch(0.0)
-    run = run_experiment(experiment, path, before_each_call=watch)
+    if path:
+        watch(0.0)
+    else:  # ours may stop to plan
+        guard.note_progress(0.0)
+        guard.allow(_OUR_OWN_WORK)
+    run = run_experiment(experiment, path, before_each_call=watch if path else None)
     guard.allow(_OUR_OWN_WORK)
     return run
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from polestep.config.share import shipped
 from polestep.kondo.adapter import adapters, latency_timer
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import listing
+from polestep.share import shipped
 
 
 class Finding(NamedTuple):

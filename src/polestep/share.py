@@ -7,7 +7,7 @@ from polestep.errors import UserError
 
 def shipped(relative: str) -> Path:
     """Return the path of a shipped file, such as `config/arm.yaml`."""
-    for parent in Path(__file__).resolve().parents[2:]:
+    for parent in Path(__file__).resolve().parents[1:]:
         for root in (parent, parent / "share" / "polestep"):
             if (root / "package.xml").is_file() and (root / relative).exists():
                 return root / relative

@@ -1,0 +1,18 @@
+"""Any URDF, given as urdf:=FILE, swinging up. Add --show-args to list the arguments."""
+
+from launch import LaunchDescription
+from launch_ros.actions import Node
+
+from polestep.launching import Run, describe_rig
+
+
+def nodes(run: Run) -> list[Node]:
+    return [
+        Node(package="polestep", executable="mechanism_sim", **run.options("mechanism_sim")),
+        Node(package="polestep", executable="mechanism_lqr", **run.options("mechanism_lqr")),
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Add robot_state_publisher, RViz, the page and the recorder, as the arguments ask."""
+    return describe_rig("mechanism", nodes)

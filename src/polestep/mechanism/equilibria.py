@@ -1,0 +1,75 @@
+"""Find the poses in which a mechanism can rest by itself: where G(q) = ∂U/∂q is 0."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from polestep.mechanism.tree import Body
+from polestep.numerics.arrays import Array, wrap
+
+_QUARTER = math.pi / 2
+_NEWTON_STEPS, _LONGEST_STEP, _DIFFERENCE = 30, 0.5, 1e-6
+_BEYOND_A_LIMIT = 0.01  # rad, so that a limit of 3.14 counts as π
+
+
+def sample_poses(bodies: Sequence[Body]) -> Array:
+    """Return a row for each mix of quarter turns, and of a slider's ends and middle."""
+    choices = []
+    for body in bodies:
+        low, high = body.travel
+        if body.slides:
+            places = np.nan_to_num([0.0, low, high], posinf=1, neginf=-1).clip(-10, 10)
+        else:
+            places = _within_one_turn(_QUARTER * np.array([0, 2, 1, -1]), low, high)
+        choices.append(dict.fromkeys(np.clip(places, low, high).tolist()))
+    return np.array(list(itertools.product(*choices)))
+
+
+def equilibria(bodies: Sequence[Body], gravity: Callable[[Array], Array], driven: Any) -> Array:
+    """Return a row for each equilibrium within the limits, the nearest to zero first.
+
+    `gravity` gives G for rows of poses, and `driven` says which joints have a motor. A joint that
+    gravity always loads, as in a lift, has no equilibrium. As few as possible are then held near
+    0, and those with a motor first.
+    """
+    every = range(len(bodies))
+    subsets = [held for count in every for held in itertools.combinations(every, count)]
+    starts = sample_poses(bodies)
+    for held in sorted(subsets, key=lambda held: sum(not driven[joint] for joint in held)):
+        free = np.isin(every, held, invert=True)
+        if len(found := _newton(bodies, gravity, np.where(free, starts, starts[0]), free)):
+            return found[np.argsort(np.abs(found).sum(axis=1).round(6), kind="stable")]
+    return starts[:1]
+
+
+def _newton(
+    bodies: Sequence[Body], gravity: Callable[[Array], Array], q: Array, free: Any
+) -> Array:
+    """Move the free joints of each start to a zero of their G, and return those that get there."""
+    size = np.abs(gravity(q + 0.3)).max() or 1.0
+    for _ in range(_NEWTON_STEPS):
+        nudges = _DIFFERENCE * np.diag(free)
+        slopes = np.stack([gravity(q + d) - gravity(q - d) for d in nudges], axis=-1)
+        hessian = free[:, None] * slopes / (2 * _DIFFERENCE) / size
+        # The small damping leaves a joint on which U does not depend, such as a cart, where it is.
+        normal = hessian @ hessian + 1e-14 * np.eye(len(free))
+        step = np.linalg.solve(normal, hessian @ (free * gravity(q) / size)[..., None])[..., 0]
+        q = q - step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    low, high = np.transpose([body.travel for body in bodies])
+    turns = np.array([not body.slides for body in bodies])
+    q = np.where(turns, _within_one_turn(q, low, high), np.where(np.abs(q) < 1e-9, 0.0, q))
+    at_rest = (free * np.abs(gravity(q)) <= 1e-10 * size).all(axis=1)
+    inside = (np.abs(q - q.clip(low, high)) <= _BEYOND_A_LIMIT * turns).all(axis=1)
+    return np.asarray(q[at_rest & inside].clip(low, high))
+
+
+def _within_one_turn(q: Array, low: Any, high: Any) -> Array:
+    """Return the same angles in (−π, π] if the limits allow, and quarter turns exactly."""
+    quarters = np.round(q / _QUARTER)
+    is_quarter = np.abs(q - quarters * _QUARTER) < 1e-9
+    q = np.where(is_quarter, ((quarters + 1) % 4 - 1) * _QUARTER, wrap(q))
+    below, above = (np.maximum(gap - _BEYOND_A_LIMIT, 0) for gap in (low - q, q - high))
+    return np.asarray(q + math.tau * (np.ceil(below / math.tau) - np.ceil(above / math.tau)))

@@ -1,0 +1,34 @@
+"""The controller's state machine. An event that the table does not list changes nothing."""
+
+import enum
+
+
+class Phase(str, enum.Enum):
+    """Which law gives the efforts."""
+
+    SETTLING = "settling"  # the damper
+    PREPARING = "preparing to swing"  # LQR, where it rests, until it is calm and has a plan
+    SWINGING = "swinging"  # time-varying LQR, along the plan
+    BALANCING = "balancing"  # LQR, at the goal
+
+
+class PhaseEvent(enum.Enum):
+    """Something that the controller has noticed."""
+
+    NEAR_REST = enum.auto()
+    READY = enum.auto()
+    AT_GOAL = enum.auto()
+    NEW_GOAL = enum.auto()
+    LOST = enum.auto()
+
+
+PHASES = {
+    (Phase.SETTLING, PhaseEvent.NEAR_REST): Phase.PREPARING,
+    (Phase.PREPARING, PhaseEvent.READY): Phase.SWINGING,
+    (Phase.PREPARING, PhaseEvent.AT_GOAL): Phase.BALANCING,
+    (Phase.PREPARING, PhaseEvent.LOST): Phase.SETTLING,
+    (Phase.SWINGING, PhaseEvent.AT_GOAL): Phase.BALANCING,
+    (Phase.SWINGING, PhaseEvent.LOST): Phase.SETTLING,
+    (Phase.BALANCING, PhaseEvent.NEW_GOAL): Phase.PREPARING,
+    (Phase.BALANCING, PhaseEvent.LOST): Phase.SETTLING,
+}

@@ -1,0 +1,42 @@
+"""The rig of any URDF, as shared code sees it."""
+
+import re
+from typing import Any
+
+from polestep.mechanism.controller import MechanismController
+from polestep.mechanism.settings import MechanismLoop, MechanismLqrSettings, MechanismSimSettings
+from polestep.mechanism.simulator import MechanismSimulator
+from polestep.mechanism.target import MechanismTarget
+from polestep.rig import Rig
+from polestep.share import shipped
+from polestep.urdf.display import urdf_to_show
+from polestep.urdf.files import find_urdf, xacro_arguments
+
+
+def _from_settings(settings: MechanismLoop) -> dict[str, Any]:
+    model = settings.model
+    name = re.sub(r"[\W_]+", " ", model.name).strip()[:60]
+    lists = {key: getattr(model, key) for key in ("joints", "motors", "sliding_joints")}
+    return {"title": name[:1].upper() + name[1:] or "Mechanism", **lists}
+
+
+def _urdf(settings: MechanismLoop) -> str:
+    return urdf_to_show(find_urdf(settings.urdf), xacro_arguments(settings.xacro_args))
+
+
+RIG = Rig(
+    name="mechanism",
+    title="Mechanism",
+    nodes={"mechanism_sim": MechanismSimSettings, "mechanism_lqr": MechanismLqrSettings},
+    plant="mechanism_sim",
+    controller="mechanism_lqr",
+    from_settings=_from_settings,
+    make_urdf=_urdf,
+    make_simulator=MechanismSimulator,
+    make_controller=MechanismController,
+    make_target=MechanismTarget,
+    defaults=shipped("config/mechanism.yaml"),
+    scenarios=shipped("config/mechanism-scenarios.yaml"),
+    gym_name="Mechanism-v0",
+    options={"urdf": "A URDF or xacro file, or acrobot, pendubot, furuta or double_cartpole"},
+)

@@ -1,0 +1,83 @@
+"""A mechanism's controller: `joint_states` in, `joint_commands` and `joint_reference` out."""
+
+from sensor_msgs.msg import JointState
+
+from polestep.control.feedback import Feedback
+from polestep.mechanism.controller import MechanismController, at_once
+from polestep.mechanism.rig import RIG
+from polestep.mechanism.settings import MechanismLqrSettings
+from polestep.mechanism.target import MechanismTarget
+from polestep.ros.background import in_background
+from polestep.ros.controller import ControllerHealth
+from polestep.ros.controller_file import ControllerFile
+from polestep.ros.diagnostics import OK, WARN, Status
+from polestep.ros.joint_bytes import Layout
+from polestep.ros.joint_channel import JointChannel
+from polestep.ros.node import RigNode
+from polestep.ros.process import run
+from polestep.simulation.sensor import Reading
+
+
+class MechanismLqr(RigNode[MechanismLqrSettings]):
+    """Answers each state at once, and plans in another process. In lock-step it plans first.
+
+    With `--controller FILE`, that file takes the place of the LQR and the swing-up.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("mechanism_lqr", MechanismLqrSettings, RIG)
+        settings, joints = self.settings, self.settings.model.joints
+        self._target = MechanismTarget(settings)
+        self._law: MechanismController | ControllerFile
+        if file := ControllerFile.if_named(self, self._target):
+            self._law = file
+        else:
+            self._law = MechanismController(
+                settings, at_once if settings.lockstep else in_background
+            )
+            self._target = self._law.target
+        self._feedback = Feedback(self._law, settings)
+        self._health = ControllerHealth(self.diagnostics, self._feedback, settings.rate)
+        self._told = ""
+
+        self._joints = JointChannel(self, publishes="joint_commands")
+        self._references = self.create_publisher(JointState, "joint_reference", 10)
+        self._reference = Layout(joints, (len(joints), 0, 0))
+        self._joints.subscribe_to_states("joint_states", self._on_state)
+
+    def reconfigure(self, settings: MechanismLqrSettings) -> None:
+        """Take a new `goal`, `q` or `r`."""
+        if isinstance(self._law, MechanismController):
+            self._law.configure(settings)
+        else:
+            self._law.refuse_changes(settings, ("q", "r"))
+            self._target.positions = settings.first_target
+
+    def diagnose(self) -> Status:
+        """Give the phase and the gain."""
+        if not isinstance(law := self._law, MechanismController):
+            return self._health.status(law.status({}))
+        rows = (", ".join(f"{k:.6g}" for k in row) for row in law.goal.design.gain)
+        values: dict[str, object] = {"gain": f"[{'; '.join(rows)}]"}
+        return self._health.status(Status(WARN if law.trouble else OK, law.doing, values))
+
+    def _on_state(self, stamp: int, reading: Reading) -> None:
+        time = stamp or self.now()
+        self._joints.publish_command(stamp, self._feedback.answer(time, reading))
+        self._health.note_answer()
+        if self._references.get_subscription_count():
+            self._references.publish(self._reference.pack(time, self._target.positions))
+        if isinstance(self._law, MechanismController) and self._law.doing != self._told:
+            self._told = self._law.doing
+            self.diagnostics.publish()
+            if self._law.trouble:
+                self.get_logger().warning(self._law.trouble)
+
+
+def main() -> None:
+    """Run the node."""
+    run(MechanismLqr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+"""The simulated mechanism of a URDF: `joint_commands` and `disturbance` in, `joint_states` out.
+
+It is the general plant, whose topics and services are in `rig_sim.py`.
+"""
+
+from polestep.mechanism.rig import RIG
+from polestep.nodes.rig_sim import RigSim
+from polestep.ros.process import run
+
+
+def main() -> None:
+    """Run the node."""
+    run(lambda: RigSim(RIG))
+
+
+if __name__ == "__main__":
+    main()

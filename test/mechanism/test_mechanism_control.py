@@ -1,0 +1,170 @@
+"""The swing-up and the balance, on the shipped mechanisms and on others. All is simulation."""
+
+import math
+from concurrent.futures import Future
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep import simulate
+from polestep.cli import main
+from polestep.control.closed_loop import ClosedLoop
+from polestep.mechanism import Mechanism
+from polestep.mechanism.controller import MechanismController
+from polestep.mechanism.phases import Phase
+from polestep.mechanism.settings import MechanismLqrSettings, MechanismSimSettings
+from polestep.mechanism.simulator import MechanismSimulator
+from polestep.numerics import lqr
+from polestep.numerics.trajectory import Problem, optimise
+from support.mechanisms import SIZES, disturbed_swing, joint, link, robot, saved, varied
+
+
+def run(urdf, seconds, plant=None, pushes=(), targets=(), **settings):
+    settings["urdf"] = urdf
+    return simulate(
+        "mechanism", seconds=seconds, settings=settings, plant=plant, pushes=pushes, targets=targets
+    )
+
+
+def test_the_optimiser_finds_the_least_effort_move_of_a_mass():
+    """Its force falls in a straight line from 6 to −6, unless a bound cuts that off."""
+    steps, dt = 100, 0.01
+    A, B = np.array([[1, dt], [0, 1]]), np.array([[dt * dt / 2], [dt]])
+
+    def best_forces(limit):
+        high = np.tile([np.inf, np.inf, limit], (steps + 1, 1))
+        low = -high
+        low[0, :2] = high[0, :2] = 0, 0
+        low[-1, :2] = high[-1, :2] = 1, 0
+        zeros = np.zeros_like(low)
+        advance = lambda knots: knots @ np.hstack([A, B]).T  # noqa: E731
+        knots = optimise(Problem(advance, zeros + (0, 0, 1e-3), zeros, low, high), zeros)
+        return knots if knots is None else knots[:-1, 2]
+
+    assert best_forces(100) == approx(np.linspace(5.94, -5.94, steps), abs=0.02)
+    assert abs(best_forces(4.5)).max() == approx(4.5, abs=1e-4)
+    assert best_forces(3.9) is None  # a mass needs 4 to get there in time
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_it_is_up_within_4_s_and_holds_despite_errors_in_the_start_and_the_motor(name):
+    for seed in range(5):
+        assert disturbed_swing(name, seed).figures["settled_at"] < 4
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_other_masses_and_lengths_need_no_tuning(name):
+    assert run(name, 5, xacro_args=varied(name, seed=1)).settled
+
+
+@pytest.mark.parametrize(
+    ("name", "push"),
+    [
+        ("acrobot", {"shoulder": 3}),
+        ("pendubot", {"elbow": -3}),
+        ("furuta", {"pole": 0.1}),
+        ("double_cartpole", {"upper_pole": 0.5}),
+    ],
+)
+def test_after_a_knock_it_settles_and_swings_up_again(name, push):
+    knocked = run(name, 15, {"start": "upright"}, pushes=[(0.5, push)])
+    model = Mechanism.from_urdf(name)
+    lowest = min(map(model.potential_energy, knocked.state[::10]))
+    assert lowest == approx(model.potential_energy(model.hanging), rel=0.01)
+    assert knocked.settled and knocked.figures["energy_residual"] < 1e-3
+
+
+def test_a_weak_motor_and_a_short_rail_get_a_plan_within_them():
+    tight = run("cartpole", 10, xacro_args="track_limit:=0.3", effort_limits=4)
+    assert tight.settled
+    assert abs(tight.effort).max() < 0.75 * 4 and abs(tight.state[:, 0]).max() < 0.8 * 0.3
+
+
+def test_it_swings_up_through_an_encoder_a_delay_and_coulomb_friction():
+    sensor = {"encoder_counts": 4096, "positions_only": True}
+    assert run("double_cartpole", 5, sensor=sensor, command_delay=0.02).settled
+    assert run("pendubot", 5, xacro_args="friction:=0.1").settled
+
+
+def test_it_goes_from_goal_to_goal_without_falling():
+    moved = run("double_cartpole", 8, {"initial_state": [-0.4, 0, 0]}, targets=[(4, {"cart": 0.5})])
+    assert moved.settled and moved.state[[790, -1], 0] == approx([0, 0.5], abs=0.01)
+    assert abs(moved.state[:, 1:3]).max() < 0.3
+
+
+def test_motors_hold_a_goal_against_gravity_from_any_pose():
+    reached = run("arm", 5, {"initial_state": [2.0, -1.0]}, goal=[0.3, 0.9])
+    assert reached.state[-1] == approx([0.3, 0.9, 0, 0], abs=1e-3)
+    assert reached.effort[-1] == approx(Mechanism.from_urdf("arm").gravity_torque([0.3, 0.9]), 1e-3)
+
+
+def test_a_goal_that_is_typed_with_few_digits_is_the_equilibrium_beside_it():
+    assert run("pendubot", 5, goal=[0, 3.14]).state[-1, 1] % math.tau == approx(math.pi, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"goal": [1, 0]}, "no equilibrium: gravity puts 3.22 N·m on shoulder, which has no motor"),
+        ({"goal": [math.pi, 0, 1, 0]}, "must be at rest"),
+        ({"goal": [1, 2, 3]}, "needs the position of each of shoulder, elbow"),
+        ({"motors": []}, "no joint has a motor"),
+        ({"urdf": "double_cartpole", "goal": [2, 0, 0]}, "keep it within -1 to 1"),
+        ({"urdf": "pendubot", "goal": [1, -1], "effort_limits": 1}, "holding it takes 1.9 N·m"),
+        ({"urdf": "furuta", "gravity": 0}, "cannot be controlled"),
+    ],
+)
+def test_a_goal_that_cannot_be_held_gets_the_reason(settings, reason):
+    with pytest.raises(ValueError, match=reason):
+        simulate("mechanism", settings=settings)
+
+
+def test_two_equal_poles_on_one_cart_cannot_be_controlled_but_unequal_ones_can(tmp_path, capsys):
+    def two_poles(length):
+        cart = joint("cart", "base", "C", "prismatic", "1 0 0", effort=60, lower=-2, upper=2)
+        poles = joint("left", "C", "L"), joint("right", "C", "R")
+        links = link("C", 2), link("L", 0.3), link("R", 0.3, (0, 0, -length))
+        return saved(tmp_path, robot(cart, *poles, *links))
+
+    assert main(["demo", "mechanism", "--urdf", str(two_poles(0.3))]) == 2
+    assert "left and right can move in a way that the motor of cart" in capsys.readouterr().err
+    assert run(two_poles(0.7), 6).settled
+
+
+def test_with_no_way_up_it_stays_down_and_says_why(caplog, monkeypatch):
+    monkeypatch.setattr("polestep.mechanism.planning._DURATIONS", (3,))
+    assert abs(run("furuta", 1, effort_limits=1e-3).state[:, 0]).max() < 1e-9
+    assert "no swing was found" in caplog.text
+
+
+def test_while_a_plan_is_on_its_way_it_goes_on_answering():
+    asked, plan = [], Future()
+    settings = MechanismLqrSettings(urdf="furuta")
+    controller = MechanismController(settings, lambda *call: asked.append(call) or plan)
+    simulator = MechanismSimulator(MechanismSimSettings(urdf="furuta", start_error=0.1))
+    loop = ClosedLoop(simulator, settings)
+    for period in range(1000):
+        if period == 500:
+            assert controller.doing == "planning a swing"
+            assert simulator.state == approx(settings.model.hanging, abs=1e-3)
+            ((function, *arguments),) = asked
+            plan.set_result(function(*arguments))
+        loop.advance(controller.control(loop.estimate, loop.time))
+    assert controller.phase is Phase.BALANCING and controller.goal.distance(simulator.state) < 1e-3
+
+
+def test_tune_prints_the_lqr_gain_and_an_offset_that_it_does_recover_from(tmp_path, capsys):
+    pytest.importorskip("matplotlib")
+    options = ["--urdf", "furuta", "--q", "1,9,0.1,0.1", "--r", "50", "-o", str(tmp_path / "a.png")]
+    assert main(["tune", "mechanism", *options]) == 0
+    printed = capsys.readouterr().out
+    gain = lqr(*Mechanism.from_urdf("furuta").linearize(), [1, 9, 0.1, 0.1], 50, 0.005).gain[0]
+    assert ", ".join(f"{k:.3f}" for k in gain) in printed
+    widest = math.radians(float(printed.split("° of pole")[0].split()[-1]))
+    for share, recovers in ((0.9, True), (1.2, False)):
+        start = {"initial_state": [0, share * widest]}
+        tried = simulate(
+            "mechanism", lambda x: -gain @ x, settings={"urdf": "furuta"}, plant=start, seconds=3
+        )
+        assert (abs(tried.state[:, 1]).max() < 1.2) == recovers

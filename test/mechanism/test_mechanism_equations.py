@@ -1,0 +1,145 @@
+"""`polestep derive` and `polestep check`, given a URDF."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep.cli import main
+from polestep.equations.process import CheckRequest
+from polestep.equations.report import report
+from polestep.mechanism import Mechanism
+from polestep.mechanism.checking import UrdfCheck
+from support import polestep
+from support.checking import loaded
+from support.mechanisms import SIZES, joint, link, random_urdf, robot, saved
+
+# The acrobot as textbooks have it, with inertias about the joints.
+ACROBOT = """
+import numpy as np
+from numpy import sin, cos
+m1, m2, l1, r1, r2, I1, I2, g, b = 0.52346, 0.62557, 0.2, 0.2, 0.25569, 0.031887, 0.05087, 9.81, 0.001
+
+def dynamics(t, x, u):
+    q1, q2, w1, w2 = x
+    h = m2 * l1 * r2
+    M = [[I1 + I2 + m2 * l1**2 + 2 * h * cos(q2), I2 + h * cos(q2)], [I2 + h * cos(q2), I2]]
+    C = np.array([-2 * h * sin(q2) * w1 * w2 - h * sin(q2) * w2**2, h * sin(q2) * w1**2])
+    G = g * np.array([(m1 * r1 + m2 * l1) * sin(q1) + m2 * r2 * sin(q1 + q2), m2 * r2 * sin(q1 + q2)])
+    a = np.linalg.solve(M, np.array([0, u]) - C - G - b * np.array([w1, w2]))
+    return [w1, w2, a[0], a[1]]
+"""  # noqa: E501
+
+
+def derived(capsys, urdf, *options):
+    assert main(["derive", str(urdf), *options]) == 0
+    return capsys.readouterr().out
+
+
+def checked(tmp_path, source, urdf="acrobot"):
+    spec, path = UrdfCheck(Mechanism.from_urdf(urdf)), saved(tmp_path, source, "mine.py")
+    found = spec.make_judge()(CheckRequest(path, "", "", 60, False), loaded(path))
+    return found.right, " ".join(report(spec, found, path.name).split())
+
+
+@pytest.mark.parametrize("machine", [*SIZES, 1, 2, 3, 4])
+def test_the_python_has_the_models_dynamics_and_passes_the_check(tmp_path, capsys, machine):
+    urdf = machine
+    if machine not in SIZES:
+        text = random_urdf(machine, machine).replace("damping=", 'friction="0.01" damping=')
+        urdf = saved(tmp_path, text)
+    plant, source, names = Mechanism.from_urdf(urdf), derived(capsys, urdf, "--python"), {}
+    exec(source, names)
+    random = np.random.default_rng(0)
+    x, y, u = (random.uniform(0.5, 3, n) for n in (*[2 * len(plant.joints)] * 2, len(plant.motors)))
+    assert names["accel"](x, u) == approx(plant.accel(x, u), rel=1e-9)
+    assert names["kinetic_energy"](x) == approx(plant.kinetic_energy(x), rel=1e-9)
+    rise = plant.potential_energy(x) - plant.potential_energy(y)
+    assert names["potential_energy"](x) - names["potential_energy"](y) == approx(rise, rel=1e-9)
+    assert names["linearize"]()[1] == approx(plant.linearize()[1], rel=1e-6, abs=1e-8)
+    assert checked(tmp_path, source, urdf)[0]
+
+
+def test_the_text_is_the_textbooks(tmp_path, capsys):
+    text = derived(capsys, "acrobot")
+    assert "a1 = I1 + I2 + m1 lg1² + m2 l1² + m2 lg2²" in text
+    assert "[ a1 + 2 m2 l1 lg2 cos(q2) " in text
+    assert "U = −(m1 lg1 + m2 l1) g cos(q1) − m2 g lg2 cos(q1 + q2)" in text
+    assert "(Ixx2 + m2 lg2²) sin²(q2)" in derived(capsys, "furuta")
+    nearly_square = robot(
+        joint("a", "base", "A", axis="0 0 1", rpy="1.57 0 0"), link("A", 2, (0.3, 0, 0))
+    )
+    assert "G(q) = [ m1 g lg1 cos(q1) ]" in derived(capsys, saved(tmp_path, nearly_square))
+    assert max(map(len, derived(capsys, "double_cartpole").splitlines())) < 125
+
+
+@pytest.mark.parametrize("language", [[], ["--latex"], ["--python"]])
+def test_no_name_in_a_urdf_is_obeyed(tmp_path, capsys, language):
+    name = "a&quot;&quot;&quot;&#10;raise SystemExit#${1/0}\\input{x}&#x9b;%_"
+    urdf = saved(tmp_path, robot(joint(name, "base", name), link(name), name=name))
+    assert "${1/0}" in Mechanism.from_urdf(urdf).joints[0]
+    text = derived(capsys, urdf, *language)
+    assert not re.search(r"\\input|\x9b|%|\nraise|\{1/0", text)
+    if language == ["--python"]:
+        exec(text, {})
+    if language == ["--latex"] and shutil.which("pdflatex"):
+        command = ["pdflatex", "-halt-on-error", saved(tmp_path, text, "a.tex")]
+        subprocess.run(command, cwd=tmp_path, check=True, timeout=120, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    ("edits", "right", "words"),
+    [
+        ({}, True, "mine.py: right Function dynamics"),
+        ({"9.81": "9.8"}, True, "to within 0.11%"),
+        ({"0.001": "0"}, True, "right, without the URDF's friction"),
+        (
+            {
+                "q1, q2, w1, w2 = x": "q2, w2, q1, w1 = x",
+                "[w1, w2, a[0], a[1]]": "[w2, a[1], w1, a[0]]",
+            },
+            True,
+            "State elbow, elbow's velocity, shoulder, shoulder's velocity",
+        ),
+        ({"[0, u]": "[0, np.clip(u, -2, 2)]"}, True, "Effort on elbow"),
+        ({", h * sin": ", -h * sin"}, False, "of elbow, the velocity term has the wrong sign"),
+        ({"-2 * h": "-h"}, False, "not conserved"),
+        ({"m1 * r1 +": "m1 * r1 / 2 +"}, False, "of shoulder, the gravity term has another form"),
+        ({"9.81": "1.62"}, False, "the gravity term is 0.1651 times the right one"),
+        ({"+ 2 * h * cos": "+ h * cos"}, False, "Part inertia"),
+        ({"[0, u]": "[u, 0]"}, False, "of shoulder, the input term should not be there"),
+        ({"- b *": "+ b *"}, False, "the friction term has the wrong sign"),
+        ({"- G": "+ G"}, False, "other coordinates .* shoulder = your shoulder . 180°"),
+        ({"[w1, w2, a[0], a[1]]": "[w1, a[0], w2, a[1]]"}, False, "order of the state"),
+    ],
+)
+def test_a_textbook_acrobot_is_judged_by_the_urdf(tmp_path, edits, right, words):
+    source = ACROBOT
+    for old, new in edits.items():
+        assert source.count(old) == 1
+        source = source.replace(old, new)
+    verdict, text = checked(tmp_path, source)
+    assert verdict == right and re.search(words, text), text
+
+
+def test_absolute_angles_and_a_linear_model_are_recognised(tmp_path):
+    absolute = ACROBOT.replace("= x\n", "= x\n    q2, w2 = q2 - q1, w2 - w1\n")
+    right, text = checked(tmp_path, absolute.replace("w2, a[0], a[1]", "w1 + w2, a[0], sum(a)"))
+    assert not right and "elbow = your elbow − your shoulder" in text
+    A, B = (matrix.round(3).tolist() for matrix in Mechanism.from_urdf("acrobot").linearize())
+    right, text = checked(tmp_path, f"A, B = {A}, {B}")
+    assert "as a linearisation about (3.142, 0)" in text
+    assert not checked(tmp_path, f"A, B = {A}, {(2 * np.array(B)).tolist()}")[0]
+
+
+def test_the_command_writes_a_starter_plots_and_refuses_a_borrowed_answer(tmp_path):
+    pytest.importorskip("matplotlib")
+    assert polestep("check", "double_cartpole", "a.py", "--template", cwd=tmp_path).returncode == 0
+    result = polestep("check", "double_cartpole", "a.py", "--plot", cwd=tmp_path)
+    assert result.returncode == 1 and (tmp_path / "a_energy.png").is_file(), result.stderr
+    saved(tmp_path, "def accel(state, effort, model): return model.accel(state, effort)", "b.py")
+    result = polestep("check", "furuta", "b.py", cwd=tmp_path)
+    assert result.returncode == 2 and "polestep's own model" in result.stderr
