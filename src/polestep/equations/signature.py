@@ -4,6 +4,7 @@ Names give hints, and trial calls decide. The result's rows that repeat an input
 of the state are velocities. `fitting.py` settles what is still open.
 """
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -114,16 +115,17 @@ class Signature:
         """Return the function's numbers, or raise CannotRun."""
 
         def call() -> Any:
-            in_order, by_name = [], {}
+            in_order, by_name, in_module = [], {}, {}
             parameters = _parameters(self.function)
             for argument, value in zip(self.arguments, self.values(state, effort), strict=True):
                 if argument.is_global:
-                    self.function.__globals__[argument.name] = value
+                    in_module[argument.name] = value
                 elif parameters[argument.name].kind is Parameter.POSITIONAL_ONLY:
                     in_order.append(value)
                 else:
                     by_name[argument.name] = value
-            return self.function(*in_order, **by_name)
+            with _globals_set(self.function, in_module):
+                return self.function(*in_order, **by_name)
 
         return call_for_numbers(call, self.name, self.path, self.joints, or_rate=True)
 
@@ -152,6 +154,18 @@ def signatures(
     problem = f"{name} takes no state of {_state_in_words(size.joints)}; see --template"
     no_state = NoState(f"{path.name}: {problem}")
     raise next((e for e in errors if isinstance(e, MisplacedRows)), [*errors, no_state][0])
+
+
+@contextlib.contextmanager
+def _globals_set(function: Any, values: Mapping[str, Any]) -> Iterator[None]:
+    """Put the file's values back afterwards, since a guessed effort may be a constant after all."""
+    names = function.__globals__ if values else {}
+    before = {name: names[name] for name in values}
+    names.update(values)
+    try:
+        yield
+    finally:
+        names.update(before)
 
 
 def _state_in_words(joints: int) -> str:

@@ -82,7 +82,9 @@ class Match:
     def errors(self) -> dict[str, Array]:
         """Each part's largest error in each acceleration, as a share of that part's size."""
         whole = sum(np.abs(right) for _, right in self.parts.values()).max(axis=1)  # type: ignore[union-attr]
-        least = 1e-2 * whole + 1e-6 * whole.max() + 1e-300  # so that rounding in a small part passes
+        least = (
+            1e-2 * whole + 1e-6 * whole.max() + 1e-300
+        )  # so that rounding in a small part passes
         return {
             part: np.abs(theirs - right).max(axis=1) / np.maximum(np.abs(right).max(axis=1), least)
             for part, (theirs, right) in self.parts.items()

@@ -20,6 +20,7 @@ from polestep.simulation.friction import DryFriction
 from polestep.simulation.plant import dry_friction, fast_step
 
 _WITHOUT_GRAVITY = 3.0  # rad/s, for ω
+_WIDEST_SPREAD = 5  # between the fastest rate and ω
 _STRONG_ENOUGH = 3.0  # times the effort that gives a joint the acceleration of a fall
 _MOST_SUBSTEPS = 10
 _WHOLE_TURN = math.tau - 0.02  # rad, so that limits of ±3.14 count as one
@@ -39,7 +40,9 @@ class Machine:
         joints = len(self.model.joints)
         squares = np.abs(np.linalg.eigvals(self.model.linearize()[0][joints:, :joints]))
         moving = squares[squares > max(1e-6 * squares.max(), 1e-4)]
-        return math.sqrt(moving.min()) if len(moving) else _WITHOUT_GRAVITY
+        if not len(moving):
+            return _WITHOUT_GRAVITY
+        return max(math.sqrt(moving.min()), math.sqrt(moving.max()) / _WIDEST_SPREAD)
 
     @cached_property
     def state_units(self) -> Array:
@@ -52,10 +55,11 @@ class Machine:
     @cached_property
     def effort_units(self) -> Array:
         """Each motor's limit, unless that is far more than the motion needs."""
-        masses = self.model.mass_matrix(sample_poses(bodies(self.model)))
-        inertia = masses.diagonal(axis1=1, axis2=2).max(axis=0)
+        poses = sample_poses(bodies(self.model))
+        inertia = self.model.mass_matrix(poses).diagonal(axis1=1, axis2=2).max(axis=0)
         falling = inertia * self.omega**2 * self.state_units[: len(inertia)]
-        return np.asarray(np.minimum(self.effort_limits, _STRONG_ENOUGH * falling[self.driven]))
+        needed = np.maximum(_STRONG_ENOUGH * falling, np.ptp(self.model.gravity_torque(poses), 0))
+        return np.asarray(np.minimum(self.effort_limits, needed[self.driven]))
 
     @cached_property
     def travel(self) -> Array:

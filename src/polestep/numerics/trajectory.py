@@ -24,6 +24,7 @@ Advance = Callable[[Array], Array]  # F, from rows of knots to rows of states
 _PENALTIES = np.geomspace(10, 1e8, 22)  # one for each round
 _STEPS_A_ROUND = 12
 _ROUNDS_TO_GAIN = 8  # in which the violation must halve, or the search is given up
+_LENGTHS = (1, 0.4, 0.15, 0.05)  # of a step, tried in turn; a bound can cut a good direction short
 _TOLERANCE = 1e-5  # of the constraints
 _DIFFERENCE = 1e-6
 
@@ -127,8 +128,10 @@ def _improve(lagrangian: _Lagrangian, knots: Array, damping: float) -> tuple[Arr
             step = solveh_banded(bands, -gradient, lower=True, check_finite=False)
         except np.linalg.LinAlgError:
             step = np.zeros(knots.size)
-        moved = knots + step.reshape(knots.shape)
-        if (new_value := lagrangian.value(moved)) < value:
-            return moved, max(damping / 4, 1e-6), 1 - new_value / value
-        damping *= 5
+        for length in _LENGTHS:
+            moved = knots + length * step.reshape(knots.shape)
+            if (new_value := lagrangian.value(moved)) < value:
+                next_damping = max(damping / 5, 1e-8) if length == 1 else damping * 1.5
+                return moved, next_damping, (1 - new_value / value) / length
+        damping *= 10
     return knots, 1.0, 0.0
