@@ -74,6 +74,8 @@ if __name__ == "__main__":
         for count in (2, 3, 4):
             chain = saved(Path(folder), random_urdf(0, count, chain=True), f"{count}.urdf")
             speed("A skew chain", chain, has_target=False)
-    table("Mechanism", "Planned in", "Up within 4 s", "Variations up", "Their plans: median; longest")
+    table(
+        "Mechanism", "Planned in", "Up within 4 s", "Variations up", "Their plans: median; longest"
+    )
     for shipped in SIZES:
         swinging(shipped)

@@ -1,4 +1,4 @@
-"""Run all three rigs side by side for 20 minutes, and watch each node's memory and rate."""
+"""Run three rigs side by side for 20 minutes, and watch each node's memory and rate."""
 
 import sys
 import time
@@ -11,7 +11,6 @@ from geometry_msgs.msg import Twist, Vector3
 from visualization_msgs.msg import MarkerArray
 
 from _common import domain, held_memory, row, table
-from support import RIGS
 
 WARM_UP = 60  # s
 
@@ -25,7 +24,7 @@ def main(seconds: int) -> None:
 
     with domain(lifetime=seconds + 300) as ros:
         demos = {}
-        for rig in RIGS:
+        for rig in ("cartpole", "arm", "biped"):
             physics = ["--physics"] if rig == "biped" else []
             demos[rig] = ros.demo(rig, "--headless", "--namespace", rig, *physics)
             ros.node.create_subscription(MarkerArray, f"{rig}/markers", lambda _: None, 1, raw=True)

@@ -32,7 +32,7 @@ def test_the_shipped_file_agrees_with_the_python_defaults(rig):
 def test_the_resolved_text_repeats_the_run(rig, load):
     text = load_config(rig, None, ["rate=123"]).text()
     assert "123.0" in text
-    assert load(text, rig=rig).text() == config_from_text(text).text() == text
+    assert load(text, rig=rig).text() == config_from_text(text, is_trusted=True).text() == text
 
 
 def test_an_argument_beats_the_file_and_the_file_beats_the_shipped_value(load):

@@ -10,7 +10,7 @@ import yaml
 from pytest import approx
 
 from polestep.config.loader import load_config
-from polestep.config.rviz import rviz_text
+from polestep.config.rviz import rviz_file
 from polestep.config.urdf import build_urdf
 from support import RIGS, polestep
 
@@ -90,15 +90,15 @@ def test_a_decimal_comma_locale_gives_the_same_urdf(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("rig", RIGS)
 def test_rviz_looks_at_the_root_link_under_the_namespace(rig):
-    robot = ElementTree.fromstring(build_urdf(load_config(rig)))
+    robot = ElementTree.fromstring(urdf := build_urdf(load_config(rig)))
     children = {child.get("link") for child in robot.iter("child")}
     (root,) = {link.get("name") for link in robot.iter("link")} - children
-    manager = yaml.safe_load(rviz_text(RIGS[rig].rviz, "a/b"))["Visualization Manager"]
+    manager = yaml.safe_load(rviz_file(RIGS[rig], urdf, "a/b").read_text())["Visualization Manager"]
     assert manager["Global Options"]["Fixed Frame"] == f"a/b/{root}"
     assert [d["TF Prefix"] for d in manager["Displays"] if "RobotModel" in d["Class"]] == ["a/b"]
 
 
-@pytest.mark.parametrize("rig", RIGS)
+@pytest.mark.parametrize("rig", [name for name, rig in RIGS.items() if rig.urdf])
 def test_xacro_alone_and_the_command_give_the_shipped_robot(rig, tmp_path):
     program = [sys.executable, "-c", "import xacro; xacro.main()", RIGS[rig].urdf]
     alone = subprocess.check_output(program, cwd=tmp_path, text=True)

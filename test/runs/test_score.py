@@ -9,6 +9,7 @@ from functools import partial
 
 import psutil
 import pytest
+import yaml
 
 from polestep import simulate
 from polestep.cli import main
@@ -112,10 +113,12 @@ def test_marks_are_those_of_simulate_and_names_stay_text(tmp_path):
 
 @pytest.mark.parametrize("rig", [name for name, rig in RIGS.items() if not rig.has_servos])
 def test_ours_passes_the_standard_set_and_doing_nothing_passes_none(rig, tmp_path, capsys):
-    (tmp_path / "idle.py").write_text(f"control = lambda: {[0] * len(RIGS[rig].motors)}")
+    motors = load_config(rig).rig.motors
+    (tmp_path / "idle.py").write_text(f"control = lambda: {[0] * len(motors)}")
     assert main(["score", rig, str(tmp_path)]) == 0
     _, ours, idle = capsys.readouterr().out.splitlines()[:3]
-    assert ours.endswith("6/6") and idle.endswith("0/6")
+    count = len(yaml.safe_load(RIGS[rig].scenarios.read_text())["scenarios"])
+    assert ours.endswith(f" {count}/{count}") and idle.endswith(f" 0/{count}")
 
 
 @pytest.mark.parametrize(

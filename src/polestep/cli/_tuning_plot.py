@@ -17,7 +17,7 @@ _OUTCOMES = {
 }
 
 
-class Curve(NamedTuple):
+class Trace(NamedTuple):
     """One signal of a run."""
 
     label: str
@@ -33,7 +33,7 @@ class TuningPage:
     lines: list[str]
     run_title: str
     times: Array
-    curves: list[Curve]
+    curves: list[Trace]
     maps_title: str
     maps: list[RecoveryMap]
 

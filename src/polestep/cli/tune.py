@@ -9,7 +9,7 @@ import numpy as np
 
 from polestep.cartpole.tuning import tune
 from polestep.cli._options import add_config_options, check_output
-from polestep.cli._tuning_plot import Curve, TuningPage, draw_tuning
+from polestep.cli._tuning_plot import Trace, TuningPage, draw_tuning
 from polestep.config.loader import Config, load_config
 from polestep.errors import printable
 from polestep.mechanism.regulator import Weights
@@ -65,9 +65,9 @@ def _cartpole(config: Config) -> TuningPage:
         f"recovers from {result.widest_lean:.0f}° at rest in mid-track",
     ]
     curves = [
-        Curve("cart (m)", x, result.step),
-        Curve("pole (°)", np.degrees(theta)),
-        Curve(f"force (N, limit {plant.force_limit:g})", force),
+        Trace("cart (m)", x, result.step),
+        Trace("pole (°)", np.degrees(theta)),
+        Trace(f"force (N, limit {plant.force_limit:g})", force),
     ]
     return TuningPage(
         title=_title(control),
@@ -94,11 +94,11 @@ def _mechanism(config: Config) -> TuningPage:
         scale, unit = (180 / math.pi, "°") if turns else (1.0, " m")
         wanted = machine.nearest_turn(goal.pose, swing.state[-1])[index]
         label = f"{joint} ({unit.strip()})"
-        curves.append(Curve(label, scale * swing.state[:, index], scale * wanted))
+        curves.append(Trace(label, scale * swing.state[:, index], scale * wanted))
         offsets.append(f"{scale * widest[index]:.2g}{unit} of {joint}")
     for motor, limit, effort in zip(rig.motors, plant.effort_limits, swing.effort.T, strict=True):
         unit = rig.units([motor], "N·m", "N")
-        curves.append(Curve(f"effort on {motor} ({unit}, limit {limit:g})", effort))
+        curves.append(Trace(f"effort on {motor} ({unit}, limit {limit:g})", effort))
     peaks = ", ".join(f"{peak:.3g}" for peak in np.abs(swing.effort).max(axis=0))
     outcome = f"settles in {settled_at:.2f} s" if swing.settled else "does not settle"
     lines = [

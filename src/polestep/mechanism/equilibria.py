@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polestep.mechanism.tree import Body
+from polestep.mechanism.tree import JointedBody
 from polestep.numerics.arrays import Array, wrap
 
 _QUARTER = math.pi / 2
@@ -15,7 +15,7 @@ _NEWTON_STEPS, _LONGEST_STEP, _DIFFERENCE = 30, 0.5, 1e-6
 _BEYOND_A_LIMIT = 0.01  # rad, so that a limit of 3.14 counts as π
 
 
-def sample_poses(bodies: Sequence[Body]) -> Array:
+def sample_poses(bodies: Sequence[JointedBody]) -> Array:
     """Return a row for each mix of quarter turns, and of a slider's ends and middle."""
     choices = []
     for body in bodies:
@@ -28,7 +28,9 @@ def sample_poses(bodies: Sequence[Body]) -> Array:
     return np.array(list(itertools.product(*choices)))
 
 
-def equilibria(bodies: Sequence[Body], gravity: Callable[[Array], Array], driven: Any) -> Array:
+def equilibria(
+    bodies: Sequence[JointedBody], gravity: Callable[[Array], Array], driven: Any
+) -> Array:
     """Return a row for each equilibrium within the limits, the nearest to zero first.
 
     `gravity` gives G for rows of poses, and `driven` says which joints have a motor. A joint that
@@ -46,7 +48,7 @@ def equilibria(bodies: Sequence[Body], gravity: Callable[[Array], Array], driven
 
 
 def _newton(
-    bodies: Sequence[Body], gravity: Callable[[Array], Array], q: Array, free: Any
+    bodies: Sequence[JointedBody], gravity: Callable[[Array], Array], q: Array, free: Any
 ) -> Array:
     """Move the free joints of each start to a zero of their G, and return those that get there."""
     size = np.abs(gravity(q + 0.3)).max() or 1.0

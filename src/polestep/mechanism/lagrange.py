@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from polestep.mechanism.tree import BASE, Body
+from polestep.mechanism.tree import BASE, JointedBody
 
 Polynomial = Any  # a dictionary from the generators' exponents to a coefficient
 
@@ -80,7 +80,7 @@ class Dynamics:
         return list(self.T.ring.gens[VELOCITY : PER_JOINT * self.joints : PER_JOINT])
 
 
-def derive(bodies: Sequence[Body], gravity: Any, parameters: Sequence[Any] = ()) -> Dynamics:
+def derive(bodies: Sequence[JointedBody], gravity: Any, parameters: Sequence[Any] = ()) -> Dynamics:
     """Return the dynamics. The bodies and `gravity` hold floats, or the symbols in `parameters`."""
     own = [sp.Dummy(f"{kind}{joint}") for joint in range(len(bodies)) for kind in "qvsc"]
     ring = sp.ring([*own, *parameters], sp.RR)[0]
@@ -99,7 +99,9 @@ def derive(bodies: Sequence[Body], gravity: Any, parameters: Sequence[Any] = ())
     return Dynamics(len(bodies), T, U)
 
 
-def _moved(parent: _Motion, body: Body, generators: Sequence[Polynomial], in_ring: Any) -> _Motion:
+def _moved(
+    parent: _Motion, body: JointedBody, generators: Sequence[Polynomial], in_ring: Any
+) -> _Motion:
     """Return a body's motion from its parent's."""
     q, rate, sine, cosine = (_vector([generator]) for generator in generators)
     mounting, axis, offset = in_ring(body.rotation), in_ring(body.axis), in_ring(body.offset)

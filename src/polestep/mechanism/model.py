@@ -17,7 +17,7 @@ import numpy as np
 from polestep.errors import UserError, suggest
 from polestep.mechanism.arithmetic import evaluate, minus, solve, times, variables
 from polestep.mechanism.equilibria import equilibria, sample_poses
-from polestep.mechanism.tree import Body, read_bodies, read_motors
+from polestep.mechanism.tree import JointedBody, read_bodies, read_motors
 from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import Equations, rk4
@@ -37,7 +37,7 @@ class Mechanism(Plant):
     """The free equations of a URDF, in SI units. Make one with `from_urdf`."""
 
     name: str
-    _bodies: tuple[Body, ...]
+    _bodies: tuple[JointedBody, ...]
     _motors: tuple[str, ...]
     gravity: float = setting(9.81, "Acceleration of gravity", "m/s²", low=0, high=100)
 
@@ -204,7 +204,7 @@ class Mechanism(Plant):
         return tuple(states[is_extreme.argmax()].tolist())
 
 
-def bodies(model: Mechanism) -> tuple[Body, ...]:
+def bodies(model: Mechanism) -> tuple[JointedBody, ...]:
     """Return a mechanism's bodies, with their limits."""
     return model._bodies
 
@@ -225,7 +225,7 @@ def _from_text(urdf: str, motors: tuple[str, ...] | None, gravity: float) -> Mec
 
 
 @functools.lru_cache(maxsize=16)
-def _derived(found: tuple[Body, ...], gravity: float) -> "Dynamics":
+def _derived(found: tuple[JointedBody, ...], gravity: float) -> "Dynamics":
     from polestep.mechanism.lagrange import derive  # here, since SymPy is slow to import
 
     return derive(found, gravity)

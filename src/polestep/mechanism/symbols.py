@@ -9,7 +9,7 @@ import sympy as sp
 
 from polestep.equations.symbolic import Expr, g
 from polestep.mechanism.lagrange import PER_JOINT, Dynamics, derive
-from polestep.mechanism.tree import BASE, Body
+from polestep.mechanism.tree import BASE, JointedBody
 
 _MOST_TERMS, _MOST_SYMBOLIC_TERMS = 80, 160  # of T; with more, symbols would be unreadable
 _AXES = "xyz"
@@ -35,7 +35,7 @@ class _Candidate(NamedTuple):
     meaning: str
 
 
-def squared_up(body: Body, tolerance: float) -> Body:
+def squared_up(body: JointedBody, tolerance: float) -> JointedBody:
     """Take a mounting that is nearly square, as by rpy="1.5708 0 0", for exactly so."""
 
     def snapped(values: Any) -> Any:
@@ -55,7 +55,9 @@ def squared_up(body: Body, tolerance: float) -> Body:
     )
 
 
-def derive_with_symbols(bodies: list[Body], gravity: float) -> tuple[Dynamics, list[Parameter]]:
+def derive_with_symbols(
+    bodies: list[JointedBody], gravity: float
+) -> tuple[Dynamics, list[Parameter]]:
     """Return the dynamics and their parameters. With too many terms, they have numbers instead."""
     numeric = derive(bodies, gravity)
     if len(numeric.T) > _MOST_TERMS:
@@ -76,7 +78,9 @@ def derive_with_symbols(bodies: list[Body], gravity: float) -> tuple[Dynamics, l
     return dynamics, [*parameters, Parameter(g, gravity, "m/s²", "gravity")]
 
 
-def _with_symbols(bodies: list[Body], index: int, candidates: dict[Expr, _Candidate]) -> Body:
+def _with_symbols(
+    bodies: list[JointedBody], index: int, candidates: dict[Expr, _Candidate]
+) -> JointedBody:
     body, number = bodies[index], index + 1
 
     def symbol(value: float, letter: str, axes: str, number: int, unit: str, meaning: str) -> Expr:

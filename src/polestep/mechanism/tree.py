@@ -23,7 +23,7 @@ Rows = tuple[Triple, Triple, Triple]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Body:
+class JointedBody:
     """A joint and what it moves. The body's frame is the child link's."""
 
     link: str
@@ -42,12 +42,12 @@ class Body:
     effort_limit: float  # 0 if the URDF gives none
 
 
-def read_bodies(robot: Element) -> tuple[Body, ...]:
+def read_bodies(robot: Element) -> tuple[JointedBody, ...]:
     """Return the bodies from the root outwards, or raise UserError."""
     joints = list(elements.joints_from_root(robot))
     links = {link.get("name", ""): link for link in robot.iterfind("link")}
     places: dict[str, tuple[int, Array]] = {}  # each link's body, and its pose in that
-    bodies: list[Body] = []
+    bodies: list[JointedBody] = []
     for joint in joints:
         parent, pose = places.get(attribute(joint, "parent", "link"), (BASE, np.eye(4)))
         child, pose = attribute(joint, "child", "link"), pose @ elements.origin(joint)
@@ -70,7 +70,7 @@ def read_bodies(robot: Element) -> tuple[Body, ...]:
     return tuple(bodies)
 
 
-def read_motors(robot: Element, bodies: tuple[Body, ...]) -> list[str]:
+def read_motors(robot: Element, bodies: tuple[JointedBody, ...]) -> list[str]:
     """Return the joints that the URDF drives."""
     named = [
         *robot.iterfind(".//transmission/joint"),
@@ -102,11 +102,11 @@ def _check_joint(joint: Element, child: str, moving_so_far: int) -> None:
         )
 
 
-def _massless_body(robot: Element, joint: Element, parent: int, pose: Array) -> Body:
+def _massless_body(robot: Element, joint: Element, parent: int, pose: Array) -> JointedBody:
     damping, friction = (number(joint, "dynamics", name) for name in ("damping", "friction"))
     if min(damping, friction) < 0:
         raise UserError(f"{label(joint)} has a damping or a friction below 0; make it positive")
-    return Body(
+    return JointedBody(
         link=attribute(joint, "child", "link"),
         joint=joint.get("name", ""),
         parent=parent,
@@ -133,7 +133,7 @@ def _commanded_limit(robot: Element, joint: Element) -> float:
     return 0.0
 
 
-def _with_mass_of(link: Element, pose: Array, body: Body) -> Body:
+def _with_mass_of(link: Element, pose: Array, body: JointedBody) -> JointedBody:
     """Add a link at this pose to a body, by the parallel axis theorem."""
     mass, inertia = _inertial(link)
     frame = pose @ elements.origin(link, "inertial/origin")
