@@ -7,7 +7,7 @@ scenarios:
   noisy:
     seconds: 5
     seeds: [0, 1]
-    plant: {start: upright}
+    plant: {start: upright, start_error: 0.005}
     settings:
       sensor: {encoder_counts: 16384, positions_only: true}
   swing_up:

@@ -39,7 +39,7 @@ def test_the_optimiser_finds_the_least_effort_move_of_a_mass():
         low[-1, :2] = high[-1, :2] = 1, 0
         zeros = np.zeros_like(low)
         advance = lambda knots: knots @ np.hstack([A, B]).T  # noqa: E731
-        knots = optimise(Problem(advance, zeros + (0, 0, 1e-3), zeros, low, high), zeros)
+        knots = optimise(Problem(advance, np.add(zeros, (0, 0, 1e-3)), zeros, low, high), zeros)
         return knots if knots is None else knots[:-1, 2]
 
     assert best_forces(100) == approx(np.linspace(5.94, -5.94, steps), abs=0.02)

@@ -127,7 +127,7 @@ def test_a_step_a_rollout_and_a_pickled_copy_agree():
     assert plant.rollout([state], [[effort]], 0.01)[0, 0] == approx(end, rel=1e-13)
     assert pickle.loads(pickle.dumps(plant)).step(list(state), list(effort), 0.01) == end
     for bad in ((state, 1.0), (state[:4], effort), (state, "ab")):
-        with pytest.raises(ValueError, match="a state of 6 .* for cart and upper_pole"):
+        with pytest.raises(ValueError, match=r"a state of 6 .* for cart and upper_pole"):
             plant.step(*bad, 0.01)
 
 

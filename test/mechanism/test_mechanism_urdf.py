@@ -105,7 +105,7 @@ def test_the_motors_are_those_that_are_named_or_else_those_with_an_effort(tmp_pa
 
 def test_a_motor_with_no_limit_needs_one_to_be_run(tmp_path):
     urdf = saved(tmp_path, robot(*TWO))
-    with pytest.raises(ValueError, match="effort_limits is needed, .* motor of b"):
+    with pytest.raises(ValueError, match=r"effort_limits is needed, .* motor of b"):
         load_config("mechanism", overrides=[f"urdf={urdf}", "motors=b"])
     config = load_config("mechanism", overrides=[f"urdf={urdf}", "motors=b", "effort_limits=3"])
     assert (config.rig.motors, config.plant_settings().effort_limits) == (("b",), (3.0,))

@@ -190,6 +190,14 @@ def test_the_plots_leave_out_a_pause_and_send_each_sample_once():
     assert afresh and samples[-1][0] - samples[0][0] == pytest.approx(10, abs=0.03)
 
 
+def test_an_angle_that_rests_at_half_a_turn_is_plotted_as_one_line():
+    history = History(RIGS["cartpole"])
+    for step, degrees in enumerate([100, 179, 181, 179, 195, 205, 179, 150]):
+        history.sample(step / 10, {"position/pole": math.radians(degrees)})
+    shown = [sample[1] for sample in history.since(0)[1]]
+    assert shown == [100, 179, 181, 179, 195, -155, -181, 150]
+
+
 def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped):
     sliders = [control for control in biped.shown.panel.controls if hasattr(control, "limits")]
     ends = [f"--set={s.source.key}={s.limits[1] / s.scale}" for s in sliders]

@@ -26,7 +26,7 @@ def episode(env, policy, **reset):
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*symmetric and normalized")  # actions are in SI units
-@pytest.mark.parametrize("name", ["CartPole", "Arm"])
+@pytest.mark.parametrize("name", ["CartPole", "Arm", "Mechanism"])
 def test_they_pass_the_checker_and_render(name):
     from gymnasium.utils.env_checker import check_env
 
@@ -67,3 +67,11 @@ def test_the_reward_is_highest_at_the_target_and_the_rails_end_ends_the_episode(
     assert terminated and states[-1, 0] == approx(1.2, abs=0.03) and max(rewards) < 0.1
     with pytest.raises(ValueError, match="NaN"):
         env.step(np.array([np.nan]))
+
+
+def test_a_mechanisms_reward_is_highest_at_its_goal():
+    settings = {"urdf": "pendubot", "goal": [0, np.pi]}  # the first link down, and the second up
+    env = make("Mechanism", settings=settings, seconds=0.1)
+    _, at_goal, _ = episode(env, lambda _: 0.0, options={"initial_state": [0, np.pi]})
+    _, upright, _ = episode(env, lambda _: 0.0, options={"initial_state": [np.pi, 0]})
+    assert at_goal == approx([1.0] * 20) and max(upright) < 1e-6

@@ -99,7 +99,7 @@ def varied(name, seed, spread=0.3):
 
 
 def disturbed_swing(name, seed, **settings):
-    """Run 6 s from 0.03 rad off in each angle, with a motor that gives 5 % too much or too little."""
+    """Run 6 s from 0.03 rad off in each angle, with a motor that is 5 % too strong or too weak."""
     random, model = np.random.default_rng(seed), Mechanism.from_urdf(name)
     turns = np.isin(model.joints, model.sliding_joints, invert=True)
     sizes = random.uniform(0, 1, len(turns)) if seed % 2 else 1.0  # half have the whole error

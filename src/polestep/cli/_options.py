@@ -62,6 +62,10 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change one key, for every node or, as NODE.KEY, for one; may be repeated",
     )
+
+
+def add_urdf_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--urdf FILE`, which is short for `--set urdf=FILE`."""
     parser.add_argument(
         "--urdf",
         dest="set",

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from polestep.cli._options import add_config_options, add_rig_argument
+from polestep.cli._options import add_config_options, add_rig_argument, add_urdf_option
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
 from polestep.config.discovery import keep_ros_local, quick_discovery
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_rig_argument(parser)
     add_config_options(parser)
+    add_urdf_option(parser)
     add("--duration", type=float, default=math.inf, metavar="S", help="stop after S seconds")
     add("--headless", action="store_true", help="serve no browser page")
     add("--lan", action="store_true", help="open the page to the local network, with a PIN")

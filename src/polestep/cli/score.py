@@ -15,7 +15,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from polestep.cli._options import add_config_options, add_rig_argument, check_output
+from polestep.cli._options import (
+    add_config_options,
+    add_rig_argument,
+    add_urdf_option,
+    check_output,
+)
 from polestep.errors import UserError, printable
 from polestep.runs.experiment import simulated_config
 from polestep.runs.simulate import OURS
@@ -37,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--csv", type=Path, metavar="FILE", help="also write a row for each file and scenario")
     add("--json", type=Path, metavar="FILE", help="also write those rows as JSON")
     add_config_options(parser)
+    add_urdf_option(parser)
     add("--timeout", default=5, metavar="S", help="how long one call may take (default: 5)")
     jobs = min(os.cpu_count() or 1, _MOST_JOBS)
     add(

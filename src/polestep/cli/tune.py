@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polestep.cartpole.tuning import tune
-from polestep.cli._options import add_config_options, check_output
+from polestep.cli._options import add_config_options, add_urdf_option, check_output
 from polestep.cli._tuning_plot import Trace, TuningPage, draw_tuning
 from polestep.config.loader import Config, load_config
 from polestep.errors import printable
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--q", nargs="+", metavar="W", help="the weight of each position, and then each velocity")
     add("--r", metavar="W", help="the weight of the effort; for several motors, W,W")
     add_config_options(parser)
+    add_urdf_option(parser)
     add("-o", "--output", type=Path, default="tune.png", help="the picture (default: tune.png)")
 
 

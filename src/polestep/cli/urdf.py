@@ -2,7 +2,7 @@
 
 import argparse
 
-from polestep.cli._options import add_config_options, add_rig_argument
+from polestep.cli._options import add_config_options, add_rig_argument, add_urdf_option
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
 
@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep urdf`."""
     add_rig_argument(parser)
     add_config_options(parser)
+    add_urdf_option(parser)
     parser.add_argument("--namespace", default="", help="whose sections of the file to use")
     parser.add_argument(
         "--fixed-base", action="store_true", help="fix a walking robot's body above the floor"

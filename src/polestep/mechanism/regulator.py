@@ -170,7 +170,10 @@ def _check_strength(machine: Machine, holding: Array) -> None:
 def _check_controllable(machine: Machine, A: Array, B: Array) -> None:
     """Hautus's test: [A − λI, B] must have full rank for each pole λ that does not die away."""
     if not machine.model.motors:
-        raise UserError("it cannot be controlled, since no joint has a motor; name one in motors")
+        raise UserError(
+            "it cannot be controlled, since no joint has a motor; name one in motors, or let it "
+            "swing freely with the controller none"
+        )
     units, joints = machine.state_units, machine.model.joints
     a = A * units / units[:, None] / machine.omega
     b = B / units[:, None]

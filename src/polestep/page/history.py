@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from polestep.figures.angles import ShownAngles
 from polestep.figures.colours import LINES
-from polestep.numerics.arrays import wrap
 from polestep.page.live import TRUE_POSE
 from polestep.rig import Rig
 
@@ -39,7 +39,7 @@ class History:
     """Shared by all the browsers. `count` is the number of samples ever taken."""
 
     def __init__(self, rig: Rig) -> None:
-        self._charts = _charts(rig)
+        self._charts, self._angles = _charts(rig), ShownAngles()
         self._samples: deque[Sample] = deque(maxlen=math.ceil(WINDOW / _SAMPLE_PERIOD) + 1)
         self._stamp, self._time, self.count = -math.inf, -math.inf, 0
 
@@ -86,7 +86,7 @@ class History:
                 true = signal.replace("position/", f"{TRUE_POSE}/")  # which goes before odometry
                 value = signals.get(true, signals.get(signal))
                 if value is not None and _DEGREES in title:
-                    value = math.degrees(wrap(value))
+                    value = self._angles.degrees(signal, value)
                 sample.append(None if value is None else round(value, 4))
         self._samples.append(sample)
         self._time, self.count = time, self.count + 1

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from polestep.errors import printable
-from polestep.numerics.arrays import wrap
+from polestep.figures.angles import ShownAngles
 from polestep.rig import Rig
 
 
@@ -30,6 +30,7 @@ class Watcher:
         self._names = {f"{namespace}/{node}".lstrip("/"): node for node in nodes}
         self._messages: dict[str, str] = {}
         self._figures: dict[str, str] = {}
+        self._angles = ShownAngles()
         newest = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._node.create_subscription(JointState, "joint_states", self._on_state, newest)
         self._node.create_subscription(Float64, "energy/residual", self._on_residual, newest)
@@ -63,7 +64,7 @@ class Watcher:
             if name in self._sliding:
                 self._figures[name] = f"{name} {position:+.3f} m"
             elif name in self._joints and math.isfinite(position):
-                self._figures[name] = f"{name} {math.degrees(wrap(position)):+6.1f}°"
+                self._figures[name] = f"{name} {self._angles.degrees(name, position):+6.1f}°"
 
     def _on_residual(self, message: Any) -> None:
         self._figures["/residual"] = f"energy residual {message.data:+.0e} J"

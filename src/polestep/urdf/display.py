@@ -36,6 +36,7 @@ def _completed(urdf: str, folder: Path) -> str:
             _complete_limit(joint)
     if robot.find("link/visual") is None:
         _add_rods(robot)
+    ElementTree.indent(robot)
     return ElementTree.tostring(robot, encoding="unicode") + "\n"
 
 
