@@ -1,5 +1,6 @@
 """Mechanisms from URDFs: deriving, stepping against MuJoCo, planning and swinging up."""
 
+import itertools
 import math
 import tempfile
 import time
@@ -13,13 +14,38 @@ from polestep import simulate
 from polestep.mechanism import Mechanism
 from polestep.mechanism.planning import plan_swing
 from polestep.mechanism.settings import MechanismLqrSettings
-from support.mechanisms import SIZES, disturbed_swing, in_mujoco, random_urdf, saved, varied
+from support.mechanisms import (
+    SIZES,
+    disturbed_swing,
+    in_mujoco,
+    joint,
+    link,
+    random_urdf,
+    robot,
+    saved,
+    varied,
+)
 
 DT, RUNS, VARIATIONS = 0.001, 100, 40
 TARGETS = {2: "2.5×", 3: "1.5×"}  # by the number of joints
 
 
-def speed(label: str, urdf: str | Path, has_target: bool = True) -> None:
+def spatial_arm(joints: int) -> str:
+    """A turntable, a shoulder, an elbow and a wrist that rolls."""
+    names = ["base", *(f"link{k}" for k in range(joints))]
+    axes, parts = ("0 0 1", "0 1 0", "0 1 0", "0 0 1"), []
+    for k, (parent, child) in enumerate(itertools.pairwise(names)):
+        parts += [joint(f"joint{k}", parent, child, axis=axes[k], xyz="0 0 0.3", effort=50)]
+        parts += [link(child, 2 - 0.4 * k, (0, 0, 0.14), (0.02, 0.018, 0.004))]
+    return robot(*parts)
+
+
+def skew_chain(joints: int) -> str:
+    """The worst case: no axis lies along another, and no entry of an inertia tensor is 0."""
+    return random_urdf(0, joints, chain=True)
+
+
+def speed(label: str, urdf: str | Path) -> None:
     """The first mechanism's time includes importing SymPy and xacro."""
     began = time.perf_counter()
     plant = Mechanism.from_urdf(urdf)
@@ -40,7 +66,7 @@ def speed(label: str, urdf: str | Path, has_target: bool = True) -> None:
     np.testing.assert_allclose(plant.step(state, effort, DT), mujoco_step(), atol=1e-11)
     ours, peer = race(lambda: plant.step(state, effort, DT), mujoco_step, rounds=21)
     times = f"{deriving:.2f} s", f"{ours * 1e6:.1f} µs", f"{peer * 1e6:.1f} µs"
-    row(label, joints, *times, f"{peer / ours:.2f}×", TARGETS[joints] if has_target else "")
+    row(label, joints, *times, f"{peer / ours:.2f}×", TARGETS.get(joints, ""))
 
 
 def planning(name: str, xacro_args: str = "") -> float:
@@ -71,9 +97,9 @@ if __name__ == "__main__":
     for shipped in SIZES:
         speed(f"`{shipped}`", shipped)
     with tempfile.TemporaryDirectory() as folder:
-        for count in (2, 3, 4):
-            chain = saved(Path(folder), random_urdf(0, count, chain=True), f"{count}.urdf")
-            speed("A skew chain", chain, has_target=False)
+        for kind, make in (("A spatial arm", spatial_arm), ("A skew chain", skew_chain)):
+            for count in (2, 3, 4):
+                speed(kind, saved(Path(folder), make(count)))
     table(
         "Mechanism", "Planned in", "Up within 4 s", "Variations up", "Their plans: median; longest"
     )

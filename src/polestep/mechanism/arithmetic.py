@@ -12,9 +12,13 @@ from polestep.numerics import tracing
 
 Terms = Mapping[tuple[int, ...], Any]  # from the variables' exponents to a coefficient
 
+# A polynomial's variables start with these four for each joint. Any parameters follow.
+POSITION, VELOCITY, SINE, COSINE = range(4)
+PER_JOINT = 4
+
 
 def variables(positions: Sequence[Any], velocities: Sequence[Any]) -> list[Any]:
-    """Return the value of each generator of `lagrange.py`."""
+    """Return the value of each variable."""
     pairs = zip(positions, velocities, strict=True)
     return [value for q, v in pairs for value in (q, v, tracing.sin(q), tracing.cos(q))]
 
@@ -36,14 +40,14 @@ def solve(matrix: Sequence[Sequence[Any]], right: Sequence[Any]) -> list[Any]:
     size = len(b)
     for k in range(size):
         for i in range(k + 1, size):
-            factor = 0.0 if _is(A[k][i], 0) else A[k][i] / A[k][k]
+            factor = _over(A[k][i], A[k][k])
             b[i] = minus(b[i], times(factor, b[k]))
             for j in range(i, size):  # the upper triangle will do
                 A[i][j] = minus(A[i][j], times(factor, A[k][j]))
     for k in reversed(range(size)):
         for j in range(k + 1, size):
             b[k] = minus(b[k], times(A[k][j], b[j]))
-        b[k] = b[k] / A[k][k]
+        b[k] = _over(b[k], A[k][k])
     return [b[order.index(i)] for i in range(size)]
 
 
@@ -59,6 +63,13 @@ def minus(a: Any, b: Any) -> Any:
     return a if _is(b, 0) else a - b
 
 
+def _over(a: Any, b: Any) -> Any:
+    """Return a / b. Python multiplies sooner than it divides."""
+    if isinstance(b, float):
+        return times(a, 1 / b)
+    return 0.0 if _is(a, 0) else a / b
+
+
 def _is(value: Any, number: int) -> bool:
     return isinstance(value, float) and value == number
 
@@ -66,13 +77,14 @@ def _is(value: Any, number: int) -> bool:
 def _horner(terms: dict[tuple[int, ...], float], values: Sequence[Any]) -> tuple[float, Any]:
     """Return a number and a value, whose product is the polynomial p = x a + b.
 
-    x is the variable that most terms have. Keeping the number apart makes sums such as
-    cos q₁ cos q₂ − sin q₁ sin q₂ come out alike wherever they occur, so each is computed once.
+    x is a velocity if there is one, and of the outermost joint, as that leaves the fewest
+    operations. Keeping the number apart makes sums such as cos q₁ cos q₂ − sin q₁ sin q₂ come out
+    alike wherever they occur, so each is computed once.
     """
     uses = Counter(index for powers in terms for index, power in enumerate(powers) if power)
     if not uses:
         return sum(terms.values()), 1.0
-    x = min(uses, key=lambda index: (-uses[index], index))
+    x = max(uses, key=lambda i: (i % PER_JOINT == VELOCITY, i // PER_JOINT, uses[i]))
     with_x = {(*p[:x], p[x] - 1, *p[x + 1 :]): c for p, c in terms.items() if p[x]}
     scale, a = _horner(with_x, values)
     product = times(values[x], a)

@@ -16,13 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
+from polestep.mechanism.arithmetic import COSINE, PER_JOINT, SINE, VELOCITY
 from polestep.mechanism.tree import BASE, JointedBody
 
 Polynomial = Any  # a dictionary from the generators' exponents to a coefficient
 
-# A ring's generators start with these four for each joint. Any parameters follow.
-POSITION, VELOCITY, SINE, COSINE = range(4)
-PER_JOINT = 4
 _ROUNDING = 2e-15  # of a polynomial's largest coefficient
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import sympy as sp
 
 from polestep.equations.symbolic import Expr, g
-from polestep.mechanism.lagrange import PER_JOINT, Dynamics, derive
+from polestep.mechanism.arithmetic import PER_JOINT
+from polestep.mechanism.lagrange import Dynamics, derive
 from polestep.mechanism.tree import BASE, JointedBody
 
 _MOST_TERMS, _MOST_SYMBOLIC_TERMS = 80, 160  # of T; with more, symbols would be unreadable
