@@ -2,7 +2,7 @@
 <package format="3">
   <name>polestep</name>
   <version>0.1.0</version>
-  <description>A cart-pole, a 2-link arm and a biped on Kondo servos, for teaching control and building small robots.</description>
+  <description>A cart-pole, a 2-link arm, mechanisms from URDFs and a biped on Kondo servos, for teaching control and building small robots.</description>
   <maintainer email="maintainers@polestep.example">polestep maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -1,4 +1,4 @@
-"""Draw page.png, page-phone.png and report.png in docs/images, from running demos.
+"""Draw page.png, page-phone.png, report.png and double-pole.gif in docs/images.
 
 Run `PYTHONPATH=test .venv/bin/python docs/make_views.py`. It needs Chromium.
 """
@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 
+from polestep import simulate
 from support import browser as web
 from support import polestep, wait_for
 from support.ros import Ros
@@ -60,6 +61,8 @@ def report(_: Any, ros: Ros) -> None:
 
 
 if __name__ == "__main__":
+    swing = simulate("mechanism", seconds=4, settings={"urdf": "double_cartpole"})
+    swing.animate(IMAGES / "double-pole.gif")
     for draw in (cartpole, biped, report):
         with web.chromium() as browser, tempfile.TemporaryDirectory() as folder, Ros(folder) as ros:
             draw(browser, ros)
