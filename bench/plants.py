@@ -11,12 +11,12 @@ from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 
 from _common import race, row, table
 from polestep.arm import Arm
-from polestep.arm.paths import Waypoint
-from polestep.arm.trajectory import plan_trajectory
 from polestep.cartpole import CartPole
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
+from polestep.control.spline import Waypoint
 from polestep.control.trajectory import Trajectory, TrajectoryPoint
+from polestep.control.trajectory_plan import plan_trajectory
 
 DT, STATE, BATCH, STEPS = 0.001, (0.1, 0.5, -0.2, 0.3), 1024, 500
 
@@ -81,8 +81,10 @@ def growth(folder: Path) -> None:
 
     def trajectory(n: int) -> Any:
         points = [TrajectoryPoint(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
-        start = Waypoint((0.0, 0.0))
-        return lambda: plan_trajectory(start, Trajectory.from_points(Arm.joints, points), 2.0)
+        start = Waypoint.at_rest((0.0, 0.0))
+        return lambda: plan_trajectory(
+            Arm.joints, start, Trajectory.from_points(Arm.joints, points), 2.0
+        )
 
     def config(n: int) -> Any:
         path = folder / f"{n}.yaml"

@@ -12,7 +12,7 @@ from polestep.errors import UserError, suggest
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Summary
 from polestep.kondo.settings import BridgeSettings
-from polestep.settings import Settings
+from polestep.settings import Settings, specs
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 from polestep.topics import SHARED_TOPICS
@@ -63,10 +63,11 @@ class Rig:
     make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
     urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
 
-    # For a rig whose machine is a parameter. Given the plant's settings, these return the values
-    # of `joints` and of other fields here, and the URDF's text. A `Config` has the fitted rig.
+    # For a rig whose machine is a parameter. Given a node's settings, this returns the values
+    # of `joints` and of other fields here. A `Config` has the fitted rig.
     from_settings: Callable[[Any], Mapping[str, Any]] | None = None
-    make_urdf: Callable[[Any], str] | None = None
+    make_urdf: Callable[[Any], str] | None = None  # given the Config, in place of `urdf`
+    before_start: Callable[[Any], object] | None = None  # given the Config; may raise UserError
     make_simulator: Callable[[Any], Simulator] = Simulator
     make_target: Callable[[Any], Target] = Target  # from the controller's settings
     scenarios: Path | None = None  # the standard set of `polestep score`
@@ -104,6 +105,11 @@ class Rig:
     def has_servos(self) -> bool:
         """Whether the plant is the servo bridge, and so may be real."""
         return issubclass(self.nodes[self.plant], BridgeSettings)
+
+    @property
+    def has_its_plant_in_a_file(self) -> bool:
+        """Whether the plant's settings cannot be checked without opening a file that they name."""
+        return any(spec.is_file for spec in specs(self.nodes[self.plant]).values())
 
     @property
     def turning_joints(self) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ import math
 import numbers
 import re
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
 
 from polestep.errors import UserError, one_line, suggest
 
@@ -19,6 +19,8 @@ __all__ = ["setting"]
 
 S = TypeVar("S", bound="Settings")
 N = TypeVar("N", bound="Named[Any]")
+
+ANY_NAME = "NAME"  # in a key, stands for any member of a Named group
 
 _THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
 _THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
@@ -118,12 +120,13 @@ class WithDerived(Settings):
 class Named(Mapping[str, S]):
     """Settings of one class by name, such as a robot's joints. Their keys are `NAME.FIELD`.
 
-    A subclass checks the members against each other in `_check`.
+    A key with a new name makes a new member, which starts as `blank`.
     """
+
+    blank: ClassVar[Any]
 
     def __init__(self, members: Mapping[str, S]) -> None:
         self._members = dict(members)
-        self._check()
 
     def __getitem__(self, name: str) -> S:
         return self._members[name]
@@ -142,10 +145,8 @@ class Named(Mapping[str, S]):
 
     def updated(self: N, values: Mapping[str, Any]) -> N:
         """Return a copy with the values of these dotted keys. Other keys are passed over."""
-        return type(self)({name: _group(name, type(m), values, m) for name, m in self.items()})
-
-    def _check(self) -> None:
-        """Raise SettingError if the members do not fit together."""
+        members = {**self, **{key.partition(".")[0]: self.blank for key in values}, **self}
+        return type(self)({name: _group(name, type(m), values, m) for name, m in members.items()})
 
 
 def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
@@ -207,14 +208,24 @@ def read_names(key: str, value: object) -> tuple[str, ...]:
 
 def convert(cls: type[Settings], key: str, value: Any) -> Any:
     """Return one value with the type that a class gives its dotted key, or raise SettingError."""
-    field, kind = next((field, kind) for name, field, kind in _walk(cls, "") if name == key)
+    fields = {name: (field, kind) for name, field, kind in _walk(cls, "", any_name=True)}
+    field, kind = fields[as_declared(key, fields)]
     converted = _convert_field(key, value, kind, field.metadata["spec"])
     return list(converted) if isinstance(converted, tuple) else converted
 
 
-def specs(cls: type[Settings]) -> dict[str, Spec]:
-    """Return every dotted key of a class, with its Spec."""
-    return {key: field.metadata["spec"] for key, field, _ in _walk(cls, "")}
+def specs(settings: Settings | type[Settings], any_name: bool = False) -> dict[str, Spec]:
+    """Return every dotted key with its Spec. `any_name` adds those with ANY_NAME in them."""
+    return {key: field.metadata["spec"] for key, field, _ in _walk(settings, "", any_name)}
+
+
+def as_declared(key: str, known: Collection[str]) -> str:
+    """Put ANY_NAME for a new member's name in a key, if that is how `known` has its group."""
+    group, *inner = key.split(".")
+    start = f"{group}.{ANY_NAME}."
+    if inner and key not in known and any(other.startswith(start) for other in known):
+        return ".".join([group, ANY_NAME, *inner[1:]])
+    return key
 
 
 def derivable_keys(cls: type[Settings]) -> list[str]:
@@ -248,13 +259,17 @@ def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
     return values
 
 
-def _walk(cls: type[Settings], prefix: str) -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
+def _walk(
+    settings: Settings | type[Settings], prefix: str, any_name: bool = False
+) -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
     """Yield each dotted key with its field and its type."""
+    cls = settings if isinstance(settings, type) else type(settings)
     for field in _fields(cls):
         if "spec" in field.metadata:
             yield prefix + field.name, field, _types(cls)[field.name]
         elif isinstance(field.default, Named):
-            for name, member in field.default.items():
+            new = {ANY_NAME: field.default.blank} if any_name else {}
+            for name, member in {**getattr(settings, field.name), **new}.items():
                 yield from _walk(type(member), f"{prefix}{field.name}.{name}.")
         else:
             yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")

@@ -21,7 +21,11 @@ def test_two_named_servos_follow_their_commands_within_their_limits():
     line = VirtualLine(bus)
     motors = {name: Motor(0.1, line.clock) for name in HEAD}
     bus.servos.extend(servos_for(HEAD, motors))
-    driver = Driver(Bus(line.connect, clock=line.clock), BridgeSettings(joints=HEAD), emulated=True)
+    driver = Driver(
+        {"emulator": Bus(line.connect, clock=line.clock)},
+        BridgeSettings(joints=HEAD, joint_names=tuple(HEAD)),
+        emulated=True,
+    )
     for _ in range(100):
         line.now += 0.02
         driver.command({"pan": -0.7, "tilt": math.pi})
@@ -31,7 +35,9 @@ def test_two_named_servos_follow_their_commands_within_their_limits():
 
 
 def test_they_are_set_and_calibrated_by_name():
-    settings = build(BridgeSettings, {"joints.pan.id": 2}, BridgeSettings(joints=HEAD))
+    settings = build(
+        BridgeSettings, {"joints.pan.id": 2}, BridgeSettings(joints=HEAD, joint_names=tuple(HEAD))
+    )
     Calibration.load(settings).with_joint("tilt", 7100, 1).save()
     calibration = Calibration.load(settings)
     assert calibration.missing == ["pan"]

@@ -58,7 +58,9 @@ class VirtualRobot:
         )
         self.servos = dict(zip(JOINTS, self.wire.servos, strict=True))
         self.bus = Bus(self.line.connect, clock=self.line.clock)
-        self.driver = Driver(self.bus, self.settings, emulated=self.settings.emulated)
+        self.driver = Driver(
+            {self.settings.port: self.bus}, self.settings, emulated=self.settings.emulated
+        )
 
     def cycle(self, command=None):
         due = self.line.now + 1 / self.settings.rate

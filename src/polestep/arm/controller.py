@@ -14,10 +14,11 @@ last torque.
 import numpy as np
 
 from polestep.arm.model import friction_torques, motor_torques
-from polestep.arm.paths import STILL
 from polestep.arm.settings import ArmControllerSettings
 from polestep.arm.target import ArmTarget
 from polestep.numerics.arrays import Pair, State, clip, wrap
+
+STILL = (0.0, 0.0)
 
 
 def sampled_gains(kp: float, kd: float, dt: float) -> Pair:

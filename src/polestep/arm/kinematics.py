@@ -12,7 +12,7 @@ def reach(arm: Arm) -> Pair:
     return abs(arm.l1 - arm.l2), arm.l1 + arm.l2
 
 
-def joint_angles(arm: Arm, tip: Pair, near: Pair) -> Pair:
+def joint_angles(arm: Arm, tip: Pair, near: Vector) -> Pair:
     """Return the angles that put the tip at (x, z), with the elbow on the side it has in `near`."""
     x, z = tip
     distance, (least, most) = math.hypot(x, z), reach(arm)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
-from polestep.arm.reference import Reference
+from polestep.arm.reference import ArmReference
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.target import Target
 from polestep.control.trajectory import Trajectory
@@ -20,7 +20,7 @@ class ArmTarget(Target):
 
     def __init__(self, settings: ArmControllerSettings) -> None:
         super().__init__(settings)
-        self.settings, self.reference = settings, Reference(settings)
+        self.settings, self.reference = settings, ArmReference(settings)
         self._time, self._aimed = 0.0, dict[str, float]()
 
     def configure(self, settings: ArmControllerSettings) -> None:

@@ -47,7 +47,7 @@ class OfflineBiped:
         self._line = VirtualLine(EmulatedBus(servos))
         bus = Bus(self._line.connect, clock=self._line.clock)
         bridge = config.settings("krs3301_bridge", LegBridgeSettings)
-        self.driver = Driver(bus, bridge, emulated=True)
+        self.driver = Driver({bridge.port: bus}, bridge, emulated=True)
 
         self.now, self.worst_tilt, self.fell = 0.0, 0.0, False
         self._command: dict[str, float] = {}

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.biped.leg import Leg
-from polestep.kondo.joints import Joints
+from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.settings import BridgeSettings
 from polestep.settings import SettingError, Settings, setting
 
 MOTIONS = ("stand", "sway", "squat", "foot", "march")
+_MOST_JOINTS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +43,30 @@ class ServoModel(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RobotSettings(Settings):
+class RobotSettings(JointSet):
     """The robot itself, shared by its nodes and its URDF."""
 
     model: Leg = Leg()
     body: Body = Body()
     servo: ServoModel = ServoModel()
+    joint_names: tuple[str, ...] = setting(JOINTS, "The legs' joints, and any others")
     joints: Joints = DEFAULT_JOINTS
+
+    @property
+    def extra_joints(self) -> tuple[str, ...]:
+        """The joints that are no part of the legs, such as a head's."""
+        return tuple(name for name in self.joint_names if name not in JOINTS)
+
+    def _check(self) -> None:
+        if missing := [name for name in JOINTS if name not in self.joint_names]:
+            raise SettingError(
+                "joint_names",
+                f"lacks {missing[0]}, but the biped needs both legs. List all ten of their joints, "
+                "or run the rig servos",
+            )
+        if len(self.joint_names) > _MOST_JOINTS:
+            raise SettingError("joint_names", f"has over {_MOST_JOINTS} joints; run the rig servos")
+        super()._check()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +127,7 @@ class PhysicsSettings(StandingSettings):
 class LegBridgeSettings(BridgeSettings):
     """`krs3301_bridge`. It knows the legs' size only to check that they can stand."""
 
+    joint_names: tuple[str, ...] = setting(JOINTS, "The joints that the bridge drives")
     joints: Joints = DEFAULT_JOINTS
     model: Leg = Leg()
     crouch: float = setting(

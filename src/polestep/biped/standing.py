@@ -25,6 +25,8 @@ def why_it_cannot_stand(settings: LegBridgeSettings, mounted: Joints) -> str:
 
     A pose outside the limits in `settings` is not the mounting's fault, and `biped_motion` says so.
     """
+    if not set(JOINTS) <= mounted.keys():  # it is another kind of robot
+        return ""
     try:
         leg = settings.model.ik((0.0, 0.0, settings.crouch - settings.model.length))
     except Unreachable:

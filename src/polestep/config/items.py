@@ -1,18 +1,20 @@
 """One value from a parameter file or an override, and the keys that a rig's nodes take."""
 
+import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from polestep.config.web import WebSettings
 from polestep.errors import UserError, closest, suggest
 from polestep.rig import Rig
-from polestep.settings import TRUTH, Settings, specs, truth
+from polestep.settings import ANY_NAME, TRUTH, Settings, as_declared, specs, truth
 
 _INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan", re.ASCII | re.I)
+_keys_of: Callable[[type], Iterable[str]] = functools.cache(functools.partial(specs, any_name=True))
 
 
 class GivenValue(NamedTuple):
@@ -31,8 +33,25 @@ def schemas(rig: Rig) -> dict[str, type[Settings]]:
 
 def known_keys(rig: Rig, node: str = "") -> list[str]:
     """Return the keys that one node takes, or that any node of the rig takes."""
-    keys = (k for name, schema in schemas(rig).items() if node in ("", name) for k in specs(schema))
-    return [*dict.fromkeys(keys), "use_sim_time"]
+    classes = (schema for name, schema in schemas(rig).items() if node in ("", name))
+    return [*dict.fromkeys(key for cls in classes for key in _keys_of(cls)), "use_sim_time"]
+
+
+def is_known(rig: Rig, key: str, node: str = "") -> bool:
+    """Say whether a key is among those, or is that of a joint with a name of the user's."""
+    known = known_keys(rig, node)
+    return as_declared(key, known) in known
+
+
+def is_a_group(rig: Rig, key: str) -> bool:
+    """Say whether a key has others of the rig's below it."""
+    known = known_keys(rig)
+    return any(f"{as_declared(key, known)}." in other for other in known)
+
+
+def file_keys(rig: Rig) -> set[str]:
+    """Return the keys whose values name a file to open."""
+    return {key for cls in rig.nodes.values() for key, spec in specs(cls).items() if spec.is_file}
 
 
 def is_set_by_ros(key: str) -> bool:
@@ -57,7 +76,7 @@ def with_full_paths(
     rig: Rig, items: Iterable[GivenValue], folder: Path = Path()
 ) -> list[GivenValue]:
     """Make each path to a file absolute. Look in `folder` first, and then in the current one."""
-    of_files = {key for cls in rig.nodes.values() for key, s in specs(cls).items() if s.is_file}
+    of_files = file_keys(rig)
 
     def full(item: GivenValue) -> GivenValue:
         if item.key in of_files and item.node in ("", *rig.nodes):
@@ -73,19 +92,27 @@ def checked(rig: Rig, item: GivenValue) -> GivenValue:
     """Return an item for the rig's nodes, or raise UserError if they have no such key."""
     if item.key == "use_sim_time":  # which rclpy itself declares
         return item._replace(value=truth(f"{item.origin}: {item.key}", item.value))
-    known = known_keys(rig, item.node)
-    if item.key in known:
+    if is_known(rig, item.key, item.node):
         return item
+    known = _with_the_name_in(item.key, known_keys(rig, item.node))
     leaf = item.key.rpartition(".")[2]
     moved = [key for key in known if key.rpartition(".")[2] == leaf]
     inside = [key for key in known if key.startswith(f"{item.key}.")]
-    if item.key in known_keys(rig):
+    if is_known(rig, item.key):
         advice = f"{item.node} does not take it; move it under /**"
     elif inside:
         advice = f"it is a group; indent its keys below it, such as {inside[0]}"
     else:
         advice = f"did you mean {moved[0]}?" if len(moved) == 1 else suggest(item.key, known)
     raise UserError(f"{item.origin}: unknown key {item.key or 'ros__parameters'}; {advice}")
+
+
+def _with_the_name_in(key: str, known: list[str]) -> list[str]:
+    """Return the keys to suggest. For one below a joint's name, they are that joint's."""
+    start, general = (".".join(k.split(".")[:2]) for k in (key, as_declared(key, known)))
+    if start == general:
+        return [other for other in known if f".{ANY_NAME}." not in other]
+    return [other.replace(general, start) for other in known if other.startswith(f"{general}.")]
 
 
 def as_ros_reads_it(value: Any) -> Any:

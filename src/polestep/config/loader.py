@@ -19,7 +19,8 @@ from polestep.config.items import (
     GivenValue,
     as_ros_reads_it,
     checked,
-    known_keys,
+    file_keys,
+    is_known,
     resembles_our_key,
     schemas,
     shared_first,
@@ -29,7 +30,7 @@ from polestep.config.sections import SECTION, file_items, report_other_nodes
 from polestep.errors import UserError, one_line
 from polestep.rig import STAMPED, Rig
 from polestep.rigs import find_rig, shipped_rigs
-from polestep.settings import S, SettingError, build, convert, flatten, specs
+from polestep.settings import S, SettingError, as_declared, build, convert, flatten, specs
 from polestep.yamlfile import parse_yaml, read_yaml
 
 # What a parent launch file sets for all its nodes: a key with its value, or a parameter file.
@@ -65,7 +66,9 @@ class Config:
         except SettingError as error:
             # A clash between two keys is the fault of whichever was set last.
             named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
-            blamed = [i for i in self.items if i.node in ("", node) and f".{i.key}".endswith(named)]
+            given = [item for item in self.items if item.node in ("", node)]
+            blamed = [item for item in given if item.key.startswith(f"{error.key}.")][:1]
+            blamed = blamed or [item for item in given if f".{item.key}".endswith(named)]
             raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
 
     def plant_settings(self) -> Any:
@@ -87,12 +90,13 @@ class Config:
 
     def users_parameters(self, node: str) -> dict[str, Any]:
         """Return a user's node's section and the shared keys, of which ours have our types."""
-        owners = {key: schema for schema in schemas(self.rig).values() for key in specs(schema)}
+        classes = schemas(self.rig).values()
+        owners = {key: cls for cls in classes for key in specs(cls, any_name=True)}
         newest = {item.key: item for item in self.items if item.node in ("", node)}
         values = {key: item.value for key, item in newest.items()}
         for key, item in newest.items():
-            if key in owners and not item.node:
-                values[key] = convert(owners[key], key, item.value)
+            if (owner := owners.get(as_declared(key, owners))) and not item.node:
+                values[key] = convert(owner, key, item.value)
         return values
 
     def text(self, users_nodes: Iterable[str] = ()) -> str:
@@ -153,11 +157,18 @@ def load_config(
     return Config(rig, tuple(items)).with_values(given, any_node)
 
 
+def given_values(params_file: Path | None, overrides: Sequence[str]) -> dict[str, Any]:
+    """Return what a user has set, by each key's last part, before the rig is known."""
+    in_file = {e.keys[-1]: e.value for e in read_yaml(params_file) if e.keys} if params_file else {}
+    return in_file | {i.key.rpartition(".")[2]: i.value for i in map(_override, overrides)}
+
+
 def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False) -> Config:
     """Read back what `Config.text` wrote, as found on `rig_config`.
 
     A user's rig is never imported from here. Unless it is `own`, it is known by its description.
-    So is a rig whose machine is in a file that the text names, unless the text `is_trusted`.
+    So is a rig whose plant is in a file that the text names. No other file that it names is used
+    either, unless the text `is_trusted`.
     """
     entries = parse_yaml(text, "rig_config")
     sections: dict[str, dict[str, Any]] = {}
@@ -169,7 +180,7 @@ def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False
         rig = own if own and own.name == record.get("rig") else None
     else:
         rig = _shipped_rig(record.get("rig"), sections)
-    if not rig or (rig.from_settings and not is_trusted):
+    if not rig or (rig.has_its_plant_in_a_file and not is_trusted):
         rig = described_rig(record)
         values = sections.get(rig.plant, {}) | record
         config = Config(
@@ -177,7 +188,9 @@ def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False
         )
         config.plant_settings()
         return config
-    config = Config(rig, (*_shipped_items(rig), *file_items(rig, entries, "rig_config")))
+    left_out = set() if is_trusted else file_keys(rig)
+    items = [item for item in file_items(rig, entries, "rig_config") if item.key not in left_out]
+    config = Config(rig, (*_shipped_items(rig), *items))
     return config.with_values(()) if rig.from_settings else config
 
 
@@ -208,7 +221,7 @@ def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenV
         return with_full_paths(rig, items, Path(source).parent)
     key, value = source
     item = GivenValue("", key, value, f"the parent launch file's parameter {key}")
-    return [checked(rig, item)] if key in known_keys(rig) else []
+    return [checked(rig, item)] if is_known(rig, key) else []
 
 
 def _override(text: str) -> GivenValue:
@@ -226,6 +239,6 @@ def _addressed(rig: Rig, item: GivenValue, nodes: Container[str], any_node: bool
     if node in schemas(rig):
         return checked(rig, item._replace(node=node, key=rest))
     may_be_a_node = node in nodes or (any_node and not resembles_our_key(rig, item.key))
-    if rest and may_be_a_node and item.key not in known_keys(rig):
+    if rest and may_be_a_node and not is_known(rig, item.key):
         return GivenValue(node, rest, as_ros_reads_it(item.value), item.origin)
     return checked(rig, item)

@@ -27,7 +27,7 @@ Sections = Mapping[str, Mapping[str, Any]]  # by node, and then by dotted key
 def record(rig: Rig, settings: Mapping[str, Settings]) -> dict[str, Any]:
     """Return the section that names the rig, and repeats each node's derived values."""
     section: dict[str, Any] = {"rig": rig.name}
-    if rig.address or rig.from_settings:
+    if rig.address or rig.has_its_plant_in_a_file:
         section |= describe(rig, settings[rig.plant])
     for node, node_settings in settings.items():
         values = flatten(node_settings)

@@ -11,8 +11,9 @@ from polestep.config.items import (
     GivenValue,
     as_ros_reads_it,
     checked,
+    is_a_group,
+    is_known,
     is_set_by_ros,
-    known_keys,
     resembles_our_key,
     schemas,
     shared_first,
@@ -52,7 +53,7 @@ def file_items(
     items: list[GivenValue] = []
     for section in sections:
         if inherited and not section.node:  # launch itself gives the other keys to every node
-            ours = {key: entry for key, entry in section.entries.items() if key in known_keys(rig)}
+            ours = {key: entry for key, entry in section.entries.items() if is_known(rig, key)}
             section = section._replace(entries=ours)
         if _reaches(section.address, namespace, section.node or rig.name):
             items += _section_items(rig, section, source, serves_others)
@@ -105,11 +106,11 @@ def _sections(entries: list[Entry], source: str) -> list[_Section]:
 def _section_items(
     rig: Rig, section: _Section, source: str, serves_others: bool
 ) -> Iterator[GivenValue]:
-    node, known = section.node, known_keys(rig)
+    node = section.node
     for key, entry in section.entries.items():
         item = GivenValue(node, key, entry.value, f"{source}:{entry.line}")
         as_typed = item if entry.quoted else item._replace(value=as_ros_reads_it(entry.value))
-        is_empty_group = not entry.value and (not key or any(f"{key}." in k for k in known))
+        is_empty_group = not entry.value and (not key or is_a_group(rig, key))
         if node == saved.RECORD:
             yield item
         elif is_set_by_ros(key) or is_empty_group:

@@ -12,7 +12,7 @@ def build_urdf(config: Config, fixed_base: bool = False) -> str:
     """Return the URDF's text, or raise UserError. `fixed_base` holds a walking robot in place."""
     rig = config.rig
     if rig.make_urdf:
-        return rig.make_urdf(config.plant_settings())
+        return rig.make_urdf(config)
     if not rig.urdf:
         raise UserError(
             f"The {rig.name} has no shipped URDF, and its robot_description is missing."

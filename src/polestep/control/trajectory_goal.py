@@ -66,6 +66,7 @@ class TrajectoryProgress(NamedTuple):
     time: float  # s since its start, which is negative while it waits
     duration: float  # s, with any lead-in
     joints: dict[str, JointProgress]
+    problem: str = ""  # why the follower has given it up, if it has
 
 
 class Follower(Protocol):
@@ -127,6 +128,8 @@ class TrajectoryGoal:
         """Return how the goal ends, or None while it goes on."""
         if progress is None:
             return Ending(ErrorCode.INVALID_GOAL, "another command or a reset has taken its place")
+        if progress.problem:
+            return Ending(ErrorCode.INVALID_GOAL, progress.problem)
         if progress.time < 0:
             return None
         if progress.time < progress.duration:

@@ -1,10 +1,11 @@
-"""Run a Driver on its own thread, on the port that the settings name."""
+"""Run a Driver on its own thread, on the ports that the settings name."""
 
 import dataclasses
 import os
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration, checked
@@ -13,7 +14,6 @@ from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel
 from polestep.kondo.port import Line, PortError, SerialLine, is_pty
-from polestep.kondo.servo import listing
 from polestep.kondo.settings import EMULATOR, BridgeSettings
 
 _SIMULATOR_TIMEOUT = 0.25  # s. A simulator shares the CPU, as a servo does not.
@@ -33,7 +33,7 @@ class Bridge:
     ) -> None:
         self.emulated = settings.emulated or settings.port == EMULATOR
         self.crash: BaseException | None = None  # what ended the thread, if anything did
-        self._server: PtyServer | None = None
+        self._servers: dict[str, PtyServer] = {}  # by the port that each stands in for
         refusal, timeout = "", settings.reply_timeout
         if self.emulated:
             timeout = max(timeout, _SIMULATOR_TIMEOUT)
@@ -41,32 +41,28 @@ class Bridge:
         else:
             calibration = Calibration.load(settings)
             settings = dataclasses.replace(settings, joints=calibration.joints)
-            if calibration.missing and not settings.allow_uncalibrated:
-                refusal = (
-                    f"{calibration.path} has no calibration for {listing(calibration.missing)}. "
-                    "Run `polestep servo calibrate`, or set allow_uncalibrated."
-                )
+            refusal = calibration.refusal
         refusal = refusal or objection(settings.joints)
         self._settings, self._on_cycle = settings, on_cycle
-        if settings.port == EMULATOR:
-            self._server = PtyServer(EmulatedBus(servos_for(settings.joints, baud=settings.baud)))
-        else:
-            self._refuse_hardware_as_emulated()
+        for port, joints in settings.buses.items():
+            if settings.port == EMULATOR:
+                self._servers[port] = PtyServer(EmulatedBus(servos_for(joints, baud=settings.baud)))
+            self._refuse_hardware_as_emulated(port)
         self.notes = [lost_travel(*item) for item in settings.joints.items()]
         self.notes = [note for note in self.notes if note]  # worth saying once, at the start
-        bus = Bus(self._connect, timeout)
-        self.driver = Driver(bus, settings, emulated=self.emulated, refusal=refusal)
+        buses = {port: Bus(partial(self._connect, port), timeout) for port in settings.buses}
+        self.driver = Driver(buses, settings, emulated=self.emulated, refusal=refusal)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="servos", daemon=True)
 
     def start(self) -> None:
         """Start cycling."""
-        if self._server:
-            self._server.start()
+        for server in self._servers.values():
+            server.start()
         self._thread.start()
 
     def close(self) -> Outcome:
-        """Stop, leave the servos as `on_exit` says, and release the port."""
+        """Stop, leave the servos as `on_exit` says, and release the ports."""
         self._closing.set()
         self.driver.stop()
         self._thread.join()
@@ -75,22 +71,21 @@ class Bridge:
             request = self.driver.disable()
             self.driver.cycle()
             outcome = request.result()
-        self.driver.bus.close()
-        if self._server:
-            self._server.stop()
+        self.driver.harness.close()
+        for server in self._servers.values():
+            server.stop()
         return outcome
 
-    def _connect(self) -> Line:
-        port = self._server.path if self._server else self._settings.port
-        self._refuse_hardware_as_emulated()
+    def _connect(self, port: str) -> Line:
+        self._refuse_hardware_as_emulated(port)
+        port = self._servers[port].path if self._servers else port
         if self._settings.emulated and not is_pty(port):
             raise PortError(f"Waiting for the simulator to serve {port}.")
         return SerialLine(port, self._settings.baud)
 
-    def _refuse_hardware_as_emulated(self) -> None:
-        port = self._settings.port
+    def _refuse_hardware_as_emulated(self, port: str) -> None:
         present = "://" in port or os.access(port, os.F_OK)
-        if self._settings.emulated and not self._server and present and not is_pty(port):
+        if self._settings.emulated and not self._servers and present and not is_pty(port):
             raise PortError(f"{port} is not a simulator's pty. For real servos, unset emulated.")
 
     def _run(self) -> None:

@@ -1,84 +1,122 @@
 """The calibration file: where each joint's zero is on its servo, and which way it turns."""
 
 import re
+import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, closest, suggest
+from polestep.kondo.eeprom import Eeprom
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import count_limits
+from polestep.kondo.servo import listing
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
-from polestep.settings import SettingError, flatten
-from polestep.yamlfile import read_text
+from polestep.settings import SettingError, build, flatten
+from polestep.yamlfile import Entry, read_text
 
 _COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
+_ITEMS = ("id", "direction", "zero", "limits")
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The joints of the settings, with the file's values on top."""
+    """The settings, with the file's values on top.
+
+    The file may hold joints that the settings lack, as when one leg is on the bench. They are kept.
+    """
 
     path: Path
-    joints: Joints
-    stored: frozenset[str]  # the keys that the file holds, such as `l_knee.zero`
+    settings: BridgeSettings
+    stored: dict[str, Any]  # all that the file has for its joints, by keys such as `l_knee.zero`
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of each joint's servo
     comments: dict[str, list[str]] = field(default_factory=dict)  # the user's, by joint
 
     @classmethod
     def load(cls, settings: BridgeSettings) -> "Calibration":
         """Read the file that the settings name, or raise UserError. There need not be one."""
-        path = Path(settings.calibration or config_folder() / "calibration.yaml").expanduser()
-        entries = read_stored(path, "calibration") if _present(path) else {}
-        known = [f"joints.{key}" for key in flatten(settings.joints)]
-        values, lines = {}, {}
-        for key, entry in entries.items():
-            if key in known:
-                short = key.removeprefix("joints.")
-                values[short], lines[short] = entry.value, entry.line
-            elif entry.value or not any(other.startswith(f"{key}.") for other in known):
-                raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
-        for name in settings.joints:
-            pair = [f"{name}.zero", f"{name}.direction"]
-            for present, absent in (pair, pair[::-1]):
-                if present in values and absent not in values:
-                    raise UserError(f"{path}:{lines[present]}: {absent} is missing. Add it.")
+        path = Path(settings.calibration or _usual_path(settings)).expanduser()
+        if not _present(path):
+            checked(settings.joints)
+            return cls(path, settings, {})
+        entries, fingerprints = _read(path)
+        lines = {key: entry.line for key, entry in entries.items()}
         try:
-            joints = settings.joints.updated(values)
+            every = flatten(Joints({}).updated({key: e.value for key, e in entries.items()}))
+            stored = {key: value for key, value in every.items() if key in entries}
+            loaded = cls(path, settings, {}, fingerprints, _comments(path, lines))._with(stored)
         except SettingError as error:
             line = max((line for key, line in lines.items() if key in str(error)), default=1)
-            raise UserError(f"{path}:{line}: {error}") from None
-        comments = _comments(path, lines) if _present(path) else {}
-        return cls(path, checked(joints), frozenset(values), comments)
+            raise UserError(f"{path}:{line}: {str(error).removeprefix('joints.')}") from None
+        loaded._refuse_misspelt_joints(lines)
+        return loaded
+
+    @property
+    def joints(self) -> Joints:
+        """The robot's joints, as they are mounted."""
+        return self.settings.joints
 
     @property
     def missing(self) -> list[str]:
         """The joints that have not been calibrated."""
         return [name for name in self.joints if f"{name}.zero" not in self.stored]
 
-    def with_joint(self, name: str, zero: int, direction: int) -> "Calibration":
-        """Return a copy with one joint's result."""
+    @property
+    def refusal(self) -> str:
+        """Why real servos may not be driven, or nothing."""
+        if not self.missing or self.settings.allow_uncalibrated:
+            return ""
+        return (
+            f"{self.path} has no calibration for {listing(self.missing)}. "
+            "Run `polestep servo calibrate`, or set allow_uncalibrated."
+        )
+
+    def is_for_another_servo(self, name: str, image: Eeprom) -> bool:
+        """Say whether a joint was calibrated with a servo other than the one with this EEPROM."""
+        known = self.fingerprints.get(name)
+        return bool(known) and name not in self.missing and known != _fingerprint(image)
+
+    def with_joint(
+        self, name: str, zero: int, direction: int, image: Eeprom | None = None
+    ) -> "Calibration":
+        """Return a copy with one joint's result. `image` is its servo's EEPROM."""
         servo = self.joints[name].id
-        values = {f"{name}.id": servo, f"{name}.zero": zero, f"{name}.direction": direction}
-        joints = checked(self.joints.updated(values))
-        return replace(self, joints=joints, stored=self.stored | values.keys())
+        values = {f"{name}.id": servo, f"{name}.direction": direction, f"{name}.zero": zero}
+        fingerprints = self.fingerprints | ({name: _fingerprint(image)} if image else {})
+        return replace(self._with(values), fingerprints=fingerprints)
 
     def save(self, keep_previous: bool = True) -> None:
         """Write the file in one step, after copying the one that is there to `NAME.previous`."""
-        joints: dict[str, dict[str, object]] = {}
-        for key, value in flatten(self.joints).items():
-            if key in self.stored:
-                name, item = key.split(".")
-                joints.setdefault(name, {})[item] = value
         if keep_previous and self.path.exists():
             write_atomically(Path(f"{self.path}.previous"), self.path.read_bytes())
         lines = ["joints:"]
-        for name, values in joints.items():
-            lines += [f"  {comment}" for comment in self.comments.get(name, [])]
-            flow = yaml.safe_dump(values, sort_keys=False, default_flow_style=True, width=1000)
-            lines.append(f"  {name}: {flow.strip()}")
-        write_stored(self.path, _COMMENT, "\n".join([*lines, *self.comments.get("", []), ""]))
+        for name in dict.fromkeys([*self.joints, *(key.partition(".")[0] for key in self.stored)]):
+            keys = {item: f"{name}.{item}" for item in _ITEMS}
+            if values := {i: self.stored[key] for i, key in keys.items() if key in self.stored}:
+                lines += [f"  {comment}" for comment in self.comments.get(name, [])]
+                lines.append(f"  {name}: {_on_one_line(values)}")
+        lines += self.comments.get("", [])
+        if self.fingerprints:
+            lines.append(f"fingerprints: {_on_one_line(self.fingerprints)}")
+        write_stored(self.path, _COMMENT, "\n".join([*lines, ""]))
+
+    def _with(self, values: dict[str, Any]) -> "Calibration":
+        ours = {f"joints.{k}": v for k, v in values.items() if k.partition(".")[0] in self.joints}
+        settings = build(type(self.settings), ours, self.settings)
+        checked(settings.joints)
+        return replace(self, settings=settings, stored=self.stored | values)
+
+    def _refuse_misspelt_joints(self, lines: dict[str, int]) -> None:
+        """A joint that this robot lacks is a slip, unless it is known or clearly another one."""
+        known = {*self.joints, *self.fingerprints, *type(self.settings).joints}
+        for key, line in lines.items():
+            name = key.partition(".")[0]
+            if name not in known and (closest(name, self.missing) or f"{name}.zero" not in lines):
+                advice = suggest(f"joints.{key}", (f"joints.{k}" for k in flatten(self.joints)))
+                raise UserError(f"{self.path}:{line}: unknown key joints.{key}; {advice}")
 
 
 def checked(joints: Joints) -> Joints:
@@ -91,6 +129,44 @@ def checked(joints: Joints) -> Joints:
                 "range. Refit the horn and calibrate it again, or correct the limits."
             )
     return joints
+
+
+def _usual_path(settings: BridgeSettings) -> Path:
+    """Each set of joints has a file of its own, so that a second robot leaves the first's alone."""
+    names = sorted(settings.joint_names)
+    if names == sorted(type(settings).joint_names):
+        return config_folder() / "calibration.yaml"
+    checksum = zlib.crc32(" ".join(names).encode())
+    return config_folder() / "calibrations" / f"{names[0]}-{len(names)}-{checksum:08x}.yaml"
+
+
+def _read(path: Path) -> tuple[dict[str, Entry], dict[str, str]]:
+    """Return the joints' entries by keys such as `l_knee.zero`, and the fingerprints."""
+    entries, fingerprints = {}, {}
+    for key, entry in read_stored(path, "calibration").items():
+        group, *inner = key.split(".")
+        if group == "fingerprints" and len(inner) == 1:
+            fingerprints[inner[0]] = str(entry.value)
+        elif group == "joints" and len(inner) == 2 and inner[1] in _ITEMS:
+            entries[".".join(inner)] = entry
+        elif entry.value or group not in ("joints", "fingerprints") or len(inner) > 1:
+            name = inner[0] if group == "joints" and inner else key.split(".")[-2:][0]
+            known = [f"joints.{name}.{item}" for item in _ITEMS]
+            raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
+    for key, entry in entries.items():
+        name, item = key.split(".")
+        partner = {"zero": "direction", "direction": "zero"}.get(item, item)
+        if f"{name}.{partner}" not in entries:
+            raise UserError(f"{path}:{entry.line}: {name}.{partner} is missing. Add it.")
+    return entries, fingerprints
+
+
+def _fingerprint(image: Eeprom) -> str:
+    return f"{zlib.crc32(image.factory):08X}"
+
+
+def _on_one_line(values: dict[str, Any]) -> str:
+    return yaml.safe_dump(values, sort_keys=False, default_flow_style=True, width=10_000).strip()
 
 
 def _comments(path: Path, key_lines: dict[str, int]) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""The robot's servos together: watch them, take hold of them and move them."""
+"""The servos on one bus: watch them, take hold of them and move them."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.frames import BadReply
 from polestep.kondo.joints import Joint
-from polestep.kondo.servo import Servo, ServoFault, how_to_reset_limits, listing
+from polestep.kondo.servo import Servo, ServoFault, listing
 
 
 class Chain:
@@ -15,13 +15,15 @@ class Chain:
     def __init__(self, bus: Bus, joints: Mapping[str, Joint], port: str) -> None:
         self.servos = {name: Servo(bus, name, joint) for name, joint in joints.items()}
         self.silent: set[str] = set()  # joints that did not answer when last asked
-        self.port = port
+        self.bus, self.port = bus, port
+        self.moved_at = 0.0  # when the last target went out
         self._turns = deque(self.servos.values())
 
     def forget(self) -> None:
         """Assume nothing more about any servo."""
         for servo in self.servos.values():
             servo.forget()
+        self.bus.echo = None
 
     def observe(self) -> dict[str, float]:
         """Return the angles that can be read with no effect on any servo."""
@@ -42,21 +44,22 @@ class Chain:
                 self.silent.add(name)
         return angles
 
+    def check(self, cancelled: Callable[[], bool]) -> None:
+        """Make sure that every servo answers, and is safe to take hold of. Nothing moves."""
+        servos = self.servos.values()
+        if missing := [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]:
+            raise ServoFault(no_reply(missing, self.port))
+        for servo in servos:
+            if not cancelled():
+                servo.inspect()
+
     def grip(self, holding: bool, cancelled: Callable[[], bool]) -> dict[str, float]:
-        """Check every servo, then hold each where it is. Return the pose, as far as it got.
+        """Hold each servo where it is. Return the pose, as far as it got.
 
         `holding` says that they have been following our targets up to now.
         """
-        servos = list(self.servos.values())
-        if not holding:
-            missing = [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]
-            if missing:
-                raise ServoFault(no_reply(missing, self.port))
-            for servo in servos:
-                if not cancelled():
-                    servo.inspect()
         pose = {}
-        for servo in servos:
+        for servo in self.servos.values():
             if cancelled():
                 break
             try:
@@ -65,20 +68,20 @@ class Chain:
                 raise _failed(servo, error) from None
         return pose
 
-    def travel_note(self) -> str:
-        """Name the servos whose stored limits are narrower than their joint's, if there are any."""
-        cut = [servo for servo in self.servos.values() if servo.usable_joint() != servo.joint]
-        if not cut:
-            return ""
-        spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
-        return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
-
-    def move(self, name: str, angle: float, check_for_jumps: bool) -> float:
-        """Send one joint's target, and return its angle."""
+    def move(self, name: str, angle: float, stretch: int, check_for_jumps: bool) -> float:
+        """Send one joint's target, and its stretch if that has changed. Return its angle."""
+        servo = self.servos[name]
         try:
-            return self.servos[name].move(angle, check_for_jumps)
+            measured = servo.move(angle, check_for_jumps)
+            self.moved_at = self.bus.sent_at
+            servo.set_stretch(stretch)
         except BadReply as error:
-            raise _failed(self.servos[name], error) from None
+            raise _failed(servo, error) from None
+        return measured
+
+    def free(self) -> str:
+        """Make the servos limp. Return which may not be, or nothing."""
+        return free_all(self.bus, self.servos.values(), self.port)
 
     def _find(self, servo: Servo, attempts: int) -> bool:
         found = servo.identify(attempts)

@@ -1,5 +1,6 @@
 """Drive the servos through the states in `states.py`: enable, move, stop, and handle faults."""
 
+import contextlib
 import math
 import threading
 from collections.abc import Mapping
@@ -8,8 +9,9 @@ from typing import NamedTuple
 
 from polestep.errors import UserError, suggest
 from polestep.kondo.bus import Bus
-from polestep.kondo.chain import Chain, free_all
-from polestep.kondo.limiter import Limiter, longest_ramp
+from polestep.kondo.chain import Chain
+from polestep.kondo.harness import Harness
+from polestep.kondo.limiter import Limiter, longest_ramps
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import ServoFault
 from polestep.kondo.settings import BridgeSettings
@@ -28,15 +30,24 @@ class Outcome(NamedTuple):
 class Driver:
     """One thread calls `cycle`, which does all the serial work. The other methods never wait.
 
-    With `emulated` servos it enables itself, until the first `stop` or `disable`. A `refusal` is
-    the reason why `enable` must fail.
+    `buses` has a Bus for each of the settings' ports. They share one state, so a fault on one holds
+    all. With `emulated` servos it enables itself, until the first `stop` or `disable`.
+    A `refusal` is the reason why `enable` must fail.
     """
 
     def __init__(
-        self, bus: Bus, settings: BridgeSettings, *, emulated: bool = False, refusal: str = ""
+        self,
+        buses: Mapping[str, Bus],
+        settings: BridgeSettings,
+        *,
+        emulated: bool = False,
+        refusal: str = "",
     ) -> None:
         self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
-        self.bus, self.chain = bus, Chain(bus, settings.joints, settings.port)
+        self.harness = Harness(buses, settings)
+        self.clock = self.harness.chains[0].bus.clock
+        self.holds = 0  # how often the servos have been enabled
+        self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
         self._settings, self.emulated, self.refusal = settings, emulated, refusal
         self._enables_itself = emulated
@@ -44,19 +55,19 @@ class Driver:
         self._enabling: Future[Outcome] | None = None
         self._disabling: Future[Outcome] | None = None
         self._retry_at = -math.inf
-        self._port_is_busy = False
+        self._busy_ports: list[str] = []
 
     def command(self, angles: Mapping[str, float]) -> list[str]:
         """Take joint angles, or raise UserError and take none. Return those cut to a limit."""
         for name, angle in angles.items():
-            if name not in self.chain.servos:
-                raise UserError(f"{name!r} is not a joint; {suggest(name, self.chain.servos)}")
+            if name not in self.harness.servos:
+                raise UserError(f"{name!r} is not a joint; {suggest(name, self.harness.servos)}")
             if not math.isfinite(angle):
                 raise UserError(f"the angle of {name} is {angle}; send a finite number")
         with self._lock:
             if self.state is not DriverState.ENABLED:
                 return []
-            now = self.bus.clock()
+            now = self.clock()
             return [n for n, angle in angles.items() if not self.limiters[n].command(angle, now)]
 
     def enable(self) -> Future[Outcome]:
@@ -78,10 +89,10 @@ class Driver:
             self._enables_itself = False
             self._transition(DriverEvent.STOP)
             self._answer_enable(False, "Cancelled by a stop or a disable.")
-            if self.state is DriverState.DISCONNECTED and self._port_is_busy:
+            if self.state is DriverState.DISCONNECTED and self._busy_ports:
                 return Outcome(
                     False,
-                    f"Another program has {self._settings.port}, and may be moving the servos. "
+                    f"Another program has {self._busy_ports[0]}, and may be moving the servos. "
                     "Stop that one, or cut the power.",
                 )
             return Outcome(True, "Stopped. Call enable to go on.")
@@ -89,11 +100,11 @@ class Driver:
     def cycle(self) -> dict[str, float]:
         """Talk to each servo once, and return the angles that were measured."""
         try:
-            if not self.bus.is_open:
+            if not self.harness.is_open:
                 if not self._reconnect():
                     return {}
                 if not (self._enabling or self._disabling):  # so that the first state comes soon
-                    return self.chain.observe()
+                    return self.harness.observe()
             if self._disabling:
                 self._disable()
             with self._lock:
@@ -106,27 +117,29 @@ class Driver:
                 request = None if self._disabling else self._enabling
             if request:
                 self._enable(request)
-            return self._move() if self.limiters else self.chain.observe()
+            return self._move() if self.limiters else self.harness.observe()
         except ServoFault as fault:
             self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
         except PortError as error:
-            self.bus.close()
-            self._port_is_busy = error.busy
+            self._busy_ports = self.harness.busy_ports
             self._stop_sending(DriverEvent.PORT_LOST, str(error))
+            if self._disabling:  # the buses that are left still go limp
+                with contextlib.suppress(PortError):
+                    self.harness.free()
             with self._lock:
                 self._answer_enable(False, str(error))
                 self._answer_disable(False, str(error))
         return {}
 
     def _may_retry(self) -> bool:
-        if due := self.bus.clock() >= self._retry_at:
-            self._retry_at = self.bus.clock() + RETRY_PERIOD
+        if due := self.clock() >= self._retry_at:
+            self._retry_at = self.clock() + RETRY_PERIOD
         return due
 
     def _reconnect(self) -> bool:
         if not (self._may_retry() or self._enabling or self._disabling):
             return False
-        self.bus.open()
+        self.harness.open()
         self._retry_at = -math.inf
         self._stop_sending(DriverEvent.PORT_OPENED)
         return True
@@ -140,12 +153,11 @@ class Driver:
         with self._lock:
             self._transition(event)
             self.problem, self.limiters = problem, {}
-        self.chain.forget()
-        self.bus.echo = None
+        self.harness.forget()
 
     def _disable(self) -> None:
         self._stop_sending(DriverEvent.DISABLE)
-        problem = free_all(self.bus, self.chain.servos.values(), self.chain.port)
+        problem = self.harness.free()
         with self._lock:
             self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
 
@@ -156,7 +168,7 @@ class Driver:
                     self._answer_enable(not self.refusal, self.refusal or "Already enabled.")
             return
         try:
-            pose = self.chain.grip(holding=bool(self.limiters), cancelled=request.done)
+            pose = self.harness.grip(holding=bool(self.limiters), cancelled=request.done)
         except ServoFault as fault:
             with self._lock:
                 self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
@@ -164,7 +176,7 @@ class Driver:
                     self._answer_enable(False, str(fault))
             return
         with self._lock:
-            now, servos = self.bus.clock(), self.chain.servos
+            now, servos = self.clock(), self.harness.servos
             limiters = {
                 n: Limiter(servos[n].usable_joint(), self._settings, pose[n], now) for n in pose
             }
@@ -173,20 +185,27 @@ class Driver:
                     self.limiters = self.limiters | limiters
                 return
             self._transition(DriverEvent.TOOK_HOLD)
-            self.problem, self.limiters = "", limiters
-            self._answer_enable(True, f"Enabled. {self.chain.travel_note()}".strip())
+            self.problem, self.limiters, self.holds = "", limiters, self.holds + 1
+            self._answer_enable(True, f"Enabled. {self.harness.travel_note()}".strip())
 
     def _move(self) -> dict[str, float]:
         with self._lock:
-            longest = longest_ramp(self.limiters.values(), self.bus.clock())
-        angles = {}
-        for name, limiter in self.limiters.items():
-            with self._lock:
-                if self.state is DriverState.ENABLED:
-                    limiter.advance(self.bus.clock(), longest)
-            angles[name] = self.chain.move(name, limiter.target, check_for_jumps=not self.emulated)
-            limiter.sent(self.bus.sent_at, angles[name])
-        return angles
+            longest = longest_ramps(self.limiters, self.clock())
+
+        def move(chain: Chain) -> dict[str, float]:
+            angles = {}
+            for name in chain.servos:
+                limiter = self.limiters[name]
+                with self._lock:
+                    if self.state is DriverState.ENABLED and not self.harness.has_failed:
+                        limiter.advance(chain.bus.clock(), longest[name])
+                angles[name] = chain.move(
+                    name, limiter.target, self.stretches[name], check_for_jumps=not self.emulated
+                )
+                limiter.sent(chain.moved_at, angles[name])
+            return angles
+
+        return self.harness.angles_from(move)
 
     def _answer_enable(self, success: bool, message: str) -> None:
         request, self._enabling = self._enabling, None

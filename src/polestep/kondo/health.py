@@ -18,18 +18,19 @@ class Health(NamedTuple):
 
 def health(driver: Driver) -> Health:
     """Describe a driver. This may be called from any thread."""
-    bus, servos = driver.bus, driver.chain.servos
-    values: dict[str, object] = {"state": driver.state.value}
-    values["echo"] = {None: "unknown", True: "yes", False: "no"}[bus.echo]
-    for name, servo in servos.items():
-        values[f"{name}.missed"] = bus.missed[servo.joint.id]
-        values[f"{name}.garbled"] = bus.garbled[servo.joint.id]
+    chains, words = driver.harness.chains, {None: "unknown", True: "yes", False: "no"}
+    values: dict[str, object] = {"state": driver.state.value, "enables": driver.holds}
+    values["echo"] = ", ".join(words[chain.bus.echo] for chain in chains)
+    for chain in chains:
+        for name, servo in chain.servos.items():
+            values[f"{name}.missed"] = chain.bus.missed[servo.joint.id]
+            values[f"{name}.garbled"] = chain.bus.garbled[servo.joint.id]
     level, detail = _verdict(driver)
     return Health(level, f"{driver.state.value}: {detail}", values)
 
 
 def _verdict(driver: Driver) -> tuple[int, str]:
-    state, limiters, servos = driver.state, driver.limiters, driver.chain.servos
+    state, limiters, servos = driver.state, driver.limiters, driver.harness.servos
     if state is DriverState.DISCONNECTED and driver.emulated:
         # A simulator may take a while to start.
         return 1, driver.problem
@@ -37,12 +38,13 @@ def _verdict(driver: Driver) -> tuple[int, str]:
         return 2, driver.problem
     if stalled := [servos[name] for name, limiter in limiters.items() if limiter.stalled]:
         return 1, f"{listing(stalled)} stalled. Clear the obstacle, or disable the servos."
-    if silent := [servo for name, servo in servos.items() if name in driver.chain.silent]:
-        return 1, no_reply(silent, driver.chain.port)
+    for chain in driver.harness.chains:
+        if silent := [servo for name, servo in chain.servos.items() if name in chain.silent]:
+            return 1, no_reply(silent, chain.port)
     if state is not DriverState.ENABLED:
         return 1, driver.refusal or "waiting for enable"
-    following = any(limiter.following(driver.bus.clock()) for limiter in limiters.values())
+    following = any(limiter.following(driver.clock()) for limiter in limiters.values())
     doing = "following commands" if following else "holding, with no fresh command"
-    if note := driver.chain.travel_note():
+    if note := driver.harness.travel_note():
         return 1, f"{doing}. {note}"
     return 0, doing

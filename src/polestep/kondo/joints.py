@@ -1,8 +1,14 @@
 """A robot's joints by name: the servo that drives each, how it is mounted, and its limits."""
 
+import re
 from dataclasses import dataclass
 
+from polestep.errors import closest
 from polestep.settings import Named, SettingError, Settings, setting
+
+WHOLE_RANGE = 4.713  # rad: 270°, so a limit this far from any zero is beyond the servo's own
+MOST_JOINTS = 128
+_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"  # what ROS takes as a part of a parameter's name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,8 +19,25 @@ class Joint(Settings):
     direction: int = setting(1, "1 if the count rises with the angle, else -1", choices=(1, -1))
     zero: int = setting(7500, "Servo position at angle 0", "counts", low=3500, high=11500)
     limits: tuple[float, float] = setting(
-        (-1.0, 1.0), "Lowest and highest angle", "rad", low=-2.356, high=2.356
+        (-WHOLE_RANGE, WHOLE_RANGE),
+        "Lowest and highest angle",
+        "rad",
+        low=-WHOLE_RANGE,
+        high=WHOLE_RANGE,
     )
+    port: str = setting("", "The servo's bus, if it is not the one in `port`")
+    stretch: int = setting(0, "Stiffness; 0 leaves the servo's own", low=0, high=127, live=True)
+    mirror: int = setting(
+        0, "The angle's sign in a mirrored motion; 0 goes by the name", choices=(0, 1, -1)
+    )
+
+    def label(self, name: str) -> str:
+        """Return how a message names the joint."""
+        return f"{name} (ID {self.id})"
+
+    def word(self, name: str) -> str:
+        """Return how to name it to `polestep servo`. On a second bus, its ID may not be enough."""
+        return name if self.port else str(self.id)
 
     def _check(self) -> None:
         if self.limits[0] >= self.limits[1]:
@@ -22,12 +45,52 @@ class Joint(Settings):
 
 
 class Joints(Named[Joint]):
-    """The joints on one bus, in the order in which they are served."""
+    """In the order in which they are served."""
+
+    blank = Joint()
+
+    def by_port(self, usual: str) -> dict[str, "Joints"]:
+        """Return the joints of each bus. `usual` is the port of those that name none."""
+        buses: dict[str, dict[str, Joint]] = {usual: {}}
+        for name, joint in self.items():
+            buses.setdefault(joint.port or usual, {})[name] = joint
+        return {port: Joints(joints) for port, joints in buses.items() if joints}
+
+    def check_ids(self, usual_port: str = "") -> None:
+        """Raise SettingError if two servos on one bus have the same ID."""
+        owners: dict[tuple[str, int], str] = {}
+        for name, joint in self.items():
+            if (other := owners.setdefault((joint.port or usual_port, joint.id), name)) != name:
+                raise SettingError(
+                    f"joints.{name}.id",
+                    f"is {joint.id}, as is {other}.id; give each servo its own ID",
+                )
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointSet(Settings):
+    """`joints` has exactly those of `joint_names`. A robot's subclass gives both their defaults."""
+
+    joint_names: tuple[str, ...] = setting((), "The robot's joints")
+    joints: Joints = Joints({})
+
+    def _derive(self) -> None:
+        names, usual = self.joint_names, type(self).joints
+        if not 0 < len(names) <= MOST_JOINTS:
+            raise SettingError("joint_names", f"must list 1 to {MOST_JOINTS} joints")
+        for name in names:
+            if not re.fullmatch(_NAME, name):
+                raise SettingError(
+                    "joint_names",
+                    f"has {name[:70]!r}; use up to 64 of A-Z, a-z, 0-9 and _, and no digit first",
+                )
+        for name in self.joints:
+            if name not in names and name not in usual:
+                match = closest(name, names)
+                advice = f"did you mean {match}?" if match else "add it there"
+                raise SettingError(f"joints.{name}", f"is set, but is not in joint_names; {advice}")
+        known = {**usual, **self.joints}
+        vars(self)["joints"] = Joints({name: known.get(name, Joints.blank) for name in names})
 
     def _check(self) -> None:
-        owners: dict[int, str] = {}
-        for name, joint in self.items():
-            if (other := owners.setdefault(joint.id, name)) != name:
-                raise SettingError(
-                    f"{name}.id", f"is {joint.id}, as is {other}.id; give each servo its own ID"
-                )
+        self.joints.check_ids()

@@ -1,6 +1,6 @@
 """From commands to targets that are safe to send: limits, ramps and the watchdog. No clock."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import count_limits, to_angle
@@ -22,11 +22,13 @@ class Limiter:
         self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
         self._goal: float | None = None
         self.ramping, self._last_gap = True, 0.0
-        self._commanded_at = self._sent_at = self._close_at = now
+        self._commanded_at = self._sent_at = self._close_at = self._started_at = now
 
     def command(self, angle: float, now: float) -> bool:
         """Head for a finite angle. Return whether it is within the limits, or near enough."""
         self._lapse(now)
+        if self._goal is None:
+            self._started_at = now
         self._goal, self._commanded_at = self._limited(angle), now
         return abs(self._goal - angle) < 1e-3
 
@@ -34,13 +36,18 @@ class Limiter:
         """Say whether a command is in force."""
         return self._goal is not None and now - self._commanded_at <= self._settings.command_timeout
 
+    def started_with(self, other: "Limiter") -> bool:
+        """Say whether two joints' commands began together. A joint with none goes with any."""
+        apart = abs(self._started_at - other._started_at)
+        return None in (self._goal, other._goal) or apart <= self._settings.command_timeout
+
     def gap(self, now: float) -> float:
         """Return the angle from the target to where it is heading."""
         self._lapse(now)
         return (self._limited(self.target) if self._goal is None else self._goal) - self.target
 
     def advance(self, now: float, longest: float) -> None:
-        """Take one step. All joints keep pace with the `longest_ramp`, and so arrive together."""
+        """Take one step. Joints keep pace with the `longest` ramp, and so arrive together."""
         settings, gap = self._settings, self.gap(now)
         period = max(1 / settings.rate, 0.02)
         elapsed = max(0.0, min(now - self._sent_at, period))  # a late cycle is never made up for
@@ -77,7 +84,14 @@ class Limiter:
         return max(self._low, min(self._high, angle))
 
 
-def longest_ramp(limiters: Collection[Limiter], now: float) -> float:
-    """Return the largest angle still to cover while any joint is ramping, or else 0."""
-    gaps = [(abs(limiter.gap(now)), limiter.ramping) for limiter in limiters]
-    return max(gaps)[0] if any(gap and ramping for gap, ramping in gaps) else 0.0
+def longest_ramps(limiters: Mapping[str, Limiter], now: float) -> dict[str, float]:
+    """Return, for each joint, the largest angle still to cover in the ramp that it is part of.
+
+    That is 0 for a joint that was following its commands before the ramp began. So a head that
+    starts to move does not slow the legs in mid-step.
+    """
+    gaps = {name: abs(limiter.gap(now)) for name, limiter in limiters.items()}
+    ramping = [limiter for name, limiter in limiters.items() if limiter.ramping and gaps[name]]
+    in_ramp = [name for name, each in limiters.items() if any(map(each.started_with, ramping))]
+    longest = max((gaps[name] for name in in_ramp), default=0.0)
+    return dict.fromkeys(limiters, 0.0) | dict.fromkeys(in_ramp, longest)

@@ -1,9 +1,10 @@
 """Between a joint's angle and its servo's count."""
 
+import itertools
 import math
 
 from polestep.kondo.frames import COUNTS_PER_RAD, HIGHEST, LOWEST
-from polestep.kondo.joints import Joint
+from polestep.kondo.joints import WHOLE_RANGE, Joint
 
 
 def to_count(joint: Joint, angle: float) -> float:
@@ -25,7 +26,9 @@ def count_limits(joint: Joint) -> tuple[int, int]:
 def lost_travel(name: str, joint: Joint) -> str:
     """Say so if the servo's range ends before the joint's limits do, or else return nothing."""
     low, high = sorted(to_angle(joint, count) for count in (LOWEST, HIGHEST))
-    lost = max(low - joint.limits[0], joint.limits[1] - high)
+    shortfalls = (low - joint.limits[0], joint.limits[1] - high)
+    chosen = (abs(limit) < WHOLE_RANGE for limit in joint.limits)
+    lost = max(itertools.compress(shortfalls, chosen), default=0.0)
     if lost <= 0:
         return ""
     return (

@@ -31,15 +31,16 @@ class Servo:
         self.name, self.joint, self._bus = name, joint, bus
         self.version: str | None = None  # of ICS; None while the servo does not answer
         self._count: int | None = None  # as last measured
+        self._stretch: int | None = None  # as last set
         self._target = frames.CENTRE
         self._travel = (frames.LOWEST, frames.HIGHEST)  # in counts, as its EEPROM limits it
 
     def __str__(self) -> str:
-        return f"{self.name} (ID {self.joint.id})"
+        return self.joint.label(self.name)
 
     def forget(self) -> None:
         """Assume nothing more about the servo."""
-        self.version = self._count = None
+        self.version = self._count = self._stretch = None
 
     def identify(self, attempts: int) -> bool:
         """Find out whether the servo answers, and its ICS version. Nothing moves."""
@@ -58,7 +59,7 @@ class Servo:
         if image.has(Flag.ROTATION):
             raise ServoFault(
                 f"{self} is set to turn without end. "
-                f"Run: polestep servo configure {self.joint.id} --no-rotation"
+                f"Run: polestep servo configure {self.joint.word(self.name)} --no-rotation"
             )
         low, high = reach(self.joint, image.travel)
         if image.has_limits and (low >= high or image.travel[0] >= image.travel[1]):
@@ -70,6 +71,14 @@ class Servo:
         if self.version == "3.6":  # so the refusal comes before any servo takes hold
             with contextlib.suppress(BadReply):
                 self._check_rest(self._measure(frames.read(self.joint.id, Item.POSITION)))
+
+    def set_stretch(self, stretch: int) -> None:
+        """Give the servo this stiffness. A write may wear its EEPROM, so only a change is sent."""
+        if stretch and stretch != self._stretch:
+            request = frames.read(self.joint.id, Item.STRETCH)
+            if all(self._bus.value(request) != stretch for _ in range(2)):  # one may be damaged
+                self._bus.value(frames.write(self.joint.id, Item.STRETCH, stretch))
+        self._stretch = stretch
 
     def usable_joint(self) -> Joint:
         """Return the joint, with its limits cut to those that `inspect` found in the servo."""
@@ -171,8 +180,8 @@ class Servo:
 
 def how_to_reset_limits(servos: Sequence[Servo]) -> str:
     """Return the advice for servos that have travel limits in their EEPROM."""
-    ids = " ".join(str(servo.joint.id) for servo in servos)
-    return f"To remove them, run: polestep servo configure {ids} --reset-limits"
+    words = " ".join(servo.joint.word(servo.name) for servo in servos)
+    return f"To remove them, run: polestep servo configure {words} --reset-limits"
 
 
 def listing(things: Iterable[object]) -> str:

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from polestep.kondo.frames import BAUDS
-from polestep.kondo.joints import Joints
-from polestep.settings import SettingError, Settings, setting
+from polestep.kondo.joints import Joints, JointSet
+from polestep.settings import SettingError, setting
 
 EMULATOR = "emulator"  # the port that the bridge serves itself
 
 
 @dataclass(frozen=True, kw_only=True)
-class BridgeSettings(Settings):
-    """How the bridge reaches the servos and guards them. A robot's subclass names its `joints`."""
+class BridgeSettings(JointSet):
+    """How the bridge reaches the servos and guards them."""
 
     rate: float = setting(50.0, "Cycles over all the servos", "Hz", low=10, high=1000)
     port: str = setting(EMULATOR, "Serial device, pyserial URL, or `emulator`")
@@ -36,8 +36,20 @@ class BridgeSettings(Settings):
     stall_time: float = setting(
         0.5, "A joint that lags for this long is stalled", "s", above=0, high=60
     )
-    joints: Joints = Joints({})
+
+    @property
+    def buses(self) -> dict[str, Joints]:
+        """The joints on each port."""
+        return self.joints.by_port(self.port)
 
     def _check(self) -> None:
         if not self.port.strip():
             raise SettingError("port", f"is empty; give a device such as /dev/kondo, or {EMULATOR}")
+        for name, joint in self.joints.items():
+            if joint.port == EMULATOR != self.port:
+                raise SettingError(
+                    f"joints.{name}.port",
+                    f"is {EMULATOR}, but the other servos are not emulated. Give it a device",
+                )
+        super()._check()
+        self.joints.check_ids(self.port)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from polestep.config.loader import Config
 from polestep.mechanism.controller import MechanismController
 from polestep.mechanism.settings import MechanismLoop, MechanismLqrSettings, MechanismSimSettings
 from polestep.mechanism.simulator import MechanismSimulator
@@ -20,7 +21,8 @@ def _from_settings(settings: MechanismLoop) -> dict[str, Any]:
     return {"title": name[:1].upper() + name[1:] or "Mechanism", **lists}
 
 
-def _urdf(settings: MechanismLoop) -> str:
+def _urdf(config: Config) -> str:
+    settings = config.plant_settings()
     return urdf_to_show(find_urdf(settings.urdf), xacro_arguments(settings.xacro_args))
 
 

@@ -10,10 +10,10 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from polestep.arm.controller import ArmController
-from polestep.arm.paths import Waypoint
 from polestep.arm.rig import RIG
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.feedback import Feedback
+from polestep.control.spline import Waypoint
 from polestep.control.trajectory_goal import GoalKeeper
 from polestep.numerics.arrays import SECOND
 from polestep.ros.controller import ControllerHealth
@@ -107,7 +107,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         if (goal := reference.now) and self._references.get_subscription_count():
             self._reference.header.stamp = to_stamp(stamp + self._delay)
             if self._file and reference.goal:  # a file is handed the goal, and not the path to it
-                goal = Waypoint((reference.goal[0], reference.goal[1]))
+                goal = Waypoint.at_rest(reference.goal)
             self._reference.position = array("d", goal.position)
             self._reference.velocity = array("d", goal.velocity)
             self._references.publish(self._reference)

@@ -32,7 +32,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         settings, self._others = self.settings, OtherBridges(self)
         self._bridge = Bridge(settings, self._on_cycle, partial(why_it_cannot_stand, settings))
         self._driver = self._bridge.driver
-        self._announced = (self._driver.state, self._driver.problem)
+        self._announced = (self._driver.state, self._driver.problem, self._driver.holds)
         self._conflicts, self._commanders = ConflictWatch(), 0
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.subscribe(JointState, "joint_commands", self._on_command)
@@ -44,11 +44,19 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         self._bridge.start()
         self._stop = StopService(self, self._driver, self._others.problem)
 
+    def reconfigure(self, settings: LegBridgeSettings) -> None:
+        """Take a joint's new `stretch`."""
+        self._driver.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
+
     def diagnose(self) -> Status:
         """Give the state, the kind of hardware and each servo's error counts."""
         level, message, values = health(self._driver)
         hardware = "emulated" if self._bridge.emulated else "real"
-        about = {"hardware": hardware, "port": self.settings.port, **self._others.values}
+        about = {
+            "hardware": hardware,
+            "port": ", ".join(self.settings.buses),
+            **self._others.values,
+        }
         return Status(level, message, {**about, **values})
 
     def close(self) -> None:
@@ -82,11 +90,11 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             message = JointState(name=list(angles), position=list(angles.values()))
             message.header.stamp = to_stamp(time.time_ns())
             self._states.publish(message)
-        if self._announced != (news := (driver.state, driver.problem)):
+        if self._announced != (news := (driver.state, driver.problem, driver.holds)):
             self._announced, status = news, health(driver)
             if status.level == ERROR:
                 self.get_logger().error(status.message)
-            elif driver.chain.travel_note():
+            elif driver.harness.travel_note():
                 self.get_logger().warning(status.message)
             else:
                 self.get_logger().info(status.message)

@@ -67,7 +67,8 @@ class PageLink:
         self._live_keys = {}
         for node in (rig.controller, rig.plant):
             self._live.parameters[node] = config.parameters(node)
-            self._live_keys[node] = [k for k, spec in specs(rig.nodes[node]).items() if spec.live]
+            settings = config.settings(node, rig.nodes[node])
+            self._live_keys[node] = [key for key, spec in specs(settings).items() if spec.live]
             services |= {f"{node}/{_SET}": SetParametersAtomically, f"{node}/{_GET}": GetParameters}
         for name, kind in services.items():
             if name not in self._clients:

@@ -7,13 +7,13 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from polestep.config.items import is_set_by_ros, known_keys
+from polestep.config.items import is_known, is_set_by_ros
 from polestep.config.loader import shipped_values
 from polestep.errors import UserError, closest, one_line
 from polestep.rig import Rig
 from polestep.rigs import shipped_rigs
 from polestep.ros.rclpy_internals import parameter_overrides
-from polestep.settings import S, build, flatten, specs
+from polestep.settings import S, as_declared, build, flatten, specs
 
 
 class Parameters(Generic[S]):
@@ -27,7 +27,7 @@ class Parameters(Generic[S]):
         _check_names(node, schema, given, rig)
         self.settings = build(schema, (shipped_values(rig, name) if rig else {}) | given)
         values = flatten(self.settings)
-        for key, spec in specs(schema).items():
+        for key, spec in specs(self.settings).items():
             descriptor = ParameterDescriptor(
                 description=spec.description + (f" ({spec.unit})" if spec.unit else ""),
                 additional_constraints=", ".join(map(str, spec.choices)),
@@ -38,7 +38,7 @@ class Parameters(Generic[S]):
         node.add_on_set_parameters_callback(self._on_set)
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
-        known = specs(type(self.settings))
+        known = specs(self.settings)
         changes = {p.name: _plain(p.value) for p in parameters if p.name in known}
         if changes:
             try:
@@ -65,11 +65,12 @@ def _plain(value: Any) -> Any:
 
 def _check_names(node: Node, schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> None:
     """Refuse a misspelling. Other unknown keys may be meant for other nodes, so only warn."""
-    own = specs(schema)
-    unknown = given.keys() - own.keys() - {"use_sim_time"}
-    if unknown:  # a node that serves any rig may be given any rig's keys
-        rigs = [rig] if rig else shipped_rigs()
-        unknown -= {key for each in rigs for key in known_keys(each)}
+    own = specs(schema, any_name=True)
+    unknown = {key for key in given if as_declared(key, own) not in own} - {"use_sim_time"}
+    if unknown:  # a node may be given the keys of any rig that it serves
+        served = (each for each in shipped_rigs() if not rig or schema in each.nodes.values())
+        rigs = {*served, *filter(None, [rig])}
+        unknown = {key for key in unknown if not any(is_known(each, key) for each in rigs)}
     for key in unknown:
         if match := closest(key, own):
             raise UserError(f"unknown parameter {key}; did you mean {match}?")

@@ -33,7 +33,7 @@ def check_latency(port: str) -> Iterator[Finding]:
     timer, latency = latency_timer(port)
     if latency > 1:
         yield Finding(
-            f"The adapter's latency timer is {latency} ms, too slow for ten servos at 50 Hz.",
+            f"The adapter's latency timer is {latency} ms, too slow for servos at 50 Hz.",
             f"For now: echo 1 | sudo tee {shlex.quote(str(timer))}\n{_install_rule()}",
         )
     elif latency:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
 from polestep.biped.standing import why_it_cannot_stand, within_reach
+from polestep.cli.servo._actions import all_joints
 from polestep.cli.servo._port_checks import Finding
-from polestep.cli.servo._setup import Setup
+from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import describe_travel
+from polestep.config.loader import Config
 from polestep.errors import UserError
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.joints import Joints
@@ -19,7 +21,7 @@ from polestep.kondo.workbench import Found
 _CONFIGURE = "Run: polestep servo configure"
 
 
-def explain_silence(setup: Setup, silent: list[str], others: list[Found]) -> Iterator[Finding]:
+def explain_silence(setup: BusSetup, silent: list[str], others: list[Found]) -> Iterator[Finding]:
     """Account for the `silent` joints. `others` answer at another ID or baud rate."""
     baud, ids = setup.settings.baud, setup.ids()
     if len(silent) == len(ids) and others:
@@ -34,7 +36,7 @@ def explain_silence(setup: Setup, silent: list[str], others: list[Found]) -> Ite
         if ids[name] in elsewhere:
             yield Finding(
                 f"{_label(setup, name)} answers at {elsewhere[ids[name]]} baud, not at {baud}.",
-                f"{_CONFIGURE} {ids[name]} --baud {baud}",
+                f"{_CONFIGURE} {setup.word_for(ids[name])} --baud {baud}",
             )
     if missing := [_label(setup, name) for name in silent if ids[name] not in elsewhere]:
         spare = [found for found in others if found.id not in ids.values()]
@@ -47,13 +49,14 @@ def explain_silence(setup: Setup, silent: list[str], others: list[Found]) -> Ite
         )
 
 
-def check_settings(setup: Setup, heard: dict[str, Found]) -> Iterator[Finding]:
+def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding]:
     """Judge the EEPROM of each servo that answers."""
     images = {name: found.eeprom for name, found in heard.items() if found.eeprom}
-    if len(images) == len(setup.ids()):
-        yield Finding(f"All ten joints answer at {setup.settings.baud} baud.")
+    if images and len(images) == len(setup.ids()):
+        answer = all_joints(len(images), "answers", "answer")
+        yield Finding(f"{answer} at {setup.settings.baud} baud.")
     for name, found in heard.items():
-        label = _label(setup, name)
+        label, word = _label(setup, name), setup.word_for(found.id)
         if not (image := found.eeprom):
             yield Finding(
                 f"{label} is garbled: two servos may share this ID.",
@@ -61,43 +64,48 @@ def check_settings(setup: Setup, heard: dict[str, Found]) -> Iterator[Finding]:
             )
             continue
         if image.has(Flag.ROTATION):
-            yield Finding(f"{label} turns without end.", f"{_CONFIGURE} {found.id} --no-rotation")
+            yield Finding(f"{label} turns without end.", f"{_CONFIGURE} {word} --no-rotation")
         if image.has_limits:
-            joint = setup.calibration.joints[name]
+            joint = setup.robot.calibration.joints[name]
             yield Finding(
                 f"{label} has stored {describe_travel(image)}.",
-                f"{_CONFIGURE} {found.id} --reset-limits",
+                f"{_CONFIGURE} {word} --reset-limits",
                 optional=reach(joint, image.travel) == reach(joint),
             )
     if unset := [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]:
         yield Finding(
             f"ID {listing(unset)} can start in PWM mode, at any power-on or after a voltage dip.",
-            f"{_CONFIGURE} {' '.join(map(str, unset))} --serial-only",
+            f"{_CONFIGURE} {' '.join(map(setup.word_for, unset))} --serial-only",
             optional=True,
         )
 
 
-def check_mounting(setup: Setup) -> Iterator[Finding]:
+def check_mounting(setup: RobotSetup) -> Iterator[Finding]:
     """Judge the calibration: whether the robot can stand and move, as its horns are fitted."""
-    calibration, motions = setup.calibration, setup.config.settings("biped_motion", MotionSettings)
+    calibration, is_a_biped = setup.calibration, "biped_motion" in setup.config.rig.nodes
+    notes = list(filter(None, (lost_travel(*item) for item in calibration.joints.items())))
     if calibration.missing:
         names = listing(calibration.missing)
         yield Finding(f"Not calibrated: {names}.", "Run: polestep servo calibrate")
     if reason := why_it_cannot_stand(setup.settings, calibration.joints):
         verdict, _, fix = reason.partition(". ")
         yield Finding(f"{verdict}.", fix)
-    elif lost := _motions_lost(motions, calibration.joints):
-        notes = [lost_travel(*item) for item in calibration.joints.items()]
+    elif is_a_biped and (lost := _motions_lost(setup.config, calibration.joints)):
         yield Finding(
             f"As it is calibrated, this robot stands, but cannot do {listing(lost)}.",
-            "\n".join([*filter(None, notes), "For the details, run: polestep preflight"]),
+            "\n".join([*notes, "For the details, run: polestep preflight"]),
         )
     elif not calibration.missing:
-        yield Finding("All ten joints are calibrated, and can reach the standing pose.")
+        done = all_joints(len(calibration.joints), "is calibrated", "are calibrated")
+        yield Finding(f"{done}, and can reach the standing pose." if is_a_biped else f"{done}.")
+        for note in [] if is_a_biped else notes:
+            verdict, _, fix = note.partition(". ")
+            yield Finding(f"{verdict}.", fix, optional=True)
 
 
-def _motions_lost(settings: MotionSettings, mounted: Joints) -> list[str]:
+def _motions_lost(config: Config, mounted: Joints) -> list[str]:
     """Return the motions that are within the joint limits, but beyond the mounted servos."""
+    settings = config.settings("biped_motion", MotionSettings)
     if (reachable := within_reach(settings.joints, mounted)) == settings.joints:
         return []
     try:
@@ -108,5 +116,5 @@ def _motions_lost(settings: MotionSettings, mounted: Joints) -> list[str]:
     return [motion for motion in after if motion not in before]
 
 
-def _label(setup: Setup, joint: str) -> str:
+def _label(setup: BusSetup, joint: str) -> str:
     return f"{joint} (ID {setup.ids()[joint]})"

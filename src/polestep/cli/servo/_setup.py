@@ -1,15 +1,15 @@
-"""What the actions share: their options, the robot that those describe, and questions."""
+"""The robot that a command's options describe, as the bridge would see it."""
 
 import argparse
+import contextlib
 import dataclasses
 import functools
-import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from polestep.biped.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.cli._options import add_config_options
-from polestep.config.loader import Config, load_config
+from polestep.config.loader import Config, given_values, load_config
 from polestep.errors import UserError, suggest
 from polestep.kondo import frames
 from polestep.kondo.bus import ATTEMPTS, Bus
@@ -17,42 +17,20 @@ from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
 from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
-from polestep.kondo.servo import Servo
+from polestep.kondo.servo import Servo, listing
 from polestep.kondo.settings import EMULATOR
 from polestep.kondo.workbench import Workbench
+from polestep.settings import read_names
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
-SERVO_HELP = "a joint's name or a servo's ID"
-Action = Callable[[argparse.Namespace], int]
 
 
-def add_action(
-    actions: Any, action: Action, *, port: bool = True, baud: bool = True, asks: bool = False
-) -> argparse.ArgumentParser:
-    """Add a function as an action. Its name and docstring become the command and its help."""
-    text = inspect.getdoc(action) or ""
-    summary = text[0].lower() + text.splitlines()[0][1:].rstrip(".")
-    parser: argparse.ArgumentParser = actions.add_parser(
-        action.__name__.replace("_", "-"), help=summary, description=text
-    )
-    parser.set_defaults(action=action, port=None, baud=None)
-    if port:
-        parser.add_argument(
-            "--port", help=f"a device or pyserial URL (default: the bridge's, or {DEFAULT_PORT})"
-        )
-    if baud:
-        parser.add_argument("--baud", type=int, choices=frames.BAUDS, help="default: the bridge's")
-    if asks:
-        parser.add_argument("--yes", action="store_true", help="do not ask first")
-    add_config_options(parser)
-    return parser
-
-
-def add_servos(parser: argparse.ArgumentParser) -> None:
-    """Add any number of servos, as `args.servos`."""
-    parser.add_argument(
-        "servos", nargs="*", metavar="SERVO", help=f"{SERVO_HELP} (default: every joint)"
-    )
+def robot_config(args: argparse.Namespace) -> Config:
+    """Load the options as the biped's if they are for both its legs, or else as any servos'."""
+    given = given_values(args.params, args.set)
+    has_legs = set(JOINTS) <= set(read_names("joint_names", given.get("joint_names", JOINTS)))
+    rig = "biped" if has_legs and "urdf" not in given else "servos"
+    return load_config(rig, args.params, args.set)
 
 
 def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettings:
@@ -61,22 +39,75 @@ def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettin
     return dataclasses.replace(settings, baud=args.baud or settings.baud)
 
 
-class Setup:
-    """The port and the joints, as the bridge would see them."""
+class OpenBus(NamedTuple):
+    """Some of the servos on a port that is open."""
+
+    port: str
+    bus: Bus
+    servos: list[Servo]
+
+
+class RobotSetup:
+    """`--port` picks one bus of several, or else takes the place of the parameter `port`."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         if args.port == EMULATOR:
             raise UserError("Start `polestep servo emulate`, and give --port the path it prints.")
-        self.config = load_config("biped", args.params, args.set)
-        self.settings = bridge_settings(self.config, args)
-        configured = DEFAULT_PORT if self.settings.port == EMULATOR else self.settings.port
-        self.port: str = args.port or configured
-        self.workbench = Workbench(self.bus, self.settings.baud)
+        self.config = robot_config(args)
+        settings = bridge_settings(self.config, args)
+        usual = DEFAULT_PORT if settings.port == EMULATOR else settings.port
+        self.settings = dataclasses.replace(settings, port=usual)
+        ports = list(self.settings.buses)
+        if args.port in ports or (args.port and usual not in ports):
+            ports = [args.port]
+        elif args.port:
+            self.settings = dataclasses.replace(settings, port=args.port)
+            ports = list(self.settings.buses)
+        self.buses = [BusSetup(self, port) for port in ports]
 
     @functools.cached_property
     def calibration(self) -> Calibration:
         """The joints, with the user's calibration on top."""
         return Calibration.load(self.settings)
+
+    def bus_of(self, word: str) -> "BusSetup":
+        """Return the bus for a joint's name or a servo's ID."""
+        owners = [bus for bus in self.buses if word in bus.names]
+        if word in self.settings.joints and not owners:
+            raise UserError(f"{word} is not on {self.buses[0].port}. Leave --port out.")
+        owners = owners or [bus for bus in self.buses if bus.joint_of(bus.id_of(word))]
+        if len(owners) > 1:
+            names = listing(bus.joint_of(int(word)) for bus in owners)
+            raise UserError(f"{names} have the ID {word}. Name the joint, or give --port.")
+        return (owners or self.buses)[0]
+
+    def by_bus(self, words: Sequence[str]) -> dict["BusSetup", list[str]]:
+        """Sort the words by their buses. No words stand for every joint."""
+        groups: dict[BusSetup, list[str]] = {}
+        for word in words or [name for bus in self.buses for name in bus.names]:
+            groups.setdefault(self.bus_of(word), []).append(word)
+        if not groups:
+            raise UserError(f"No joint is on {self.buses[0].port}. Give the servo's ID.")
+        return groups
+
+    @contextlib.contextmanager
+    def opened(self, words: Sequence[str]) -> Iterator[list[OpenBus]]:
+        """Open the ports of the servos that the words name, or else of all the joints."""
+        with contextlib.ExitStack() as stack:
+            opened = []
+            for setup, group in self.by_bus(words).items():
+                bus = stack.enter_context(setup.bus())
+                opened.append(OpenBus(setup.port, bus, setup.servos(bus, group)))
+            yield opened
+
+
+class BusSetup:
+    """One port, and the `names` of the joints on it."""
+
+    def __init__(self, robot: RobotSetup, port: str) -> None:
+        self.robot, self.settings, self.port = robot, robot.settings, port
+        self.names = list(robot.settings.buses.get(port, ()))
+        self.workbench = Workbench(self.bus, self.settings.baud)
 
     def bus(self, baud: int | None = None) -> Bus:
         """Return a bus, to use in `with`."""
@@ -85,15 +116,21 @@ class Setup:
 
     def ids(self) -> dict[str, int]:
         """Return each joint's servo ID."""
-        return {name: joint.id for name, joint in self.calibration.joints.items()}
+        return {name: self.robot.calibration.joints[name].id for name in self.names}
 
     def joint_of(self, servo: int) -> str:
         """Return the name of a servo's joint, or nothing."""
         return next((name for name, known in self.ids().items() if known == servo), "")
 
+    def word_for(self, servo: int) -> str:
+        """Return how to name a servo in a command. With several buses, an ID may not be enough."""
+        if len(self.settings.buses) == 1 and self.names:
+            return str(servo)
+        return self.joint_of(servo) or f"{servo} --port {self.port}"
+
     def id_of(self, word: str) -> int:
         """Return the ID for a joint's name or a number."""
-        if word in self.settings.joints:
+        if word in self.names:
             return self.ids()[word]
         if not word.lstrip("-").isdecimal():
             raise UserError(
@@ -104,31 +141,21 @@ class Setup:
         return int(word)
 
     def servos(self, bus: Bus, words: Sequence[str]) -> list[Servo]:
-        """Return the servos that the words name, or else those of all the joints."""
-        joints, servos = self.calibration.joints, []
-        for servo in dict.fromkeys(map(self.id_of, words or self.settings.joints)):
+        """Return the servos that the words name."""
+        joints, servos = self.robot.calibration.joints, []
+        for servo in dict.fromkeys(map(self.id_of, words)):
             name = self.joint_of(servo)
             joint = joints[name] if name else Joint(id=servo)
             servos.append(Servo(bus, name or "the servo", joint))
         return servos
 
-    def require(self, servos: Sequence[Servo]) -> None:
-        """Raise a UserError that names each of the servos that does not answer."""
+
+def require_answers(opened: Sequence[OpenBus]) -> list[Servo]:
+    """Return all the servos, or raise a UserError that names each one that does not answer."""
+    problems = []
+    for port, _, servos in opened:
         if missing := [servo for servo in servos if not servo.identify(ATTEMPTS)]:
-            raise UserError(no_reply(missing, self.port))
-
-
-def ask(prompt: str) -> str:
-    """Return the user's answer, in lower case."""
-    try:
-        return input(f"{prompt} ").strip().lower()
-    except EOFError:
-        raise UserError(
-            "No answer came, so nothing more was done. Run this in a terminal."
-        ) from None
-
-
-def confirm(args: argparse.Namespace, question: str) -> None:
-    """Raise UserError unless the user agrees."""
-    if not args.yes and ask(f"{question} [y/N]") not in ("y", "yes"):
-        raise UserError("Cancelled. Nothing more was changed.")
+            problems.append(no_reply(missing, port))
+    if problems:
+        raise UserError("\n".join(problems))
+    return [servo for each in opened for servo in each.servos]

@@ -2,10 +2,12 @@
 
 import argparse
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from polestep.biped.standing import why_it_cannot_stand
-from polestep.cli.servo._setup import Setup, add_action, add_servos, ask, confirm
+from polestep.cli.servo._actions import add_action, add_servos, all_joints, ask, confirm
+from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
@@ -24,11 +26,16 @@ _POSES = {  # angle zero, and the way in which the angle grows
         "lift the edge of the sole that is on the robot's left",
     ),
 }
+_ANY_JOINT = ("it where its angle is to be 0", "turn it the way in which its angle is to grow")
 
 
 def add_actions(actions: Any) -> None:
     """Add `calibrate`."""
-    add_servos(add_action(actions, calibrate, asks=True))
+    parser = add_action(actions, calibrate, asks=True)
+    add_servos(parser)
+    parser.add_argument(
+        "--replace", action="store_true", help="the joint has a new servo in place of its old one"
+    )
 
 
 def calibrate(args: argparse.Namespace) -> int:
@@ -36,48 +43,65 @@ def calibrate(args: argparse.Namespace) -> int:
 
     The servo is limp throughout, and is never driven. Each joint is saved as soon as it is done.
     """
-    setup = Setup(args)
-    with setup.bus() as bus:
-        servos = setup.servos(bus, args.servos)
-        if spare := [servo for servo in servos if servo.name not in setup.settings.joints]:
+    robot = RobotSetup(args)
+    with robot.opened(args.servos) as opened:
+        buses = {servo: each.bus for each in opened for servo in each.servos}
+        if spare := [servo for servo in buses if servo.name not in robot.settings.joints]:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
-        setup.require(servos)
+        require_answers(opened)
+        if not args.replace:
+            _refuse_another_robot(robot.calibration, buses)
         confirm(args, "Each joint will go limp in turn. Is the robot lying down or supported?")
         saved_any = False
-        for name in [servo.name for servo in servos]:
-            if not (result := _measure_as_in_the_file(setup, bus, name)):
+        for servo, bus in buses.items():
+            name = servo.name
+            if not (result := _measure_as_in_the_file(robot, bus, name)):
                 continue
-            setup.calibration = setup.calibration.with_joint(name, *result)
-            setup.calibration.save(keep_previous=not saved_any)
+            image = bus.eeprom(robot.calibration.joints[name].id)
+            robot.calibration = robot.calibration.with_joint(name, *result, image)
+            robot.calibration.save(keep_previous=not saved_any)
             saved_any = True
             print(f"  Saved: zero {result[0]}, direction {result[1]:+d}.")
-            if note := lost_travel(name, setup.calibration.joints[name]):
+            if note := lost_travel(name, robot.calibration.joints[name]):
                 print(f"  Warning: {note}")
-    calibration = setup.calibration
-    if reason := why_it_cannot_stand(setup.settings, calibration.joints):
+    calibration = robot.calibration
+    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
         print(f"\n{reason}")
     if calibration.missing:
         print(f"\nStill to calibrate: {listing(calibration.missing)}.")
     else:
-        print(f"\nAll ten joints are calibrated, in {calibration.path}")
+        done = all_joints(len(calibration.joints), "is calibrated", "are calibrated")
+        print(f"\n{done}, in {calibration.path}")
     return 0
 
 
-def _measure_as_in_the_file(setup: Setup, bus: Bus, name: str) -> tuple[int, int] | None:
+def _refuse_another_robot(calibration: Calibration, buses: Mapping[Servo, Bus]) -> None:
+    """Two robots whose joints have the same names would share the usual file."""
+    images = {servo: bus.eeprom(servo.joint.id) for servo, bus in buses.items()}
+    others = [s for s, i in images.items() if i and calibration.is_for_another_servo(s.name, i)]
+    if others:
+        raise UserError(
+            f"{calibration.path} was made with other servos than {listing(others)}. If this is a "
+            "second robot, set its parameter `calibration` to a file of its own. If you have "
+            "replaced a servo, add --replace."
+        )
+
+
+def _measure_as_in_the_file(robot: RobotSetup, bus: Bus, name: str) -> tuple[int, int] | None:
     """Measure a joint, and then read the file again, so that an edit made meanwhile is kept."""
     while True:
-        (servo,) = setup.servos(bus, [name])
+        servo = Servo(bus, name, robot.calibration.joints[name])
         result = _measure(servo)
-        _reload(setup)
-        if setup.ids()[name] == servo.joint.id:
+        _reload(robot)
+        if (now := robot.calibration.joints[name].id) == servo.joint.id:
             return result
-        print(f"  The file now gives {name} the ID {setup.ids()[name]}. Once more:")
+        print(f"  The file now gives {name} the ID {now}. Once more:")
 
 
-def _reload(setup: Setup) -> None:
+def _reload(robot: RobotSetup) -> None:
     while True:
         try:
-            setup.calibration = Calibration.load(setup.settings)
+            robot.calibration = Calibration.load(robot.settings)
             return
         except UserError as error:
             ask(f"  {error}\n  Correct the file, then press Enter:")
@@ -85,9 +109,10 @@ def _reload(setup: Setup) -> None:
 
 def _measure(servo: Servo) -> tuple[int, int] | None:
     """Return the zero and the direction, or None if the user skips the joint."""
-    zero_pose, turn = _POSES[servo.name[2:]]
+    side = {"l_": "left", "r_": "right"}.get(servo.name[:2])
+    zero_pose, turn = _POSES.get(servo.name[2:] if side else "", _ANY_JOINT)
     servo.free()
-    print(f"\n{servo} is limp. It is on the robot's {'left' if servo.name[0] == 'l' else 'right'}.")
+    print(f"\n{servo} is limp." + (f" It is on the robot's {side}." if side else ""))
     while (zero := _count_after(servo, f"Hold {zero_pose}.")) is not None:
         if not frames.LOWEST <= zero <= frames.HIGHEST:
             print("  That is past the end of the servo's range. Refit the horn nearer its middle.")

@@ -1,12 +1,13 @@
 """`polestep servo doctor`."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
+from polestep.cli.servo._actions import add_action
 from polestep.cli.servo._port_checks import Finding, check_latency, why_closed
 from polestep.cli.servo._servo_checks import check_mounting, check_settings, explain_silence
-from polestep.cli.servo._setup import Setup, add_action
+from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.kondo.adapter import other_users
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import listing
@@ -24,7 +25,7 @@ def doctor(args: argparse.Namespace) -> int:
     Nothing moves or goes limp. The exit code is 1 if there is a problem.
     """
     code = 0
-    for finding in _examine(Setup(args)):
+    for finding in _examine(RobotSetup(args)):
         print(f"{finding.mark:<8} {finding.text}", flush=True)
         for line in finding.fix.splitlines():
             print(f"{'':<9}{line}")
@@ -33,16 +34,25 @@ def doctor(args: argparse.Namespace) -> int:
     return code
 
 
-def _examine(setup: Setup) -> Iterator[Finding]:
+def _examine(robot: RobotSetup) -> Iterator[Finding]:
+    all_answer = True
+    for setup in robot.buses:
+        all_answer &= yield from _examine_bus(setup)
+    if all_answer:
+        yield from check_mounting(robot)
+
+
+def _examine_bus(setup: BusSetup) -> Generator[Finding, None, bool]:
+    """Return whether every joint on the bus answers."""
     port, bus, ids = setup.port, setup.bus(), setup.ids()
     if users := other_users(port):  # opening it would disturb them
         yield Finding(f"{port} is busy.", f"End {listing(users)}.")
-        return
+        return False
     try:
         bus.open()
     except PortError as error:
         yield _other_baud_rates(setup, error) or why_closed(port, error)
-        return
+        return False
     with bus:
         yield Finding(f"{port} opens.")
         yield from check_latency(port)
@@ -57,8 +67,7 @@ def _examine(setup: Setup) -> Iterator[Finding]:
     if bus.echo or heard or others:
         yield from explain_silence(setup, silent, others)
         yield from check_settings(setup, heard)
-    if not silent:
-        yield from check_mounting(setup)
+    return not silent
 
 
 def _among(found: Found, heard: dict[str, Found]) -> bool:
@@ -79,7 +88,7 @@ def _judge_echo(echo: bool | None, anything_answers: bool) -> Finding:
     )
 
 
-def _other_baud_rates(setup: Setup, error: PortError) -> Finding | None:
+def _other_baud_rates(setup: BusSetup, error: PortError) -> Finding | None:
     """Say so if it is only the bridge's baud rate at which the port does not open."""
     if not error.may_be_the_baud_rate:
         return None

@@ -1,19 +1,24 @@
 """`polestep servo emulate`."""
 
 import argparse
+import contextlib
+import math
 import random
 import signal
+import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from polestep.cli.servo._setup import add_action, bridge_settings
-from polestep.config.loader import load_config
+from polestep.cli.servo._actions import add_action
+from polestep.cli.servo._setup import bridge_settings, robot_config
 from polestep.errors import UserError, suggest
 from polestep.kondo import frames
-from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, PtyServer, servos_for
+from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, Motor, PtyServer, servos_for
 from polestep.kondo.servo import listing
+from polestep.settings import read_number
 
 _FAULTS = [fault.value for fault in Fault]
 
@@ -21,10 +26,18 @@ _FAULTS = [fault.value for fault in Fault]
 def add_actions(actions: Any) -> None:
     """Add `emulate`."""
     add = add_action(actions, emulate, port=False).add_argument
-    add("--link", type=Path, metavar="PATH", help="also reach the pty at this path")
-    add("--ids", type=int, nargs="+", metavar="ID", help="may repeat (default: the ten joints')")
+    add(
+        "--link",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="also reach the pty at this path; one for each bus",
+    )
+    add("--ids", type=int, nargs="+", metavar="ID", help="may repeat (default: the joints')")
     add("--ics", choices=("3.5", "3.6"), default="3.6", help="3.5 has no position read")
     add("--latency", type=float, default=1.0, metavar="MS", help="the adapter's (default: 1)")
+    add("--hand", action="store_true", help="turn limp servos by typing, as in: pan 30")
     add("--no-echo", action="store_true", help="behave like a UART circuit with no echo")
     add(
         "--fault",
@@ -37,7 +50,7 @@ def add_actions(actions: Any) -> None:
 
 
 def emulate(args: argparse.Namespace) -> int:
-    """Serve emulated servos on a pty, for any program.
+    """Serve emulated servos on a pty for each bus, for any program.
 
     SIGUSR1 unplugs the adapter, or plugs it in again. SIGUSR2 switches the servos' power.
     """
@@ -45,36 +58,73 @@ def emulate(args: argparse.Namespace) -> int:
         raise UserError(f"--latency is {args.latency:g}, but must be from 0 to 255 ms.")
     if not all(servo in frames.IDS for servo in args.ids or ()):
         raise UserError("--ids run from 0 to 31.")
-    settings = bridge_settings(load_config("biped", args.params, args.set), args)
+    settings = bridge_settings(robot_config(args), args)
     options: dict[str, Any] = {"baud": settings.baud, "version": args.ics}
-    servos = [EmulatedServo(servo, **options) for servo in args.ids or ()]
-    bus = EmulatedBus(
-        servos or servos_for(settings.joints, **options),
-        echo=not args.no_echo,
-        latency=args.latency / 1000,
-        fault=_fault_source(args.fault, args.fault_rate),
-    )
+    buses = {port: servos_for(joints, **options) for port, joints in settings.buses.items()}
+    if args.ids:
+        buses = {settings.port: [EmulatedServo(servo, **options) for servo in args.ids]}
+    servers = []
+    for servos, link in zip(buses.values(), _links(args.link, list(buses)), strict=True):
+        fault = _fault_source(args.fault, args.fault_rate)
+        bus = EmulatedBus(servos, echo=not args.no_echo, latency=args.latency / 1000, fault=fault)
+        servers.append(PtyServer(bus, link))
     signals = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
     received: list[int] = []
     for number in signals:
         signal.signal(number, lambda number, _: received.append(number))
-    with PtyServer(bus, args.link) as server:
-        ids = listing(servo.id for servo in bus.servos)
-        print(f"Serving ID {ids} at {settings.baud} baud on {server.path}", flush=True)
-        while not received or _obey(received.pop(0), server):
+    with contextlib.ExitStack() as serving:
+        for server in map(serving.enter_context, servers):
+            ids = listing(servo.id for servo in server.bus.servos)
+            print(f"Serving ID {ids} at {settings.baud} baud on {server.path}", flush=True)
+        if args.hand:
+            names = [name for joints in settings.buses.values() for name in joints]
+            servos = [servo for server in servers for servo in server.bus.servos]
+            named = {} if args.ids else dict(zip(names, servos, strict=True))
+            threading.Thread(target=_be_the_hand, args=(servos, named), daemon=True).start()
+        while not received or _obey(received.pop(0), servers):
             time.sleep(0.05)
     return 0
 
 
-def _obey(number: int, server: PtyServer) -> bool:
+def _links(given: list[Path], ports: list[str]) -> list[Path | None]:
+    """Several buses are linked at their own ports by default, unless those are for devices."""
+    if len(ports) == 1:
+        return [given[-1] if given else None]
+    if len(given) not in (0, len(ports)):
+        raise UserError(f"There are {len(ports)} buses. Give a --link for each, or none.")
+    is_a_path = [port.startswith("/") and not port.startswith("/dev/") for port in ports]
+    return [*given] or [Path(p) if ok else None for p, ok in zip(ports, is_a_path, strict=True)]
+
+
+def _be_the_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -> None:
+    """Turn limp servos as the lines on standard input say."""
+    print("To turn a limp servo, type its joint or its ID, and an angle in degrees.", flush=True)
+    for line in sys.stdin:
+        word, _, degrees = line.strip().partition(" ")
+        by_word = {str(servo.id): servo for servo in reversed(servos)} | named
+        try:
+            if not (servo := by_word.get(word)):
+                raise UserError(f"There is no servo {word[:40]}; {suggest(word, by_word)}")
+            angle = read_number("The angle", degrees.strip(), "°", low=-270, high=270)
+            if not (servo.limp and isinstance(servo.shaft, Motor)):
+                raise UserError(f"{word} holds its position. Make it limp first.")
+            servo.shaft.turn(math.radians(angle))
+            print(f"Turned {word} to {angle:g}°.", flush=True)
+        except UserError as error:
+            print(error, flush=True)
+
+
+def _obey(number: int, servers: list[PtyServer]) -> bool:
     """Act on a signal, and say whether to go on."""
     if number == signal.SIGUSR1:
-        (server.stop if server.running else server.start)()
-        print(f"Plugged in on {server.path}" if server.running else "Unplugged.", flush=True)
+        for server in servers:
+            (server.stop if server.running else server.start)()
+            print(f"Plugged in on {server.path}" if server.running else "Unplugged.", flush=True)
     elif number == signal.SIGUSR2:
-        on = not server.bus.servos[0].powered
-        for servo in server.bus.servos:
-            servo.power(on, line_high=server.running)
+        on = not servers[0].bus.servos[0].powered
+        for server in servers:
+            for servo in server.bus.servos:
+                servo.power(on, line_high=server.running)
         print(f"Power {'on' if on else 'off'}.", flush=True)
     return number in (signal.SIGUSR1, signal.SIGUSR2)
 

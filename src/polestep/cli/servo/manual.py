@@ -8,7 +8,8 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from polestep.cli.servo._setup import SERVO_HELP, Setup, add_action, add_servos, confirm
+from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, confirm
+from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.errors import UserError
 from polestep.kondo.bus import ATTEMPTS
 from polestep.kondo.chain import free_all, no_reply
@@ -16,10 +17,10 @@ from polestep.kondo.frames import BadReply
 from polestep.kondo.joints import Joint
 from polestep.kondo.limiter import Limiter
 from polestep.kondo.mounting import to_count
+from polestep.kondo.port import PortError
 from polestep.kondo.servo import Servo, listing
 
 _LONGEST_JOG = 45  # degrees
-_WHOLE_RANGE = (-2.356, 2.356)
 
 
 def add_actions(actions: Any) -> None:
@@ -44,13 +45,13 @@ def jog(args: argparse.Namespace) -> int:
     """
     if not abs(args.degrees) <= _LONGEST_JOG:
         raise UserError(f"A jog is at most {_LONGEST_JOG}° either way, not {args.degrees:g}°.")
-    setup = Setup(args)
-    with setup.bus() as bus:
-        (servo,) = setup.servos(bus, [args.servo])
+    setup = RobotSetup(args)
+    with setup.opened([args.servo]) as opened:
+        ((_, bus, (servo,)),) = opened
         if servo.name not in setup.settings.joints or servo.name in setup.calibration.missing:
             print(f"{servo} is not calibrated, so its direction and limits are unknown.")
-            servo.joint = Joint(id=servo.joint.id, limits=_WHOLE_RANGE)
-        setup.require([servo])
+            servo.joint = Joint(id=servo.joint.id)
+        require_answers(opened)
         servo.inspect()
         if servo.version == "3.5":
             confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")
@@ -78,23 +79,28 @@ def jog(args: argparse.Namespace) -> int:
 
 def free(args: argparse.Namespace) -> int:
     """Make servos limp, at once. A standing robot falls."""
-    setup = Setup(args)
-    with setup.bus() as bus:
-        servos = setup.servos(bus, args.servos)
-        if problem := free_all(bus, servos, setup.port):
-            raise UserError(problem)
-    print(f"Limp: {listing(servos)}.")
+    problems, limp = [], []
+    for setup, words in RobotSetup(args).by_bus(args.servos).items():
+        try:
+            with setup.bus() as bus:
+                limp += (servos := setup.servos(bus, words))
+                problems.append(free_all(bus, servos, setup.port))
+        except PortError as error:  # the other buses still go limp
+            problems.append(str(error))
+    if any(problems):
+        raise UserError("\n".join(filter(None, problems)))
+    print(f"Limp: {listing(limp)}.")
     return 0
 
 
 def watch(args: argparse.Namespace) -> int:
     """Show the joints' angles, live."""
-    setup = Setup(args)
+    setup = RobotSetup(args)
     uncalibrated = setup.calibration.missing
-    with setup.bus() as bus:
-        servos = setup.servos(bus, args.servos)
+    with setup.opened(args.servos) as opened:
+        servos, bus = [servo for each in opened for servo in each.servos], opened[0].bus
         if not [servo for servo in servos if servo.identify(ATTEMPTS)]:
-            raise UserError(no_reply(servos, setup.port))
+            raise UserError("\n".join(no_reply(each.servos, each.port) for each in opened))
         if older := [servo for servo in servos if servo.version == "3.5"]:
             print(f"Warning: with ICS 3.5, reading makes a servo go limp: {listing(older)}.")
             confirm(args, "Is the robot lying down or supported?")
@@ -114,5 +120,5 @@ def _row(servo: Servo, uncalibrated: bool) -> str:
         angle = {"3.5": servo.free, "3.6": servo.read}.get(servo.version or "", lambda: None)()
         if angle is not None:
             figures = f"{math.degrees(angle):7.1f}°  {to_count(servo.joint, angle):5.0f} counts"
-            return f"{servo!s:<22}{figures}{'  not calibrated' if uncalibrated else ''}"
-    return f"{servo!s:<22}no reply"
+            return f"{servo!s:<26}{figures}{'  not calibrated' if uncalibrated else ''}"
+    return f"{servo!s:<26}no reply"

@@ -2,49 +2,77 @@
 
 import argparse
 import math
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
-from polestep.cli.servo._setup import Setup, add_action
+from polestep.cli.servo._actions import PORT_HELP, add_action, all_joints
+from polestep.cli.servo._setup import BusSetup, RobotSetup
+from polestep.cli.servo._starter import check_new_file, write_starter
 from polestep.kondo import frames
 from polestep.kondo.eeprom import Eeprom, Flag
 from polestep.kondo.servo import listing
 from polestep.kondo.workbench import Found
 
-_ROW = "{:>2}  {:<13}  {:>7}  {:<3}  {}"
-
 
 def add_actions(actions: Any) -> None:
     """Add `scan`."""
-    add_action(actions, scan)
+    add = add_action(actions, scan, port=False).add_argument
+    add("--port", dest="ports", action="append", default=[], help=f"{PORT_HELP}; may be repeated")
+    add("--write", type=Path, metavar="FILE", help="start a parameter file from what is found")
 
 
 def scan(args: argparse.Namespace) -> int:
     """List the servos at every ID and baud rate, and name the joints that are missing.
 
-    Nothing moves or goes limp. The exit code is 1 unless the bridge could reach every joint.
+    Nothing moves or goes limp. The exit code is 1 unless the bridge could reach every joint, or
+    --write has written its file.
     """
-    setup = Setup(args)
-    ids, baud = setup.ids(), setup.settings.baud
-    found = sorted(scan_with_progress(setup), key=lambda servo: servo[:2])
+    if args.write:
+        check_new_file(args.write)
+    args.port, *more = dict.fromkeys(args.ports or [None])
+    robot = RobotSetup(args)
+    buses = {s.port: s for s in (*robot.buses, *(BusSetup(robot, port) for port in more))}
+    # With no parameters, the joints of the biped have no bearing on a new robot's file.
+    is_described = bool(args.params or args.set)
+    has_joints = is_described or not args.write
+    found, all_answer = {}, True
+    for port, setup in buses.items():
+        if len(buses) > 1:
+            print(f"On {port}:")
+        found[port] = sorted(scan_with_progress(setup), key=lambda servo: servo[:2])
+        all_answer &= _report(setup, found[port], setup.ids() if has_joints else {})
+    if args.write:
+        names = {(p, i): name for p, s in buses.items() for name, i in s.ids().items()}
+        write_starter(args.write, found, names if has_joints else {})
+        print(f"Wrote {args.write}. Name the joints in it, and pass it with --params from now on.")
+    elif all_answer:
+        print(f"{all_joints(sum(len(s.names) for s in buses.values()), 'answers', 'answer')}.")
+    elif any(found.values()) and not is_described:
+        print("If this is not the biped, start a parameter file for it with: --write robot.yaml")
+    return 0 if all_answer or args.write else 1
+
+
+def _report(setup: BusSetup, found: list[Found], ids: dict[str, int]) -> bool:
+    """Print what one bus has, and return whether the bridge could reach each of these joints."""
     if not found:
         print(f"No servo answers on {setup.port}. Run: polestep servo doctor")
-        return 1
-    print(_ROW.format("ID", "Joint", "Baud", "ICS", "Notes"))
+        return False
+    baud, names = setup.settings.baud, {servo: name for name, servo in ids.items()}
+    row = f"{{:>2}}  {{:<{max([13, *map(len, ids)])}}}  {{:>7}}  {{:<3}}  {{}}"
+    print(row.format("ID", "Joint", "Baud", "ICS", "Notes"))
     for servo in found:
-        row = servo.id, setup.joint_of(servo.id) or "-", servo.baud, servo.version
-        print(_ROW.format(*row, _note(servo, baud)).rstrip())
+        cells = servo.id, names.get(servo.id, "-"), servo.baud, servo.version
+        print(row.format(*cells, _note(servo, baud, setup.word_for(servo.id))).rstrip())
     usable = {servo.id for servo in found if servo.baud == baud and servo.eeprom}
     if missing := [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]:
         print(f"Missing at {baud} baud: {listing(missing)}.")
-        return 1
-    print("All ten joints answer.")
-    return 0
+    return not missing
 
 
-def scan_with_progress(setup: Setup) -> list[Found]:
+def scan_with_progress(setup: BusSetup) -> list[Found]:
     """Scan everything, with a progress bar if there is a terminal."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -55,7 +83,7 @@ def scan_with_progress(setup: Setup) -> list[Found]:
     return found
 
 
-def _note(servo: Found, baud: int) -> str:
+def _note(servo: Found, baud: int, word: str) -> str:
     if not servo.eeprom:
         return "garbled: two servos may share this ID"
     wanted = {
@@ -68,7 +96,7 @@ def _note(servo: Found, baud: int) -> str:
     if not options:
         return ""
     limits = f"{describe_travel(servo.eeprom)}; " if servo.eeprom.has_limits else ""
-    return f"{limits}needs: polestep servo configure {servo.id} {options}"
+    return f"{limits}needs: polestep servo configure {word} {options}"
 
 
 def describe_travel(image: Eeprom) -> str:

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from polestep.cli.servo._setup import Setup, add_action, add_servos, confirm
+from polestep.cli.servo._actions import add_action, add_servos, confirm
+from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import scan_with_progress
 from polestep.errors import UserError
 from polestep.kondo import frames
@@ -48,7 +49,7 @@ def add_actions(actions: Any) -> None:
 
 def set_id(args: argparse.Namespace) -> int:
     """Give the one servo on the wire a new ID."""
-    setup = Setup(args)
+    setup = RobotSetup(args).bus_of(args.new)
     new = setup.id_of(args.new)
     found = scan_with_progress(setup)
     if not found:
@@ -88,8 +89,9 @@ def configure(args: argparse.Namespace) -> int:
             image = image.replace(lower_limit=frames.LOWEST, upper_limit=frames.HIGHEST)
         return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
 
-    setup = Setup(args)
-    _write(setup, args, [(image, changed(image)) for image in _read(setup, args.servos)])
+    groups = RobotSetup(args).by_bus(args.servos)
+    for setup, images in {setup: _read(setup, words) for setup, words in groups.items()}.items():
+        _write(setup, args, [(image, changed(image)) for image in images])
     return 0
 
 
@@ -97,15 +99,19 @@ def backup(args: argparse.Namespace) -> int:
     """Save each servo's EEPROM to a new file."""
     if args.output and len(args.servos) != 1:
         raise UserError("--output holds one servo. Name one, or leave --output out.")
-    for image in _read(Setup(args), args.servos):
-        print(f"ID {image['id']}: {save_backup(image, args.output)}")
+    groups = RobotSetup(args).by_bus(args.servos)
+    for setup, words in groups.items():
+        where = f" on {setup.port}" if len(groups) > 1 else ""
+        for image in _read(setup, words):
+            print(f"ID {image['id']}{where}: {save_backup(image, args.output)}")
     return 0
 
 
 def restore(args: argparse.Namespace) -> int:
     """Put a backup back into the servo that it came from."""
-    setup, new = Setup(args), load_backup(args.file)
-    (old,) = _read(setup, [args.servo or str(new["id"])])
+    robot, new = RobotSetup(args), load_backup(args.file)
+    setup = robot.bus_of(word := args.servo or str(new["id"]))
+    (old,) = _read(setup, [word])
     if old.factory != new.factory:
         raise UserError(
             f"{args.file} is from another servo than ID {old['id']}: the factory data differs. "
@@ -117,14 +123,16 @@ def restore(args: argparse.Namespace) -> int:
     return 0
 
 
-def _read(setup: Setup, words: list[str]) -> list[Eeprom]:
-    ids = dict.fromkeys(map(setup.id_of, words or setup.settings.joints))
+def _read(setup: BusSetup, words: list[str]) -> list[Eeprom]:
+    ids = dict.fromkeys(map(setup.id_of, words))
     return [setup.workbench.read(servo)[1] for servo in ids]
 
 
-def _write(setup: Setup, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
+def _write(setup: BusSetup, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
     for baud in {new.baud for old, new in images if new.baud and new.baud != old.baud}:
         setup.workbench.check_baud(baud)
+    if len(setup.robot.buses) > 1:
+        print(f"On {setup.port}:")
     for old, new in images:
         changes = [f"{f} {_show(old, f)} -> {_show(new, f)}" for f in old.changes_to(new)]
         print(f"ID {old['id']}: {'; '.join(changes) or 'nothing to change'}")

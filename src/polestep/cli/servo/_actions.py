@@ -1,0 +1,66 @@
+"""What the actions on servos share: their options, and questions to the user."""
+
+import argparse
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from polestep.cli._options import add_config_options
+from polestep.cli.servo._setup import DEFAULT_PORT
+from polestep.errors import UserError
+from polestep.kondo import frames
+
+SERVO_HELP = "a joint's name or a servo's ID"
+PORT_HELP = f"a device or pyserial URL (default: the bridge's, or {DEFAULT_PORT})"
+Action = Callable[[argparse.Namespace], int]
+_NUMBERS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten")
+
+
+def add_action(
+    actions: Any, action: Action, *, port: bool = True, baud: bool = True, asks: bool = False
+) -> argparse.ArgumentParser:
+    """Add a function as an action. Its name and docstring become the command and its help."""
+    text = inspect.getdoc(action) or ""
+    summary = text[0].lower() + text.splitlines()[0][1:].rstrip(".")
+    parser: argparse.ArgumentParser = actions.add_parser(
+        action.__name__.strip("_").replace("_", "-"), help=summary, description=text
+    )
+    parser.set_defaults(action=action, port=None, baud=None)
+    if port:
+        parser.add_argument("--port", help=PORT_HELP)
+    if baud:
+        parser.add_argument("--baud", type=int, choices=frames.BAUDS, help="default: the bridge's")
+    if asks:
+        parser.add_argument("--yes", action="store_true", help="do not ask first")
+    add_config_options(parser)
+    return parser
+
+
+def add_servos(parser: argparse.ArgumentParser) -> None:
+    """Add any number of servos, as `args.servos`."""
+    parser.add_argument(
+        "servos", nargs="*", metavar="SERVO", help=f"{SERVO_HELP} (default: every joint)"
+    )
+
+
+def all_joints(count: int, one_does: str, several_do: str) -> str:
+    """Return the start of a sentence about every joint, such as `Both joints answer`."""
+    if count < 3:
+        return f"The joint {one_does}" if count == 1 else f"Both joints {several_do}"
+    return f"All {_NUMBERS[count - 3] if count <= 10 else count} joints {several_do}"
+
+
+def ask(prompt: str) -> str:
+    """Return the user's answer, in lower case."""
+    try:
+        return input(f"{prompt} ").strip().lower()
+    except EOFError:
+        raise UserError(
+            "No answer came, so nothing more was done. Run this in a terminal."
+        ) from None
+
+
+def confirm(args: argparse.Namespace, question: str) -> None:
+    """Raise UserError unless the user agrees."""
+    if not args.yes and ask(f"{question} [y/N]") not in ("y", "yes"):
+        raise UserError("Cancelled. Nothing more was changed.")

@@ -1,0 +1,102 @@
+"""All of a robot's buses. They work side by side, so that two take no longer than one."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from polestep.kondo.bus import Bus
+from polestep.kondo.chain import Chain
+from polestep.kondo.port import PortError
+from polestep.kondo.servo import ServoFault, how_to_reset_limits, listing
+from polestep.kondo.settings import BridgeSettings
+
+T = TypeVar("T")
+
+
+class Harness:
+    """A call returns when every bus has done its part, and then raises what went wrong on any.
+
+    `has_failed` tells the other buses at once. A port that fails is closed.
+    """
+
+    def __init__(self, buses: Mapping[str, Bus], settings: BridgeSettings) -> None:
+        self.chains = [Chain(buses[port], joints, port) for port, joints in settings.buses.items()]
+        servos = {name: servo for chain in self.chains for name, servo in chain.servos.items()}
+        self.servos = {name: servos[name] for name in settings.joints}
+        self.has_failed, self.busy_ports = False, list[str]()
+        self._threads = ThreadPoolExecutor(len(self.chains), "bus")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether every port is."""
+        return all(chain.bus.is_open for chain in self.chains)
+
+    def open(self) -> None:
+        """Open the ports that are closed."""
+        self._on_each(lambda chain: None if chain.bus.is_open else chain.bus.open())
+
+    def close(self) -> None:
+        """Release the ports."""
+        for chain in self.chains:
+            chain.bus.close()
+
+    def forget(self) -> None:
+        """Assume nothing more about any servo."""
+        for chain in self.chains:
+            chain.forget()
+
+    def observe(self) -> dict[str, float]:
+        """Return the angles that can be read with no effect on any servo."""
+        return self.angles_from(Chain.observe)
+
+    def grip(self, holding: bool, cancelled: Callable[[], bool]) -> dict[str, float]:
+        """As `Chain.grip`, but only once the servos on every bus have been checked."""
+        if not holding:
+            self._on_each(lambda chain: chain.check(cancelled))
+        return self.angles_from(lambda chain: chain.grip(holding, cancelled))
+
+    def free(self) -> str:
+        """Make the servos limp on each port that is open. Return which may not be, or nothing."""
+        problems = self._on_each(lambda chain: chain.free() if chain.bus.is_open else "")
+        return " ".join(filter(None, problems))
+
+    def angles_from(self, work: Callable[[Chain], dict[str, float]]) -> dict[str, float]:
+        """Do the work on every bus, and return all its angles in the order of the joints."""
+        found = {name: angle for part in self._on_each(work) for name, angle in part.items()}
+        return {name: found[name] for name in self.servos if name in found}
+
+    def travel_note(self) -> str:
+        """Name the servos whose stored limits are narrower than their joint's, if there are any."""
+        cut = [servo for servo in self.servos.values() if servo.usable_joint() != servo.joint]
+        if not cut:
+            return ""
+        spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
+        return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
+
+    def _on_each(self, work: Callable[[Chain], T]) -> list[T]:
+        """The first bus uses the caller's thread, so a robot with one bus needs no other."""
+        results: dict[Chain, T] = {}
+        failures: dict[Chain, ServoFault | PortError] = {}
+
+        def attempt(chain: Chain) -> None:
+            try:
+                results[chain] = work(chain)
+            except (ServoFault, PortError) as error:
+                self.has_failed, failures[chain] = True, error
+
+        self.has_failed = False
+        others = [self._threads.submit(attempt, chain) for chain in self.chains[1:]]
+        attempt(self.chains[0])
+        for other in others:
+            other.result()
+        if failures:
+            raise self._as_one({c: failures[c] for c in self.chains if c in failures})
+        return [results[chain] for chain in self.chains]
+
+    def _as_one(self, failures: Mapping[Chain, Exception]) -> Exception:
+        lost = {chain: error for chain, error in failures.items() if isinstance(error, PortError)}
+        for chain in lost:
+            chain.bus.close()
+        self.busy_ports = [chain.port for chain, error in lost.items() if error.busy]
+        message = " ".join(map(str, failures.values()))
+        return PortError(message, next(iter(lost.values())).code) if lost else ServoFault(message)
