@@ -19,6 +19,7 @@ MESSAGES = {
     "trajectory": "5.3.6",
     "visualization": "5.3.6",
 }
+SHARED_FOLDERS = ("config", "launch", "motions", "urdf")
 FEATURES = runpy.run_path("src/polestep/extras.py")["EXTRAS"]
 
 setup(
@@ -33,7 +34,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/polestep"]),
         ("share/polestep", ["package.xml"]),
         *([("bin", ["resource/bin/polestep"])] if "COLCON" in os.environ else []),
-        *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
+        *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in SHARED_FOLDERS),
     ],
     install_requires=[
         "numpy>=1.21",

@@ -10,7 +10,7 @@ from nav_msgs.msg import Odometry
 from _common import domain, row, table
 from polestep.biped.odometry import yaw_pitch_roll
 from polestep.biped.offline import OfflineBiped, varied_robot, wander
-from polestep.biped.settings import MOTIONS
+from polestep.player.library import BUILT_IN
 from support import wait_for
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
@@ -96,7 +96,7 @@ def main() -> None:
         "stays up",
     )
     walk = OfflineBiped()
-    for motion in (*MOTIONS, *reversed(MOTIONS)):
+    for motion in (*BUILT_IN, *reversed(BUILT_IN)):
         walk.play(motion)
         walk.run(12)
     row("Every motion for 12 s, in turn and back", outcome(walk), "stays up")

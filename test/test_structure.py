@@ -21,7 +21,7 @@ LAYERS = [
     {"numerics"},
     {"simulation", "kondo", "figures", "urdf"},
     {"control"},
-    {"usercode"},
+    {"usercode", "player"},
     {"equations"},
     {"rig"},
     {"rig_trial"},
@@ -30,7 +30,8 @@ LAYERS = [
     {"page", "bags"},
     {"runs", "identification"},
     {"ros", "scoring", "gym"},
-    set(RIGS),
+    set(RIGS) - {"servos"},
+    {"servos"},  # which runs the biped's bridge
     {"launch_internals"},
     {"launch_tools"},
     {"nodes", "launching"},
@@ -68,16 +69,18 @@ def test_only_the_ros_side_knows_ros_and_no_model_knows_a_file_or_a_clock():
     for path, part, module in imports():
         if re.fullmatch(r"rclpy|\w+_(msgs|srvs|interfaces)", module[0]):
             assert part in ("nodes", "ros") or path.name == "messages.py", (path, module)
+        is_own = module[1:2] == [part] or (part, module[1:2]) == ("servos", ["biped"])
         in_a_rig = part in RIGS and path.name not in JOINING
         if in_a_rig or part in ("numerics", "simulation", "control", "figures"):
             assert module[0] not in ("time", "pathlib", "os", "yaml"), (path, module)
-            assert module[0] != "polestep" or RANK[module[1]] < RANK["rig"] or module[1] == part
+            assert module[0] != "polestep" or RANK[module[1]] < RANK["rig"] or is_own
         assert module[0] != "unittest", path
         assert part not in RIGS or module[0] not in ("viser", "matplotlib"), path
 
 
 def test_no_shared_file_names_a_rig():
-    names = "|".join([*RIGS, "cart", "pole", *(n for rig in RIGS.values() for n in rig.nodes)])
+    rigs = RIGS.keys() - {"servos"}  # which is an everyday word too
+    names = "|".join([*rigs, "cart", "pole", *(n for rig in RIGS.values() for n in rig.nodes)])
     for path, part in FILES.items():
         if part not in (*RIGS, "nodes", "cli", "rigs"):
             tree = list(nodes_of(path))

@@ -82,6 +82,7 @@ class Rig:
     options: Mapping[str, str] = field(default_factory=dict)  # parameters with a launch argument
     topics: Mapping[str, Topic] = field(default_factory=dict)
     status_joints: tuple[str, ...] = ()  # those in the demo's status line, if not all
+    commands_may_pause: bool = False  # its controller is silent when it has nothing to do
     page: PageLayout = PageLayout()
     figures: Callable[[Recording, Any], Summary] | None = None  # given the plant's settings
     # Given the sections of a `rig_config` from an earlier release, returns the values they lack.

@@ -11,7 +11,7 @@ from polestep.rig import Rig
 from polestep.rig_trial import describe_error
 from polestep.usercode.loading import run_file
 
-SHIPPED = ("cartpole", "arm", "mechanism", "biped")  # packages whose `rig.py` defines RIG
+SHIPPED = ("cartpole", "arm", "mechanism", "biped", "servos")  # packages whose `rig.py` defines RIG
 
 
 def shipped_rigs() -> list[Rig]:

@@ -1,4 +1,4 @@
-"""Find the shipped `config/`, `launch/` and `urdf/` in a checkout, a wheel or a colcon install."""
+"""Find the shipped `config/`, `urdf/` and the like in a checkout, a wheel or a colcon install."""
 
 from pathlib import Path
 

@@ -4,7 +4,7 @@ import math
 
 from polestep.arm.model import Arm
 from polestep.errors import UserError
-from polestep.numerics.arrays import Pair, clip, wrap
+from polestep.numerics.arrays import Pair, Vector, clip, wrap
 
 
 def reach(arm: Arm) -> Pair:

@@ -85,9 +85,8 @@ class _Gatherer:
         unanswered = np.zeros(len(time), bool)
         if answers := [t for t in ("joint_commands", "joint_reference") if t in self._integers]:
             places, arrivals, _, _ = self._columns(answers[0])
-            unanswered = _unanswered(
-                time, time_at(places), np.append(arrivals, last_arrival), notes
-            )
+            said = [] if self._bag.rig.commands_may_pause else notes
+            unanswered = _unanswered(time, time_at(places), np.append(arrivals, last_arrival), said)
         notes += [f"Warning at {time_at(p):.1f} s, {text}" for p, text in self._warnings.values()]
         position, velocity, effort = states.values.transpose(1, 0, 2)
         return Recording(

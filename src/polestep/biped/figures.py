@@ -7,12 +7,10 @@ import numpy as np
 
 from polestep.biped.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
 from polestep.biped.settings import LegBridgeSettings
-from polestep.figures.measures import peak, rms
 from polestep.figures.recording import Recording
-from polestep.figures.summary import Measure, Plot, Summary, lines_of, quantity
-from polestep.numerics.arrays import Array, Pair
-
-_SPEED_SPAN = 4  # cycles of the servo bus; over just one, the jitter of its stamps reads as speed
+from polestep.figures.servo_figures import servo_summary
+from polestep.figures.summary import Measure, Plot, Summary, lines_of
+from polestep.numerics.arrays import Pair
 
 
 def read_velocity(message: Any, arrival: int) -> Pair:
@@ -29,18 +27,8 @@ def read_position(message: Any, arrival: int) -> tuple[float, float, float]:
 
 def summary(run: Recording, settings: LegBridgeSettings) -> Summary:
     """Say how closely the servos followed their commands, and where the body went."""
-    t, joints = run.time, JOINTS
-    wanted = np.column_stack([run.held("joint_commands", index) for index in range(len(joints))])
-    error = run.position - wanted
-    error[run.unanswered] = math.nan  # servos that get no command hold still, with no error at all
-    span = min(_SPEED_SPAN, len(t) - 1)
-    speed = (run.position[span:] - run.position[:-span]) / (t[span:] - t[:-span])[:, None]
-    figures = [
-        quantity("rms_error", "Tracking error, RMS", rms(error), "°"),
-        _worst("peak_error", "Tracking error, peak", error, "°"),
-        _worst("peak_speed", "Peak joint speed", speed, "rad/s"),
-    ]
-    columns = {f"{joint}_wanted": q for joint, q in zip(joints, wanted.T, strict=True)}
+    t, servos = run.time, servo_summary(run, JOINTS)
+    figures, columns = servos.figures, servos.columns
     paths, heights = {}, {}
     for topic, name in (("odom", "odometry"), ("ground_truth", "physics")):
         if topic in run.topics:
@@ -52,20 +40,12 @@ def summary(run: Recording, settings: LegBridgeSettings) -> Summary:
     names = [joint.replace("_", " ") for joint in LEG_JOINTS]
     left, right = (run.position[:, [JOINTS.index(j) for j in leg]] for leg in (LEFT_LEG, RIGHT_LEG))
     commanded = np.column_stack([run.held("cmd_vel", axis, before=0.0) for axis in range(2)])
-    largest_error = np.degrees(np.fmax.reduce(np.abs(error), axis=1))
     plots = [
         Plot("Left leg (°)", lines_of(t, names, np.degrees(left))),
         Plot("Right leg (°)", lines_of(t, names, np.degrees(right))),
-        Plot("Largest tracking error (°)", {"error": (t, largest_error)}),
+        servos.plots[-1],
         Plot("Path of the body, x and y (m)", paths, path=True),
         Plot("Last cmd_vel (m/s)", lines_of(t, ("forward", "left"), commanded)),
         Plot("Height of the hips (mm)", heights),
     ]
     return Summary(figures, plots, columns)
-
-
-def _worst(name: str, label: str, by_joint: Array, unit: str) -> Measure:
-    peaks = [peak(column) for column in by_joint.T]
-    worst = int(np.argmax(np.nan_to_num(peaks)))
-    figure = quantity(name, label, peaks[worst], unit)
-    return figure._replace(text=f"{figure.text}, {JOINTS[worst]}") if peaks[worst] > 0 else figure

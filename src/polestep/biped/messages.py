@@ -12,7 +12,7 @@ from polestep.biped.odometry import yaw_pitch_roll
 from polestep.biped.robot import Feet
 from polestep.errors import UserError
 from polestep.ros.markers import to_point
-from polestep.ros.messages import read_joints
+from polestep.ros.messages import read_angles
 from polestep.ros.node import RigNode
 
 
@@ -34,10 +34,7 @@ class MeasuredAngles:
 
     def read(self, message: JointState) -> list[float] | None:
         """Return all the angles, if the message has news of them and none is still unknown."""
-        news = read_joints(message, "position", JOINTS)
-        for name, angle in news.items():
-            if abs(angle) > math.tau:
-                raise UserError(f"the position of {name} is {angle:g}; send it in radians")
+        news = read_angles(message, JOINTS)
         self._angles |= news
         complete = news and len(self._angles) == len(JOINTS)
         return [self._angles[name] for name in JOINTS] if complete else None

@@ -15,14 +15,17 @@ from polestep.biped.odometry import Odometer
 from polestep.biped.physics import Physics
 from polestep.biped.robot import Robot
 from polestep.biped.settings import LegBridgeSettings, MotionSettings, PhysicsSettings
-from polestep.biped.supervisor import MotionSupervisor
-from polestep.config.loader import load_config
+from polestep.biped.sources import MotionSources
+from polestep.config.loader import Config, load_config
 from polestep.config.urdf import build_urdf
 from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.emulator.bus import EmulatedBus
 from polestep.kondo.emulator.servo import servos_for
+from polestep.kondo.emulator.shaft import Motor
 from polestep.kondo.emulator.virtual import VirtualLine
+from polestep.kondo.states import DriverState
+from polestep.player.motion import Motion
 from polestep.settings import build
 
 
@@ -30,26 +33,36 @@ class OfflineBiped:
     """Starts standing. `worst_tilt` is in degrees, and `fell` stays true after a fall.
 
     `overrides` are as for `--set`, so `biped_sim.KEY` changes the robot and not its gait.
-    `zero_errors` are the calibration's errors in rad, by joint.
+    They go on top of `config`. `zero_errors` are the calibration's errors in rad, by joint.
     """
 
-    def __init__(self, *overrides: str, zero_errors: Mapping[str, float] | None = None) -> None:
-        config = load_config("biped", overrides=overrides)
+    def __init__(
+        self,
+        *overrides: str,
+        zero_errors: Mapping[str, float] | None = None,
+        config: Config | None = None,
+    ) -> None:
+        config = (config or load_config("biped")).with_overrides(overrides)
         self.settings = config.settings("biped_motion", MotionSettings)
-        self.supervisor = MotionSupervisor(self.settings)
+        self.sources = MotionSources(self.settings)
+        self.supervisor = self.sources.supervisor
         self.robot = Robot(self.settings)
         self.odometer = Odometer(self.settings)
 
         simulated = config.settings("biped_sim", PhysicsSettings)
         self.physics = Physics(build_urdf(config), simulated, zero_errors)
-        servos = servos_for(simulated.joints, self.physics.shafts)
-        self.physics.reset()  # since servos start limp
-        self._line = VirtualLine(EmulatedBus(servos))
-        bus = Bus(self._line.connect, clock=self._line.clock)
         bridge = config.settings("krs3301_bridge", LegBridgeSettings)
-        self.driver = Driver({bridge.port: bus}, bridge, emulated=True)
+        self.now, self._lines = 0.0, dict[str, VirtualLine]()
+        unloaded = {name: Motor(clock=lambda: self.now) for name in simulated.extra_joints}
+        for port, joints in bridge.buses.items():
+            mounted = {name: simulated.joints[name] for name in joints}
+            servos = servos_for(mounted, self.physics.shafts | unloaded)
+            self._lines[port] = VirtualLine(EmulatedBus(servos))
+        self.physics.reset()  # since servos start limp
+        buses = {port: Bus(line.connect, clock=line.clock) for port, line in self._lines.items()}
+        self.driver = Driver(buses, bridge, emulated=True)
 
-        self.now, self.worst_tilt, self.fell = 0.0, 0.0, False
+        self.worst_tilt, self.fell = 0.0, False
         self._command: dict[str, float] = {}
         self.run(1.0)
 
@@ -58,6 +71,13 @@ class OfflineBiped:
         self.supervisor.configure(
             build(MotionSettings, {"motion": motion, **changes}, self.settings)
         )
+
+    def play_saved(self, motion: Motion) -> "OfflineBiped":
+        """Play a saved motion, and go on until the robot has stood for a second, or has fallen."""
+        self.sources.play(motion)
+        while not (self.fell or self.sources.settled):
+            self.tick()
+        return self.run(1.0)
 
     def run(self, seconds: float, velocity: Velocity | None = None) -> "OfflineBiped":
         """Let time pass, with `velocity` on cmd_vel throughout. A fall ends it early."""
@@ -69,16 +89,22 @@ class OfflineBiped:
 
     def tick(self, velocity: Velocity | None = None) -> None:
         """Run one period of every node."""
-        self._line.now = now = max(self.now, self._line.now)
+        now = max(self.now, *(line.now for line in self._lines.values()))
+        for line in self._lines.values():
+            line.now = now
         self.driver.command(self._command)
-        if measured := self.driver.cycle():
+        measured = self.driver.cycle()
+        self.sources.set_enabled(self.driver.state is DriverState.ENABLED)
+        if measured:
+            self.sources.measure(now, measured)
             angles = [measured[name] for name in JOINTS]
             self.supervisor.measure(now, angles)
             self.odometer.update(now, angles)
         if velocity:
             self.supervisor.drive(now, *velocity)
-        if feet := self.supervisor.step(now):
-            self._command = dict(zip(JOINTS, self.robot.ik(feet), strict=True))
+        feet, self._command = self.sources.step(now)
+        if feet:
+            self._command |= dict(zip(JOINTS, self.robot.ik(feet), strict=True))
             self.supervisor.answered(now)
         self._advance_physics()
 

@@ -26,6 +26,7 @@ from polestep.page.controls import (
     WalkButton,
 )
 from polestep.page.live import Live, Point
+from polestep.page.servo_controls import GO_LIMP, joint_sliders, motion_buttons
 
 _MOTION = "biped_motion"
 _WALK = 2 / 3  # of the gait's fastest
@@ -51,23 +52,21 @@ _RESET = (
 
 def panel(config: Config) -> Panel:
     """Enable, go limp, hold-to-walk, the motions with their sizes, and a ball on each foot."""
-    values = config.parameters(_MOTION)
+    values, settings = config.parameters(_MOTION), config.controller_settings()
+    saved = motion_buttons(settings.joints, _MOTION)
     has_physics = IsNot(Reported("biped_sim", "fallen"), None)
     power = [
         Button("Enable", _ENABLE, look="go"),
-        Button(
-            "Go limp",
-            [CallService("enable", False)],
-            confirm="Hold it, then press again",
-            halts=True,
-        ),
+        GO_LIMP,
         Button("Reset", _RESET, shown=has_physics),
     ]
     sections = [
         Section("", [power]),
         Section("Walk", [_walk_buttons(values)], "while you hold a button"),
-        Section("Motions", _motion_rows(values), "or drag a foot by its ball"),
+        Section("Motions", [*_motion_rows(values), *saved], "or drag a foot by its ball"),
     ]
+    if extras := {name: settings.joints[name] for name in settings.extra_joints}:
+        sections.append(Section("Other joints", joint_sliders(extras)))
     toe = (0.45 * values["body.sole_length"], 0.0, 0.13 * values["body.sole_length"])
     return Panel(sections, [_foot_ball(side, toe) for side in range(2)], on_stop=[_STAND])
 

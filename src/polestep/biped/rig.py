@@ -12,6 +12,8 @@ from polestep.biped.settings import (
     PhysicsSettings,
     RobotSettings,
 )
+from polestep.config.loader import Config
+from polestep.player.library import BUILT_IN, MotionRequest
 from polestep.rig import PageLayout, Rig, Topic
 from polestep.share import shipped
 
@@ -27,6 +29,12 @@ def _tell_the_bridge_the_legs(sections: Mapping[str, Any]) -> dict[str, dict[str
         return {}
     legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
     return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}
+
+
+def _check_motion(config: Config) -> None:
+    settings = config.controller_settings()
+    if settings.motion not in BUILT_IN:
+        MotionRequest.from_text(settings.motion).load_to_play(settings.joints, settings.max_speed)
 
 
 RIG = Rig(
@@ -48,15 +56,17 @@ RIG = Rig(
     defaults=shipped("config/biped.yaml"),
     rviz=shipped("config/biped.rviz"),
     upgrade_config=_tell_the_bridge_the_legs,
+    before_start=_check_motion,
     options={
         "port": "The servos' serial device or pyserial URL, or 'emulator'",
-        "motion": "The motion to start with: stand, sway, squat, foot or march",
+        "motion": "The motion to start with: stand, sway, squat, foot, march, or a saved one",
     },
     topics={
         "cmd_vel": Topic(
             "geometry_msgs/msg/Twist", figures.read_velocity, "geometry_msgs/msg/TwistStamped"
         ),
         "motion": Topic("std_msgs/msg/String"),
+        "joint_trajectory": Topic("trajectory_msgs/msg/JointTrajectory"),
         "foot_goals": Topic("geometry_msgs/msg/PoseArray"),
         "foot_targets": Topic("geometry_msgs/msg/PoseArray"),
         "odom": Topic("nav_msgs/msg/Odometry", figures.read_position),
@@ -65,7 +75,7 @@ RIG = Rig(
     figures=figures.summary,
     page=PageLayout(
         panel=panel.panel,
-        sends=("cmd_vel", "motion", "foot_goals"),
+        sends=("cmd_vel", "motion", "foot_goals", "joint_trajectory"),
         shows=("foot_targets",),
         true_pose="ground_truth",
         charts={

@@ -6,9 +6,9 @@ from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.biped.leg import Leg
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.settings import BridgeSettings
+from polestep.player.settings import PlayerSettings
 from polestep.settings import SettingError, Settings, setting
 
-MOTIONS = ("stand", "sway", "squat", "foot", "march")
 _MOST_JOINTS = 64
 
 
@@ -90,11 +90,11 @@ class Gait(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotionSettings(StandingSettings):
+class MotionSettings(StandingSettings, PlayerSettings):
     """`biped_motion`."""
 
     rate: float = setting(50.0, "Foot targets a second", "Hz", low=10, high=1000)
-    motion: str = setting("stand", "What to do while cmd_vel is zero", choices=MOTIONS, live=True)
+    motion: str = setting("stand", "What to do while cmd_vel is zero, or a saved motion", live=True)
     period: float = setting(3.0, "Cycle of sway, squat and foot", "s", low=0.5, high=60, live=True)
     sway_amplitude: float = setting(0.05, "Sway, to each side", "m", low=0, high=0.5, live=True)
     squat_depth: float = setting(0.03, "Squat, below standing", "m", low=0, high=0.5, live=True)

@@ -31,12 +31,15 @@ _ARRIVED_WITHIN = 0.05  # rad, at which the legs are reported as standing
 
 
 class MotionSupervisor:
-    """The only source of foot targets. `doing` says what the last step was for."""
+    """The only source of foot targets. `doing` says what the last step was for.
+
+    While `yielding`, it stands as soon as it is not driven, so that a player can have the legs.
+    """
 
     def __init__(self, settings: MotionSettings) -> None:
         self._robot = Robot(settings)
         self._feet = self._robot.standing(settings.crouch)
-        self._standing = self._measured = self._robot.ik(self._feet)
+        self.standing_pose = self._measured = self._robot.ik(self._feet)
         self._walker, self._bench = Walker(settings), Bench(settings)
         self._settings = replace(settings, motion="stand")
         self._goal: Angles | None = None
@@ -47,7 +50,7 @@ class MotionSupervisor:
             self._reachable_speed((1, 0), settings.gait.max_speed),
             self._reachable_speed((0, 1), settings.gait.max_side_speed),
         )
-        self.doing = "waiting for joint_states"
+        self.doing, self.yielding = "waiting for joint_states", False
         self.configure(settings)
         self._restart(self._feet)
 
@@ -55,12 +58,25 @@ class MotionSupervisor:
     def settled(self) -> bool:
         """Whether every motion has ended, and the targets rest in the standing pose."""
         moving = self._walker.walking or self._bench.moving
-        return self.doing == "stand" and not moving and self._pose.at(self._standing)
+        return self.doing == "stand" and not moving and self._pose.at(self.standing_pose)
 
     @property
     def standing(self) -> bool:
         """Whether the measured legs have come to that pose too."""
         return self.settled and self._off_standing() < _ARRIVED_WITHIN
+
+    @property
+    def can_hand_over(self) -> bool:
+        """Whether the legs stand still, near enough for a motion to start."""
+        return self.settled and self._off_standing() <= _STANDS_WITHIN
+
+    def take_back(self) -> None:
+        """Go on from the standing pose, in which a player has left the legs."""
+        self._restart(self._robot.standing(self._settings.crouch))
+
+    def is_driven(self, now: float) -> bool:
+        """Say whether a cmd_vel asks for a walk."""
+        return any(self._velocity) and now - self._velocity_time < _VELOCITY_TIMEOUT
 
     def configure(self, settings: MotionSettings) -> None:
         """Take new live settings, or raise UserError if the legs cannot do their motion."""
@@ -125,16 +141,18 @@ class MotionSupervisor:
         return self._feet
 
     def _advance(self, now: float) -> Feet:
-        driven = any(self._velocity) and now - self._velocity_time < _VELOCITY_TIMEOUT
-        self.doing = wish = "walk" if driven else "goal" if self._goal else self._settings.motion
+        if self.yielding:
+            self._goal = None
+        idle = "stand" if self.yielding else self._settings.motion
+        self.doing = wish = "walk" if self.is_driven(now) else "goal" if self._goal else idle
         velocity = {"walk": self._velocity, "march": (0.0, 0.0)}.get(wish)
         lift_scale = self._settings.march_scale if wish == "march" else 1.0
         if self._walker.walking:
             return self._walker.step(velocity, lift_scale)
         if self._bench.moving:
             return self._bench.step(wish, self._settings)
-        if wish in ("goal", "stand") or not self._pose.at(self._standing):
-            return self._robot.fk(self._pose.step(self._goal or self._standing).tolist())
+        if wish in ("goal", "stand") or not self._pose.at(self.standing_pose):
+            return self._robot.fk(self._pose.step(self._goal or self.standing_pose).tolist())
         if self._off_standing() > _STANDS_WITHIN:
             self.doing = "waiting for the legs to stand"
             return self._feet
@@ -143,7 +161,7 @@ class MotionSupervisor:
         return self._bench.step(wish, self._settings)
 
     def _off_standing(self) -> float:
-        return float(np.abs(np.subtract(self._measured, self._standing)).max())
+        return float(np.abs(np.subtract(self._measured, self.standing_pose)).max())
 
     def _silent(self, now: float) -> str:
         late = (topic for topic, then in self._heard.items() if now - then > _RESTART_AFTER[topic])
@@ -153,7 +171,7 @@ class MotionSupervisor:
         try:
             angles = self._robot.ik(feet)
         except Unreachable:  # such as limp legs; the bridge's own ramp brings those in
-            angles = self._standing
+            angles = self.standing_pose
         self._feet = self._robot.fk(angles)
         self._pose = Smooth(angles, _GLIDE_SPEED, 1 / self._settings.rate)
         self._walker.reset()

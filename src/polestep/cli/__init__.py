@@ -22,10 +22,11 @@ COMMANDS = {
     "identify": "fit a model to logs of your machine",
     "preflight": "check the biped's motions against your robot",
     "servo": "set up, calibrate and diagnose Kondo servos",
+    "motion": "teach servos a motion by hand, check it and play it",
     "report": "print the figures of a recorded run, and plot it",
     "replay": "show a recorded run on the browser page",
 }
-_NEED_LINUX = ("demo", "servo", "replay")
+_NEED_LINUX = ("demo", "servo", "motion", "replay")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("polestep").setLevel(logging.INFO)
     try:
         if argv[:1] and argv[0] in _NEED_LINUX:
-            require_linux(f"polestep {argv[0]}", macos_may_try=argv[0] != "servo")
+            require_linux(f"polestep {argv[0]}", macos_may_try=argv[0] in ("demo", "replay"))
         args = _parser(argv).parse_args(argv or ["--help"])
         return int(args.run(args))
     except (UserError, OSError) as error:

@@ -72,7 +72,7 @@ def add_urdf_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         type="urdf={}".format,
         metavar="FILE",
-        help="the mechanism: a URDF, a xacro, or a shipped one's name",
+        help="the robot: a URDF, a xacro, or a shipped one's name",
     )
 
 

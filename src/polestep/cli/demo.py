@@ -40,10 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--namespace", default="", help="run under a ROS namespace, beside another rig")
     add("--network", action="store_true", help="let ROS traffic leave this machine")
-    add = parser.add_argument_group("biped").add_argument
+    add = parser.add_argument_group("biped and servos").add_argument
     add("--port", help="the servos' serial device or pyserial URL (default: emulator)")
-    add("--motion", help="stand, sway, squat, foot or march")
-    add("--physics", action="store_true", help="put MuJoCo behind the emulated servos")
+    add("--motion", help="a saved motion; for the biped also stand, sway, squat, foot or march")
+    add("--physics", action="store_true", help="put MuJoCo behind the biped's emulated servos")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -116,6 +116,8 @@ def plan(
         build_urdf(config)  # which checks it
     if rig.make_controller and has_controller and not file:
         rig.make_controller(config.controller_settings())  # which refuses what it cannot control
+    if rig.before_start:
+        rig.before_start(config)
     if physics:
         config = _with_physics(config, namespace)
     left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)
@@ -141,13 +143,17 @@ def _controller_file(rig: Rig, controller: str) -> Path | None:
 
 
 def _with_physics(config: Config, namespace: str) -> Config:
-    """Join the bridge to the physics through a pty of this run's own."""
+    """Join the bridge to the physics through ptys of this run's own, one for each bus."""
+    if not (rig := config.rig).physics:
+        raise UserError(f"The rig {rig.name} has no physics. Leave that option out.")
     require("Physics", "mujoco")
-    rig = config.rig
     bridge = config.parameters(rig.plant)
     # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
     if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
         raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
     link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
-    ports = (f"{node}.port={link}" for node in (rig.physics, rig.plant))
+    ports = [f"{node}.port={link}" for node in (rig.physics, rig.plant)]
+    for number, (port, joints) in enumerate(config.plant_settings().buses.items()):
+        own = "" if port == bridge["port"] else f"{link}.{number}"
+        ports += [f"joints.{name}.port={own}" for name, joint in joints.items() if joint.port]
     return config.with_overrides([*ports, f"{rig.plant}.emulated=true"])

@@ -1,6 +1,5 @@
 """Run a Driver on its own thread, on the ports that the settings name."""
 
-import dataclasses
 import os
 import threading
 import time
@@ -34,14 +33,14 @@ class Bridge:
         self.emulated = settings.emulated or settings.port == EMULATOR
         self.crash: BaseException | None = None  # what ended the thread, if anything did
         self._servers: dict[str, PtyServer] = {}  # by the port that each stands in for
-        refusal, timeout = "", settings.reply_timeout
+        refusal, fingerprints, timeout = "", dict[str, str](), settings.reply_timeout
         if self.emulated:
             timeout = max(timeout, _SIMULATOR_TIMEOUT)
             checked(settings.joints)
         else:
             calibration = Calibration.load(settings)
-            settings = dataclasses.replace(settings, joints=calibration.joints)
-            refusal = calibration.refusal
+            settings, refusal = calibration.settings, calibration.refusal
+            fingerprints = calibration.fingerprints
         refusal = refusal or objection(settings.joints)
         self._settings, self._on_cycle = settings, on_cycle
         for port, joints in settings.buses.items():
@@ -51,7 +50,9 @@ class Bridge:
         self.notes = [lost_travel(*item) for item in settings.joints.items()]
         self.notes = [note for note in self.notes if note]  # worth saying once, at the start
         buses = {port: Bus(partial(self._connect, port), timeout) for port in settings.buses}
-        self.driver = Driver(buses, settings, emulated=self.emulated, refusal=refusal)
+        self.driver = Driver(
+            buses, settings, emulated=self.emulated, refusal=refusal, fingerprints=fingerprints
+        )
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="servos", daemon=True)
 

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -67,17 +68,22 @@ class Calibration:
     @property
     def refusal(self) -> str:
         """Why real servos may not be driven, or nothing."""
-        if not self.missing or self.settings.allow_uncalibrated:
+        return self.refusal_for(self.joints)
+
+    def refusal_for(self, joints: Container[str]) -> str:
+        """Return why the angles of some joints cannot be trusted, or nothing."""
+        missing = [name for name in self.missing if name in joints]
+        if not missing or self.settings.allow_uncalibrated:
             return ""
         return (
-            f"{self.path} has no calibration for {listing(self.missing)}. "
+            f"{self.path} has no calibration for {listing(missing)}. "
             "Run `polestep servo calibrate`, or set allow_uncalibrated."
         )
 
     def is_for_another_servo(self, name: str, image: Eeprom) -> bool:
         """Say whether a joint was calibrated with a servo other than the one with this EEPROM."""
         known = self.fingerprints.get(name)
-        return bool(known) and name not in self.missing and known != _fingerprint(image)
+        return bool(known) and name not in self.missing and known != image.fingerprint
 
     def with_joint(
         self, name: str, zero: int, direction: int, image: Eeprom | None = None
@@ -85,7 +91,7 @@ class Calibration:
         """Return a copy with one joint's result. `image` is its servo's EEPROM."""
         servo = self.joints[name].id
         values = {f"{name}.id": servo, f"{name}.direction": direction, f"{name}.zero": zero}
-        fingerprints = self.fingerprints | ({name: _fingerprint(image)} if image else {})
+        fingerprints = self.fingerprints | ({name: image.fingerprint} if image else {})
         return replace(self._with(values), fingerprints=fingerprints)
 
     def save(self, keep_previous: bool = True) -> None:
@@ -159,10 +165,6 @@ def _read(path: Path) -> tuple[dict[str, Entry], dict[str, str]]:
         if f"{name}.{partner}" not in entries:
             raise UserError(f"{path}:{entry.line}: {name}.{partner} is missing. Add it.")
     return entries, fingerprints
-
-
-def _fingerprint(image: Eeprom) -> str:
-    return f"{zlib.crc32(image.factory):08X}"
 
 
 def _on_one_line(values: dict[str, Any]) -> str:

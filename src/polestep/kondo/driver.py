@@ -42,9 +42,10 @@ class Driver:
         *,
         emulated: bool = False,
         refusal: str = "",
+        fingerprints: Mapping[str, str] | None = None,
     ) -> None:
         self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
-        self.harness = Harness(buses, settings)
+        self.harness = Harness(buses, settings, fingerprints or {})
         self.clock = self.harness.chains[0].bus.clock
         self.holds = 0  # how often the servos have been enabled
         self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}

@@ -1,6 +1,7 @@
 """A servo's EEPROM: 64 nibbles, of which 22 are factory data that must never change."""
 
 import enum
+import zlib
 from dataclasses import dataclass
 
 from polestep.kondo.frames import EEPROM_SIZE, HIGHEST, LOWEST
@@ -88,6 +89,11 @@ class Eeprom:
     def factory(self) -> bytes:
         """The factory data, which also tells one servo from another."""
         return bytes(self.nibbles[index] for index in _FACTORY)
+
+    @property
+    def fingerprint(self) -> str:
+        """A checksum of the factory data."""
+        return f"{zlib.crc32(self.factory):08X}"
 
     @property
     def travel(self) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """All of a robot's buses. They work side by side, so that two take no longer than one."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -16,10 +17,14 @@ T = TypeVar("T")
 class Harness:
     """A call returns when every bus has done its part, and then raises what went wrong on any.
 
-    `has_failed` tells the other buses at once. A port that fails is closed.
+    `has_failed` tells the other buses at once. A port that fails is closed. `fingerprints` are
+    those of the servos that the joints were calibrated with.
     """
 
-    def __init__(self, buses: Mapping[str, Bus], settings: BridgeSettings) -> None:
+    def __init__(
+        self, buses: Mapping[str, Bus], settings: BridgeSettings, fingerprints: Mapping[str, str]
+    ) -> None:
+        self._fingerprints = fingerprints
         self.chains = [Chain(buses[port], joints, port) for port, joints in settings.buses.items()]
         servos = {name: servo for chain in self.chains for name, servo in chain.servos.items()}
         self.servos = {name: servos[name] for name in settings.joints}
@@ -53,6 +58,7 @@ class Harness:
         """As `Chain.grip`, but only once the servos on every bus have been checked."""
         if not holding:
             self._on_each(lambda chain: chain.check(cancelled))
+            self._refuse_swapped_ports()
         return self.angles_from(lambda chain: chain.grip(holding, cancelled))
 
     def free(self) -> str:
@@ -72,6 +78,19 @@ class Harness:
             return ""
         spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
         return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
+
+    def _refuse_swapped_ports(self) -> None:
+        """Two buses with the same IDs look alike, and Linux may number them either way."""
+        known = self._fingerprints
+        for chain, other in itertools.permutations(self.chains, 2):
+            elsewhere = {known[name]: name for name in other.servos if name in known}
+            for name, servo in chain.servos.items():
+                if servo.fingerprint != known.get(name) and servo.fingerprint in elsewhere:
+                    raise ServoFault(
+                        f"On {chain.port}, {servo} is the servo that was calibrated as "
+                        f"{elsewhere[servo.fingerprint]} on {other.port}. Exchange the two ports. "
+                        "If you have moved the servo, run: polestep servo calibrate --replace"
+                    )
 
     def _on_each(self, work: Callable[[Chain], T]) -> list[T]:
         """The first bus uses the caller's thread, so a robot with one bus needs no other."""

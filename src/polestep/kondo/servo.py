@@ -30,6 +30,7 @@ class Servo:
     def __init__(self, bus: Bus, name: str, joint: Joint) -> None:
         self.name, self.joint, self._bus = name, joint, bus
         self.version: str | None = None  # of ICS; None while the servo does not answer
+        self.fingerprint = ""  # as `inspect` found it
         self._count: int | None = None  # as last measured
         self._stretch: int | None = None  # as last set
         self._target = frames.CENTRE
@@ -67,7 +68,7 @@ class Servo:
                 f"The limits stored in {self} leave its joint no travel. "
                 + how_to_reset_limits([self])
             )
-        self._travel = image.travel
+        self._travel, self.fingerprint = image.travel, image.fingerprint
         if self.version == "3.6":  # so the refusal comes before any servo takes hold
             with contextlib.suppress(BadReply):
                 self._check_rest(self._measure(frames.read(self.joint.id, Item.POSITION)))

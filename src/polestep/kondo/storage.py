@@ -11,22 +11,22 @@ FORMAT = 1
 
 
 def config_folder() -> Path:
-    """Return the folder for calibration and backups, which outlives any build."""
+    """Return the folder for calibration, backups and motions, which outlives any build."""
     home = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     return (home if home.is_absolute() else Path.home() / ".config") / "polestep"
 
 
-def read_stored(path: Path, kind: str) -> dict[str, Entry]:
+def read_stored(path: Path, kind: str, nested_lists: bool = False) -> dict[str, Entry]:
     """Return a file's entries by dotted key, once its format is known to be ours."""
     entries: dict[str, Entry] = {}
-    for entry in read_yaml(path):
+    for entry in read_yaml(path, nested_lists):
         key = ".".join(entry.keys)
         if (first := entries.setdefault(key, entry)) is not entry:
             raise UserError(
                 f"{path}:{entry.line}: {key} is already on line {first.line}. Keep one."
             )
     if (version := entries.pop("format", None)) is None:
-        raise UserError(f"{path}: has no line `format: {FORMAT}`. Is it a {kind} file?")
+        raise UserError(f"{path}:1: has no line `format: {FORMAT}`. Is it a {kind} file?")
     if version.value not in (str(FORMAT), f"{FORMAT}.0"):
         raise UserError(
             f"{path}:{version.line}: format is {version.value or 'empty'}, but this polestep "

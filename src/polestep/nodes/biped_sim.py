@@ -42,7 +42,10 @@ class BipedSim(RigNode[PhysicsSettings]):
         super().__init__("biped_sim", PhysicsSettings, RIG)
         urdf = build_urdf(load_config(RIG, defaults=flatten(self.settings)))
         self._physics = Physics(urdf, self.settings)
-        servos = servos_for(self.settings.joints, self._physics.shafts, baud=BAUDS[0])
+        self._servers = []
+        for port, joints in self.settings.joints.by_port(self.settings.port).items():
+            servos = servos_for(joints, self._physics.shafts, baud=BAUDS[0])
+            self._servers.append(PtyServer(_AnyBaudBus(servos, timed=False), port))
         self._physics.reset()  # since servos start limp
         self._fallen, self._advanced = False, time.monotonic()
         self._truth = self.create_publisher(Odometry, "ground_truth", 10)
@@ -50,8 +53,8 @@ class BipedSim(RigNode[PhysicsSettings]):
         self.diagnostics.expect_rate(_PUBLISH_RATE)
         self.every(1 / _PHYSICS_RATE, self._advance)
         self.every(1 / _PUBLISH_RATE, self._publish)
-        self._server = PtyServer(_AnyBaudBus(servos, timed=False), self.settings.port)
-        self._server.start()
+        for server in self._servers:
+            server.start()
 
     def _advance(self) -> None:
         before, self._advanced = self._advanced, time.monotonic()
@@ -81,7 +84,8 @@ class BipedSim(RigNode[PhysicsSettings]):
         return status
 
     def close(self) -> None:
-        self._server.stop()
+        for server in self._servers:
+            server.stop()
 
 
 def main() -> None:

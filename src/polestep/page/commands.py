@@ -1,5 +1,6 @@
 """What the page can ask of a rig, as data. A control carries out a list of these steps."""
 
+import math
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -146,3 +147,18 @@ class TopicNumber:
     def write(self, live: Live, value: float) -> list[Step]:
         """Return the steps that set it."""
         return [Publish(self.topic, value), WaitUntil(Is(self, value), patience=0.5)]
+
+
+@dataclass(frozen=True)
+class JointAngle:
+    """A servo's measured angle, which is set by a trajectory of one point."""
+
+    joint: str
+
+    def read(self, live: Live) -> float | None:
+        angle = live.signals.get(f"position/{self.joint}")
+        return None if angle is None else math.radians(round(math.degrees(angle)))
+
+    def write(self, live: Live, value: float) -> list[Step]:
+        """Return the steps that set it."""
+        return [Publish("joint_trajectory", {self.joint: value})]

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from polestep.errors import UserError
 from polestep.numerics.arrays import Pair
-from polestep.page.commands import Is, LiveParameter, Publish, Step, TopicNumber
+from polestep.page.commands import Is, JointAngle, LiveParameter, Publish, Step, TopicNumber
 from polestep.page.live import Live, Point
 
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -73,7 +73,7 @@ class WalkButton(Control):
 class NumberField(Control):
     """Shows its source times `scale`. With `limits` it has a slider, and takes nothing beyond."""
 
-    source: LiveParameter | TopicNumber
+    source: LiveParameter | TopicNumber | JointAngle
     _: KW_ONLY
     unit: str = ""
     scale: float = 1.0

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from polestep.figures.angles import ShownAngles
-from polestep.figures.colours import LINES
+from polestep.figures.colours import LINES, in_charts
 from polestep.page.live import TRUE_POSE
 from polestep.rig import Rig
 
@@ -20,17 +20,20 @@ Sample = list[float | None]  # the time, and then each line of each chart; None 
 
 
 def _charts(rig: Rig) -> dict[str, Mapping[str, str]]:
-    """Return the rig's own charts, or else those that fit any plant. Servos report no energy."""
+    """Return the rig's own charts, or else those that fit any plant. Servos report only angles."""
 
     def lines(kind: str, joints: Sequence[str]) -> dict[str, str]:
         return {joint: f"{kind}/{joint}" for joint in joints}
 
-    charts = rig.page.charts or {
-        f"Angle {_DEGREES}": lines("position", rig.turning_joints),
-        "Position (m)": lines("position", rig.sliding_joints),
-        f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})": lines("velocity", rig.joints),
-        f"Effort ({rig.units(rig.motors, 'N·m', 'N')})": lines("effort", rig.motors),
-    }
+    angles = in_charts(f"Angle {_DEGREES}", rig.turning_joints)
+    usual = {title: lines("position", joints) for title, joints in angles.items()}
+    if not rig.has_servos:
+        usual |= {
+            "Position (m)": lines("position", rig.sliding_joints),
+            f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})": lines("velocity", rig.joints),
+            f"Effort ({rig.units(rig.motors, 'N·m', 'N')})": lines("effort", rig.motors),
+        }
+    charts = rig.page.charts or usual
     energy = {} if rig.has_servos else {"Energy (J)": _ENERGY}
     return {title: chart for title, chart in {**charts, **energy}.items() if chart}
 

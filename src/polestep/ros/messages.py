@@ -58,6 +58,15 @@ def read_command(message: JointState, field: str, joints: Sequence[str]) -> dict
     return values
 
 
+def read_angles(message: JointState, joints: Sequence[str]) -> dict[str, float]:
+    """Return the positions of those of some servos' joints that a message has."""
+    angles = read_joints(message, "position", joints)
+    for name, angle in angles.items():
+        if abs(angle) > math.tau:
+            raise UserError(f"the position of {name} is {angle:g}; send it in radians")
+    return angles
+
+
 def read_joints(message: JointState, field: str, joints: Sequence[str]) -> dict[str, float]:
     """Like `read_command`, but pass over other joints, since `joint_states` may be shared."""
     names, values = message.name, getattr(message, field)

@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header, String
 from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from polestep.config.loader import Config
 from polestep.page.commands import CallService, Command, Publish, SetParameter, answered
@@ -34,6 +35,9 @@ _MESSAGES: dict[type, Callable[[Any, Header], Any]] = {
     Float64: lambda number, _: Float64(data=float(number)),
     String: lambda text, _: String(data=text),
     JointState: lambda efforts, _: JointState(name=list(efforts), effort=list(efforts.values())),
+    JointTrajectory: lambda pose, _: JointTrajectory(
+        joint_names=list(pose), points=[JointTrajectoryPoint(positions=list(pose.values()))]
+    ),
     PointStamped: lambda point, header: PointStamped(header=header, point=to_point(point)),
     PoseArray: lambda points, header: PoseArray(
         header=header, poses=[Pose(position=to_point(point)) for point in points]

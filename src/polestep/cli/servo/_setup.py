@@ -48,9 +48,12 @@ class OpenBus(NamedTuple):
 
 
 class RobotSetup:
-    """`--port` picks one bus of several, or else takes the place of the parameter `port`."""
+    """`--port` picks one bus of several, or else takes the place of the parameter `port`.
 
-    def __init__(self, args: argparse.Namespace) -> None:
+    With `whole`, every bus is needed, and so none is picked.
+    """
+
+    def __init__(self, args: argparse.Namespace, whole: bool = False) -> None:
         if args.port == EMULATOR:
             raise UserError("Start `polestep servo emulate`, and give --port the path it prints.")
         self.config = robot_config(args)
@@ -59,7 +62,7 @@ class RobotSetup:
         self.settings = dataclasses.replace(settings, port=usual)
         ports = list(self.settings.buses)
         if args.port in ports or (args.port and usual not in ports):
-            ports = [args.port]
+            ports = ports if whole else [args.port]
         elif args.port:
             self.settings = dataclasses.replace(settings, port=args.port)
             ports = list(self.settings.buses)

@@ -1,0 +1,145 @@
+"""Give the legs to one source at a time: the supervisor, or a saved motion or a trajectory.
+
+The legs change hands only in the standing pose. Whatever moves only the extra joints, such as a
+head, has a player of its own, and goes on while the legs walk.
+"""
+
+from collections.abc import Collection, Mapping
+
+from polestep.biped.joints import JOINTS
+from polestep.biped.robot import Feet
+from polestep.biped.settings import MotionSettings
+from polestep.biped.supervisor import MotionSupervisor
+from polestep.control.trajectory import Trajectory
+from polestep.control.trajectory_goal import TrajectoryProgress
+from polestep.errors import UserError
+from polestep.kondo.servo import listing
+from polestep.player.joint_player import Ended, JointPlayer
+from polestep.player.motion import Motion
+
+
+class MotionSources:
+    """The legs return to the supervisor after a motion. After a trajectory, only when asked."""
+
+    def __init__(self, settings: MotionSettings) -> None:
+        self.supervisor = MotionSupervisor(settings)
+        self.ended = list[Ended]()
+        self._body = JointPlayer(settings, settings.joint_names)
+        self._extras = JointPlayer(settings, settings.extra_joints)
+        self._body.ended = self._extras.ended = self.ended
+        self._body.may_start = False
+        self._standing = dict(zip(JOINTS, self.supervisor.standing_pose, strict=True))
+        self._player_has_legs = self._hands_back = False
+
+    @property
+    def doing(self) -> str:
+        """What the legs do."""
+        if not self._player_has_legs:
+            return self.supervisor.doing
+        return self._body.motion or ("stand" if self._hands_back else "trajectory")
+
+    @property
+    def settled(self) -> bool:
+        """Whether every motion has ended. Behind stopped servos, a player has none."""
+        if self._player_has_legs:
+            return not self._body.is_ready
+        return self.supervisor.settled and not (self._body.is_waiting or self._body.motion)
+
+    @property
+    def standing(self) -> bool:
+        """Whether the measured legs stand too."""
+        return self.settled and not self._player_has_legs and self.supervisor.standing
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the servos are enabled, and it is known where they are."""
+        return self._body.is_ready
+
+    def set_enabled(self, is_enabled: bool) -> None:
+        """Take the bridge's state."""
+        self._hands_back |= self._body.is_ready and not is_enabled
+        for player in (self._body, self._extras):
+            player.set_enabled(is_enabled)
+
+    def measure(self, now: float, angles: Mapping[str, float]) -> None:
+        """Take the angles of any joints, for the players."""
+        for player in (self._body, self._extras):
+            player.measure(now, angles)
+
+    def play(self, motion: Motion) -> None:
+        """Play a saved motion, or raise UserError."""
+        player = self._player_of(motion.joints)
+        player.play(motion)
+        self._hands_back |= player is self._body
+
+    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
+        """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops all."""
+        if not len(trajectory.times):
+            self._body.halt()
+            self._extras.halt()
+            return
+        trajectory.check_joints(self._body.reference.joints)
+        player = self._player_of(trajectory.names)
+        player.follow(trajectory, wait)
+        self._hands_back &= player is not self._body
+
+    def go_to(self, pose: Mapping[str, float]) -> None:
+        """Take some joints to a pose, or raise UserError."""
+        player = self._player_of(pose)
+        player.go_to(pose)
+        self._hands_back &= player is not self._body
+
+    def withdraw(self, trajectory: Trajectory) -> None:
+        """Forget a trajectory that has not started yet."""
+        for player in (self._body, self._extras):
+            player.withdraw(trajectory)
+
+    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
+        """Return how far a trajectory has come, or None if something else has taken its place."""
+        return self._body.progress(trajectory) or self._extras.progress(trajectory)
+
+    def hand_back(self) -> None:
+        """End what plays on the legs, and return them to the supervisor."""
+        self._body.halt()
+        self._hands_back = True
+
+    def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
+        """Return the foot targets, if the supervisor has the legs, and any players' commands."""
+        body, supervisor = self._body, self.supervisor
+        commands = body.step(now)
+        self._player_has_legs |= bool(commands)
+        if commands.keys() & self._extras.reference.commanded:
+            self._extras.give_up("a motion of the whole body has taken its place")
+        commands |= self._extras.step(now)
+        supervisor.yielding = body.is_waiting
+        feet = None
+        if self._player_has_legs:
+            supervisor.answered(now)
+            self._return_if_asked(now)
+        else:
+            feet = supervisor.step(now)
+        # A motion that was cut short could leave the robot on one foot, so the next one waits.
+        body.may_start = not body.motion if self._player_has_legs else supervisor.can_hand_over
+        body.reference.handed_over = {} if self._player_has_legs else self._standing
+        return feet, commands
+
+    def _return_if_asked(self, now: float) -> None:
+        body = self._body
+        if not body.is_ready:
+            self._hands_back |= not body.is_waiting
+        elif not (body.reference.is_moving or body.is_waiting):
+            self._hands_back |= self.supervisor.is_driven(now)
+            if self._hands_back and self._standing.items() <= body.reference.goals.items():
+                body.reference.let_go()
+                self.supervisor.take_back()
+                self._player_has_legs = False
+            elif self._hands_back:
+                body.may_start = True
+                body.go_to(self._standing)
+
+    def _player_of(self, joints: Collection[str]) -> JointPlayer:
+        if set(joints) & set(JOINTS) or not self._extras.reference.joints:
+            return self._body
+        if taken := [name for name in joints if name in self._body.reference.commanded]:
+            raise UserError(f"a motion of the whole body has {listing(taken)}; wait for its end")
+        return self._extras

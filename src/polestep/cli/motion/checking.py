@@ -1,0 +1,97 @@
+"""`polestep motion list` and `check`. Neither opens a port."""
+
+import argparse
+import importlib.util
+import math
+from typing import Any
+
+from polestep.cli.servo._actions import add_action
+from polestep.cli.servo._setup import RobotSetup
+from polestep.config.loader import Config
+from polestep.errors import UserError, one_line
+from polestep.kondo.mounting import reach
+from polestep.optional import how_to_install
+from polestep.player.library import MotionRequest, read_speed, saved_motions
+from polestep.player.motion import Motion
+from polestep.player.motion_file import read_motion
+
+
+def add_actions(actions: Any) -> None:
+    """Add the two actions."""
+    add_action(actions, list_, port=False, baud=False)
+    add_request(add_action(actions, check, port=False, baud=False))
+
+
+def add_request(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that `request_of` reads."""
+    parser.add_argument("name", metavar="NAME", help="a saved motion")
+    parser.add_argument("--mirror", action="store_true", help="exchange left and right")
+    parser.add_argument("--speed", default=1.0, metavar="X", help="0.5 is half as fast")
+
+
+def request_of(args: argparse.Namespace) -> MotionRequest:
+    """Return the motion that the arguments ask for."""
+    return MotionRequest(args.name, args.mirror, read_speed(args.speed))
+
+
+def list_(args: argparse.Namespace) -> int:
+    """List your motions and the shipped ones."""
+    joints, saved = RobotSetup(args).settings.joints, saved_motions()
+    width = max(map(len, saved))
+    for name, path in saved.items():
+        try:
+            motion = read_motion(path)
+            fits = "" if set(motion.joints) <= joints.keys() else " (not this robot's)"
+            about = f"{motion.duration:5.1f} s  {', '.join(motion.joints)[:200]}{fits}"
+        except UserError as error:
+            about = f"cannot be read: {error}"
+        print(f"{name:<{width}}  {about if about.isprintable() else one_line(about)}")
+    return 0
+
+
+def check(args: argparse.Namespace) -> int:
+    """Check a motion against the joints' limits and speed, and for the biped in physics.
+
+    The exit code is 1 if it leaves the limits, is too fast, or makes the biped fall.
+    """
+    robot = RobotSetup(args)
+    joints, top_speed = robot.calibration.joints, robot.settings.max_speed
+    motion = request_of(args).load(joints)
+    limits = {name: reach(joint) for name, joint in joints.items()}
+    print(f"{motion.source}: {len(motion.times)} keyframes in {motion.duration:.2f} s\n")
+    row = f"{{:<{max(5, *map(len, motion.joints))}}}  {{:>18}}  {{:>18}}  {{:>11}}"
+    print(row.format("Joint", "Moves", "Limits", "Top speed"))
+    speeds = motion.top_speeds().max(axis=0)
+    for name, angles, speed in zip(motion.joints, motion.angles.T, speeds, strict=True):
+        spans = _span(angles.min(), angles.max()), _span(*limits[name])
+        print(row.format(name, *spans, f"{speed:.2f} rad/s"))
+    if faults := motion.faults(limits, top_speed):
+        print("", *faults, sep="\n")
+        return 1
+    print(f"\nIt keeps within the limits, and within the max_speed of {top_speed:g} rad/s.")
+    return int(not _stays_up(robot.config, motion)) if robot.config.rig.physics else 0
+
+
+def _span(low: float, high: float) -> str:
+    return f"{math.degrees(low):.1f}° to {math.degrees(high):.1f}°"
+
+
+def _stays_up(config: Config, motion: Motion) -> bool:
+    if not importlib.util.find_spec("mujoco"):
+        print(f"Its balance was not checked, since that needs mujoco. {how_to_install('mujoco')}")
+        return True
+    from polestep.biped.offline import OfflineBiped
+
+    biped = OfflineBiped(config=config.with_overrides(["motion=stand"]))
+    if not set(motion.joints) - set(biped.settings.extra_joints):
+        print("It moves no leg. Physics has no other joints, so the balance was not checked.")
+        return True
+    started = biped.now
+    biped.play_saved(motion)
+    if biped.fell:
+        print(
+            f"In physics it falls, {biped.now - started:.1f} s after it leaves the standing pose."
+        )
+    else:
+        print(f"In physics it stays upright, and tilts by {biped.worst_tilt:.0f}° at most.")
+    return not biped.fell

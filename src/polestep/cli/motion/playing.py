@@ -1,0 +1,93 @@
+"""`polestep motion play`."""
+
+import argparse
+import contextlib
+import importlib.util
+from typing import Any
+
+from polestep.cli.motion.checking import add_request, request_of
+from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._setup import RobotSetup
+from polestep.config.discovery import keep_ros_local
+from polestep.config.plan import clean_namespace
+from polestep.errors import UserError
+from polestep.kondo.bus import Bus
+from polestep.kondo.driver import Driver
+from polestep.kondo.port import PortError
+from polestep.kondo.states import DriverState
+from polestep.player.joint_player import JointPlayer
+from polestep.player.library import find_motion
+from polestep.player.motion import Motion
+from polestep.player.motion_file import read_motion
+from polestep.player.settings import PlayerSettings
+
+
+def add_actions(actions: Any) -> None:
+    """Add `play`."""
+    parser = add_action(actions, play, asks=True)
+    add_request(parser)
+    parser.add_argument("--namespace", default="", help="that of a rig that is running")
+
+
+def play(args: argparse.Namespace) -> int:
+    """Play a motion. Ctrl-C stops it, and the servos then hold.
+
+    If a rig runs on this machine and has the port, or there is no port, the rig plays it.
+    """
+    robot, request = RobotSetup(args, whole=True), request_of(args)
+    read_motion(find_motion(request.name))
+    with contextlib.ExitStack() as ports:
+        try:
+            buses = {setup.port: ports.enter_context(setup.bus()) for setup in robot.buses}
+        except PortError as error:
+            ports.close()
+            if not _played_by_a_rig(args, error):
+                raise
+        else:
+            motion = request.load_to_play(robot.calibration.joints, robot.settings.max_speed)
+            if refusal := robot.calibration.refusal:
+                raise UserError(refusal)
+            confirm(args, f"The servos will take hold, and play {motion.name}. Is the way clear?")
+            _play_on_ports(robot, buses, motion)
+    print(f"Played {request.name}. The servos hold.")
+    return 0
+
+
+def _played_by_a_rig(args: argparse.Namespace, error: PortError) -> bool:
+    """A port that was named and is missing may be another robot's, so no rig stands in for it."""
+    is_named = bool(args.port)
+    if (is_named and not error.busy) or not importlib.util.find_spec("rclpy"):
+        return False
+    keep_ros_local()
+    from polestep.ros.motion_client import play_on_a_rig
+
+    return play_on_a_rig(request_of(args), clean_namespace(args.namespace))
+
+
+def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> None:
+    """Run the bridge's driver and the rig's player here, with all their safety rules."""
+    settings = robot.calibration.settings
+    driver = Driver(buses, settings, fingerprints=robot.calibration.fingerprints)
+    shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
+    player = JointPlayer(PlayerSettings(**shared), settings.joint_names)
+    bus = driver.harness.chains[0].bus  # whose clock paces the cycles
+    enabling = driver.enable()
+    driver.cycle()
+    if not (outcome := enabling.result()).success:
+        raise UserError(outcome.message)
+    player.set_enabled(True)
+    player.play(motion)
+    while player.is_waiting or player.reference.commanded:
+        due = bus.clock() + 1 / settings.rate
+        player.measure(bus.clock(), driver.cycle())
+        if driver.state is not DriverState.ENABLED:
+            raise UserError(f"{driver.problem} The motion has stopped.")
+        driver.command(player.step(bus.clock()))
+        if stalled := [name for name, limiter in driver.limiters.items() if limiter.stalled]:
+            raise UserError(
+                f"{stalled[0]} stalled, so the motion has stopped. Clear the obstacle, or run: "
+                "polestep servo free"
+            )
+        bus.pause(due - bus.clock())
+    if problem := player.ended[-1].problem:
+        raise UserError(f"The motion has stopped, since {problem}.")

@@ -1,0 +1,153 @@
+"""`polestep motion record`."""
+
+import argparse
+import contextlib
+import math
+import select
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._setup import RobotSetup, require_answers
+from polestep.errors import UserError
+from polestep.kondo.bus import Bus
+from polestep.kondo.frames import BadReply
+from polestep.kondo.joints import Joint
+from polestep.kondo.mounting import reach
+from polestep.kondo.servo import Servo, listing
+from polestep.player.library import path_to_save
+from polestep.player.motion import ROUNDING, Motion
+from polestep.player.motion_file import LONGEST, most_keyframes, write_motion
+from polestep.player.thinning import thinned
+from polestep.settings import read_names, read_number
+
+_SAMPLE_PERIOD = 0.02  # s
+_ENDS = ("q", "quit", "done")
+Pose = tuple[float, list[float]]  # a time, and each joint's angle
+
+
+def add_actions(actions: Any) -> None:
+    """Add `record`."""
+    add = add_action(actions, record, asks=True).add_argument
+    add("name", metavar="NAME", help="what to call the motion")
+    add("--joints", nargs="+", default=[], metavar="JOINT", help="default: every joint")
+    add("--interval", default=1.0, metavar="S", help="between two keyframes (default: 1)")
+    add("--continuous", action="store_true", help="record all that you do, until Enter")
+    add("--duration", metavar="S", help="record continuously for this long")
+
+
+def record(args: argparse.Namespace) -> int:
+    """Make joints limp, and save the poses that you put them in.
+
+    Each Enter takes a keyframe. The other joints are left as they are. No servo is driven.
+    """
+    path, robot = path_to_save(args.name), RobotSetup(args)
+    interval = _read_seconds("--interval", args.interval)
+    duration = _read_seconds("--duration", args.duration) if args.duration else math.inf
+    with robot.opened(read_names("--joints", ",".join(args.joints))) as opened:
+        servos = _usable(robot, require_answers(opened))
+        if path.exists():
+            confirm(args, f"{path} exists, and will be kept as {path.name}.previous. Go on?")
+        confirm(args, f"{listing(s.name for s in servos)} will go limp. Is the robot supported?")
+        poses: list[Pose] = []
+        try:
+            _pose_of(servos)
+            is_continuous = args.continuous or args.duration
+            source = _samples(servos, opened[0].bus, duration) if is_continuous else None
+            with contextlib.suppress(KeyboardInterrupt):
+                for pose in source or _keyframes(servos, interval):
+                    poses.append(pose)  # one at a time, so that a fault loses none
+        finally:
+            if poses:
+                motion = _within_limits(_motion(args.name, servos, poses), robot.calibration.joints)
+                write_motion(
+                    path, thinned(motion, most_keyframes(len(servos))) if source else motion
+                )
+                print(f"\nSaved {motion.duration:.1f} s in {path}")
+    if not poses:
+        raise UserError("No keyframe was taken, so nothing was saved. The joints are limp.")
+    print(f"The joints are still limp. Next: polestep motion check {args.name}")
+    return 0
+
+
+def _read_seconds(option: str, value: object) -> float:
+    return read_number(option, value, "s", low=0.02, high=LONGEST)
+
+
+def _usable(robot: RobotSetup, servos: list[Servo]) -> list[Servo]:
+    """Angles that are taken before the calibration would mean another pose after it."""
+    if spare := [servo for servo in servos if servo.name not in robot.settings.joints]:
+        raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
+    if refusal := robot.calibration.refusal_for([servo.name for servo in servos]):
+        raise UserError(refusal)
+    return servos
+
+
+def _pose_of(servos: Sequence[Servo]) -> list[float]:
+    """A free is answered with the position, also by ICS 3.5."""
+    angles = []
+    for servo in servos:
+        try:
+            angles.append(servo.free())
+        except BadReply as error:
+            raise UserError(f"{servo} stopped answering ({error}). Check its power.") from None
+    return angles
+
+
+def _keyframes(servos: Sequence[Servo], interval: float) -> Iterator[Pose]:
+    print("Pose the joints, and press Enter for each keyframe. Type q to end.")
+    print(f"Each comes {interval:g} s after the last, unless you type other seconds first.")
+    time, count = 0.0, 0
+    while count < most_keyframes(len(servos)):
+        try:
+            answer = input(f"Keyframe {count + 1}: ").strip().lower()
+            if answer in _ENDS:
+                return
+            seconds = _read_seconds("The time", answer) if answer else interval
+        except EOFError:
+            return
+        except UserError as error:
+            print(f"  {error}. Press Enter alone, or type q.")
+            continue
+        if (time := time + seconds if count else 0.0) > LONGEST:
+            break
+        for servo in servos:
+            servo.forget()  # so that two readings must agree
+        yield time, (pose := _pose_of(servos))
+        angles = (f"{s.name} {math.degrees(q):.1f}°" for s, q in zip(servos, pose, strict=True))
+        print(f"  At {time:g} s: {', '.join(angles)}")
+        count += 1
+    print("A motion can be no longer than this.")
+
+
+def _samples(servos: Sequence[Servo], bus: Bus, duration: float) -> Iterator[Pose]:
+    until = f"for {duration:g} s" if math.isfinite(duration) else "until you press Enter"
+    print(f"Recording {until}. Move the joints.", flush=True)
+    start = bus.clock()
+    while (time := round(bus.clock() - start, 2)) <= min(duration, LONGEST):
+        yield time, _pose_of(servos)
+        if math.isinf(duration) and select.select([sys.stdin], [], [], 0)[0]:
+            sys.stdin.readline()
+            return
+        bus.pause(start + time + _SAMPLE_PERIOD - bus.clock())
+
+
+def _motion(name: str, servos: Sequence[Servo], poses: Sequence[Pose]) -> Motion:
+    times, angles = zip(*poses, strict=True)
+    return Motion(name, tuple(servo.name for servo in servos), np.array(times), np.array(angles))
+
+
+def _within_limits(motion: Motion, joints: Mapping[str, Joint]) -> Motion:
+    """A hand can take a limp joint past its limits."""
+    low, high = np.transpose([reach(joints[name]) for name in motion.joints])
+    angles = np.clip(motion.angles, low, high)
+    for name, cut in zip(motion.joints, np.abs(angles - motion.angles).max(axis=0), strict=True):
+        if cut > ROUNDING:
+            print(
+                f"\n{name} went {math.degrees(cut):.1f}° past its limit, and is saved at the limit."
+            )
+    return replace(motion, angles=angles)

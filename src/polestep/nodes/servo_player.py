@@ -1,0 +1,66 @@
+"""`motion` and `joint_trajectory` in, `joint_commands` out, for any servos."""
+
+import time
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from trajectory_msgs.msg import JointTrajectory
+
+from polestep.player.joint_player import JointPlayer
+from polestep.ros.diagnostics import OK, Status
+from polestep.ros.messages import read_angles
+from polestep.ros.node import RigNode
+from polestep.ros.player_link import PlayerLink
+from polestep.ros.process import run
+from polestep.servos.rig import RIG
+from polestep.servos.settings import ServoPlayerSettings
+
+
+class ServoPlayer(RigNode[ServoPlayerSettings]):
+    """It is silent while nothing plays, so a node of your own may then command the bridge."""
+
+    def __init__(self) -> None:
+        super().__init__("servo_player", ServoPlayerSettings, RIG)
+        self._player = JointPlayer(self.settings, self.settings.joint_names)
+        self._link = PlayerLink(self, self._player, self.settings.motion)
+        self._commands = self.create_publisher(JointState, "joint_commands", 10)
+        self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
+        self.subscribe(JointTrajectory, "joint_trajectory", self._link.on_trajectory, 10, raw=True)
+        self.subscribe(JointState, "joint_states", self._on_state)
+        self.subscribe(DiagnosticArray, "/diagnostics", self._link.on_diagnostics, 20)
+        self.diagnostics.expect_rate(self.settings.rate)
+        self.every(1 / self.settings.rate, self._tick)
+
+    def diagnose(self) -> Status:
+        """Say what is playing."""
+        motion, is_moving = self._player.motion, self._player.reference.is_moving
+        doing = f"playing {motion}" if motion else "moving" if is_moving else "idle"
+        return Status(OK, doing, {"motion": motion, **self._link.values})
+
+    def close(self) -> None:
+        """Stop serving goals."""
+        self._link.close()
+
+    def _tick(self) -> None:
+        self.diagnostics.count_cycle()
+        self._link.send(self._commands, self._player.step(time.monotonic()))
+        self.diagnostics.announce((self._player.motion, self._player.reference.is_moving))
+
+    def _on_motion(self, message: String) -> None:
+        if message.data.strip() == "stand":  # as on the biped, it ends what is playing
+            self._player.halt()
+        else:
+            self._link.play(message.data)
+
+    def _on_state(self, message: JointState) -> None:
+        self._player.measure(time.monotonic(), read_angles(message, self.settings.joint_names))
+
+
+def main() -> None:
+    """Run the node."""
+    run(ServoPlayer)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""The controls that fit any servos: going limp, a slider for each joint, and the saved motions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from polestep.kondo.joints import Joint
+from polestep.kondo.mounting import reach
+from polestep.page.commands import CallService, Is, JointAngle, Publish, Reported
+from polestep.page.controls import Button, Control, NumberField
+from polestep.player.library import motions_for
+
+GO_LIMP = Button(
+    "Go limp", [CallService("enable", False)], confirm="Hold it, then press again", halts=True
+)
+_IN_A_ROW = 2  # buttons
+
+
+def joint_sliders(joints: Mapping[str, Joint]) -> list[list[Control]]:
+    """Return a row for each joint, whose slider shows its angle and sends it elsewhere."""
+    rows: list[list[Control]] = []
+    for name, joint in joints.items():
+        low, high = map(math.degrees, reach(joint))
+        ends = math.ceil(low - 0.05), math.floor(high + 0.05)
+        shown: dict[str, Any] = {"unit": "°", "scale": math.degrees(1), "limits": ends, "step": 1}
+        rows.append([NumberField(name, JointAngle(name), moves=True, **shown)])
+    return rows
+
+
+def motion_buttons(joints: Mapping[str, Joint], player: str) -> list[list[Control]]:
+    """Return rows with a button for each motion that is for these joints."""
+    playing = Reported(player, "motion")
+    buttons: list[Control] = [
+        Button(name, [Publish("motion", name)], lit=Is(playing, name), moves=True)
+        for name in motions_for(joints)
+    ]
+    return [buttons[first : first + _IN_A_ROW] for first in range(0, len(buttons), _IN_A_ROW)]

@@ -1,0 +1,125 @@
+"""A taught motion: poses at given times, which cubics join with no overshoot."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from polestep.control.trajectory import Trajectory
+from polestep.control.trajectory_plan import velocities_with_no_overshoot
+from polestep.errors import UserError, suggest
+from polestep.kondo.joints import Joint
+from polestep.numerics.arrays import Array
+
+ROUNDING = math.radians(0.1)  # by which an angle in a file may be past a limit
+_OTHER_SIDE = {"l": "r", "left": "right", "L": "R", "Left": "Right", "LEFT": "RIGHT"}
+_OTHER_SIDE |= {right: left for left, right in _OTHER_SIDE.items()}
+_TURNS_SIDEWAYS = re.compile("roll|yaw|pan", re.IGNORECASE)
+_SAMPLES = 16  # between two keyframes, to find the top speed
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """`angles` are in rad, with a row for each of the `times` and a column for each joint."""
+
+    name: str
+    joints: tuple[str, ...]
+    times: Array
+    angles: Array
+    source: str = ""  # its file
+    joints_line: int = 0
+    lines: tuple[int, ...] = ()  # of the keyframes
+
+    @property
+    def duration(self) -> float:
+        """The seconds from the first keyframe to the last."""
+        return float(self.times[-1] - self.times[0])
+
+    @property
+    def velocities(self) -> Array:
+        """At each keyframe. They are 0 at both ends, and wherever a joint turns round."""
+        slopes = np.diff(self.angles, axis=0) / np.diff(self.times)[:, None]
+        before_first = np.zeros((1, len(self.joints)))
+        return velocities_with_no_overshoot(np.vstack([before_first, slopes]), rest_first=True)
+
+    def curve(self) -> Any:
+        """Return the angles as a function of time, for a motion of several keyframes."""
+        from scipy.interpolate import CubicHermiteSpline  # here, since it is slow to import
+
+        return CubicHermiteSpline(self.times, self.angles, self.velocities)
+
+    def top_speeds(self) -> Array:
+        """Return each joint's top speed on the way to each keyframe.
+
+        From 0 to 1 in s, a cubic with the mean slope m has v = 6 m s (1 − s) + v₀ (1 − s) (1 − 3 s)
+        + v₁ s (3 s − 2).
+        """
+        s = np.linspace(0, 1, _SAMPLES + 1)[:, None, None]
+        mean = np.diff(self.angles, axis=0) / np.diff(self.times)[:, None]
+        first, last = self.velocities[:-1], self.velocities[1:]
+        speeds = 6 * mean * s * (1 - s) + first * (1 - s) * (1 - 3 * s) + last * s * (3 * s - 2)
+        return np.vstack([np.zeros(len(self.joints)), np.abs(speeds).max(axis=0)])
+
+    def trajectory(self, lead_in: float) -> Trajectory:
+        """Return it with at least `lead_in` seconds to reach the first keyframe."""
+        times = self.times + max(lead_in - self.times[0], 0.0)
+        return Trajectory(
+            self.joints, times, self.angles, self.velocities, np.empty((len(times), 0))
+        )
+
+    def at_speed(self, factor: float) -> "Motion":
+        """Return it faster or slower."""
+        return replace(self, times=self.times / factor)
+
+    def mirrored(self, joints: Mapping[str, Joint]) -> "Motion":
+        """Return it with left and right exchanged, or raise UserError."""
+        self.check_joints(joints)
+        names = tuple(map(other_side, self.joints))
+        for name, other in zip(self.joints, names, strict=True):
+            if other not in joints:
+                raise UserError(
+                    f"{self.source}:{self.joints_line}: {name} cannot be mirrored, "
+                    f"since this robot has no {other}."
+                )
+        signs = [joints[n].mirror or (-1 if _TURNS_SIDEWAYS.search(n) else 1) for n in names]
+        return replace(self, joints=names, angles=self.angles * signs)
+
+    def check_joints(self, joints: Mapping[str, Joint]) -> None:
+        """Raise UserError if the motion is for a joint that the robot lacks."""
+        for name in self.joints:
+            if name not in joints:
+                raise UserError(
+                    f"{self.source}:{self.joints_line}: this robot has no joint {name[:70]}. "
+                    f"If the motion is for this robot, {suggest(name, joints)}"
+                )
+
+    def faults(self, limits: Mapping[str, tuple[float, float]], max_speed: float) -> list[str]:
+        """Return a line for each joint that leaves its limits, and one if it is too fast."""
+        faults, speeds = [], self.top_speeds()
+        for name, angles in zip(self.joints, self.angles.T, strict=True):
+            low, high = limits[name]
+            if (outside := (angles < low - ROUNDING) | (angles > high + ROUNDING)).any():
+                row = int(outside.argmax())
+                faults.append(
+                    f"{self._place(row)}: {name} is at {math.degrees(angles[row]):g}°; keep it "
+                    f"within {math.degrees(low):.1f}° to {math.degrees(high):.1f}°."
+                )
+        if (top := float(speeds.max())) > max_speed:
+            row, column = divmod(int(speeds.argmax()), len(self.joints))
+            faults.append(
+                f"{self._place(row)}: {self.joints[column]} needs {top:.3g} rad/s to get here, and "
+                f"max_speed is {max_speed:g}. Give it more time, or play it "
+                f"{math.ceil(10 * top / max_speed) / 10:g} times as slowly."
+            )
+        return faults
+
+    def _place(self, row: int) -> str:
+        return f"{self.source}:{self.lines[row]}" if self.lines else f"keyframe {row + 1}"
+
+
+def other_side(joint: str) -> str:
+    """Return `r_knee` for `l_knee`, or `arm_left` for `arm_right`. Other names stay."""
+    return "_".join(_OTHER_SIDE.get(word, word) for word in joint.split("_"))

@@ -1,0 +1,63 @@
+"""Any Kondo servos, as shared code sees them."""
+
+from typing import Any
+
+from polestep.biped.settings import LegBridgeSettings
+from polestep.config.loader import Config
+from polestep.figures.servo_figures import servo_summary
+from polestep.kondo.joints import JointSet
+from polestep.page.commands import CallService
+from polestep.page.controls import Button, Panel, Section
+from polestep.page.servo_controls import GO_LIMP, joint_sliders, motion_buttons
+from polestep.player.library import MotionRequest
+from polestep.rig import PageLayout, Rig, Topic
+from polestep.servos.settings import ServoPlayerSettings
+from polestep.servos.urdf import servos_urdf
+from polestep.share import shipped
+
+_PLAYER = "servo_player"
+_IN_THE_STATUS_LINE = 4  # joints
+
+
+def _from_settings(settings: JointSet) -> dict[str, Any]:
+    names = settings.joint_names
+    return {"joints": names, "motors": (), "status_joints": names[:_IN_THE_STATUS_LINE]}
+
+
+def _check_files(config: Config) -> None:
+    settings = config.controller_settings()
+    servos_urdf(settings)
+    if settings.motion:
+        MotionRequest.from_text(settings.motion).load_to_play(settings.joints, settings.max_speed)
+
+
+def _panel(config: Config) -> Panel:
+    joints = config.controller_settings().joints
+    power = [Button("Enable", [CallService("enable", True)], look="go"), GO_LIMP]
+    motions = [Section("Motions", rows)] if (rows := motion_buttons(joints, _PLAYER)) else []
+    return Panel([Section("", [power]), *motions, Section("Joints", joint_sliders(joints))])
+
+
+RIG = Rig(
+    name="servos",
+    title="Servos",
+    nodes={"krs3301_bridge": LegBridgeSettings, _PLAYER: ServoPlayerSettings},
+    plant="krs3301_bridge",
+    controller=_PLAYER,
+    from_settings=_from_settings,
+    make_urdf=lambda config: servos_urdf(config.controller_settings()),
+    before_start=_check_files,
+    defaults=shipped("config/servos.yaml"),
+    options={
+        "port": "The servos' serial device or pyserial URL, or 'emulator'",
+        "motion": "A saved motion to play once, when the servos are first enabled",
+        "urdf": "A URDF or xacro file to show",
+    },
+    topics={
+        "motion": Topic("std_msgs/msg/String"),
+        "joint_trajectory": Topic("trajectory_msgs/msg/JointTrajectory"),
+    },
+    commands_may_pause=True,
+    figures=lambda run, settings: servo_summary(run, settings.joint_names),
+    page=PageLayout(panel=_panel, sends=("motion", "joint_trajectory"), view=(0.45, -1.0, 0.35)),
+)
