@@ -1,4 +1,4 @@
-# Any Kondo servos. Your own file names the joints, as pan_tilt.yaml does; docs/servos.md lists the keys.
+# Any Kondo servos. Your own file names the joints, as pan_tilt.yaml does; see docs/servos.md.
 /**:                          # shared by the bridge and the player
   ros__parameters:
     rate: 50.0                # Hz

@@ -1,4 +1,4 @@
-"""Draw page.png, page-phone.png, report.png and double-pole.gif in docs/images.
+"""Draw the page*.png, report.png and double-pole.gif in docs/images.
 
 Run `PYTHONPATH=test .venv/bin/python docs/make_views.py`. It needs Chromium.
 """
@@ -13,9 +13,10 @@ from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
 
 from polestep import simulate
+from support import ROOT, polestep, wait_for
 from support import browser as web
-from support import polestep, wait_for
 from support.ros import Ros
+from support.servos import write_motion
 
 IMAGES = Path(__file__).parent / "images"
 
@@ -49,6 +50,21 @@ def biped(browser: Any, ros: Ros) -> None:
     web.picture(page).save(IMAGES / "page-phone.png", optimize=True)
 
 
+def servos(browser: Any, ros: Ros) -> None:
+    """Turn a pan-tilt head by a motion."""
+    ros.env["XDG_CONFIG_HOME"] = str(ros.folder)
+    write_motion(ros.folder, "nod", ["tilt"], (0, 0), (0.4, 25), (0.8, 0))
+    poses = (0, 0, 0), (1.5, 60, 10), (3, -70, -30), (4.5, -40, -15)
+    write_motion(ros.folder, "look_around", ["pan", "tilt"], *poses)
+    demo = ros.demo("servos", "--params", ROOT / "config" / "pan_tilt.yaml", "--set", "web_port=0")
+    page = web.visit(browser, web.address(demo), web.DESKTOP)
+    web.says(page, "Enabled")
+    web.picture(page)
+    web.button(page, "look_around").dispatch_event("click")
+    page.wait_for_timeout(6500)
+    web.picture(page).save(IMAGES / "page-servos.png", optimize=True)
+
+
 def report(_: Any, ros: Ros) -> None:
     """Record a swing-up and a move along the rail."""
     bag = ros.folder / "swing-up"
@@ -63,6 +79,6 @@ def report(_: Any, ros: Ros) -> None:
 if __name__ == "__main__":
     swing = simulate("mechanism", seconds=4, settings={"urdf": "double_cartpole"})
     swing.animate(IMAGES / "double-pole.gif")
-    for draw in (cartpole, biped, report):
+    for draw in (cartpole, biped, servos, report):
         with web.chromium() as browser, tempfile.TemporaryDirectory() as folder, Ros(folder) as ros:
             draw(browser, ros)

@@ -32,3 +32,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     names = list(dict.fromkeys(known))
     match = closest(name, names)
     return f"did you mean {match}?" if match else f"use one of: {', '.join(names)}"
+
+
+def listing(things: Iterable[object]) -> str:
+    """Return `a, b and c`."""
+    *most, last = map(str, things)
+    return f"{', '.join(most)} and {last}" if most else last

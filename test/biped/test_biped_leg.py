@@ -5,9 +5,11 @@ import pytest
 from pytest import approx
 
 from polestep.biped import Leg, Unreachable
+from polestep.biped.rig import RIG
 from polestep.biped.robot import Robot
 from polestep.biped.settings import RobotSettings
 from polestep.config.loader import load_config
+from polestep.config.plan import plan
 from polestep.errors import UserError
 from support import reference
 
@@ -119,6 +121,6 @@ def test_a_bad_file_gets_its_name_the_key_and_the_fix(tmp_path, text, message):
     path = tmp_path / "mine.yaml"
     path.write_text(f"/**:\n  ros__parameters:\n    {text}\n")
     with pytest.raises(UserError) as error:
-        load_config("biped", path)
+        plan(RIG, path)
     assert "mine.yaml:3" in str(error.value)
     assert message in str(error.value)

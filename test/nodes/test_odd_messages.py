@@ -27,6 +27,7 @@ NODES = {
     "cartpole": ("cartpole_sim", "cartpole_lqr"),
     "arm": ("arm_dynamics", "arm_controller"),
     "biped": ("krs3301_bridge", "leg_ik", "biped_motion", "biped_odometry"),
+    "servos": ("krs3301_bridge", "servo_player"),
 }
 PUSH_ONCE = """
 import time, rclpy
@@ -60,7 +61,8 @@ def extreme_messages():
             feet = PoseArray(header=header, poses=[Pose(position=point)] * 2)
             yield from ((topic, feet) for topic in ("foot_goals", "foot_targets"))
             waypoint = JointTrajectoryPoint(positions=[x], velocities=[x], time_from_start=duration)
-            yield "joint_trajectory", JointTrajectory(joint_names=["elbow"], points=[waypoint])
+            for name in ("elbow", "l_knee"):
+                yield "joint_trajectory", JointTrajectory(joint_names=[name], points=[waypoint])
     yield "motion", String(data=ESCAPE)
 
 

@@ -11,7 +11,7 @@ from support.network import TwoHosts, why_not
 
 
 def test_every_node_exits_cleanly_on_two_signals(ros):
-    names = [name for rig in RIGS.values() for name in rig.nodes if name != rig.physics]
+    names = sorted({name for rig in RIGS.values() for name in rig.nodes if name != rig.physics})
     nodes = {name: ros.start(name) for name in names}
     for index, (name, node) in enumerate(nodes.items()):
         ros.status(name)

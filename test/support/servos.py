@@ -1,7 +1,5 @@
 """An emulated robot on a virtual clock, which records what goes over the wire."""
 
-import functools
-
 import yaml
 
 from polestep.biped.joints import JOINTS
@@ -46,29 +44,39 @@ class Tap:
 
 
 class VirtualRobot:
-    """Ten servos, a line and a Driver. Other keywords are LegBridgeSettings."""
+    """Servos, a line for each bus and a Driver. Other keywords are LegBridgeSettings.
+
+    `wire`, `line` and `bus` are those of the first bus. Each line has a clock of its own, and
+    between two cycles they all catch up with the latest.
+    """
 
     def __init__(self, pose=None, *, version="3.6", echo=True, latency=0.001, **settings):
         self.settings, self.tap = LegBridgeSettings(**settings), Tap()
-        self.wire = EmulatedBus([], echo=echo, latency=latency, fault=self.tap)
-        self.line = VirtualLine(self.wire, self.settings.baud)
-        self.motors = {name: Motor((pose or {}).get(name, 0.1), self.line.clock) for name in JOINTS}
-        self.wire.servos = servos_for(
-            self.settings.joints, self.motors, version=version, baud=self.settings.baud
-        )
-        self.servos = dict(zip(JOINTS, self.wire.servos, strict=True))
-        self.bus = Bus(self.line.connect, clock=self.line.clock)
-        self.driver = Driver(
-            {self.settings.port: self.bus}, self.settings, emulated=self.settings.emulated
-        )
+        self.lines, self.motors, self.servos, buses = {}, {}, {}, {}
+        for port, joints in self.settings.buses.items():
+            wire = EmulatedBus([], echo=echo, latency=latency, fault=Tap() if buses else self.tap)
+            line = self.lines[port] = VirtualLine(wire, self.settings.baud)
+            self.motors |= {name: Motor((pose or {}).get(name, 0.1), line.clock) for name in joints}
+            wire.servos = servos_for(joints, self.motors, version=version, baud=self.settings.baud)
+            self.servos |= zip(joints, wire.servos, strict=True)
+            buses[port] = Bus(line.connect, clock=line.clock)
+        self.line, self.bus = next(zip(self.lines.values(), buses.values(), strict=True))
+        self.wire = self.line.bus
+        self.driver = Driver(buses, self.settings, emulated=self.settings.emulated)
 
     def cycle(self, command=None):
-        due = self.line.now + 1 / self.settings.rate
+        due = self._catch_up() + 1 / self.settings.rate
         if command:
             self.driver.command(command)
         angles = self.driver.cycle()
-        self.line.now = max(self.line.now, due)
+        self._catch_up(due)
         return angles
+
+    def _catch_up(self, least=0.0):
+        now = max(least, *(line.now for line in self.lines.values()))
+        for line in self.lines.values():
+            line.now = now
+        return now
 
     def run(self, seconds, command=None):
         """Cycle for a while, and return the last angles."""
@@ -91,18 +99,27 @@ class Desk:
         self.tap = Tap()
         self.wire = EmulatedBus([], fault=self.tap, latency=0.001)
         self.line, self._capsys = VirtualLine(self.wire), capsys
-        self.answer = lambda question: "y"
+        self._lines, self.answer = {}, lambda question: "y"
         monkeypatch.setattr(_setup, "SerialLine", self._connect)
-        monkeypatch.setattr(_setup, "Bus", functools.partial(Bus, clock=self.line.clock))
+        monkeypatch.setattr(_setup, "Bus", self._bus)
         monkeypatch.setattr("builtins.input", lambda question: self.answer(question))
 
-    def _connect(self, port, baud):
-        self.line.baud = baud
-        return self.line
+    def add_bus(self, port, servos):
+        """Serve these servos on a port of their own. Every other port leads to `wire`."""
+        self._lines[port] = VirtualLine(EmulatedBus(servos, fault=Tap()))
+        return self._lines[port]
 
-    def run(self, *arguments, code=0):
+    def _bus(self, connect, timeout):
+        return Bus(connect, timeout, self._lines.get(connect.args[0], self.line).clock)
+
+    def _connect(self, port, baud):
+        line = self._lines.get(port, self.line)
+        line.baud = baud
+        return line.connect() if port in self._lines else line
+
+    def run(self, *arguments, code=0, command="servo"):
         """Check the exit code, and return the output."""
-        returned = main(["servo", *map(str, arguments)])
+        returned = main([command, *map(str, arguments)])
         output = "".join(self._capsys.readouterr())
         assert returned == code, output
         return output
@@ -122,3 +139,13 @@ class Desk:
 
         self.tap.requests.clear()
         self.answer = answer
+
+
+def write_motion(config_home, name, joints, *keyframes):
+    """Write one of the user's motions. A keyframe is a time, and then the degrees."""
+    rows = "".join(f"  - {{time: {time}, degrees: {degrees}}}\n" for time, *degrees in keyframes)
+    (path := config_home / "polestep" / "motions" / f"{name}.yaml").parent.mkdir(
+        parents=True, exist_ok=True
+    )
+    path.write_text(f"format: 1\njoints: [{', '.join(joints)}]\nkeyframes:\n{rows}")
+    return path

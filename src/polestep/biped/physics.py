@@ -116,10 +116,14 @@ class Physics:
 
     @property
     def fallen(self) -> bool:
-        """Whether the body has tipped over, or something other than a foot is on the floor."""
+        """Whether both soles have tipped over, or something other than a foot is on the floor.
+
+        The body's own tilt would not do, since a bow leans it.
+        """
         pairs = self.data.contact.geom.tolist()
         on_floor = {part for pair in pairs if self._floor in pair for part in pair} - {self._floor}
-        return self.tilt > _FALLEN_TILT or not on_floor <= self._soles
+        most_level = max(self.data.geom_xmat[sole, 8] for sole in self._soles)  # cos of its tilt
+        return bool(most_level < math.cos(_FALLEN_TILT)) or not on_floor <= self._soles
 
 
 def _build(urdf: str, settings: PhysicsSettings) -> mujoco.MjModel:

@@ -13,7 +13,7 @@ from polestep.biped.settings import (
     RobotSettings,
 )
 from polestep.config.loader import Config
-from polestep.player.library import BUILT_IN, MotionRequest
+from polestep.player.library import BUILT_IN, check_first_motion
 from polestep.rig import PageLayout, Rig, Topic
 from polestep.share import shipped
 
@@ -34,7 +34,7 @@ def _tell_the_bridge_the_legs(sections: Mapping[str, Any]) -> dict[str, dict[str
 def _check_motion(config: Config) -> None:
     settings = config.controller_settings()
     if settings.motion not in BUILT_IN:
-        MotionRequest.from_text(settings.motion).load_to_play(settings.joints, settings.max_speed)
+        check_first_motion(settings.motion, settings)
 
 
 RIG = Rig(

@@ -6,7 +6,7 @@ from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.biped.leg import Leg
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.settings import BridgeSettings
-from polestep.player.settings import PlayerSettings
+from polestep.player.settings import JointPlayerSettings
 from polestep.settings import SettingError, Settings, setting
 
 _MOST_JOINTS = 64
@@ -90,7 +90,7 @@ class Gait(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotionSettings(StandingSettings, PlayerSettings):
+class MotionSettings(StandingSettings, JointPlayerSettings):
     """`biped_motion`."""
 
     rate: float = setting(50.0, "Foot targets a second", "Hz", low=10, high=1000)

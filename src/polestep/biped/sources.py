@@ -12,8 +12,7 @@ from polestep.biped.settings import MotionSettings
 from polestep.biped.supervisor import MotionSupervisor
 from polestep.control.trajectory import Trajectory
 from polestep.control.trajectory_goal import TrajectoryProgress
-from polestep.errors import UserError
-from polestep.kondo.servo import listing
+from polestep.errors import UserError, listing
 from polestep.player.joint_player import Ended, JointPlayer
 from polestep.player.motion import Motion
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from polestep.biped.joints import JOINTS, join_legs
 from polestep.biped.leg import Unreachable
 from polestep.biped.settings import LegBridgeSettings
+from polestep.errors import listing
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import reach
-from polestep.kondo.servo import listing
 
 
 def within_reach(joints: Joints, mounted: Joints) -> Joints:

@@ -3,10 +3,11 @@
 Later sources win. Within one source, a key for one node wins over a shared key.
 """
 
+import contextlib
 import functools
 import logging
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,8 +62,14 @@ class Config:
 
     def settings(self, node: str, schema: type[S]) -> S:
         """Return a node's checked settings, or raise a UserError that says where to look."""
-        try:
+        with self.blaming(node):
             return build(schema, self.values(node))
+
+    @contextlib.contextmanager
+    def blaming(self, node: str) -> Iterator[None]:
+        """Put before a SettingError the file and the line, or the flag, that it comes from."""
+        try:
+            yield
         except SettingError as error:
             # A clash between two keys is the fault of whichever was set last.
             named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
@@ -157,10 +164,12 @@ def load_config(
     return Config(rig, tuple(items)).with_values(given, any_node)
 
 
-def given_values(params_file: Path | None, overrides: Sequence[str]) -> dict[str, Any]:
-    """Return what a user has set, by each key's last part, before the rig is known."""
-    in_file = {e.keys[-1]: e.value for e in read_yaml(params_file) if e.keys} if params_file else {}
-    return in_file | {i.key.rpartition(".")[2]: i.value for i in map(_override, overrides)}
+def given_value(key: str, params_file: Path | None, overrides: Sequence[str]) -> Any:
+    """Return the last value that a user gives a key for any node, before the rig is known."""
+    entries = read_yaml(params_file) if params_file else []
+    values = [entry.value for entry in entries if entry.keys[-1:] == (key,)]
+    values += [i.value for i in map(_override, overrides) if i.key.rpartition(".")[2] == key]
+    return values[-1] if values else None
 
 
 def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False) -> Config:

@@ -117,7 +117,8 @@ def plan(
     if rig.make_controller and has_controller and not file:
         rig.make_controller(config.controller_settings())  # which refuses what it cannot control
     if rig.before_start:
-        rig.before_start(config)
+        with config.blaming(rig.controller):
+            rig.before_start(config)
     if physics:
         config = _with_physics(config, namespace)
     left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)

@@ -20,6 +20,7 @@ from polestep.config.items import (
 )
 from polestep.errors import UserError, one_line
 from polestep.rig import Rig
+from polestep.rigs import shipped_rigs
 from polestep.yamlfile import Entry
 
 SECTION = "ros__parameters"
@@ -120,8 +121,13 @@ def _section_items(
         elif not node and serves_others and key and not resembles_our_key(rig, key):
             _log.info(one_line(f"{item.origin}: {key} is left to nodes of your own."))
             yield as_typed
-        else:
+        elif node or is_known(rig, key) or not _is_a_siblings(rig, key):
             yield checked(rig, item)
+
+
+def _is_a_siblings(rig: Rig, key: str) -> bool:
+    """Rigs with the same plant serve one robot, so its file may hold the keys of both."""
+    return any(is_known(other, key) for other in shipped_rigs() if other.plant == rig.plant)
 
 
 def _is_a_users_node(rig: Rig, node: str) -> bool:

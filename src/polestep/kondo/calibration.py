@@ -9,11 +9,10 @@ from typing import Any
 
 import yaml
 
-from polestep.errors import UserError, closest, suggest
+from polestep.errors import UserError, closest, listing, suggest
 from polestep.kondo.eeprom import Eeprom
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import count_limits
-from polestep.kondo.servo import listing
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
 from polestep.settings import SettingError, build, flatten

@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
+from polestep.errors import listing
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.frames import BadReply
 from polestep.kondo.joints import Joint
-from polestep.kondo.servo import Servo, ServoFault, listing
+from polestep.kondo.servo import Servo, ServoFault
 
 
 class Chain:

@@ -46,7 +46,7 @@ class Driver:
     ) -> None:
         self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
         self.harness = Harness(buses, settings, fingerprints or {})
-        self.clock = self.harness.chains[0].bus.clock
+        self.clock = self.harness.clock
         self.holds = 0  # how often the servos have been enabled
         self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
@@ -101,7 +101,7 @@ class Driver:
     def cycle(self) -> dict[str, float]:
         """Talk to each servo once, and return the angles that were measured."""
         try:
-            if not self.harness.is_open:
+            if self.state is DriverState.DISCONNECTED:
                 if not self._reconnect():
                     return {}
                 if not (self._enabling or self._disabling):  # so that the first state comes soon

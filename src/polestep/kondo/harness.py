@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from polestep.errors import listing
 from polestep.kondo.bus import Bus
 from polestep.kondo.chain import Chain
 from polestep.kondo.port import PortError
-from polestep.kondo.servo import ServoFault, how_to_reset_limits, listing
+from polestep.kondo.servo import ServoFault, how_to_reset_limits
 from polestep.kondo.settings import BridgeSettings
 
 T = TypeVar("T")
@@ -31,10 +32,9 @@ class Harness:
         self.has_failed, self.busy_ports = False, list[str]()
         self._threads = ThreadPoolExecutor(len(self.chains), "bus")
 
-    @property
-    def is_open(self) -> bool:
-        """Whether every port is."""
-        return all(chain.bus.is_open for chain in self.chains)
+    def clock(self) -> float:
+        """Return the time in seconds. Only emulated buses have clocks that differ."""
+        return max(chain.bus.clock() for chain in self.chains)
 
     def open(self) -> None:
         """Open the ports that are closed."""

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from polestep.errors import listing
 from polestep.kondo.chain import no_reply
 from polestep.kondo.driver import Driver
-from polestep.kondo.servo import listing
 from polestep.kondo.states import DriverState
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from polestep.errors import UserError
@@ -183,9 +183,3 @@ def how_to_reset_limits(servos: Sequence[Servo]) -> str:
     """Return the advice for servos that have travel limits in their EEPROM."""
     words = " ".join(servo.joint.word(servo.name) for servo in servos)
     return f"To remove them, run: polestep servo configure {words} --reset-limits"
-
-
-def listing(things: Iterable[object]) -> str:
-    """Return `a, b and c`."""
-    *most, last = map(str, things)
-    return f"{', '.join(most)} and {last}" if most else last

@@ -10,11 +10,10 @@ from sensor_msgs.msg import JointState
 from polestep.biped.rig import RIG
 from polestep.biped.settings import LegBridgeSettings
 from polestep.biped.standing import why_it_cannot_stand
-from polestep.errors import UserError
+from polestep.errors import UserError, listing
 from polestep.kondo.bridge import Bridge
 from polestep.kondo.conflict import ConflictWatch
 from polestep.kondo.health import health
-from polestep.kondo.servo import listing
 from polestep.kondo.states import DriverState
 from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import read_command, to_nanoseconds, to_stamp

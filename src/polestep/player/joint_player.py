@@ -18,7 +18,7 @@ from polestep.errors import UserError
 from polestep.kondo.mounting import reach
 from polestep.player.motion import ROUNDING, Motion
 from polestep.player.reference import ServoReference
-from polestep.player.settings import PlayerSettings
+from polestep.player.settings import JointPlayerSettings
 
 _NEWS_OF_ENABLE = 0.5  # s that a request waits, since it can overtake the bridge's report
 _SILENCE = 1.0  # s without joint_states that end what is playing
@@ -48,7 +48,7 @@ class _Request:
 class JointPlayer:
     """A Follower. The newest request waits while `may_start` is false. `ended` fills with news."""
 
-    def __init__(self, settings: PlayerSettings, joints: Sequence[str]) -> None:
+    def __init__(self, settings: JointPlayerSettings, joints: Sequence[str]) -> None:
         self.reference = ServoReference(joints, settings.joint_speed)
         self.may_start, self.ended = True, list[Ended]()
         self._settings, self._joints = settings, joints

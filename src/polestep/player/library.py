@@ -12,7 +12,8 @@ from polestep.kondo.mounting import reach
 from polestep.kondo.storage import config_folder
 from polestep.player.motion import Motion
 from polestep.player.motion_file import read_motion
-from polestep.settings import read_number
+from polestep.player.settings import JointPlayerSettings
+from polestep.settings import SettingError, read_number
 from polestep.share import shipped
 
 BUILT_IN = ("stand", "sway", "squat", "foot", "march")  # a walking robot's; no file has such a name
@@ -69,7 +70,7 @@ def path_to_save(name: str) -> Path:
         raise UserError(f"The names {', '.join(BUILT_IN)} are reserved. Choose another.")
     if not re.fullmatch(_NAME, name):
         raise UserError(
-            f"{name[:70]!r} cannot be a motion's name. Use letters, digits, _ and -, with no "
+            f"'{name[:70]}' cannot be a motion's name. Use letters, digits, _ and -, with no "
             f"folder and no .yaml; the files are in {config_folder() / 'motions'}"
         )
     return config_folder() / "motions" / f"{name}.yaml"
@@ -98,3 +99,11 @@ def motions_for(joints: Mapping[str, Joint]) -> list[str]:
         with contextlib.suppress(UserError):
             names.append(MotionRequest(name).load(joints).name)
     return names
+
+
+def check_first_motion(text: str, settings: JointPlayerSettings) -> None:
+    """Raise SettingError unless the motion that the parameter `motion` names can be played."""
+    try:
+        MotionRequest.from_text(text).load_to_play(settings.joints, settings.max_speed)
+    except UserError as error:
+        raise SettingError("motion", f"is {text[:100]}, but {error}") from None

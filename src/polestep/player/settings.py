@@ -9,7 +9,7 @@ from polestep.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlayerSettings(JointSet, GoalSettings):
+class JointPlayerSettings(JointSet, GoalSettings):
     """`rate` and `max_speed` are the bridge's too."""
 
     rate: float = setting(BridgeSettings.rate, "Commands a second", "Hz", low=10, high=1000)

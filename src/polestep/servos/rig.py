@@ -9,7 +9,7 @@ from polestep.kondo.joints import JointSet
 from polestep.page.commands import CallService
 from polestep.page.controls import Button, Panel, Section
 from polestep.page.servo_controls import GO_LIMP, joint_sliders, motion_buttons
-from polestep.player.library import MotionRequest
+from polestep.player.library import check_first_motion
 from polestep.rig import PageLayout, Rig, Topic
 from polestep.servos.settings import ServoPlayerSettings
 from polestep.servos.urdf import servos_urdf
@@ -28,7 +28,7 @@ def _check_files(config: Config) -> None:
     settings = config.controller_settings()
     servos_urdf(settings)
     if settings.motion:
-        MotionRequest.from_text(settings.motion).load_to_play(settings.joints, settings.max_speed)
+        check_first_motion(settings.motion, settings)
 
 
 def _panel(config: Config) -> Panel:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
 from polestep.kondo.joints import Joints
-from polestep.player.settings import PlayerSettings
+from polestep.player.settings import JointPlayerSettings
 from polestep.settings import setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServoPlayerSettings(PlayerSettings):
+class ServoPlayerSettings(JointPlayerSettings):
     """Its joints are the bridge's, and so by default the biped's ten."""
 
     joint_names: tuple[str, ...] = setting(JOINTS, "The joints that it may move")

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
-from polestep.errors import UserError, one_line
+from polestep.errors import UserError, listing, one_line
 from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach
-from polestep.kondo.servo import listing
 from polestep.servos.settings import ServoPlayerSettings
 from polestep.urdf.display import urdf_to_show
 from polestep.urdf.elements import TURNING

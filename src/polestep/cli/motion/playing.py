@@ -19,7 +19,7 @@ from polestep.player.joint_player import JointPlayer
 from polestep.player.library import find_motion
 from polestep.player.motion import Motion
 from polestep.player.motion_file import read_motion
-from polestep.player.settings import PlayerSettings
+from polestep.player.settings import JointPlayerSettings
 
 
 def add_actions(actions: Any) -> None:
@@ -69,7 +69,7 @@ def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> 
     settings = robot.calibration.settings
     driver = Driver(buses, settings, fingerprints=robot.calibration.fingerprints)
     shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
-    player = JointPlayer(PlayerSettings(**shared), settings.joint_names)
+    player = JointPlayer(JointPlayerSettings(**shared), settings.joint_names)
     bus = driver.harness.chains[0].bus  # whose clock paces the cycles
     enabling = driver.enable()
     driver.cycle()

@@ -13,12 +13,12 @@ import numpy as np
 
 from polestep.cli.servo._actions import add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError
+from polestep.errors import UserError, listing
 from polestep.kondo.bus import Bus
 from polestep.kondo.frames import BadReply
 from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach
-from polestep.kondo.servo import Servo, listing
+from polestep.kondo.servo import Servo
 from polestep.player.library import path_to_save
 from polestep.player.motion import ROUNDING, Motion
 from polestep.player.motion_file import LONGEST, most_keyframes, write_motion

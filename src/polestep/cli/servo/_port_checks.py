@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from polestep.errors import listing
 from polestep.kondo.adapter import adapters, latency_timer
 from polestep.kondo.port import PortError
-from polestep.kondo.servo import listing
 from polestep.share import shipped
 
 

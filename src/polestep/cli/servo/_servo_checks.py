@@ -11,11 +11,10 @@ from polestep.cli.servo._port_checks import Finding
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import describe_travel
 from polestep.config.loader import Config
-from polestep.errors import UserError
+from polestep.errors import UserError, listing
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel, reach
-from polestep.kondo.servo import listing
 from polestep.kondo.workbench import Found
 
 _CONFIGURE = "Run: polestep servo configure"

@@ -4,33 +4,32 @@ import argparse
 import contextlib
 import dataclasses
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from polestep.biped.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.config.loader import Config, given_values, load_config
-from polestep.errors import UserError, suggest
+from polestep.config.loader import Config, given_value, load_config
+from polestep.errors import UserError, listing, suggest
 from polestep.kondo import frames
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
 from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
-from polestep.kondo.servo import Servo, listing
+from polestep.kondo.servo import Servo
 from polestep.kondo.settings import EMULATOR
 from polestep.kondo.workbench import Workbench
-from polestep.settings import read_names
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
 
 
 def robot_config(args: argparse.Namespace) -> Config:
     """Load the options as the biped's if they are for both its legs, or else as any servos'."""
-    given = given_values(args.params, args.set)
-    has_legs = set(JOINTS) <= set(read_names("joint_names", given.get("joint_names", JOINTS)))
-    rig = "biped" if has_legs and "urdf" not in given else "servos"
-    return load_config(rig, args.params, args.set)
+    names = given_value("joint_names", args.params, args.set) or JOINTS
+    has_legs = set(JOINTS) <= set(re.findall(r"\w+", str(names)))
+    return load_config("biped" if has_legs else "servos", args.params, args.set)
 
 
 def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettings:

@@ -8,12 +8,12 @@ from typing import Any
 from polestep.biped.standing import why_it_cannot_stand
 from polestep.cli.servo._actions import add_action, add_servos, all_joints, ask, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError
+from polestep.errors import UserError, listing
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.mounting import lost_travel, to_count
-from polestep.kondo.servo import Servo, listing
+from polestep.kondo.servo import Servo
 
 _LEAST_TURN = math.radians(10) * frames.COUNTS_PER_RAD
 _POSES = {  # angle zero, and the way in which the angle grows

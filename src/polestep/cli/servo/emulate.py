@@ -14,10 +14,9 @@ from typing import Any
 
 from polestep.cli.servo._actions import add_action
 from polestep.cli.servo._setup import bridge_settings, robot_config
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, listing, suggest
 from polestep.kondo import frames
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, Motor, PtyServer, servos_for
-from polestep.kondo.servo import listing
 from polestep.settings import read_number
 
 _FAULTS = [fault.value for fault in Fault]

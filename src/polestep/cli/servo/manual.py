@@ -10,7 +10,7 @@ from rich.text import Text
 
 from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError
+from polestep.errors import UserError, listing
 from polestep.kondo.bus import ATTEMPTS
 from polestep.kondo.chain import free_all, no_reply
 from polestep.kondo.frames import BadReply
@@ -18,7 +18,7 @@ from polestep.kondo.joints import Joint
 from polestep.kondo.limiter import Limiter
 from polestep.kondo.mounting import to_count
 from polestep.kondo.port import PortError
-from polestep.kondo.servo import Servo, listing
+from polestep.kondo.servo import Servo
 
 _LONGEST_JOG = 45  # degrees
 

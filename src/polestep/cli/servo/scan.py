@@ -11,9 +11,9 @@ from rich.progress import Progress
 from polestep.cli.servo._actions import PORT_HELP, add_action, all_joints
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo._starter import check_new_file, write_starter
+from polestep.errors import listing
 from polestep.kondo import frames
 from polestep.kondo.eeprom import Eeprom, Flag
-from polestep.kondo.servo import listing
 from polestep.kondo.workbench import Found
 
 

@@ -1,0 +1,130 @@
+"""The player in front of the real driver and emulated servos, on a virtual clock."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep.control.trajectory import Trajectory, TrajectoryPoint
+from polestep.control.trajectory_goal import ErrorCode, GoalKeeper, TrajectoryGoal
+from polestep.errors import UserError
+from polestep.kondo.joints import Joint, Joints
+from polestep.kondo.states import DriverState
+from polestep.player.joint_player import Ended, JointPlayer
+from polestep.player.motion import Motion
+from polestep.player.settings import JointPlayerSettings
+from support.servos import VirtualRobot
+
+HEAD = {
+    "joint_names": ("pan", "tilt"),
+    "joints": Joints({"pan": Joint(limits=(-1.5, 1.5)), "tilt": Joint(port="/second")}),
+}
+SHAKE = Motion("shake", ("pan",), np.array([0, 0.4, 0.8]), np.array([[-0.5], [0.4], [-0.2]]))
+
+
+class Head:
+    def __init__(self, version="3.6", enable=True, **bridge):
+        self.robot = VirtualRobot({"pan": 1.2, "tilt": -0.3}, version=version, **HEAD, **bridge)
+        self.settings = JointPlayerSettings(**HEAD)
+        self.player = JointPlayer(self.settings, HEAD["joint_names"])
+        self.keeper, self.endings = GoalKeeper(self.player, HEAD["joint_names"]), []
+        if enable:
+            self.robot.enable()
+        self.run(0.1)
+
+    def run(self, seconds):
+        """Return the shafts' angles, with a row for each period."""
+        robot, rows = self.robot, []
+        for _ in range(round(50 * seconds)):
+            self.commands = self.player.step(robot.line.now)
+            measured = robot.cycle(self.commands)
+            self.player.set_enabled(robot.driver.state is DriverState.ENABLED)
+            self.player.measure(robot.line.now, measured)
+            self.endings += filter(None, [self.keeper.check(self.settings)])
+            rows.append([motor.angle() for motor in robot.motors.values()])
+        return np.array(rows)
+
+
+def trajectory(names, *points):
+    return Trajectory.from_points(names, [TrajectoryPoint(time, q) for time, *q in points])
+
+
+@pytest.mark.parametrize("version", ["3.5", "3.6"])
+def test_a_motion_starts_by_a_ramp_from_the_measured_pose_and_then_falls_silent(version):
+    head = Head(version)
+    head.player.play(SHAKE)
+    pan, tilt = head.run(5).T
+    start = int(pan.argmin())
+    assert pan[start] == approx(-0.5, abs=0.01) and np.abs(np.diff(pan[:start])).max() * 50 < 1
+    assert pan[start + 20] == approx(0.4, abs=0.03) and pan[-1] == approx(-0.2, abs=0.001)
+    assert tilt == approx(-0.3, abs=0.001)
+    assert not head.commands and head.player.ended == [Ended("shake")]
+
+
+def test_a_stop_ends_a_motion_and_the_next_enable_moves_nothing():
+    head = Head()
+    head.player.play(SHAKE)
+    head.run(1)
+    head.robot.driver.stop()
+    held = head.run(0.1)[-1]
+    head.robot.enable()
+    assert np.ptp([held, *head.run(5)], axis=0).max() < 0.001
+    assert head.player.ended == [Ended("shake", "the servos were stopped")]
+
+
+@pytest.mark.parametrize(("late", "plays"), [(0.2, True), (1.0, False)])
+def test_a_request_may_overtake_the_news_of_an_enable_but_never_waits_long_for_it(late, plays):
+    head = Head("3.5", enable=False)
+    head.player.play(SHAKE)
+    head.run(late)
+    head.robot.enable()
+    assert head.run(5)[-1, 0] == approx(-0.2 if plays else 1.2, abs=0.001)
+    assert ("not enabled" in head.player.ended[0].problem) != plays
+
+
+def test_silence_from_the_bridge_ends_a_motion():
+    head = Head()
+    head.player.play(SHAKE)
+    head.run(0.5)
+    assert not head.player.step(head.robot.line.now + 2)
+    assert head.player.ended == [Ended("shake", "joint_states have stopped")]
+
+
+def test_a_second_slider_leaves_the_first_joint_on_its_way():
+    head = Head()
+    head.player.go_to({"pan": -1.0})
+    head.run(0.5)
+    head.player.go_to({"tilt": 0.2})
+    assert head.run(5)[-1] == approx([-1.0, 0.2], abs=0.001)
+
+
+def test_a_goal_succeeds_also_behind_a_slow_bridge_and_fails_with_the_reason():
+    head = Head(max_speed=1)
+    goals = (trajectory(["pan"], (0.5, angle)) for angle in (0.3, -1.4, 0.0, 0.0))
+    head.keeper.start(TrajectoryGoal(next(goals)))
+    head.run(2)
+    head.robot.motors["pan"].blocked = True
+    head.keeper.start(TrajectoryGoal(next(goals), goal_time_tolerance=5))
+    head.run(6)
+    head.keeper.start(TrajectoryGoal(next(goals)))
+    head.robot.driver.stop()
+    head.run(0.1)
+    head.keeper.start(TrajectoryGoal(next(goals)))
+    head.run(1)
+    done, blocked, stopped, refused = head.endings
+    assert done.code is ErrorCode.SUCCESSFUL
+    assert (
+        blocked == (ErrorCode.GOAL_TOLERANCE_VIOLATED, blocked.reason)
+        and "1.7 rad" in blocked.reason
+    )
+    assert "were stopped" in stopped.reason and "not enabled" in refused.reason
+
+
+def test_a_stamped_trajectory_waits_and_one_past_a_limit_is_refused():
+    head = Head()
+    with pytest.raises(UserError, match=r"point 1 has pan at 1\.571 rad; keep it within -1\.5"):
+        head.player.follow(trajectory(["pan"], (1, 0.0), (2, math.pi / 2)))
+    head.player.follow(trajectory(["tilt"], (0.5, 0.1)), wait=1.0)
+    tilt = head.run(2)[:, 1]
+    assert tilt[:49] == approx(-0.3, abs=0.001) and tilt[77:] == approx(0.1, abs=0.001)
