@@ -77,7 +77,8 @@ def speed() -> None:
 
 def footprint() -> None:
     table("Node", "CPU, % of a core", "Memory", "First state after")
-    for rig, parts in RIGS.items():
+    for rig in ("cartpole", "arm", "biped"):
+        parts = RIGS[rig]
         names = [name for name in parts.nodes if name != parts.physics]
         with domain() as ros:
             states, started = ros.listen(JointState, "joint_states"), time.monotonic()

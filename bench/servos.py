@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 import psutil
 import serial
 from rcb4.ics import ICSServoController
@@ -18,13 +19,16 @@ from sensor_msgs.msg import JointState
 from _common import domain, row, table
 from polestep.biped.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
+from polestep.config.loader import load_config
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
+from polestep.kondo.joints import Joints
 from polestep.kondo.port import SerialLine
 from polestep.kondo.states import DriverState
 from polestep.ros.messages import to_nanoseconds
-from support import wait_for
+from support import ROOT, wait_for
+from support.servos import write_motion
 
 SECONDS = 10.0  # for each run of the node
 CYCLES = 150
@@ -125,6 +129,47 @@ def node_rates() -> None:
             measure("Every core busy", 1, "")
 
 
+def two_buses() -> None:
+    """Play a motion of every joint, through the whole rig."""
+    table("At 115200 baud, 1 ms", "Rate", "Target", "Longest gap", "Top rate")
+    config = load_config("servos", ROOT / "config" / "kxr_l2.yaml")
+    left, right = config.plant_settings().buses.values()
+    for label, buses in (("8 servos on one bus", [left]), ("16 servos on two", [left, right])):
+        gaps, least_gaps = (np.diff(_play_on(buses, rate)) for rate in (50, 1000))
+        rate, top = f"{1 / gaps.mean():.1f} Hz", f"{1 / least_gaps.mean():.0f} Hz"
+        row(label, rate, "50 Hz", f"{1e3 * gaps.max():.0f} ms", top)
+
+
+def _play_on(buses: list[Joints], rate: int) -> list[float]:
+    """Return the stamps of the states that have every joint. Each bus has its own emulator."""
+    with domain() as ros:
+        names, keys = [name for bus in buses for name in bus], {}
+        for number, bus in enumerate(buses):
+            link, ids = ros.folder / f"bus{number}", (joint.id for joint in bus.values())
+            ros.run(
+                sys.executable, "-m", "polestep", "servo", "emulate", "--link", link, "--ids", *ids
+            )
+            wait_for(link.exists)
+            keys |= {f"joints.{name}.port": link for name in bus}
+            keys |= {f"joints.{name}.id": joint.id for name, joint in bus.items()}
+        keys |= {
+            "joint_names": f"[{','.join(names)}]",
+            "port": ros.folder / "bus0",
+            "emulated": True,
+        }
+        keys |= {"motion": "swing", "krs3301_bridge.rate": rate}
+        write_motion(
+            ros.folder, "swing", names, *((k / 2, *[k % 2 * 30] * len(names)) for k in range(99))
+        )
+        ros.env["XDG_CONFIG_HOME"] = str(ros.folder)
+        ros.demo("servos", "--headless", *(f"--set={key}={value}" for key, value in keys.items()))
+        ros.status("servo_player", "playing")
+        states = ros.listen(JointState, "joint_states")
+        time.sleep(2 * SECONDS)
+        return [to_nanoseconds(s.header.stamp) / 1e9 for s in states if len(s.name) == len(names)]
+
+
 if __name__ == "__main__":
+    two_buses()
     node_rates()
     top_rates()

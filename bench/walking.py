@@ -10,7 +10,7 @@ from nav_msgs.msg import Odometry
 from _common import domain, row, table
 from polestep.biped.odometry import yaw_pitch_roll
 from polestep.biped.offline import OfflineBiped, varied_robot, wander
-from polestep.player.library import BUILT_IN
+from polestep.player.library import BUILT_IN, MotionRequest
 from support import wait_for
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
@@ -80,6 +80,13 @@ def through_the_nodes() -> None:
     row("60 s at (0.1, 0) m/s, as processes", f"{result}, odometry {error:.1%} off", GOOD)
 
 
+def saved_motions() -> None:
+    for name in ("bow", "kick"):
+        robots = map(varied_robot, range(30))
+        falls = sum(r.play_saved(MotionRequest(name).load(r.settings.joints)).fell for r in robots)
+        row(f"`{name}` on 30 varied robots", f"{falls} fall", "none falls")
+
+
 def main() -> None:
     table("Run", "Result", "Target")
     for velocity in [(0.1, 0.0), (-0.1, 0.0), (0.0, 0.05)]:
@@ -100,6 +107,7 @@ def main() -> None:
         walk.play(motion)
         walk.run(12)
     row("Every motion for 12 s, in turn and back", outcome(walk), "stays up")
+    saved_motions()
     interrupted()
     through_the_nodes()
 

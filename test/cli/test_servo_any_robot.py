@@ -69,7 +69,11 @@ def test_every_action_finds_each_joint_on_its_own_bus(head):
     head.run("jog", "jaw", 20, *head.params)
     assert [servo.limp for servo in head.servos.values()] == [True, True, False]
     watched = head.run("watch", "--duration", 0, *head.params)
-    assert [line.split()[3] for line in watched.splitlines()[-4:-1]] == ["0.0°", "0.0°", "20.0°"]
+    assert [line.split()[3] for line in watched.strip().splitlines()[-3:]] == [
+        "0.0°",
+        "0.0°",
+        "20.0°",
+    ]
     backup = head.run("backup", 4, "--port", "/second", *head.params).split(": ")[1].strip()
     assert "another servo" in head.run("restore", backup, "pan", *head.params, code=2)
     head.run("restore", backup, "jaw", *head.params)

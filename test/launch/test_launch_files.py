@@ -20,6 +20,7 @@ from support.graph import upright
 from support.launching import Frames
 
 MOVING = {"cartpole": "pole_link", "arm": "forearm", "biped": "base_link"}
+MOVING |= {"mechanism": "lower_link", "servos": "l_knee_horn"}
 
 
 def launch(ros, rig, *arguments):

@@ -15,20 +15,18 @@ from control_msgs.msg import JointTolerance
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-ACTION = "/arm_controller/follow_joint_trajectory"
+ACTION = "follow_joint_trajectory"
 Result = FollowJointTrajectory.Result
 
 
-class Arm:
-    def __init__(self, ros, plant=None):
+class Client:
+    def __init__(self, ros, node):
         self.states, self.feedback = ros.listen(JointState, "joint_states"), []
-        self.plant = ros.start("arm_dynamics", {"wait_for_controller": True, **(plant or {})})
-        ros.start("arm_controller", {"mode": "hold"})
-        self._client = ActionClient(ros.node, FollowJointTrajectory, ACTION)
+        self._client = ActionClient(ros.node, FollowJointTrajectory, f"/{node}/{ACTION}")
         wait_for(self._client.server_is_ready)
-        ros.status("arm_controller", "following")
 
     def send(self, *points, names=("shoulder", "elbow"), **fields):
         """Send (seconds, positions) pairs, and return the goal's handle."""
@@ -41,6 +39,14 @@ class Arm:
         future = self._client.send_goal_async(goal, self.feedback.append)
         wait_for(future.done)
         return future.result()
+
+
+class Arm(Client):
+    def __init__(self, ros, plant=None):
+        self.plant = ros.start("arm_dynamics", {"wait_for_controller": True, **(plant or {})})
+        ros.start("arm_controller", {"mode": "hold"})
+        super().__init__(ros, "arm_controller")
+        ros.status("arm_controller", "following")
 
 
 def outcome(handle):
@@ -86,3 +92,17 @@ def test_the_longest_goal_does_not_drop_the_arm(ros):
     points = [(k / 5000, [0.1 - 0.1 * math.cos(k / 3183), 0.0]) for k in range(1, 10_001)]
     assert outcome(arm.send(*points))[1] == Result.SUCCESSFUL
     assert min(state.position[0] for state in arm.states) > -0.01
+
+
+@pytest.mark.parametrize(("rig", "node"), [("servos", "servo_player"), ("biped", "biped_motion")])
+def test_servos_follow_a_goal_refuse_one_past_a_limit_and_abort_at_a_stop(ros, rig, node):
+    ros.demo(rig, "--headless")
+    robot = Client(ros, node)
+    ros.status("krs3301_bridge", "enabled")
+    assert outcome(robot.send((1.0, [1.0]), names=["l_knee"]))[1] == Result.SUCCESSFUL
+    assert robot.feedback[-1].feedback.actual.positions[0] == pytest.approx(1.0, abs=0.1)
+    assert outcome(robot.send((1.0, [3.0]), names=["l_knee"]))[1] == Result.INVALID_GOAL
+    slow = robot.send((30.0, [0.5]), names=["l_knee"])
+    wait_for(lambda: robot.feedback[-1].feedback.desired.positions[0] < 0.999)
+    assert ros.call(Trigger, "stop").success
+    assert outcome(slow)[0] == GoalStatus.STATUS_ABORTED
