@@ -14,6 +14,7 @@ from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
+from polestep.config.loader import load_config
 from polestep.ros.node import LATCHED
 from support import RIGS
 from support.graph import upright
@@ -100,7 +101,7 @@ def test_display_shows_each_joint_of_the_rig_and_no_other(ros, rig):
     frames, states = Frames(ros), ros.listen(JointState, "a/joint_states")
     launch(ros, "display", f"rig:={rig}", "gui:=false", "namespace:=a")
     wait_for(lambda: states and frames.names())
-    assert set(states[-1].name) == set(RIGS[rig].joints)
+    assert set(states[-1].name) == set(load_config(rig).rig.joints)
     assert all(name.startswith("a/") for name in frames.names())
 
 

@@ -148,7 +148,8 @@ class ShownRig:
         self._complaint, self._stopped_at, self._drags = None, self._now, {}
         self._queue.add(PageRequest(lambda: steps, lambda: None, partial(self._finish, done)))
         self._queue.advance(self._now)
-        self._walk.stop(self._now)
+        if any(isinstance(control, WalkButton) for control in self.panel.controls):
+            self._walk.stop(self._now)
         for command in self.panel.on_stop:
             self._link.send(command)
 
