@@ -9,8 +9,8 @@
       <inertial>
         <origin xyz="0 0 ${length / 2}"/>
         <mass value="${mass}"/>
-        <inertia ixx="${mass * length**2 / 12}" iyy="${mass * length**2 / 12}" izz="0"
-                 ixy="0" ixz="0" iyz="0"/>
+        <inertia ixx="${mass * length**2 / 12}" iyy="${mass * length**2 / 12}"
+                 izz="${mass * radius**2 / 2}" ixy="0" ixz="0" iyz="0"/>
       </inertial>
       <xacro:cylinder axis="z" radius="${radius}" length="${length}" colour="${colour}" xyz="0 0 ${length / 2}"/>
       <xacro:cylinder axis="${axis}" radius="${1.9 * radius}" length="${3 * radius}" colour="${colour}"/>
