@@ -35,7 +35,8 @@
     <inertial>
       <origin xyz="0 ${-l1 / 2} 0"/>
       <mass value="${m1}"/>
-      <inertia ixx="${m1 * l1**2 / 12}" iyy="0" izz="${m1 * l1**2 / 12}" ixy="0" ixz="0" iyz="0"/>
+      <inertia ixx="${m1 * l1**2 / 12}" iyy="${m1 * 0.006**2 / 2}" izz="${m1 * l1**2 / 12}"
+               ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <xacro:cylinder axis="y" radius="0.006" length="${l1}" colour="blue" xyz="0 ${-l1 / 2} 0"/>
     <xacro:cylinder axis="z" radius="0.02" length="0.022" colour="blue"/>

@@ -69,13 +69,20 @@ def test_a_motion_waits_for_the_walk_and_a_walk_for_the_motion_with_no_jump_betw
     assert biped.run(4, (0.1, 0)).physics.position[0] > before + 0.25 and not biped.fell
 
 
-def test_a_second_motion_waits_until_the_first_has_ended():
+def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
     biped = OfflineBiped()
-    biped.sources.play(saved(biped, "kick"))
-    biped.run(2)
-    biped.sources.play(saved(biped, "bow"))
-    trace(biped, 8)
-    assert biped.sources.ended == [Ended("kick"), Ended("bow")] and biped.sources.standing
+    kick = saved(biped, "kick")
+    biped.sources.play(Motion("lift", kick.joints, kick.times[:3], kick.angles[:3]))
+    biped.run(1).sources.play(saved(biped, "bow"))
+    assert trace(biped, 9)[0] == ["lift", "stand", "bow", "stand"]
+    assert biped.sources.ended == [Ended("lift"), Ended("bow")] and biped.sources.standing
+
+
+def test_two_poses_that_wait_for_the_walk_are_both_reached():
+    biped = OfflineBiped().run(1, (0.05, 0))
+    for knee in ("l_knee", "r_knee"):
+        biped.sources.go_to({knee: 1.45})
+    assert trace(biped, 4)[1][-1, [2, 7]] == approx(1.45, abs=0.001)
 
 
 @pytest.mark.parametrize("pause", [0.0, 1.0])

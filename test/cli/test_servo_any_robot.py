@@ -48,7 +48,9 @@ class Head(Desk):
 
     def calibrate(self, *words, code=0):
         self.answer = lambda question: self.pose(*[30 * ("30°" in question)] * 3) or "y"
-        return self.run("calibrate", *words, *self.params, code=code)
+        output = self.run("calibrate", *words, *self.params, code=code)
+        self.answer = lambda question: "y"
+        return output
 
     def motion(self, *words, code=0):
         return self.run(*words, *self.params, code=code, command="motion")
@@ -109,7 +111,16 @@ def test_a_second_robot_leaves_the_first_ones_calibration_alone(head, config_hom
     head.calibrate()
     assert len(before := files()) == 2 and bipeds in before.values()
     head.build()  # the same names, and other servos
-    assert "If this is a second robot" in head.calibrate(code=2)
+    write_motion(config_home, "turn", ["pan"], (0, 20))
+    for refusal in (
+        head.calibrate(code=2),
+        head.run("jog", "pan", 5, *head.params, code=2),
+        head.run("doctor", *head.params, code=1),
+        head.motion("record", "new", code=2),
+        head.motion("play", "turn", code=2),
+    ):
+        assert "If this is a second robot" in refusal
+    assert all(servo.limp for servo in head.servos.values())
     head.calibrate("--set", f"calibration={config_home / 'twin.yaml'}")
     assert before.items() < files().items()
     assert "All three joints are calibrated" in head.calibrate("jaw", "--replace")
@@ -181,7 +192,9 @@ def test_play_refuses_a_bad_motion_at_once_and_stops_at_an_obstacle(head, config
     assert "far.yaml:5: pan is at 70°" in head.motion("play", "far", code=2)
     assert "bow.yaml:4: this robot has no joint" in head.motion("play", "bow", code=2)
     assert set(head.tap.counts()) == {0}
-    head.motion("play", "near", "--mirror")
+    began = head.line.now
+    head.motion("play", "near", "--mirror", "--set", "joint_speed=0.1")
+    assert head.line.now - began > math.radians(30) / 0.1  # from where the calibration left it
     assert math.degrees(head.servos["pan"].shaft.angle()) == approx(-50, abs=0.1)
     head.servos["pan"].shaft.blocked = True
     assert "pan stalled" in head.motion("play", "near", code=2)

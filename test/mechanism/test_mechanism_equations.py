@@ -68,7 +68,7 @@ def test_the_text_is_the_textbooks(tmp_path, capsys):
     assert "a1 = I1 + I2 + m1 lg1² + m2 l1² + m2 lg2²" in text
     assert "[ a1 + 2 m2 l1 lg2 cos(q2) " in text
     assert "U = −(m1 lg1 + m2 l1) g cos(q1) − m2 g lg2 cos(q1 + q2)" in text
-    assert "(Ixx2 + m2 lg2²) sin²(q2)" in derived(capsys, "furuta")
+    assert "a2 = Ixx2 − Izz2 + m2 lg2²" in derived(capsys, "furuta")
     nearly_square = robot(
         joint("a", "base", "A", axis="0 0 1", rpy="1.57 0 0"), link("A", 2, (0.3, 0, 0))
     )

@@ -48,6 +48,8 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         motions.publish(String(data="look"))
         demo.says("not enabled")
         assert ros.call(SetBool, "enable", data=True).success
+        another = ros.run(*POLESTEP, "motion", "play", "look", f"--set=port={tmp_path}/absent")
+        assert another.wait() == 2 and "absent does not exist" in another.output
 
         client = ros.run(*POLESTEP, "motion", "play", "look", "--mirror", *options)
         assert client.wait() == 0, client.output
@@ -58,7 +60,7 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         wait_for(lambda: pan.shaft.angle() == approx(0.5, abs=0.002))
         client = ros.run(*POLESTEP, "motion", "play", "slow", *options)
         ros.status("servo_player", "playing slow")
-        assert client.stop(signal.SIGINT) == 130 and "Stopped" in client.output
+        assert client.stop(signal.SIGTERM) == 130 and "Stopped" in client.output
         ros.status("servo_player", "idle")
         assert ros.call(SetBool, "enable", data=True).success
         ros.status("krs3301_bridge", "holding, with no fresh command")
@@ -86,7 +88,8 @@ def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(ros, tmp_path, confi
     assert "tilt_wanted" in (tmp_path / "run.csv").read_text()
 
 
-def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros):
+def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros, config_home):
+    write_motion(config_home, "wave", ["l_elbow"], (0, 0), (60, 90))
     pytest.importorskip("mujoco")
     kxr = "--params", ROOT / "config" / "kxr_l2.yaml", "--port", "emulator"
     demo = ros.demo("biped", "--headless", "--physics", *kxr)
@@ -102,6 +105,10 @@ def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros
     ros.status("biped_motion", "walk", meanwhile=walk)
     paths.publish(pose(r_elbow=0.5))
     wait_for(lambda: angle_of("r_elbow", states) == approx(0.5, abs=0.002), meanwhile=walk)
+    motions.publish(String(data="wave"))
+    wait_for(lambda: angle_of("l_elbow", states) > 0, meanwhile=walk)
+    motions.publish(String(data="stand"))
+    demo.says("Gave up wave")
     motions.publish(String(data="bow speed=2"))
     ros.status("biped_motion", "bow")
     wait_for(lambda: angle_of("r_hip_pitch", states) < -1.3)

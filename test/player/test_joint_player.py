@@ -128,3 +128,20 @@ def test_a_stamped_trajectory_waits_and_one_past_a_limit_is_refused():
     head.player.follow(trajectory(["tilt"], (0.5, 0.1)), wait=1.0)
     tilt = head.run(2)[:, 1]
     assert tilt[:49] == approx(-0.3, abs=0.001) and tilt[77:] == approx(0.1, abs=0.001)
+
+
+def test_a_motion_ends_at_a_joint_that_has_stalled_even_if_its_time_is_over():
+    head = Head()
+    head.robot.motors["pan"].blocked = True
+    head.player.play(Motion("flick", ("pan",), np.array([0, 0.2]), np.array([[1.2], [0.7]])))
+    head.run(2.5)
+    assert "pan stalled" in head.player.ended[0].problem and not head.commands
+
+
+def test_a_fast_motion_keeps_its_shape_on_a_bus_that_cannot_hold_its_rate():
+    head = Head(latency=0.029)
+    swing = np.array([[1.2], [-1.2], [1.2], [-1.2], [0.0]])
+    head.player.play(Motion("swing", ("pan",), 0.5 * np.arange(5), swing))
+    pan = head.run(4)[:, 0]
+    turns = pan[1:-1][(np.diff(pan)[:-1] * np.diff(pan)[1:] < 0)]
+    assert turns[-3:] == approx([-1.2, 1.2, -1.2], abs=0.03)

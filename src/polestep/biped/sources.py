@@ -13,7 +13,7 @@ from polestep.biped.supervisor import MotionSupervisor
 from polestep.control.trajectory import Trajectory
 from polestep.control.trajectory_goal import TrajectoryProgress
 from polestep.errors import UserError, listing
-from polestep.player.joint_player import Ended, JointPlayer
+from polestep.player.joint_player import Ended, JointPlayer, as_a_trajectory
 from polestep.player.motion import Motion
 
 
@@ -56,9 +56,15 @@ class MotionSources:
 
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state."""
-        self._hands_back |= self._body.is_ready and not is_enabled
+        self._hands_back |= self._player_has_legs and not is_enabled
         for player in (self._body, self._extras):
             player.set_enabled(is_enabled)
+
+    def give_up(self, reason: str) -> None:
+        """End every request of the players."""
+        self._hands_back = self._player_has_legs
+        for player in (self._body, self._extras):
+            player.give_up(reason)
 
     def measure(self, now: float, angles: Mapping[str, float]) -> None:
         """Take the angles of any joints, for the players."""
@@ -68,8 +74,9 @@ class MotionSources:
     def play(self, motion: Motion) -> None:
         """Play a saved motion, or raise UserError."""
         player = self._player_of(motion.joints)
+        if player is self._body and self._player_has_legs:  # it was checked from standing
+            self._hands_back, player.may_start = True, False
         player.play(motion)
-        self._hands_back |= player is self._body
 
     def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
         """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops all."""
@@ -78,15 +85,11 @@ class MotionSources:
             self._extras.halt()
             return
         trajectory.check_joints(self._body.reference.joints)
-        player = self._player_of(trajectory.names)
-        player.follow(trajectory, wait)
-        self._hands_back &= player is not self._body
+        self._player_of(trajectory.names).follow(trajectory, wait)
 
     def go_to(self, pose: Mapping[str, float]) -> None:
         """Take some joints to a pose, or raise UserError."""
-        player = self._player_of(pose)
-        player.go_to(pose)
-        self._hands_back &= player is not self._body
+        self._player_of(pose).go_to(pose)
 
     def withdraw(self, trajectory: Trajectory) -> None:
         """Forget a trajectory that has not started yet."""
@@ -97,16 +100,19 @@ class MotionSources:
         """Return how far a trajectory has come, or None if something else has taken its place."""
         return self._body.progress(trajectory) or self._extras.progress(trajectory)
 
-    def hand_back(self) -> None:
+    def hand_back(self, halt_extras: bool = False) -> None:
         """End what plays on the legs, and return them to the supervisor."""
+        self._hands_back = self._player_has_legs or bool(self._body.reference.commanded)
         self._body.halt()
-        self._hands_back = True
+        if halt_extras:
+            self._extras.halt()
 
     def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
         """Return the foot targets, if the supervisor has the legs, and any players' commands."""
         body, supervisor = self._body, self.supervisor
         commands = body.step(now)
         self._player_has_legs |= bool(commands)
+        self._hands_back |= bool(body.motion)
         if commands.keys() & self._extras.reference.commanded:
             self._extras.give_up("a motion of the whole body has taken its place")
         commands |= self._extras.step(now)
@@ -117,24 +123,23 @@ class MotionSources:
             self._return_if_asked(now)
         else:
             feet = supervisor.step(now)
-        # A motion that was cut short could leave the robot on one foot, so the next one waits.
-        body.may_start = not body.motion if self._player_has_legs else supervisor.can_hand_over
+        body.may_start = not self._hands_back if self._player_has_legs else supervisor.can_hand_over
         body.reference.handed_over = {} if self._player_has_legs else self._standing
         return feet, commands
 
     def _return_if_asked(self, now: float) -> None:
+        """Nothing is cut short for a walk, since that could leave the robot on one foot."""
         body = self._body
         if not body.is_ready:
-            self._hands_back |= not body.is_waiting
-        elif not (body.reference.is_moving or body.is_waiting):
+            self._hands_back = True
+        elif not (body.reference.is_moving or body.motion):
             self._hands_back |= self.supervisor.is_driven(now)
             if self._hands_back and self._standing.items() <= body.reference.goals.items():
                 body.reference.let_go()
                 self.supervisor.take_back()
-                self._player_has_legs = False
+                self._player_has_legs = self._hands_back = False
             elif self._hands_back:
-                body.may_start = True
-                body.go_to(self._standing)
+                body.reference.follow(as_a_trajectory(self._standing), 0.0)
 
     def _player_of(self, joints: Collection[str]) -> JointPlayer:
         if set(joints) & set(JOINTS) or not self._extras.reference.joints:

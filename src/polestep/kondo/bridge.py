@@ -40,7 +40,7 @@ class Bridge:
         else:
             calibration = Calibration.load(settings)
             settings, refusal = calibration.settings, calibration.refusal
-            fingerprints = calibration.fingerprints
+            fingerprints = calibration.required_fingerprints
         refusal = refusal or objection(settings.joints)
         self._settings, self._on_cycle = settings, on_cycle
         for port, joints in settings.buses.items():

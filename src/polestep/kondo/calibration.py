@@ -79,10 +79,17 @@ class Calibration:
             "Run `polestep servo calibrate`, or set allow_uncalibrated."
         )
 
-    def is_for_another_servo(self, name: str, image: Eeprom) -> bool:
+    @property
+    def required_fingerprints(self) -> dict[str, str]:
+        """Those that the calibrated joints' servos must have, to be driven."""
+        if self.settings.allow_uncalibrated:
+            return {}
+        return {name: mark for name, mark in self.fingerprints.items() if name not in self.missing}
+
+    def is_for_another_servo(self, name: str, image: Eeprom | None) -> bool:
         """Say whether a joint was calibrated with a servo other than the one with this EEPROM."""
         known = self.fingerprints.get(name)
-        return bool(known) and name not in self.missing and known != image.fingerprint
+        return bool(known and image and name not in self.missing and known != image.fingerprint)
 
     def with_joint(
         self, name: str, zero: int, direction: int, image: Eeprom | None = None

@@ -47,7 +47,7 @@ class Driver:
         self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
         self.harness = Harness(buses, settings, fingerprints or {})
         self.clock = self.harness.clock
-        self.holds = 0  # how often the servos have been enabled
+        self.holds = self.stops = 0  # how often the servos have been enabled, and stopped
         self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
         self._settings, self.emulated, self.refusal = settings, emulated, refusal
@@ -87,7 +87,7 @@ class Driver:
     def stop(self) -> Outcome:
         """Freeze every target until `enable`. This also cancels an enable that is under way."""
         with self._lock:
-            self._enables_itself = False
+            self._enables_itself, self.stops = False, self.stops + 1
             self._transition(DriverEvent.STOP)
             self._answer_enable(False, "Cancelled by a stop or a disable.")
             if self.state is DriverState.DISCONNECTED and self._busy_ports:

@@ -9,7 +9,7 @@ from polestep.errors import listing
 from polestep.kondo.bus import Bus
 from polestep.kondo.chain import Chain
 from polestep.kondo.port import PortError
-from polestep.kondo.servo import ServoFault, how_to_reset_limits
+from polestep.kondo.servo import ServoFault, how_to_reset_limits, not_the_calibrated_ones
 from polestep.kondo.settings import BridgeSettings
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Harness:
         """As `Chain.grip`, but only once the servos on every bus have been checked."""
         if not holding:
             self._on_each(lambda chain: chain.check(cancelled))
-            self._refuse_swapped_ports()
+            self._refuse_other_servos()
         return self.angles_from(lambda chain: chain.grip(holding, cancelled))
 
     def free(self) -> str:
@@ -79,18 +79,20 @@ class Harness:
         spans = listing(f"{servo} within {servo.travel_in_degrees()}" for servo in cut)
         return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
 
-    def _refuse_swapped_ports(self) -> None:
-        """Two buses with the same IDs look alike, and Linux may number them either way."""
+    def _refuse_other_servos(self) -> None:
+        """Two buses with the same IDs look alike, and so do two robots with the same joints."""
         known = self._fingerprints
+        others = [s for n, s in self.servos.items() if known.get(n, s.fingerprint) != s.fingerprint]
         for chain, other in itertools.permutations(self.chains, 2):
             elsewhere = {known[name]: name for name in other.servos if name in known}
-            for name, servo in chain.servos.items():
-                if servo.fingerprint != known.get(name) and servo.fingerprint in elsewhere:
+            for servo in others:
+                if servo.name in chain.servos and servo.fingerprint in elsewhere:
                     raise ServoFault(
                         f"On {chain.port}, {servo} is the servo that was calibrated as "
-                        f"{elsewhere[servo.fingerprint]} on {other.port}. Exchange the two ports. "
-                        "If you have moved the servo, run: polestep servo calibrate --replace"
+                        f"{elsewhere[servo.fingerprint]} on {other.port}. Exchange the two ports."
                     )
+        if others:
+            raise ServoFault(not_the_calibrated_ones(others))
 
     def _on_each(self, work: Callable[[Chain], T]) -> list[T]:
         """The first bus uses the caller's thread, so a robot with one bus needs no other."""

@@ -20,6 +20,7 @@ def health(driver: Driver) -> Health:
     """Describe a driver. This may be called from any thread."""
     chains, words = driver.harness.chains, {None: "unknown", True: "yes", False: "no"}
     values: dict[str, object] = {"state": driver.state.value, "enables": driver.holds}
+    values["stops"] = driver.stops
     values["echo"] = ", ".join(words[chain.bus.echo] for chain in chains)
     for chain in chains:
         for name, servo in chain.servos.items():

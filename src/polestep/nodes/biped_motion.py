@@ -91,12 +91,20 @@ class BipedMotion(RigNode[MotionSettings]):
             self.warn("turn", "Only linear.x and linear.y of cmd_vel are used.")
 
     def _on_motion(self, message: String) -> None:
-        result = self.set_parameters_atomically([Parameter("motion", value=message.data.strip())])
+        if (name := message.data.strip()) in BUILT_IN:
+            self._select(name)
+            self._sources.hand_back(halt_extras=name == "stand")
+            return
+        motion = self._link.load(name)
+        if not set(JOINTS).isdisjoint(motion.joints):
+            self._select("stand")
+        self._link.play(motion)
+
+    def _select(self, name: str) -> None:
+        result = self.set_parameters_atomically([Parameter("motion", value=name)])
         if not result.successful:
             raise UserError(result.reason)
         self._supervisor.go_to(None)
-        if self.settings.motion in BUILT_IN:
-            self._sources.hand_back()
 
     def _on_goals(self, message: PoseArray) -> None:
         self._supervisor.go_to(read_feet(message))
@@ -113,7 +121,7 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def reconfigure(self, settings: MotionSettings) -> None:
         if settings.motion not in BUILT_IN and settings.motion != self.settings.motion:
-            self._link.play(settings.motion)
+            self._link.play(self._link.load(settings.motion))
         self._supervisor.configure(_without_a_saved_motion(settings))
         if settings.motion in BUILT_IN and self.settings.motion in set(BUILT_IN) - {
             settings.motion

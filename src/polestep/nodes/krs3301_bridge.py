@@ -32,6 +32,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         self._bridge = Bridge(settings, self._on_cycle, partial(why_it_cannot_stand, settings))
         self._driver = self._bridge.driver
         self._announced = (self._driver.state, self._driver.problem, self._driver.holds)
+        self._stops = 0
         self._conflicts, self._commanders = ConflictWatch(), 0
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.subscribe(JointState, "joint_commands", self._on_command)
@@ -97,6 +98,9 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
                 self.get_logger().warning(status.message)
             else:
                 self.get_logger().info(status.message)
+            self.diagnostics.publish()
+        elif self._stops != driver.stops:  # which a player must hear of, also when it is stopped
+            self._stops = driver.stops
             self.diagnostics.publish()
 
     def _look_around(self) -> None:

@@ -51,7 +51,7 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
         if message.data.strip() == "stand":  # as on the biped, it ends what is playing
             self._player.halt()
         else:
-            self._link.play(message.data)
+            self._link.play(self._link.load(message.data))
 
     def _on_state(self, message: JointState) -> None:
         self._player.measure(time.monotonic(), read_angles(message, self.settings.joint_names))

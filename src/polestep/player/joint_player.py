@@ -17,12 +17,14 @@ from polestep.control.trajectory_goal import JointProgress, TrajectoryProgress
 from polestep.errors import UserError
 from polestep.kondo.mounting import reach
 from polestep.player.motion import ROUNDING, Motion
+from polestep.player.pace import Pace
 from polestep.player.reference import ServoReference
 from polestep.player.settings import JointPlayerSettings
 
 _NEWS_OF_ENABLE = 0.5  # s that a request waits, since it can overtake the bridge's report
 _SILENCE = 1.0  # s without joint_states that end what is playing
 _LONGEST_STEP = 2.5  # periods; time that is lost beyond this is not made up
+STOPPED = "the servos were stopped"
 _NOT_ENABLED = "the servos are not enabled; call enable first"
 _REPLACED = "another command has taken its place"
 
@@ -57,6 +59,7 @@ class JointPlayer:
         self._measured_at = self._now = -math.inf
         self._pending: _Request | None = None
         self._playing: _Request | None = None
+        self._pace: Pace | None = None  # of the newest motion
         self._given_up: tuple[object, str] = (None, "")
 
     @property
@@ -78,7 +81,7 @@ class JointPlayer:
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state. Call it with false first if it was stopped in between."""
         if self._is_enabled and not is_enabled:
-            self.give_up("the servos were stopped")
+            self.give_up(STOPPED)
         if is_enabled and not self._is_enabled:
             self._measured = {}  # they may have been moved by hand, unseen
         self._is_enabled = is_enabled
@@ -89,6 +92,8 @@ class JointPlayer:
             return
         before, elapsed = self._measured, max(now - self._measured_at, 1 / self._settings.rate)
         self._measured, self._measured_at = before | news, now
+        if self._pace:
+            self._pace.note_cycle()
         if len(self._measured) == len(self._joints):
             pose = [self._measured[name] for name in self._joints]
             moved = [q - before.get(name, q) for name, q in zip(self._joints, pose, strict=True)]
@@ -117,9 +122,11 @@ class JointPlayer:
 
     def go_to(self, pose: Mapping[str, float]) -> None:
         """Take some joints to a pose. Those that an earlier `go_to` is moving keep their goals."""
-        if self._playing and is_a_pose(self._playing.what):
+        if self._pending and isinstance(held := self._pending.what, Trajectory) and is_a_pose(held):
+            pose = {**dict(zip(held.names, held.positions[0], strict=True)), **pose}
+        elif self._playing and is_a_pose(self._playing.what):
             pose = {**self.reference.goals, **pose}
-        self.follow(Trajectory.from_points([*pose], [TrajectoryPoint(0.0, [*pose.values()])]))
+        self.follow(as_a_trajectory(pose))
 
     def withdraw(self, trajectory: Trajectory) -> None:
         """Forget a trajectory that has not started yet."""
@@ -156,8 +163,12 @@ class JointPlayer:
             except UserError as error:
                 self._end(self._pending, str(error))
                 self._pending = None
-        commands = self.reference.step(elapsed)
-        if self._playing and not self.reference.is_moving:
+        pace = self._pace if self.motion else None
+        commands = self.reference.step(pace.allowed(elapsed) if pace else elapsed)
+        if pace and (joint := pace.stalled(commands, self._measured, now)):
+            self.give_up(f"{joint} stalled; clear the obstacle, or make the servos limp")
+            return {}
+        if self._playing and not (self.reference.is_moving or (pace and pace.is_behind)):
             self._end(self._playing, self.reference.dropped)
             self._playing, self.reference.dropped = None, ""
         return commands
@@ -177,6 +188,7 @@ class JointPlayer:
             return False
         if isinstance(request.what, Motion):
             self.reference.play(request.what)
+            self._pace = Pace(request.what, self._settings)
         else:
             self.reference.follow(request.what, request.wait - request.age)
         if self._playing:
@@ -205,6 +217,11 @@ class JointPlayer:
                     f"point {outside[0]} has {name} at {angles[outside[0]]:.4g} rad; "
                     f"keep it within {low:.4g} to {high:.4g}"
                 )
+
+
+def as_a_trajectory(pose: Mapping[str, float]) -> Trajectory:
+    """Return the trajectory that leads to a pose at `joint_speed`."""
+    return Trajectory.from_points([*pose], [TrajectoryPoint(0.0, [*pose.values()])])
 
 
 def is_a_pose(what: Motion | Trajectory) -> bool:

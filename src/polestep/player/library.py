@@ -87,6 +87,8 @@ def saved_motions() -> dict[str, Path]:
 def find_motion(name: str) -> Path:
     """Return a motion's file, or raise UserError."""
     if name not in (saved := saved_motions()):
+        if name in BUILT_IN:
+            raise UserError(f"{name} is no saved motion, but part of a walking robot's gait")
         path_to_save(name)
         raise UserError(f"there is no motion {name}; {suggest(name, [*BUILT_IN, *saved])}")
     return saved[name]

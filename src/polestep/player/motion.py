@@ -35,8 +35,8 @@ class Motion:
 
     @property
     def duration(self) -> float:
-        """The seconds from the first keyframe to the last."""
-        return float(self.times[-1] - self.times[0])
+        """The time of the last keyframe, in seconds."""
+        return float(self.times[-1])
 
     @property
     def velocities(self) -> Array:

@@ -1,8 +1,9 @@
 """What the nodes that play on servos share: the bridge's state, trajectories, and their reports."""
 
+import contextlib
 import importlib.util
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -12,7 +13,7 @@ from polestep.control.trajectory_goal import Follower, GoalKeeper
 from polestep.errors import UserError
 from polestep.kondo.states import DriverState
 from polestep.numerics.arrays import SECOND
-from polestep.player.joint_player import Ended, is_a_pose
+from polestep.player.joint_player import STOPPED, Ended, is_a_pose
 from polestep.player.library import MotionRequest
 from polestep.player.motion import Motion
 from polestep.ros.messages import to_stamp
@@ -32,6 +33,9 @@ class Player(Follower, Protocol):
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state."""
 
+    def give_up(self, reason: str) -> None:
+        """End every request."""
+
     def play(self, motion: Motion) -> None:
         """Play a motion, or raise UserError."""
 
@@ -45,8 +49,9 @@ class PlayerLink:
     def __init__(self, node: RigNode[Any], player: Player, first_motion: str = "") -> None:
         self._node, self._player = node, player
         self.values: dict[str, object] = {"motions_ended": 0}
-        self._first = self._load(first_motion) if first_motion else None
+        self._first = self.load(first_motion) if first_motion else None
         self._service, self._hold = node.resolve_service_name("enable"), ("", "")
+        self._stops: str | None = None
         self._action = None
         if importlib.util.find_spec("control_msgs"):  # which is not everywhere
             from polestep.ros.trajectory_action import TrajectoryAction
@@ -54,10 +59,21 @@ class PlayerLink:
             keeper = GoalKeeper(player, node.settings.joint_names)
             self._action = TrajectoryAction(node, keeper, on_start=lambda: None)
 
-    def play(self, text: str) -> None:
-        """Play the saved motion that a request names, or raise UserError."""
+    def load(self, text: str) -> Motion:
+        """Return the saved motion that a request names, or raise UserError."""
+        with self._reporting(text):
+            settings = self._node.settings
+            return MotionRequest.from_text(text).load_to_play(settings.joints, settings.max_speed)
+
+    def play(self, motion: Motion) -> None:
+        """Play it, or raise UserError."""
+        with self._reporting(motion.name):
+            self._player.play(motion)
+
+    @contextlib.contextmanager
+    def _reporting(self, text: str) -> Iterator[None]:
         try:
-            self._player.play(self._load(text))
+            yield
         except UserError as error:
             self._note(Ended(next(iter(text.split()), "")[:70], str(error)))
             raise
@@ -71,10 +87,13 @@ class PlayerLink:
             self._player.follow(trajectory, (stamp - time.time_ns()) / SECOND)
 
     def on_diagnostics(self, message: DiagnosticArray) -> None:
-        """Look for the bridge's line. A new count of enables means that a stop came in between."""
+        """Look for the bridge's line. Its counts show a stop that came and went unseen."""
         for status in message.status:
             values = {pair.key: pair.value for pair in status.values}
             if values.get("service") == self._service:
+                stops, self._stops = self._stops, values.get("stops")
+                if stops not in (None, self._stops):
+                    self._player.give_up(STOPPED)
                 hold = values.get("instance", ""), values.get("enables", "")
                 if hold != self._hold:
                     self._hold = hold
@@ -103,10 +122,6 @@ class PlayerLink:
         """Stop serving goals."""
         if self._action:
             self._action.close()
-
-    def _load(self, text: str) -> Motion:
-        settings = self._node.settings
-        return MotionRequest.from_text(text).load_to_play(settings.joints, settings.max_speed)
 
     def _note(self, ended: Ended) -> None:
         if ended.motion:

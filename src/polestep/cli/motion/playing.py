@@ -3,6 +3,8 @@
 import argparse
 import contextlib
 import importlib.util
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from polestep.cli.motion.checking import add_request, request_of
@@ -14,6 +16,7 @@ from polestep.errors import UserError
 from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.port import PortError
+from polestep.kondo.settings import EMULATOR
 from polestep.kondo.states import DriverState
 from polestep.player.joint_player import JointPlayer
 from polestep.player.library import find_motion
@@ -32,7 +35,7 @@ def add_actions(actions: Any) -> None:
 def play(args: argparse.Namespace) -> int:
     """Play a motion. Ctrl-C stops it, and the servos then hold.
 
-    If a rig runs on this machine and has the port, or there is no port, the rig plays it.
+    If a rig on this machine has the port, or no port is named or there, the rig plays it.
     """
     robot, request = RobotSetup(args, whole=True), request_of(args)
     read_motion(find_motion(request.name))
@@ -41,34 +44,45 @@ def play(args: argparse.Namespace) -> int:
             buses = {setup.port: ports.enter_context(setup.bus()) for setup in robot.buses}
         except PortError as error:
             ports.close()
-            if not _played_by_a_rig(args, error):
+            if not _played_by_a_rig(args, robot, error):
                 raise
         else:
             motion = request.load_to_play(robot.calibration.joints, robot.settings.max_speed)
             if refusal := robot.calibration.refusal:
                 raise UserError(refusal)
-            confirm(args, f"The servos will take hold, and play {motion.name}. Is the way clear?")
+            print("The servos will take hold. With ICS 3.5, each goes limp for a moment first.")
+            confirm(args, f"Is the robot supported, and the way clear for {motion.name}?")
             _play_on_ports(robot, buses, motion)
     print(f"Played {request.name}. The servos hold.")
     return 0
 
 
-def _played_by_a_rig(args: argparse.Namespace, error: PortError) -> bool:
-    """A port that was named and is missing may be another robot's, so no rig stands in for it."""
-    is_named = bool(args.port)
+def _played_by_a_rig(args: argparse.Namespace, robot: RobotSetup, error: PortError) -> bool:
+    """A rig that has other ports than those that were named is another robot."""
+    is_named = bool(args.port) or robot.config.plant_settings().port != EMULATOR
     if (is_named and not error.busy) or not importlib.util.find_spec("rclpy"):
         return False
+
+    def is_this_robot(bridge: Mapping[str, str]) -> bool:
+        theirs = {Path(port).resolve() for port in bridge["port"].split(", ")}
+        if theirs & {Path(setup.port).resolve() for setup in robot.buses}:
+            return True
+        if not is_named and bridge["hardware"] == "real":
+            confirm(args, f"A rig drives real servos on {bridge['port']}. Play it there?")
+        return not is_named
+
     keep_ros_local()
     from polestep.ros.motion_client import play_on_a_rig
 
-    return play_on_a_rig(request_of(args), clean_namespace(args.namespace))
+    return play_on_a_rig(request_of(args), clean_namespace(args.namespace), is_this_robot)
 
 
 def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> None:
     """Run the bridge's driver and the rig's player here, with all their safety rules."""
     settings = robot.calibration.settings
-    driver = Driver(buses, settings, fingerprints=robot.calibration.fingerprints)
+    driver = Driver(buses, settings, fingerprints=robot.calibration.required_fingerprints)
     shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
+    shared["joint_speed"] = robot.config.controller_settings().joint_speed
     player = JointPlayer(JointPlayerSettings(**shared), settings.joint_names)
     bus = driver.harness.chains[0].bus  # whose clock paces the cycles
     enabling = driver.enable()
@@ -83,11 +97,6 @@ def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> 
         if driver.state is not DriverState.ENABLED:
             raise UserError(f"{driver.problem} The motion has stopped.")
         driver.command(player.step(bus.clock()))
-        if stalled := [name for name, limiter in driver.limiters.items() if limiter.stalled]:
-            raise UserError(
-                f"{stalled[0]} stalled, so the motion has stopped. Clear the obstacle, or run: "
-                "polestep servo free"
-            )
         bus.pause(due - bus.clock())
     if problem := player.ended[-1].problem:
         raise UserError(f"The motion has stopped, since {problem}.")

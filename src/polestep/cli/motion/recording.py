@@ -5,8 +5,9 @@ import contextlib
 import math
 import select
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.errors import UserError, listing
 from polestep.kondo.bus import Bus
 from polestep.kondo.frames import BadReply
-from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach
 from polestep.kondo.servo import Servo
 from polestep.player.library import path_to_save
@@ -50,26 +50,28 @@ def record(args: argparse.Namespace) -> int:
     duration = _read_seconds("--duration", args.duration) if args.duration else math.inf
     with robot.opened(read_names("--joints", ",".join(args.joints))) as opened:
         servos = _usable(robot, require_answers(opened))
+        if not robot.settings.allow_uncalibrated:
+            robot.refuse_other_servos(opened)
         if path.exists():
             confirm(args, f"{path} exists, and will be kept as {path.name}.previous. Go on?")
         confirm(args, f"{listing(s.name for s in servos)} will go limp. Is the robot supported?")
-        poses: list[Pose] = []
+        _pose_of(servos)
+        is_continuous, poses = bool(args.continuous or args.duration), list[Pose]()
+        if is_continuous:
+            source = _samples(servos, opened[0].bus, duration)
+        else:
+            source = _keyframes(servos, interval)
         try:
-            _pose_of(servos)
-            is_continuous = args.continuous or args.duration
-            source = _samples(servos, opened[0].bus, duration) if is_continuous else None
             with contextlib.suppress(KeyboardInterrupt):
-                for pose in source or _keyframes(servos, interval):
+                for pose in source:
                     poses.append(pose)  # one at a time, so that a fault loses none
         finally:
-            if poses:
-                motion = _within_limits(_motion(args.name, servos, poses), robot.calibration.joints)
-                write_motion(
-                    path, thinned(motion, most_keyframes(len(servos))) if source else motion
-                )
-                print(f"\nSaved {motion.duration:.1f} s in {path}")
-    if not poses:
-        raise UserError("No keyframe was taken, so nothing was saved. The joints are limp.")
+            if has_enough := len(poses) >= (2 if is_continuous else 1):
+                _save(path, _motion(args.name, servos, poses), robot, is_continuous)
+    if not has_enough:
+        raise UserError(
+            "Nothing was recorded, so nothing was saved. With no terminal, give --duration."
+        )
     print(f"The joints are still limp. Next: polestep motion check {args.name}")
     return 0
 
@@ -141,13 +143,17 @@ def _motion(name: str, servos: Sequence[Servo], poses: Sequence[Pose]) -> Motion
     return Motion(name, tuple(servo.name for servo in servos), np.array(times), np.array(angles))
 
 
-def _within_limits(motion: Motion, joints: Mapping[str, Joint]) -> Motion:
-    """A hand can take a limp joint past its limits."""
-    low, high = np.transpose([reach(joints[name]) for name in motion.joints])
-    angles = np.clip(motion.angles, low, high)
-    for name, cut in zip(motion.joints, np.abs(angles - motion.angles).max(axis=0), strict=True):
+def _save(path: Path, recorded: Motion, robot: RobotSetup, is_continuous: bool) -> None:
+    """A hand can take a limp joint past its limits. The file comes first, as a print can fail."""
+    low, high = np.transpose([reach(robot.calibration.joints[name]) for name in recorded.joints])
+    motion = replace(recorded, angles=np.clip(recorded.angles, low, high))
+    cuts = np.abs(motion.angles - recorded.angles).max(axis=0)
+    if is_continuous:
+        motion = thinned(motion, most_keyframes(len(motion.joints)))
+    write_motion(path, motion)
+    print(f"\nSaved {len(motion.times)} keyframes, of {motion.duration:.1f} s, in {path}")
+    for name, cut in zip(motion.joints, cuts, strict=True):
         if cut > ROUNDING:
             print(
-                f"\n{name} went {math.degrees(cut):.1f}° past its limit, and is saved at the limit."
+                f"{name} went {math.degrees(cut):.1f}° past its limit, and is saved at the limit."
             )
-    return replace(motion, angles=angles)

@@ -15,6 +15,7 @@ from polestep.errors import UserError, listing
 from polestep.kondo.eeprom import Flag
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel, reach
+from polestep.kondo.servo import not_the_calibrated_ones
 from polestep.kondo.workbench import Found
 
 _CONFIGURE = "Run: polestep servo configure"
@@ -71,6 +72,10 @@ def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding
                 f"{_CONFIGURE} {word} --reset-limits",
                 optional=reach(joint, image.travel) == reach(joint),
             )
+    is_another = setup.robot.calibration.is_for_another_servo
+    if others := [_label(setup, name) for name, image in images.items() if is_another(name, image)]:
+        verdict, _, fix = not_the_calibrated_ones(others).partition(". ")
+        yield Finding(f"{verdict}.", fix)
     if unset := [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]:
         yield Finding(
             f"ID {listing(unset)} can start in PWM mode, at any power-on or after a voltage dip.",

@@ -18,7 +18,7 @@ from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
 from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
-from polestep.kondo.servo import Servo
+from polestep.kondo.servo import Servo, not_the_calibrated_ones
 from polestep.kondo.settings import EMULATOR
 from polestep.kondo.workbench import Workbench
 
@@ -91,6 +91,13 @@ class RobotSetup:
         if not groups:
             raise UserError(f"No joint is on {self.buses[0].port}. Give the servo's ID.")
         return groups
+
+    def refuse_other_servos(self, opened: Sequence[OpenBus]) -> None:
+        """Raise UserError if the calibration is that of another robot with the same joints."""
+        is_another = self.calibration.is_for_another_servo
+        pairs = ((servo, each.bus) for each in opened for servo in each.servos)
+        if others := [s for s, bus in pairs if is_another(s.name, bus.eeprom(s.joint.id))]:
+            raise UserError(not_the_calibrated_ones(others))
 
     @contextlib.contextmanager
     def opened(self, words: Sequence[str]) -> Iterator[list[OpenBus]]:

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-from collections.abc import Mapping
 from typing import Any
 
 from polestep.biped.standing import why_it_cannot_stand
@@ -50,7 +49,7 @@ def calibrate(args: argparse.Namespace) -> int:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
         require_answers(opened)
         if not args.replace:
-            _refuse_another_robot(robot.calibration, buses)
+            robot.refuse_other_servos(opened)
         confirm(args, "Each joint will go limp in turn. Is the robot lying down or supported?")
         saved_any = False
         for servo, bus in buses.items():
@@ -73,18 +72,6 @@ def calibrate(args: argparse.Namespace) -> int:
         done = all_joints(len(calibration.joints), "is calibrated", "are calibrated")
         print(f"\n{done}, in {calibration.path}")
     return 0
-
-
-def _refuse_another_robot(calibration: Calibration, buses: Mapping[Servo, Bus]) -> None:
-    """Two robots whose joints have the same names would share the usual file."""
-    images = {servo: bus.eeprom(servo.joint.id) for servo, bus in buses.items()}
-    others = [s for s, i in images.items() if i and calibration.is_for_another_servo(s.name, i)]
-    if others:
-        raise UserError(
-            f"{calibration.path} was made with other servos than {listing(others)}. If this is a "
-            "second robot, set its parameter `calibration` to a file of its own. If you have "
-            "replaced a servo, add --replace."
-        )
 
 
 def _measure_as_in_the_file(robot: RobotSetup, bus: Bus, name: str) -> tuple[int, int] | None:

@@ -52,6 +52,8 @@ def jog(args: argparse.Namespace) -> int:
             print(f"{servo} is not calibrated, so its direction and limits are unknown.")
             servo.joint = Joint(id=servo.joint.id)
         require_answers(opened)
+        if not setup.settings.allow_uncalibrated:
+            setup.refuse_other_servos(opened)
         servo.inspect()
         if servo.version == "3.5":
             confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")

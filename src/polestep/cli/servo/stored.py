@@ -68,7 +68,7 @@ def set_id(args: argparse.Namespace) -> int:
     )
     confirm(args, f"Change ID {old['id']} to {new}?")
     saved, _ = setup.workbench.rename(old, new)
-    print(f"It is now ID {new}. Label it {setup.joint_of(new) or new}. Backup: {saved}")
+    print(f"It is now ID {new}. Label it {args.new}. Backup: {saved}")
     return 0
 
 
