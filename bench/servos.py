@@ -68,7 +68,8 @@ def per_cycle(cycle: Callable[[], object], cycles: int) -> tuple[float, float]:
 def ours(port: str, baud: int, cycles: int) -> tuple[float, float]:
     bus = Bus(lambda: SerialLine(port, baud), timeout=0.25)
     driver = Driver({port: bus}, LegBridgeSettings(port=port, baud=baud), emulated=True)
-    driver.cycle()
+    for _ in range(2):  # to open the port, and to enable
+        driver.cycle()
     times = per_cycle(lambda: (driver.command(swing()), driver.cycle()), cycles)
     bus.close()
     if driver.state is not DriverState.ENABLED:
