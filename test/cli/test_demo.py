@@ -65,7 +65,7 @@ def test_a_death_is_named_and_leaves_no_process_behind(ros, victim):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--physics"], "are for the biped"),
+        (["--physics"], "are for a rig with servos"),
         (["--duration", "nan"], "must be above 0 s"),
         (["--namespace", "my robot"], "use letters, digits and _"),
         (["--set", "model.l1=500"], "did you mean 0.5?"),

@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
 def _plan(args: argparse.Namespace) -> Plan:
     rig = find_rig(args.rig)
     if not rig.has_servos and (args.port or args.motion or args.physics):
-        raise UserError("--port, --motion and --physics are for the biped.")
+        raise UserError("--port, --motion and --physics are for a rig with servos, such as biped.")
     if not args.duration > 0:
         raise UserError(f"--duration is {args.duration:g}, but must be above 0 s.")
     direct = [f"{key}={value}" for key in ("port", "motion", "lan") if (value := vars(args)[key])]
