@@ -14,6 +14,7 @@
       hip_width: 0.065        # m
       mass: 0.2               # kg, everything above the hip servos
       mass_height: 0.04       # m above the hips
+      mass_offset: [0.0, 0.0] # m, forward and to the left
       sole_length: 0.09       # m
       sole_width: 0.05        # m
       sole_mass: 0.01         # kg
@@ -23,6 +24,9 @@
       stall_torque: 0.59      # N m
       no_load_speed: 7.5      # rad/s
       rotor_inertia: 0.0008   # kg m^2
+      backlash: 0.01745       # rad: 1 degree. With these three at 0, the servos are ideal.
+      dead_band: 0.00349      # rad: 0.2 degrees, either way
+      friction: 0.02          # N m
     joints:                   # rad; assumed: check where your frame's brackets meet
       l_hip_roll: {limits: [-0.7, 0.7]}
       l_hip_pitch: {limits: [-1.7, 1.2]}

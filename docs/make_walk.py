@@ -9,7 +9,7 @@ import mujoco
 from PIL import Image
 
 from polestep.biped.joints import JOINTS
-from polestep.biped.odometry import yaw_pitch_roll
+from polestep.biped.rotations import to_angles
 from polestep.biped.offline import OfflineBiped
 from polestep.biped.robot import BASE_JOINTS
 from polestep.config.loader import load_config
@@ -55,7 +55,7 @@ def main() -> None:
     start, physics = walk.physics.position[0], walk.physics
     with mujoco.Renderer(model, HEIGHT * OVERSAMPLING, WIDTH * OVERSAMPLING) as renderer:
         for frame in range(FRAMES):
-            base = (*physics.position, *yaw_pitch_roll(physics.rotation))
+            base = (*physics.position, *reversed(to_angles(physics.rotation)))
             angles = (shaft.angle() for shaft in physics.shafts.values())
             for name, value in zip((*BASE_JOINTS, *JOINTS), (*base, *angles), strict=True):
                 data.joint(name).qpos = value

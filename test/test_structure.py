@@ -40,7 +40,7 @@ LAYERS = [
 ]
 RANK = {part: index for index, layer in enumerate(LAYERS) for part in layer}
 # The files of a rig's folder that join it to the rest. The others are its model and controllers.
-JOINING = {"rig.py", "panel.py", "messages.py", "offline.py", "identifying.py"}
+JOINING = {"rig.py", "panel.py", "messages.py", "offline.py", "trials.py", "identifying.py"}
 FILES = {
     path: path.relative_to(SOURCE).parts[0].removesuffix(".py") for path in SOURCE.rglob("*.py")
 }

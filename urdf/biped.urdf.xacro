@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Two legs of five KRS-3301 servos. -->
+<!-- Two legs of five KRS-3301 servos, or six with hip yaw. -->
 <robot name="biped" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="shapes.xacro"/>
   <!-- Lets MuJoCo load the massless links of the virtual joints, and keep the soles' frames. -->
@@ -17,6 +17,7 @@
   <xacro:arg name="body.hip_width" default="${shipped['body']['hip_width']}"/>
   <xacro:arg name="body.mass" default="${shipped['body']['mass']}"/>
   <xacro:arg name="body.mass_height" default="${shipped['body']['mass_height']}"/>
+  <xacro:arg name="body.mass_offset" default="${shipped['body']['mass_offset']}"/>
   <xacro:arg name="body.sole_length" default="${shipped['body']['sole_length']}"/>
   <xacro:arg name="body.sole_width" default="${shipped['body']['sole_width']}"/>
   <xacro:arg name="body.sole_mass" default="${shipped['body']['sole_mass']}"/>
@@ -33,6 +34,10 @@
   <xacro:arg name="joints.r_knee.limits" default="${shipped['joints']['r_knee']['limits']}"/>
   <xacro:arg name="joints.r_ankle_pitch.limits" default="${shipped['joints']['r_ankle_pitch']['limits']}"/>
   <xacro:arg name="joints.r_ankle_roll.limits" default="${shipped['joints']['r_ankle_roll']['limits']}"/>
+  <!-- The hips get their yaw joints if joint_names has l_hip_yaw. -->
+  <xacro:arg name="joint_names" default="[]"/>
+  <xacro:arg name="joints.l_hip_yaw.limits" default="[-0.6, 0.6]"/>
+  <xacro:arg name="joints.r_hip_yaw.limits" default="[-0.6, 0.6]"/>
   <!-- If true, the body is fixed where straight legs put the soles on the floor. -->
   <xacro:arg name="fixed_base" default="false"/>
 
@@ -40,6 +45,10 @@
   <xacro:property name="mass_height" value="$(arg body.mass_height)"/>
   <xacro:property name="sole_length" value="$(arg body.sole_length)"/>
   <xacro:property name="sole_width" value="$(arg body.sole_width)"/>
+  <xacro:property name="offset_text" value="$(arg body.mass_offset)"/>
+  <xacro:property name="mass_offset" value="${offset_text.strip('[]').replace(',', ' ')}"/>
+  <xacro:property name="names_text" value="$(arg joint_names)"/>
+  <xacro:property name="has_hip_yaw" value="${'l_hip_yaw' in [name.strip(' []\'') for name in names_text.split(',')]}"/>
   <xacro:property name="sole" value="$(arg model.sole)"/>
 
   <!-- Assumed sizes of a servo's case, and of the sheet metal of its brackets. -->
@@ -49,33 +58,37 @@
   <xacro:property name="strip" value="0.018"/>
 
   <!-- A box that is seen, has mass and can touch the floor. -->
-  <xacro:macro name="solid" params="name mass x y z colour up:=0 mass_up:=0">
+  <xacro:macro name="solid" params="name mass x y z colour up:=0 centre:='0 0 0'">
     <xacro:box size="${x} ${y} ${z}" xyz="0 0 ${up}" colour="${colour}"/>
     <collision name="${name}">
       <origin xyz="0 0 ${up}"/>
       <geometry><box size="${x} ${y} ${z}"/></geometry>
     </collision>
     <inertial>
-      <origin xyz="0 0 ${mass_up}"/>
+      <origin xyz="${centre}"/>
       <mass value="${mass}"/>
       <inertia ixx="${mass * (y*y + z*z) / 12}" iyy="${mass * (x*x + z*z) / 12}"
                izz="${mass * (x*x + y*y) / 12}" ixy="0" ixz="0" iyz="0"/>
     </inertial>
   </xacro:macro>
 
-  <!-- A joint, and the link below it: the servo on the axis, and a bracket down to the next one. -->
-  <xacro:macro name="servo" params="name parent at roll length">
-    <xacro:property name="web" value="${max(length - case_height / 2, case_height / 2) + sheet / 2}"/>
-    <xacro:property name="span" value="${case + sheet}"/>
+  <xacro:macro name="hinge" params="name parent at axis">
     <xacro:property name="limits" value="$(arg joints.${name}.limits)"/>
     <joint name="${name}" type="revolute">
       <parent link="${parent}"/>
       <child link="${name}_link"/>
       <origin xyz="${at}"/>
-      <axis xyz="${roll} ${1 - roll} 0"/>
+      <axis xyz="${axis}"/>
       <limit lower="${limits.strip('[]').split(',')[0].strip()}" effort="$(arg servo.stall_torque)"
              upper="${limits.strip('[]').split(',')[1].strip()}" velocity="$(arg servo.no_load_speed)"/>
     </joint>
+  </xacro:macro>
+
+  <!-- A joint, and the link below it: the servo on the axis, and a bracket down to the next one. -->
+  <xacro:macro name="servo" params="name parent at roll length">
+    <xacro:property name="web" value="${max(length - case_height / 2, case_height / 2) + sheet / 2}"/>
+    <xacro:property name="span" value="${case + sheet}"/>
+    <xacro:hinge name="${name}" parent="${parent}" at="${at}" axis="${roll} ${1 - roll} 0"/>
     <link name="${name}_link">
       <xacro:solid name="${name}_servo" mass="$(arg servo.mass)" colour="graphite"
                    x="${case}" y="${case}" z="${case_height}"/>
@@ -99,8 +112,16 @@
   </xacro:macro>
 
   <xacro:macro name="leg" params="s y">
-    <xacro:servo name="${s}_hip_roll" parent="base_link" roll="1"
-                 at="0 ${y} 0" length="$(arg model.hip_offset)"/>
+    <xacro:if value="${has_hip_yaw}">
+      <!-- Its axis passes through the hip roll's, and its servo sits in the body. -->
+      <xacro:hinge name="${s}_hip_yaw" parent="base_link" at="0 ${y} 0" axis="0 0 1"/>
+      <link name="${s}_hip_yaw_link">
+        <xacro:solid name="${s}_hip_yaw_servo" mass="$(arg servo.mass)" colour="graphite"
+                     x="${case_height}" y="${case + sheet}" z="${case}" up="0.035" centre="0 0 0.035"/>
+      </link>
+    </xacro:if>
+    <xacro:servo name="${s}_hip_roll" parent="${s + '_hip_yaw_link' if has_hip_yaw else 'base_link'}"
+                 roll="1" at="0 ${0 if has_hip_yaw else y} 0" length="$(arg model.hip_offset)"/>
     <xacro:servo name="${s}_hip_pitch" parent="${s}_hip_roll_link" roll="0"
                  at="0 0 -$(arg model.hip_offset)" length="$(arg model.thigh)"/>
     <xacro:servo name="${s}_knee" parent="${s}_hip_pitch_link" roll="0"
@@ -151,7 +172,7 @@
 
   <link name="base_link">
     <xacro:solid name="body" mass="$(arg body.mass)" colour="blue" x="0.05"
-                 y="${hip_width + case}" z="0.04" up="${mass_height}" mass_up="${mass_height}"/>
+                 y="${hip_width + case}" z="0.04" up="${mass_height}" centre="${mass_offset} ${mass_height}"/>
   </link>
   <xacro:part name="pelvis" parent="base_link" xyz="0 0 ${case_height / 2 + 0.003}"><visuals>
     <xacro:box size="0.054 ${hip_width + case + 0.004} ${sheet}" colour="aluminium"/>

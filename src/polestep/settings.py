@@ -143,9 +143,14 @@ class Named(Mapping[str, S]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._members})"
 
+    def new_member(self, name: str) -> Any:
+        """Return what a member of this name starts as."""
+        return self.blank
+
     def updated(self: N, values: Mapping[str, Any]) -> N:
         """Return a copy with the values of these dotted keys. Other keys are passed over."""
-        members = {**self, **{key.partition(".")[0]: self.blank for key in values}, **self}
+        names = (key.partition(".")[0] for key in values)
+        members = {**self, **{name: self.new_member(name) for name in names}, **self}
         return type(self)({name: _group(name, type(m), values, m) for name, m in members.items()})
 
 

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from polestep.biped.joints import JOINTS
-from polestep.biped.odometry import Odometer, yaw_pitch_roll
+from polestep.biped.odometry import Odometer
+from polestep.biped.rotations import to_angles
 from polestep.biped.robot import BASE_JOINTS, Robot
 from polestep.biped.settings import RobotSettings
 from polestep.config.loader import load_config
@@ -69,7 +70,7 @@ def test_the_virtual_joints_put_the_stance_foot_flat_on_the_floor(rig):
     for angles in np.random.default_rng(1).uniform(-0.5, 0.5, (30, 10)):
         odometer = Odometer(settings)
         odometer.update(0.0, angles)
-        data = posed(model, angles, (*odometer.position, *yaw_pitch_roll(odometer.rotation)))
+        data = posed(model, angles, (*odometer.position, *reversed(to_angles(odometer.rotation))))
         stance = min(data.body("l_sole"), data.body("r_sole"), key=lambda b: abs(b.xpos[2]))
         assert stance.xpos[2] == approx(0, abs=1e-12)
         assert stance.xmat == approx(np.eye(3).ravel(), abs=1e-12)

@@ -1,103 +1,157 @@
-"""The walk: footsteps planned a little ahead, and a body that follows them by preview control.
-
-The plan lives on the floor, with its origin where the walk began. It has one row for each period:
-the ZMP's x and y, then x, y and z of the left sole and of the right.
-"""
+"""The walk: footsteps planned a little ahead, and a body that follows them by preview control."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from polestep.biped.footsteps import SOLES, ZMP, FootstepPlan, Step
 from polestep.biped.preview import Preview
-from polestep.biped.robot import Feet, Robot
+from polestep.biped.robot import GRAVITY, Feet, Robot, Sole
+from polestep.biped.rotations import turned
 from polestep.biped.settings import MotionSettings
+from polestep.biped.steering import Steering
 from polestep.numerics.arrays import Array
-
-Velocity = tuple[float, float]  # m/s, forward and to the left
 
 _HORIZON = 0.6  # s of plan that the controller sees, and that a new command cannot change
 _AT_REST = 5e-5  # m
 
 
+class Velocity(NamedTuple):
+    """What the walk is asked for: m/s forward and to the left, and rad/s anticlockwise."""
+
+    forward: float = 0.0
+    left: float = 0.0
+    turn: float = 0.0
+
+
 class Walker:
-    """Turns a velocity into foot targets, one period at a time. It starts and ends standing."""
+    """Turns a velocity into foot targets, one period at a time. It starts and ends standing.
+
+    `swing` is the foot that was off the floor in the last period, if any.
+    """
 
     def __init__(self, settings: MotionSettings) -> None:
         robot = Robot(settings)
-        self._gait, rate = settings.gait, settings.rate
+        self._settings, self._gait, self._dt = settings, settings.gait, 1 / settings.rate
         self._standing = robot.standing(settings.crouch)
-        self._hips, self._hip_height = robot.hips, -self._standing[0][2]
         self._share, self._mass_height = _pendulum(robot, self._standing)
-        self._dt, self._horizon = 1 / rate, round(_HORIZON * rate)
-        self._ticks = max(3, round(self._gait.step_time * rate))
+        self.frequency = math.sqrt(GRAVITY / self._mass_height)  # ω of that pendulum, in 1/s
+        self._horizon = round(_HORIZON * settings.rate)
+        self.ticks = max(3, round(self._gait.step_time * settings.rate))  # of a usual step
+        self._steering = Steering(settings, self.ticks * self._dt)
         self.reset()
 
     def reset(self) -> None:
         """Forget the walk under way."""
         self.walking = False
+        self._yaw = self._turn = self._last_turn = 0.0
+        self.swing: int | None = None
         self._preview = Preview(self._mass_height, self._dt, self._horizon)
-        self._plan = np.tile([0, 0, 0, self._hips[0], 0, 0, self._hips[1], 0.0], (self._horizon, 1))
-        self._swing: int | None = None  # the foot that moves next, while stepping
+        self.plan = FootstepPlan(self._settings, Step(self._horizon))
+        self._begun: Step | None = None
+        self._steering.reset()
 
-    def step(self, velocity: Velocity | None, lift_scale: float = 1.0) -> Feet:
-        """Return the next foot targets. (0, 0) marches, and None comes to a stand.
+    def step(
+        self, velocity: Velocity | None, lift_scale: float = 1.0, heading: float | None = None
+    ) -> Feet:
+        """Return the next foot targets. A velocity of zero marches, and None comes to a stand.
 
-        `lift_scale` sets the height of the steps that are yet to be planned.
+        `lift_scale` sets the height of the steps that are yet to be planned. `heading` is the IMU's.
         """
-        if velocity is not None:
-            self.walking = True
+        self.walking |= velocity is not None
         if not self.walking:
             return self._standing
-        if len(self._plan) <= self._horizon:
-            self._plan = np.vstack([self._plan, self._plan_more(velocity, lift_scale)])
-        self._plan = self._plan[1:]
-        # The rest of the mass stays between the feet, so the base has to go further than the ZMP.
-        ahead = self._plan[: self._horizon]
-        between = (ahead[:, 2:4] + ahead[:, 5:7]) / 2
-        x, y = self._preview.step(between + (ahead[:, :2] - between) / self._share).tolist()
-        _, _, lx, ly, lz, rx, ry, rz = self._plan[0].tolist()
-        if velocity is None and self._settled():
+        plan, step = self.plan, self.plan.steps[0]
+        if step is not self._begun:
+            self._begin(step)
+        while len(plan.rows) < self._horizon or len(plan.steps) < 2:
+            plan.add(self._next_step(velocity, lift_scale))
+        x, y = self._preview.step(self._reference()[: self._horizon]).tolist()
+        plan.advance()
+        phase = plan.phase or 1.0
+        self.swing = step.swing if phase > self._gait.double_support else None
+        self._steering.follow(self._turn / step.ticks, heading)
+        feet = self._steering.sheared(self._soles_seen_from(x, y), phase)
+        if velocity is None and self._has_settled():
             self.reset()
-        z = self._hip_height
-        return (lx - x, ly - y, lz - z), (rx - x, ry - y, rz - z)
+        return feet
 
-    def _settled(self) -> bool:
-        if self._swing is not None or np.ptp(self._plan, axis=0).any():
+    def capture_offset(self) -> float:
+        """Return how far the body's capture point, c + ċ / ω, is ahead of what the plan needs.
+
+        The plan needs the mean of the ZMP to come, weighted by exp(−ω t).
+        """
+        if not self.walking:
+            return 0.0
+        reference, decay = self._reference(), math.exp(-self.frequency * self._dt)
+        weights = (1 - decay) * decay ** np.arange(len(reference))
+        weights[-1] += 1 - weights.sum()
+        position, speed, _ = self._preview.state
+        x, y = (position + speed / self.frequency - weights @ reference).tolist()
+        return self._share * turned(x, y, -self._yaw)[0]
+
+    def moves_to_come(self) -> Iterator[tuple[float, float, float]]:
+        """Yield how far each planned step will still take the body: forward, left and round."""
+        yield 0.0, 0.0, self._steering.lag if self.walking else 0.0
+        for index, step in enumerate(self.plan.steps):
+            share = 1.0 if index else 1 - self.plan.phase
+            yield share * step.forward, share * step.left / 2, share * (step.turn + step.slide)
+
+    def _begin(self, step: Step) -> None:
+        """The body turns as the mean of both feet, and so half a step later than one with hip yaw."""
+        self._begun, self._turn = step, step.slide + (step.turn + self._last_turn) / 2
+        self._last_turn = step.turn
+        if not self._settings.has_hip_yaw:
+            self._steering.begin_slide(step)
+        elif step.is_steered and (extra := self._steering.extra_turn()):
+            step.turn += extra
+            self.plan.drop_the_stop()
+            self.plan.lay_out()
+
+    def _reference(self) -> Array:
+        """The rest of the mass stays between the feet, so the base must go further than the ZMP."""
+        rows = self.plan.rows
+        between = (rows[:, SOLES[0]] + rows[:, SOLES[1]])[:, :2] / 2
+        return np.asarray(between + (rows[:, ZMP] - between) / self._share)
+
+    def _soles_seen_from(self, x: float, y: float) -> Feet:
+        """Return the soles for a base above this point of the floor."""
+        soles, floor = [self.plan.row[part].tolist() for part in SOLES], self._standing[0].z
+        self._yaw = (soles[0][3] + soles[1][3]) / 2
+        left, right = (
+            Sole(*turned(sole_x - x, sole_y - y, -self._yaw), floor + z, yaw=yaw - self._yaw)
+            for sole_x, sole_y, z, yaw in soles
+        )
+        return left, right
+
+    def _has_settled(self) -> bool:
+        if any(step.swing is not None for step in self.plan.steps):
             return False
-        return bool(np.abs(self._preview.state[0] - self._plan[0, :2]).max() < _AT_REST)
+        gaps = self._preview.state[0] - self.plan.rows[:, ZMP]
+        return bool(np.abs(gaps).max() < _AT_REST)
 
-    def _plan_more(self, velocity: Velocity | None, lift_scale: float) -> Array:
-        """Return the rows that follow the plan: a step, the last shift of weight, or standing."""
-        last = self._plan[-1]
-        centres = last[2:].reshape(2, 3)[:, :2] - [(0, hip) for hip in self._hips]
-        if velocity is None and np.allclose(centres[0], centres[1], rtol=0, atol=1e-9):
-            rows = self._shift_weight(centres[0]) if self._swing is not None else last[None]
-            self._swing = None
-            return rows
-        forward, left = velocity or (0.0, 0.0)
-        swing = int(left < 0) if self._swing is None else self._swing
-        self._swing = stance = 1 - swing
+    def _next_step(self, velocity: Velocity | None, lift_scale: float) -> Step:
+        """Return what follows the plan: a step, the last shift of weight, or a period of rest."""
+        last = self.plan.steps[-1]
+        if velocity is None and last.closes:
+            return Step(1 if last.swing is None else self.ticks)
+        forward, left, turn = (speed * self.ticks * self._dt for speed in velocity or Velocity())
+        swing = int((left or turn) < 0) if last.swing is None else 1 - last.swing
         # Sideways, the leading foot covers two steps' distance, and the other one closes up.
-        aside = 2 * left if left * self._hips[swing] > 0 else 0.0
-        landing = centres[stance] + np.array([forward, aside]) * self._ticks * self._dt
-        rows = self._shift_weight(centres[stance] + (0, self._gait.sway * self._hips[stance]))
-        share = self._gait.double_support
-        phase = np.clip((self._phase() - share) / (1 - share), 0, 1)
-        column = 2 + 3 * swing
-        travel = (1 - np.cos(math.pi * phase)) / 2
-        rows[:, column : column + 2] += np.outer(travel, landing - centres[swing])
-        rows[:, column + 2] = lift_scale * self._gait.lift * 4 * travel * (1 - travel)
-        return rows
-
-    def _shift_weight(self, zmp: Array) -> Array:
-        """Return one step's rows, with both feet still and the ZMP moving during double support."""
-        rows = np.tile(self._plan[-1], (self._ticks, 1))
-        progress = np.minimum(self._phase() / self._gait.double_support, 1)
-        rows[:, :2] += np.outer(progress, zmp - rows[0, :2])
-        return rows
-
-    def _phase(self) -> Array:
-        return np.arange(1.0, self._ticks + 1) / self._ticks
+        leads = left < 0 if swing else left > 0
+        return Step(
+            self.ticks,
+            swing,
+            forward,
+            left=2 * left if leads else 0.0,
+            turn=turn if self._settings.has_hip_yaw else 0.0,
+            slide=0.0 if self._settings.has_hip_yaw else turn,
+            lift=lift_scale * self._gait.lift,
+            is_steered=velocity is not None,
+            sway=self._gait.sway,
+        )
 
 
 def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:
@@ -105,7 +159,7 @@ def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:
 
     The legs outweigh the body, and each of their masses moves with the base as far as it is high.
     """
-    floor = standing[0][2]
+    floor = standing[0].z
     heights = robot.mass_points(robot.ik(standing))[:, 2] - floor
     moving = robot.masses * np.minimum(heights / -floor, 1)
     return float(moving.sum() / robot.masses.sum()), float(moving @ heights / moving.sum())

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import acos, asin, atan2, cos, hypot, isfinite, sin
 
+from polestep.biped.rotations import Point
 from polestep.errors import UserError
 from polestep.settings import Settings, setting
 
-Point = tuple[float, float, float]
 LegAngles = tuple[float, float, float, float, float]
 
 _ROUNDING = 1e-9  # in the knee's cosine; a straight leg is a valid target
@@ -42,6 +42,23 @@ class Leg(Settings):
         down = -z - self.sole
         height = hypot(y, down) - self.hip_offset - self.ankle_offset
         return self._bend(x, height if down > 0 else 0.0, atan2(y, down), sole_in_hip)
+
+    def ik_tilted(self, sole_in_hip: Sequence[float], normal: Sequence[float]) -> LegAngles:
+        """Like `ik`, for a sole whose upward normal is this unit vector.
+
+        The ankle roll axis, which is `sole` along the normal, fixes the hip roll. Seen from the
+        rolled leg, the normal is (sin φ cos a, −sin a, cos φ cos a), for the foot's pitch φ and the
+        ankle roll a.
+        """
+        nx, ny, nz = normal
+        x, y, z = (p + self.sole * n for p, n in zip(sole_in_hip, normal, strict=True))
+        roll = atan2(y, -z)
+        aside, up = cos(roll) * ny + sin(roll) * nz, cos(roll) * nz - sin(roll) * ny
+        pitch, ankle_roll = atan2(nx, up), -atan2(aside, hypot(nx, up))
+        ahead = x + self.ankle_offset * sin(pitch)
+        height = hypot(y, z) - self.hip_offset - self.ankle_offset * cos(pitch)
+        _, hip, knee, level, _ = self._bend(ahead, height if z < 0 else 0.0, roll, sole_in_hip)
+        return roll, hip, knee, level + pitch, ankle_roll
 
     def ik_approximate(self, sole_in_hip: Sequence[float]) -> LegAngles:
         """Like `ik`, by the formula of hobby firmware, which rolls the leg as if it were straight.

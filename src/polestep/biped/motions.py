@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polestep.biped.robot import Feet, Robot
+from polestep.biped.robot import Feet, Robot, Sole
 from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Array
 
@@ -90,7 +90,7 @@ class Bench:
         ).tolist()
 
         wave, dip = math.sin(self._phase), (1 - math.cos(self._phase)) / 2
-        (_, left, z), (_, right, _) = self._standing
-        y, z = shift + sway * wave, z + squat * dip
-        # A teardrop, so that the foot meets the floor at rest.
-        return (0.0, left - y, z), (reach * 2 * _TEARDROP * wave * dip, right - y, z + lift * dip)
+        left, right = self._standing
+        y, z = shift + sway * wave, left.z + squat * dip
+        swung = reach * 2 * _TEARDROP * wave * dip  # a teardrop, so that it meets the floor at rest
+        return Sole(0.0, left.y - y, z), Sole(swung, right.y - y, z + lift * dip)

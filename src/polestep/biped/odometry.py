@@ -1,6 +1,7 @@
-"""Estimate the base from the joints alone: the lower foot is flat on the floor and does not slip.
+"""Estimate the pose of the base: the lower foot stays where it was put, on a level floor.
 
-The legs have no yaw joint, so the feet always point along x. Turning by slip is not seen.
+The IMU gives the base's rotation. Without one, that foot is taken to lie flat and not to turn, so
+that neither a fall nor a turn by sliding is seen.
 """
 
 import math
@@ -9,9 +10,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polestep.biped.joints import LegPose, split_legs
-from polestep.biped.robot import Robot
-from polestep.biped.settings import RobotSettings
+from polestep.biped.imu import ImuReading
+from polestep.biped.imu_monitor import ImuMonitor
+from polestep.biped.robot import Robot, Sole
+from polestep.biped.rotations import from_angles, small_turn, to_angles
+from polestep.biped.settings import OdometrySettings
 from polestep.numerics.arrays import Array
 
 FOOTSTEPS_KEPT = 40
@@ -19,44 +22,62 @@ FOOTSTEPS_KEPT = 40
 _HANDOVER = 3e-4  # m that the other foot must be lower, to take over
 _ON_FLOOR = 0.002  # m
 _NEW_FOOTSTEP = 0.005  # m from the last two
+_STILL_WITHIN = 0.01  # rad
+_ROCKING = math.radians(5)  # less tilt of a sole is the play in the joints
 
 
 class Odometer:
     """The pose of `base_link` over a floor whose origin is below its first position."""
 
-    def __init__(self, settings: RobotSettings) -> None:
-        self._robot = Robot(settings)
+    def __init__(self, settings: OdometrySettings) -> None:
+        self._robot, self.imu = Robot(settings), ImuMonitor(settings)
         self._stance = 0
         self._time: float | None = None
         self._angles: Sequence[float] = ()
-        self._soles = np.zeros((2, 3))
+        self._rest_pose, self._is_still = np.zeros(len(self._robot.joints)), False
+        self._soles = [Sole(0.0, 0.0, 0.0)] * 2  # z is the height above the stance foot's plane
+        self._imu_offset: float | None = None  # our heading, less the IMU's
         self.position, self.rotation = np.zeros(3), np.eye(3)
         self.twist = np.zeros(6)  # linear and angular velocity, in `base_link`
         self.footsteps: deque[tuple[float, float]] = deque(maxlen=FOOTSTEPS_KEPT)
 
-    def update(self, time: float, angles: Sequence[float]) -> None:
-        """Take the angles that were measured at a time."""
-        feet = np.array(self._robot.fk(angles))
-        tilts = [_base_in_foot(leg) for leg in split_legs(angles)]
+    def sense(self, now: float, reading: ImuReading) -> None:
+        """Take a reading of the IMU."""
+        self.imu.take(now, reading, self._is_still)
+
+    def update(self, time: float, angles: Sequence[float], now: float | None = None) -> None:
+        """Take the angles that were measured at a time. `now` is on the clock of `sense`."""
+        feet = np.array(self._robot.fk(angles))[:, :3]
+        in_base = self._robot.sole_rotations(angles)
         if self._time is None:
-            self._soles = feet @ tilts[0].T
+            self._soles = self._placed(np.zeros(3), in_base[0].T, feet, in_base)
         # Up is the mean of both soles' normals, so that the choice of foot does not depend on it.
-        up = (tilts[0][2] + tilts[1][2]) / 2
+        up = (in_base[0][:, 2] + in_base[1][:, 2]) / 2
         if up @ (feet[self._stance] - feet[1 - self._stance]) > _HANDOVER:
             self._stance = 1 - self._stance
-        x, y, _ = self._soles[self._stance].tolist()
-        if all(math.dist((x, y), step) > _NEW_FOOTSTEP for step in list(self.footsteps)[-2:]):
-            self.footsteps.append((x, y))
+        planted = self._soles[self._stance]
+        place = (planted.x, planted.y)
+        if all(math.dist(place, step) > _NEW_FOOTSTEP for step in list(self.footsteps)[-2:]):
+            self.footsteps.append(place)
 
-        rotation = tilts[self._stance]
-        position = (x, y, 0) - rotation @ feet[self._stance]
+        if self.imu.is_usable(time if now is None else now):
+            rotation = self._by_the_imu()
+        else:
+            rotation, self._imu_offset = (
+                from_angles(yaw=planted.yaw) @ in_base[self._stance].T,
+                None,
+            )
+        height = self._height_on_its_edge(rotation @ in_base[self._stance])
+        position = (*place, height) - rotation @ feet[self._stance]
         if self._time is not None and time > self._time:
-            turn = self.rotation.T @ rotation
-            spin = (turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2
             shift = rotation.T @ (position - self.position)
-            self.twist = np.concatenate([shift, spin]) / (time - self._time)
+            self.twist = np.concatenate([shift, small_turn(self.rotation, rotation)])
+            self.twist /= time - self._time
         self.position, self.rotation, self._time, self._angles = position, rotation, time, angles
-        self._soles = position + feet @ rotation.T
+        self._soles = self._placed(position, rotation, feet, in_base)
+        self._is_still = bool(np.abs(self._rest_pose - angles).max() < _STILL_WITHIN)
+        if not self._is_still:
+            self._rest_pose = np.array(angles)
 
     def centre_of_mass(self) -> Array:
         """Return the whole robot's."""
@@ -64,23 +85,27 @@ class Odometer:
 
     def support_polygon(self) -> list[tuple[float, float]]:
         """Return the outline around the soles that are on the floor."""
-        return self._robot.support_polygon(self._soles[self._soles[:, 2] < _ON_FLOOR].tolist())
+        return self._robot.support_polygon([sole for sole in self._soles if sole.z < _ON_FLOOR])
 
+    def _by_the_imu(self) -> Array:
+        attitude = self.imu.attitude
+        if self._imu_offset is None:
+            self._imu_offset = to_angles(self.rotation)[2] - attitude.heading
+        return np.asarray(from_angles(yaw=self._imu_offset) @ attitude.rotation)
 
-def yaw_pitch_roll(rotation: Array) -> tuple[float, float, float]:
-    """Return the angles about z, then the new y, then the new x, that make up a rotation."""
-    (xx, _, _), (yx, _, _), (zx, zy, zz) = rotation.tolist()
-    return math.atan2(yx, xx), math.atan2(-zx, math.hypot(zy, zz)), math.atan2(zy, zz)
+    def _height_on_its_edge(self, sole_rotation: Array) -> float:
+        """Return how high the centre of a tilted sole is, when its lowest corner is on the floor."""
+        body = self._robot.body
+        along, across = np.maximum(np.abs(sole_rotation[2, :2]) - math.sin(_ROCKING), 0).tolist()
+        return float(along * body.sole_length + across * body.sole_width) / 2
 
-
-def _base_in_foot(leg: LegPose) -> Array:
-    """Return the base's rotation, as seen from a foot that is flat on the floor."""
-
-    def roll(angle: float) -> Array:
-        s, c = math.sin(angle), math.cos(angle)
-        return np.array([[1, 0, 0], [0, c, -s], [0, s, c]])
-
-    pitch = leg.hip_pitch + leg.knee + leg.ankle_pitch
-    s, c = math.sin(pitch), math.cos(pitch)
-    foot_in_base = roll(leg.hip_roll) @ [[c, 0, s], [0, 1, 0], [-s, 0, c]] @ roll(leg.ankle_roll)
-    return np.transpose(foot_in_base)
+    def _placed(
+        self, position: Array, rotation: Array, feet: Array, in_base: list[Array]
+    ) -> list[Sole]:
+        """Return the soles on the floor, for a pose of the base."""
+        heights = (feet - feet[self._stance]) @ in_base[self._stance][:, 2]
+        places = position + feet @ rotation.T
+        return [
+            Sole(x, y, height, yaw=to_angles(rotation @ turn)[2])
+            for (x, y, _), height, turn in zip(places.tolist(), heights, in_base, strict=True)
+        ]

@@ -5,16 +5,22 @@ on an emulated wire, into MuJoCo. As over topics, the bridge gets each command o
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from polestep.biped.gait import Velocity
-from polestep.biped.joints import JOINTS
+from polestep.biped.joints import HIP_YAWS, JOINTS
+from polestep.biped.navigation import FloorPose
 from polestep.biped.odometry import Odometer
 from polestep.biped.physics import Physics
 from polestep.biped.robot import Robot
-from polestep.biped.settings import LegBridgeSettings, MotionSettings, PhysicsSettings
+from polestep.biped.rotations import to_angles
+from polestep.biped.settings import (
+    LegBridgeSettings,
+    MotionSettings,
+    OdometrySettings,
+    PhysicsSettings,
+)
 from polestep.biped.sources import MotionSources
 from polestep.config.loader import Config, load_config
 from polestep.config.urdf import build_urdf
@@ -25,12 +31,20 @@ from polestep.kondo.emulator.servo import servos_for
 from polestep.kondo.emulator.shaft import Motor
 from polestep.kondo.emulator.virtual import VirtualLine
 from polestep.kondo.states import DriverState
+from polestep.numerics.arrays import wrap
 from polestep.player.motion import Motion
 from polestep.settings import build
 
+IDEAL_SERVOS = ("servo.backlash=0", "servo.dead_band=0", "servo.friction=0")
+WITH_HIP_YAW = f"joint_names=[{', '.join(JOINTS + HIP_YAWS)}]"
+
+_WEAKENED = 0.85  # of the gain, torque and speed, which a realistic servo has
+
 
 class OfflineBiped:
-    """Starts standing. `worst_tilt` is in degrees, and `fell` stays true after a fall.
+    """Starts standing, with its IMU checked and its floor tilted.
+
+    `worst_tilt` is in degrees, `fell` stays true after a fall, and `heading` never wraps.
 
     `overrides` are as for `--set`, so `biped_sim.KEY` changes the robot and not its gait.
     They go on top of `config`. `zero_errors` are the calibration's errors in rad, by joint.
@@ -47,7 +61,7 @@ class OfflineBiped:
         self.sources = MotionSources(self.settings)
         self.supervisor = self.sources.supervisor
         self.robot = Robot(self.settings)
-        self.odometer = Odometer(self.settings)
+        self.odometer = Odometer(config.settings("biped_odometry", OdometrySettings))
 
         simulated = config.settings("biped_sim", PhysicsSettings)
         self.physics = Physics(build_urdf(config), simulated, zero_errors)
@@ -62,9 +76,16 @@ class OfflineBiped:
         buses = {port: Bus(line.connect, clock=line.clock) for port, line in self._lines.items()}
         self.driver = Driver(buses, bridge, emulated=True)
 
-        self.worst_tilt, self.fell = 0.0, False
+        self.worst_tilt, self.fell, self.heading = 0.0, False, 0.0
         self._command: dict[str, float] = {}
+        self.physics.floor_slope = (0.0, 0.0)
         self.run(1.0)
+        while self.supervisor.sensing.nod and not self.fell:
+            self.tick()
+        self.physics.floor_slope = simulated.floor_slope
+        while not (self.physics.has_its_slope or self.fell):
+            self.tick()
+        self.run(0.2).worst_tilt = 0.0
 
     def play(self, motion: str, **changes: float) -> None:
         """Start a motion. `changes` are other live parameters of `biped_motion`."""
@@ -79,7 +100,14 @@ class OfflineBiped:
             self.tick()
         return self.run(1.0)
 
-    def run(self, seconds: float, velocity: Velocity | None = None) -> "OfflineBiped":
+    def walk_to(self, goal: FloorPose) -> "OfflineBiped":
+        """Walk until a goal in `odom` is reached or given up, or the robot has fallen."""
+        self.supervisor.walk_to(self.now, goal)
+        while self.supervisor.navigator.goal and not self.fell:
+            self.tick()
+        return self
+
+    def run(self, seconds: float, velocity: Sequence[float] | None = None) -> "OfflineBiped":
         """Let time pass, with `velocity` on cmd_vel throughout. A fall ends it early."""
         for _ in range(round(seconds * self.settings.rate)):
             if self.fell:
@@ -87,7 +115,7 @@ class OfflineBiped:
             self.tick(velocity)
         return self
 
-    def tick(self, velocity: Velocity | None = None) -> None:
+    def tick(self, velocity: Sequence[float] | None = None) -> None:
         """Run one period of every node."""
         now = max(self.now, *(line.now for line in self._lines.values()))
         for line in self._lines.values():
@@ -95,17 +123,16 @@ class OfflineBiped:
         self.driver.command(self._command)
         measured = self.driver.cycle()
         self.sources.set_enabled(self.driver.state is DriverState.ENABLED)
-        if measured:
-            self.sources.measure(now, measured)
-            angles = [measured[name] for name in JOINTS]
-            self.supervisor.measure(now, angles)
-            self.odometer.update(now, angles)
+        self._sense(now, measured)
         if velocity:
             self.supervisor.drive(now, *velocity)
         feet, self._command = self.sources.step(now)
         if feet:
-            self._command |= dict(zip(JOINTS, self.robot.ik(feet), strict=True))
+            self._command |= dict(zip(self.robot.joints, self.robot.ik(feet), strict=True))
             self.supervisor.answered(now)
+        if request := self.sources.falls.request(now):
+            driver = self.driver
+            {"hold": driver.stop, "free": driver.disable, "enable": driver.enable}[request]()
         self._advance_physics()
 
     def hold(self, seconds: float) -> None:
@@ -113,26 +140,52 @@ class OfflineBiped:
         for _ in range(round(seconds * self.settings.rate)):
             self._advance_physics()
 
+    def reset(self) -> None:
+        """Do what the service `reset` does."""
+        self.physics.reset(hold=True)
+        self.sources.note_reset(self.now)
+        self.fell = False
+
+    def _sense(self, now: float, measured: Mapping[str, float]) -> None:
+        for reading in self.physics.imu.take(self.physics.time):
+            self.supervisor.sense(now, reading)
+            self.odometer.sense(now, reading)
+        if measured:
+            self.sources.measure(now, measured)
+            angles = [measured[name] for name in self.robot.joints]
+            self.supervisor.measure(now, angles)
+            self.odometer.update(now, angles)
+            x, y, _ = self.odometer.position.tolist()
+            pose = FloorPose(x, y, to_angles(self.odometer.rotation)[2])
+            self.supervisor.navigator.locate(now, pose)
+
     def _advance_physics(self) -> None:
         self.physics.advance(1 / self.settings.rate)
         self.now += 1 / self.settings.rate
         self.worst_tilt = max(self.worst_tilt, math.degrees(self.physics.tilt))
         self.fell |= self.physics.fallen
+        self.heading += wrap(to_angles(self.physics.rotation)[2] - self.heading)
 
 
-def varied_robot(seed: int) -> OfflineBiped:
-    """Return a biped whose masses, servos and floor differ from those that its gait assumes."""
-    random = np.random.default_rng(seed)
-    ranges = {
-        "servo.gain": (5, 16),
-        "floor_friction": (0.4, 1.1),
-        "body.mass": (0.16, 0.26),
-        "servo.rotor_inertia": (4e-4, 1.5e-3),
-        "servo.stall_torque": (0.5, 0.59),
+def varied_robot(seed: int, *overrides: str, realistic: bool = True) -> OfflineBiped:
+    """Return a biped whose masses, servos, IMU and floor differ from those that its gait assumes.
+
+    Realistic servos are also weaker than their figures say. The others are ideal.
+    """
+    random, strength = np.random.default_rng(seed), _WEAKENED if realistic else 1.0
+    values = {
+        "servo.gain": strength * random.uniform(5, 16),
+        "floor_friction": random.uniform(0.4, 1.1),
+        "body.mass": random.uniform(0.16, 0.26),
+        "servo.rotor_inertia": random.uniform(4e-4, 1.5e-3),
+        "servo.stall_torque": strength * random.uniform(0.5, 0.59),
+        "servo.no_load_speed": strength * 7.5,
+        "imu.seed": seed,
     }
-    overrides = [f"biped_sim.{key}={random.uniform(*span)}" for key, span in ranges.items()]
-    zero_errors = {name: random.normal(0, math.radians(0.5)) for name in JOINTS}
-    return OfflineBiped(*overrides, zero_errors=zero_errors)
+    varied = [f"biped_sim.{key}={value}" for key, value in values.items()]
+    zero_errors = {name: random.normal(0, math.radians(0.5)) for name in JOINTS + HIP_YAWS}
+    servos = () if realistic else IDEAL_SERVOS
+    return OfflineBiped(*varied, *servos, *overrides, zero_errors=zero_errors)
 
 
 def wander(biped: OfflineBiped, seconds: float, seed: int) -> OfflineBiped:
@@ -141,5 +194,7 @@ def wander(biped: OfflineBiped, seconds: float, seed: int) -> OfflineBiped:
     while biped.now < end and not biped.fell:
         forward, left = random.uniform(-0.3, 0.3), random.uniform(-0.12, 0.12)
         choices = [(forward, left), (forward / 3, left / 3), (forward, 0), (0, left), (0, 0), None]
+        turn = random.uniform(-2, 2)
+        choices += [(0, 0, turn), (forward, 0, turn / 3)]
         biped.run(random.uniform(0.1, 3), choices[random.integers(len(choices))])
     return biped

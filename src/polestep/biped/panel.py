@@ -42,11 +42,12 @@ _ENABLE = (
     WaitUntil(Is(Reported(_MOTION, "settled"), "True"), _PATIENCE),
     CallService("enable", True),
 )
-# The robot is put on its feet only when its legs stand, or it would fall again.
+# Physics holds a fallen robot upright until its legs stand.
 _RESET = (
-    *_ENABLE,
-    WaitUntil(Is(Reported(_MOTION, "standing"), "True"), _PATIENCE),
+    *_ENABLE[:2],
     CallService("reset"),
+    WaitUntil(Is(Reported(_MOTION, "fallen"), "False"), _PATIENCE),
+    CallService("enable", True),
 )
 
 
@@ -62,7 +63,7 @@ def panel(config: Config) -> Panel:
     ]
     sections = [
         Section("", [power]),
-        Section("Walk", [_walk_buttons(values)], "while you hold a button"),
+        Section("Walk", _walk_buttons(values, settings.has_hip_yaw), "while you hold a button"),
         Section("Motions", [*_motion_rows(values), *saved], "or drag a foot by its ball"),
     ]
     if extras := {name: settings.joints[name] for name in settings.extra_joints}:
@@ -71,13 +72,20 @@ def panel(config: Config) -> Panel:
     return Panel(sections, [_foot_ball(side, toe) for side in range(2)], on_stop=[_STAND])
 
 
-def _walk_buttons(values: Mapping[str, Any]) -> list[Control]:
+def _walk_buttons(values: Mapping[str, Any], has_hip_yaw: bool) -> list[list[Control]]:
     ahead, aside = _WALK * values["gait.max_speed"], _WALK * values["gait.max_side_speed"]
+    turn = _WALK * values["gait.max_turn_rate"] if has_hip_yaw else values["gait.max_slide_rate"]
     return [
-        WalkButton("Left", (0.0, aside)),
-        WalkButton("Forward", (ahead, 0.0)),
-        WalkButton("Back", (-ahead, 0.0)),
-        WalkButton("Right", (0.0, -aside)),
+        [
+            WalkButton("Turn left", (0.0, 0.0, turn)),
+            WalkButton("Forward", (ahead, 0.0, 0.0)),
+            WalkButton("Turn right", (0.0, 0.0, -turn)),
+        ],
+        [
+            WalkButton("Left", (0.0, aside, 0.0)),
+            WalkButton("Back", (-ahead, 0.0, 0.0)),
+            WalkButton("Right", (0.0, -aside, 0.0)),
+        ],
     ]
 
 

@@ -1,24 +1,35 @@
-"""The robot on a floor, in MuJoCo, built from its URDF.
+"""The robot on a floor, in MuJoCo.
 
-A servo is a DC motor under proportional control. Its torque is gain × error, capped at the stall
-torque, less the back-EMF that leaves nothing at the no-load speed. A freed servo only drags.
+A servo is a DC motor under proportional control. Its torque is gain × error, where the error is
+what lies beyond the dead band. That is capped at the stall torque, less the gears' friction and the
+back-EMF that leaves nothing at the no-load speed. A freed servo only drags. The backlash lies
+between the servo's own sensor and the link, so the servo neither sees nor corrects it.
+
+The floor is a table that tilts slowly. MuJoCo's axes are the table's, so there it is gravity that
+turns. Every property gives the axes of the room.
 """
 
 import math
 from collections.abc import Mapping
-from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
 
-from polestep.biped.joints import JOINTS
-from polestep.biped.robot import BASE_JOINTS, GRAVITY, Robot
+from polestep.biped.mujoco_model import TIMESTEP, build_model
+from polestep.biped.robot import GRAVITY, Robot
+from polestep.biped.rotations import from_angles, small_turn
 from polestep.biped.settings import PhysicsSettings
-from polestep.numerics.arrays import Array, clip
+from polestep.biped.simulated_imu import IMU_PERIOD, SimulatedImu
+from polestep.numerics.arrays import Array, Vector, clip
 
-_TIMESTEP = 0.002  # s
+PUSH_TIME = 0.1  # s
+TILT_RATE = math.radians(3)  # rad/s of the floor
+
 _FREE_DRAG = 0.1  # of a powered servo's damping; assumed
 _FALLEN_TILT = math.radians(45)
+_STEPS_PER_READING = round(IMU_PERIOD / TIMESTEP)
+_HELD_AT_LEAST, _HELD_AT_MOST = 0.5, 6.0  # s
+_STANDS_WITHIN = 0.06  # rad
 
 
 class SimulatedShaft:
@@ -27,7 +38,7 @@ class SimulatedShaft:
     def __init__(self) -> None:
         self.measured = 0.0
         self.target: float | None = None
-        self.power = 1.0
+        self.power, self.is_driven = 1.0, False
 
     def angle(self) -> float:
         """Return the angle after the last `Physics.advance`."""
@@ -36,52 +47,99 @@ class SimulatedShaft:
     def drive(self, target: float | None, power: float) -> None:
         """Head for an angle with a share of the stall torque, or go limp on None."""
         self.target, self.power = target, power
+        self.is_driven |= target is not None
 
 
 class Physics:
-    """`shafts` are the joints by name. After `reset` they hold the standing pose until driven."""
+    """`shafts` are the joints by name. After `reset` they hold the standing pose until driven.
+
+    The floor starts level, and tilts towards `floor_slope`, which may be changed at any time.
+    """
 
     def __init__(
         self, urdf: str, settings: PhysicsSettings, zero_errors: Mapping[str, float] | None = None
     ) -> None:
         """`zero_errors` are how far each joint truly is from the angle that its servo reports."""
-        robot = Robot(settings)
+        robot, joints = Robot(settings), settings.leg_joints
         feet = robot.standing(settings.crouch)
-        self._standing, self._height = robot.ik(feet), -feet[0][2]
-        self._servo = settings.servo
-        self._zero_errors = np.array([(zero_errors or {}).get(name, 0.0) for name in JOINTS])
-        self.shafts = {name: SimulatedShaft() for name in JOINTS}
-        self.model = _build(urdf, settings)
+        self._standing, self._height = np.array(robot.ik(feet)), -feet[0].z
+        self._servo, self.floor_slope = settings.servo, settings.floor_slope
+        self._zero_errors = np.array([(zero_errors or {}).get(name, 0.0) for name in joints])
+        self.shafts = {name: SimulatedShaft() for name in joints}
+        self.imu, self.time = SimulatedImu(settings.imu), 0.0
+        self.model = build_model(urdf, settings)
         self.data = mujoco.MjData(self.model)
-        self._positions = np.array([self.model.joint(name).qposadr[0] for name in JOINTS])
-        self._velocities = np.array([self.model.joint(name).dofadr[0] for name in JOINTS])
-        self._floor = self.model.geom("floor").id
+        self._positions = np.array([self.model.joint(name).qposadr[0] for name in joints])
+        self._velocities = np.array([self.model.joint(name).dofadr[0] for name in joints])
+        self._floor, self._body = self.model.geom("floor").id, self.model.body("base_link").id
         self._soles = {self.model.geom(name).id for name in ("l_sole", "r_sole")}
         self._powers: list[float] = []
         self.reset()
 
-    def reset(self) -> None:
-        """Stand the robot at the origin."""
+    def reset(self, hold: bool = False) -> None:
+        """Stand the robot at the origin. With `hold`, a hand keeps it there until its legs stand."""
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[2] = self._height
         self.data.qpos[self._positions] = self._standing + self._zero_errors
-        for shaft, angle in zip(self.shafts.values(), self._standing, strict=True):
+        self.data.eq_active[0] = hold
+        for shaft, angle in zip(self.shafts.values(), self._standing.tolist(), strict=True):
             shaft.measured = shaft.target = angle
+        self._tilt_floor(np.zeros(2))
         mujoco.mj_forward(self.model, self.data)
-        self._owed = 0.0
+        self._owed, self._steps, self._push_steps = 0.0, 0, 0
+        self._last_rotation, self._last_velocity = self.rotation, np.zeros(3)
+
+    def push(self, force: Vector, torque: Vector = (0.0, 0.0, 0.0)) -> None:
+        """Push the body at its centre of mass for PUSH_TIME, along its axes as they are now."""
+        on_table = np.array([force, torque]) @ (self._table.T @ self.rotation).T
+        self.data.xfrc_applied[self._body] = on_table.ravel()
+        self._push_steps = round(PUSH_TIME / TIMESTEP)
 
     def advance(self, duration: float) -> None:
         """Let time pass. What is less than a time step is carried over."""
-        steps, self._owed = divmod(self._owed + duration + 1e-12, _TIMESTEP)
+        steps, self._owed = divmod(self._owed + duration + 1e-12, TIMESTEP)
         if not steps:
             return
         drives = [(shaft.target, shaft.power) for shaft in self.shafts.values()]
         self._set_powers([0.0 if target is None else power for target, power in drives])
-        self.data.ctrl = [target or 0.0 for target, _ in drives] + self._zero_errors
-        mujoco.mj_step(self.model, self.data, int(steps))
+        targets = [target or 0.0 for target, _ in drives] + self._zero_errors
+        for _ in range(int(steps)):
+            self._step(targets)
         angles = self.data.qpos[self._positions] - self._zero_errors
         for shaft, angle in zip(self.shafts.values(), angles.tolist(), strict=True):
             shaft.measured = angle
+        if self.is_held:
+            stands = all(self._powers) and np.abs(angles - self._standing).max() < _STANDS_WITHIN
+            self.data.eq_active[0] = self.data.time < (_HELD_AT_LEAST if stands else _HELD_AT_MOST)
+
+    def _step(self, targets: Array) -> None:
+        band, error = self._servo.dead_band, targets - self.data.qpos[self._positions]
+        self.data.ctrl = targets - np.minimum(np.maximum(error, -band), band)
+        mujoco.mj_step(self.model, self.data)
+        self.time, self._steps = self.time + TIMESTEP, self._steps + 1
+        if self._push_steps:
+            self._push_steps -= 1
+            self.data.xfrc_applied[self._body] *= bool(self._push_steps)
+        if self._steps % _STEPS_PER_READING == 0:
+            if not (self.is_held or self.has_its_slope):
+                reach = TILT_RATE * IMU_PERIOD
+                self._tilt_floor(
+                    np.clip(self.floor_slope, self._slope - reach, self._slope + reach)
+                )
+            self._sense()
+
+    def _sense(self) -> None:
+        """Give the IMU, which sits at `base_link`, the mean motion since its last reading."""
+        rotation, velocity = self.rotation, self._table @ self.data.qvel[:3]
+        rate = small_turn(self._last_rotation, rotation) / IMU_PERIOD
+        acceleration = (velocity - self._last_velocity) / IMU_PERIOD
+        self.imu.sense(self.time, rate, rotation.T @ acceleration + GRAVITY * rotation[2])
+        self._last_rotation, self._last_velocity = rotation, velocity
+
+    def _tilt_floor(self, slope: Array) -> None:
+        forward, left = self._slope = slope
+        self._table = from_angles(roll=left, pitch=-forward)
+        self.model.opt.gravity = -GRAVITY * self._table[2]
 
     def _set_powers(self, powers: list[float]) -> None:
         if powers != self._powers:
@@ -93,21 +151,37 @@ class Physics:
             )
 
     @property
+    def is_driven(self) -> bool:
+        """Whether a bridge has ever given each servo a target."""
+        return all(shaft.is_driven for shaft in self.shafts.values())
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the hand of `reset` still holds the body."""
+        return bool(self.data.eq_active[0])
+
+    @property
+    def has_its_slope(self) -> bool:
+        """Whether the floor has finished tilting."""
+        return self._slope.tolist() == list(self.floor_slope)
+
+    @property
     def position(self) -> Array:
-        """Of `base_link`, above the floor."""
-        return np.array(self.data.qpos[:3])
+        """Of `base_link`, from the point of the floor where it started."""
+        return np.asarray(self._table @ self.data.qpos[:3])
 
     @property
     def rotation(self) -> Array:
-        """The matrix that takes `base_link` to the floor's axes."""
+        """The matrix that takes `base_link` to the room's axes."""
         matrix = np.empty(9)
         mujoco.mju_quat2Mat(matrix, self.data.qpos[3:7])
-        return matrix.reshape(3, 3)
+        return np.asarray(self._table @ matrix.reshape(3, 3))
 
     @property
     def twist(self) -> Array:
         """The linear and then the angular velocity, in `base_link`."""
-        return np.concatenate([self.rotation.T @ self.data.qvel[:3], self.data.qvel[3:6]])
+        velocity = self.rotation.T @ self._table @ self.data.qvel[:3]
+        return np.concatenate([velocity, self.data.qvel[3:6]])
 
     @property
     def tilt(self) -> float:
@@ -124,31 +198,3 @@ class Physics:
         on_floor = {part for pair in pairs if self._floor in pair for part in pair} - {self._floor}
         most_level = max(self.data.geom_xmat[sole, 8] for sole in self._soles)  # cos of its tilt
         return bool(most_level < math.cos(_FALLEN_TILT)) or not on_floor <= self._soles
-
-
-def _build(urdf: str, settings: PhysicsSettings) -> mujoco.MjModel:
-    # The base floats freely here, in place of the virtual joints that show it in RViz.
-    root = ElementTree.fromstring(urdf)
-    for joint in root.findall("joint"):
-        if joint.get("name") in BASE_JOINTS:
-            parent = joint.findall("parent")[0].get("link")
-            root.remove(root.findall(f"link[@name='{parent}']")[0])
-            root.remove(joint)
-    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-    spec.body("base_link").add_freejoint()
-    spec.option.timestep = _TIMESTEP
-    spec.option.gravity = (0, 0, -GRAVITY)
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    spec.worldbody.add_geom(name="floor", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
-    for geom in spec.geoms:
-        geom.friction[0] = settings.floor_friction
-    for name in JOINTS:
-        spec.joint(name).armature = settings.servo.rotor_inertia
-        motor = spec.add_actuator(
-            target=name,
-            trntype=mujoco.mjtTrn.mjTRN_JOINT,
-            biastype=mujoco.mjtBias.mjBIAS_AFFINE,
-            forcerange=(-settings.servo.stall_torque, settings.servo.stall_torque),
-        )
-        motor.gainprm[0], motor.biasprm[1] = settings.servo.gain, -settings.servo.gain
-    return spec.compile()

@@ -1,7 +1,7 @@
 """Judge each motion and the gait against reach, joint limits, servo speed, torque and balance."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from polestep.biped.gait import Velocity
@@ -19,6 +19,9 @@ from polestep.biped.settings import MotionSettings
 BALANCE_MARGIN = 0.002  # m that the ZMP must stay inside the soles
 TORQUE_SHARE = 0.6  # of the stall torque; a servo that is loaded more sags and slows too much
 
+_MOST_SAG = math.radians(2.5)
+_SERVO_CASE = 0.0325  # m, as in the URDF
+
 
 @dataclass(frozen=True)
 class MotionVerdict:
@@ -32,7 +35,14 @@ class Preflight:
     """`bridge_speed` is the bridge's `max_speed`. The lower of it and the servos' own counts."""
 
     def __init__(self, settings: MotionSettings, bridge_speed: float = math.inf) -> None:
-        self._settings = settings
+        self._settings, gait = settings, settings.gait
+        turn = gait.max_turn_rate if settings.has_hip_yaw else gait.max_slide_rate
+        self.motions: dict[str, str | Velocity] = {
+            **{name: name for name in ("stand", "sway", "squat", "foot", "march")},
+            f"walk ±{gait.max_speed:g} m/s": Velocity(gait.max_speed),
+            f"sideways ±{gait.max_side_speed:g} m/s": Velocity(left=gait.max_side_speed),
+            f"turn ±{turn:g} rad/s": Velocity(turn=turn),
+        }
         self.torque_limit = TORQUE_SHARE * settings.servo.stall_torque
         self.speed_limit, self._speed_key = min(
             (settings.servo.no_load_speed, "servo.no_load_speed"),
@@ -42,30 +52,38 @@ class Preflight:
 
     def verdicts(self) -> dict[str, MotionVerdict]:
         """Return a verdict on each motion, and on the walk at the gait's top speeds."""
-        return {motion: self._judge(script) for motion, script in self._scripts().items()}
+        return {name: self._judge(self._script(motion)) for name, motion in self.motions.items()}
+
+    def doubts(self, verdicts: Mapping[str, MotionVerdict]) -> list[str]:
+        """Return the signs that this robot may fall for a reason that the checks cannot see."""
+        doubts, leg = [], self._settings.model
+        torques = [verdict.figures[2] for verdict in verdicts.values() if verdict.figures]
+        worst = max(torques, key=lambda torque: torque.value, default=None)
+        if worst and (sag := worst.value / self._settings.servo.gain) > _MOST_SAG:
+            doubts.append(f"{worst.where} gives way by {math.degrees(sag):.0f}° under its load")
+        for link in ("hip_offset", "thigh", "shank", "ankle_offset"):
+            if getattr(leg, link) < _SERVO_CASE:
+                doubts.append(f"model.{link} is shorter than a servo, so parts may collide")
+        return doubts
 
     def out_of_reach(self) -> list[str]:
         """Return the motions that the legs' lengths or the joint limits rule out."""
-        scripts = self._scripts().items()
-        return [motion for motion, script in scripts if Rehearsal(self._settings, script).fault]
+        scripts = ((name, self._script(motion)) for name, motion in self.motions.items())
+        return [name for name, script in scripts if Rehearsal(self._settings, script).fault]
 
     def fastest_walk(self) -> tuple[float | None, float | None]:
         """Return the top safe speed ahead and sideways, or None if even marching is not safe."""
         ceiling = self._settings.model.length / self._settings.gait.step_time
         return (
-            fastest(lambda speed: not self._walk((speed, 0)).faults, ceiling),
-            fastest(lambda speed: not self._walk((0, speed)).faults, ceiling),
+            fastest(lambda speed: not self._walk(Velocity(speed)).faults, ceiling),
+            fastest(lambda speed: not self._walk(Velocity(left=speed)).faults, ceiling),
         )
 
-    def _scripts(self) -> dict[str, Iterable[Feet]]:
-        settings, gait = self._settings, self._settings.gait
-        ahead, aside = gait.max_speed, gait.max_side_speed
-        return {
-            **{name: bench_script(settings, name) for name in ("stand", "sway", "squat", "foot")},
-            "march": march_script(settings),
-            f"walk ±{ahead:g} m/s": walk_script(settings, (ahead, 0)),
-            f"sideways ±{aside:g} m/s": walk_script(settings, (0, aside)),
-        }
+    def _script(self, motion: str | Velocity) -> Iterable[Feet]:
+        settings = self._settings
+        if isinstance(motion, Velocity):
+            return walk_script(settings, motion)
+        return march_script(settings) if motion == "march" else bench_script(settings, motion)
 
     def _walk(self, velocity: Velocity) -> MotionVerdict:
         return self._judge(walk_script(self._settings, velocity))

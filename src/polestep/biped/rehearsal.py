@@ -48,14 +48,14 @@ def walk_script(
     walker = Walker(settings)
     for sign in (1, -1):
         for _ in range(round(5 * settings.gait.step_time * settings.rate)):
-            yield walker.step((sign * velocity[0], sign * velocity[1]), lift_scale)
+            yield walker.step(Velocity(*(sign * speed for speed in velocity)), lift_scale)
     while walker.walking:
         yield walker.step(None)
 
 
 def march_script(settings: MotionSettings) -> Iterator[Feet]:
     """Yield the foot targets of ten steps on the spot, and the stop."""
-    return walk_script(settings, (0, 0), settings.march_scale)
+    return walk_script(settings, Velocity(), settings.march_scale)
 
 
 class Rehearsal:
@@ -77,7 +77,7 @@ class Rehearsal:
 
     def limit_margin(self) -> Worst:
         """Return the closest approach to a joint limit, in rad."""
-        low, high = np.transpose([self._robot.limits[name] for name in JOINTS])
+        low, high = np.transpose([self._robot.limits[name] for name in self._robot.joints])
         return self._worst(np.minimum(self._angles - low, high - self._angles), np.argmin)
 
     def speed(self) -> Worst:
@@ -121,7 +121,7 @@ class Rehearsal:
     @functools.cached_property
     def _dynamics(self) -> tuple[Array, Array, Array]:
         """For each tick, over the floor: each leg's joints and sole, the floor's force, the ZMP."""
-        feet = np.array(self._feet)
+        feet = np.array(self._feet)[..., :3]
         # From one tick to the next the base moves against the foot that stays lower.
         stance = (feet[1:, :, 2] + feet[:-1, :, 2]).argmin(axis=1)
         moves = np.diff(feet, axis=0)[np.arange(len(stance)), stance]
@@ -132,11 +132,12 @@ class Rehearsal:
         moments = points[..., :2] * forces[..., 2:] - points[..., 2:] * forces[..., :2]
         force = forces.sum(axis=1)
         zmps = moments.sum(axis=1) / np.maximum(force[:, 2:], 1e-9)
-        return points[:, 1:].reshape(len(points), 2, len(LEG_JOINTS) + 1, 3), force, zmps
+        in_a_leg = len(LEG_JOINTS) + 1
+        return points[:, 1 : 1 + 2 * in_a_leg].reshape(len(points), 2, in_a_leg, 3), force, zmps
 
     def _worst(self, figures: Array, pick: Callable[[Array], Any]) -> Worst:
-        tick, joint = divmod(int(pick(figures)), len(JOINTS))
-        return Worst(float(figures[tick, joint]), tick / self._rate, JOINTS[joint])
+        tick, joint = divmod(int(pick(figures)), figures.shape[1])
+        return Worst(float(figures[tick, joint]), tick / self._rate, self._robot.joints[joint])
 
 
 def fastest(passes: Callable[[float], bool], ceiling: float) -> float | None:

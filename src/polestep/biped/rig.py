@@ -9,13 +9,15 @@ from polestep.biped.settings import (
     IkSettings,
     LegBridgeSettings,
     MotionSettings,
+    OdometrySettings,
     PhysicsSettings,
-    RobotSettings,
 )
 from polestep.config.loader import Config
 from polestep.player.library import BUILT_IN, check_first_motion
 from polestep.rig import PageLayout, Rig, Topic
 from polestep.share import shipped
+
+_SERVO_FLAWS = ("backlash", "dead_band", "friction")
 
 
 def _leg_chart(side: str) -> dict[str, str]:
@@ -29,6 +31,21 @@ def _tell_the_bridge_the_legs(sections: Mapping[str, Any]) -> dict[str, dict[str
         return {}
     legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
     return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}
+
+
+def _keep_the_servos_ideal(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The first release had no flaws in its servos, so a file that it saved in full has none."""
+    physics, flaws = sections.get("biped_sim", {}), {f"servo.{flaw}" for flaw in _SERVO_FLAWS}
+    is_in_full = physics.keys() >= {"port", "servo.rotor_inertia", "joints.r_knee.zero"}
+    return (
+        {"biped_sim": dict.fromkeys(flaws, 0.0)}
+        if is_in_full and not flaws & physics.keys()
+        else {}
+    )
+
+
+def _upgrade(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    return _tell_the_bridge_the_legs(sections) | _keep_the_servos_ideal(sections)
 
 
 def _check_motion(config: Config) -> None:
@@ -45,7 +62,7 @@ RIG = Rig(
         "krs3301_bridge": LegBridgeSettings,
         "leg_ik": IkSettings,
         "biped_motion": MotionSettings,
-        "biped_odometry": RobotSettings,
+        "biped_odometry": OdometrySettings,
     },
     plant="krs3301_bridge",
     controller="biped_motion",
@@ -55,7 +72,7 @@ RIG = Rig(
     urdf=shipped("urdf/biped.urdf.xacro"),
     defaults=shipped("config/biped.yaml"),
     rviz=shipped("config/biped.rviz"),
-    upgrade_config=_tell_the_bridge_the_legs,
+    upgrade_config=_upgrade,
     before_start=_check_motion,
     options={
         "port": "The servos' serial device or pyserial URL, or 'emulator'",
@@ -69,6 +86,9 @@ RIG = Rig(
         "joint_trajectory": Topic("trajectory_msgs/msg/JointTrajectory"),
         "foot_goals": Topic("geometry_msgs/msg/PoseArray"),
         "foot_targets": Topic("geometry_msgs/msg/PoseArray"),
+        "goal_pose": Topic("geometry_msgs/msg/PoseStamped"),
+        "push": Topic("geometry_msgs/msg/Wrench"),
+        "imu": Topic("sensor_msgs/msg/Imu"),
         "odom": Topic("nav_msgs/msg/Odometry", figures.read_position),
         "ground_truth": Topic("nav_msgs/msg/Odometry", figures.read_position),
     },

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.joints import DEFAULT_JOINTS, HIP_YAWS, JOINTS
 from polestep.biped.leg import Leg
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.settings import BridgeSettings
@@ -22,6 +22,9 @@ class Body(Settings):
     sole_length: float = setting(0.09, "Length of a sole", "m", low=0.005, high=1)
     sole_width: float = setting(0.05, "Width of a sole", "m", low=0.005, high=1)
     sole_mass: float = setting(0.01, "Mass of a sole", "kg", low=0.0001, high=0.9)
+    mass_offset: tuple[float, float] = setting(
+        (0.0, 0.0), "The body's centre of mass, forward and to the left", "m", low=-0.2, high=0.2
+    )
 
     def _check(self) -> None:
         if self.sole_width >= self.hip_width:
@@ -40,6 +43,32 @@ class ServoModel(Settings):
     stall_torque: float = setting(0.59, "Torque at rest", "N·m", above=0, high=50)
     no_load_speed: float = setting(7.5, "Speed with no load", "rad/s", low=0.1, high=50)
     rotor_inertia: float = setting(8e-4, "Rotor, seen at the horn", "kg·m²", low=1e-5, high=1)
+    backlash: float = setting(0.01745, "Play in the gears, end to end", "rad", low=0, high=0.15)
+    dead_band: float = setting(0.00349, "Error that is ignored, either way", "rad", low=0, high=0.1)
+    friction: float = setting(0.02, "Dry friction of the gears", "N·m", low=0, high=10)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImuMount(Settings):
+    """How the IMU sits on the body."""
+
+    mounting: tuple[float, float, float] = setting(
+        (0.0, 0.0, 0.0), "Roll, pitch and yaw of its axes in base_link", "rad", low=-6.3, high=6.3
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImuModel(ImuMount):
+    """The simulated IMU. Each error is a standard deviation, drawn for each axis from `seed`."""
+
+    delay: float = setting(0.02, "How late a reading is", "s", low=0, high=1)
+    gyro_noise: float = setting(0.005, "On each reading", "rad/s", low=0, high=1)
+    gyro_bias: float = setting(0.001745, "Constant", "rad/s", low=0, high=1)
+    accel_noise: float = setting(0.05, "On each reading", "m/s²", low=0, high=10)
+    accel_bias: float = setting(0.15, "Constant", "m/s²", low=0, high=10)
+    scale_error: float = setting(0.01, "As a share of the true value", low=0, high=0.2)
+    orientation: bool = setting(False, "Also give an orientation, as an IMU with a filter does")
+    seed: int = setting(0, "Of the errors", low=0, high=2**31 - 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +82,19 @@ class RobotSettings(JointSet):
     joints: Joints = DEFAULT_JOINTS
 
     @property
+    def has_hip_yaw(self) -> bool:
+        """Whether the legs can turn at the hips."""
+        return HIP_YAWS[0] in self.joint_names
+
+    @property
+    def leg_joints(self) -> tuple[str, ...]:
+        """The joints of the legs, in the order of a list of angles."""
+        return JOINTS + HIP_YAWS if self.has_hip_yaw else JOINTS
+
+    @property
     def extra_joints(self) -> tuple[str, ...]:
         """The joints that are no part of the legs, such as a head's."""
-        return tuple(name for name in self.joint_names if name not in JOINTS)
+        return tuple(name for name in self.joint_names if name not in self.leg_joints)
 
     def _check(self) -> None:
         if missing := [name for name in JOINTS if name not in self.joint_names]:
@@ -64,6 +103,8 @@ class RobotSettings(JointSet):
                 f"lacks {missing[0]}, but the biped needs both legs. List all ten of their joints, "
                 "or run the rig servos",
             )
+        if len(missing := [name for name in HIP_YAWS if name not in self.joint_names]) == 1:
+            raise SettingError("joint_names", f"lacks {missing[0]}; list both hip yaws, or neither")
         if len(self.joint_names) > _MOST_JOINTS:
             raise SettingError("joint_names", f"has over {_MOST_JOINTS} joints; run the rig servos")
         super()._check()
@@ -77,6 +118,14 @@ class StandingSettings(RobotSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OdometrySettings(RobotSettings):
+    """`biped_odometry`."""
+
+    use_imu: bool = setting(True, "Use the topic imu, when it has messages")
+    imu: ImuMount = ImuMount()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Gait(Settings):
     """The walk."""
 
@@ -87,10 +136,12 @@ class Gait(Settings):
     sway: float = setting(1.0, "Scale of the weight shift; 0 switches it off", low=0, high=2)
     max_speed: float = setting(0.15, "Fastest walk, forward or back", "m/s", above=0, high=2)
     max_side_speed: float = setting(0.06, "Fastest walk sideways", "m/s", above=0, high=2)
+    max_turn_rate: float = setting(1.0, "Fastest turn with hip yaw", "rad/s", above=0, high=5)
+    max_slide_rate: float = setting(0.35, "Fastest turn by sliding", "rad/s", above=0, high=5)
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotionSettings(StandingSettings, JointPlayerSettings):
+class MotionSettings(StandingSettings, OdometrySettings, JointPlayerSettings):
     """`biped_motion`."""
 
     rate: float = setting(50.0, "Foot targets a second", "Hz", low=10, high=1000)
@@ -106,6 +157,7 @@ class MotionSettings(StandingSettings, JointPlayerSettings):
     march_scale: float = setting(1.0, "March's steps, over gait.lift", low=0, high=20, live=True)
     gait: Gait = Gait()
     enable_stamped_cmd_vel: bool = setting(False, "Take cmd_vel as TwistStamped, and not as Twist")
+    on_fall: str = setting("hold", "What the servos do after a fall", choices=("hold", "free"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +165,9 @@ class IkSettings(RobotSettings):
     """`leg_ik`."""
 
     approximate: bool = setting(False, "Use hobby firmware's formula, not the exact one", live=True)
+    use_orientations: bool = setting(
+        False, "Turn the soles as foot_targets says, also without biped_motion", live=True
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +176,15 @@ class PhysicsSettings(StandingSettings):
 
     port: str = setting("/tmp/polestep-biped", "Where to link the pty that the bridge opens")
     floor_friction: float = setting(0.8, "Coefficient of friction of the floor", above=0, high=5)
+    floor_slope: tuple[float, float] = setting(
+        (0.0, 0.0),
+        "How the floor rises, forward and to the left",
+        "rad",
+        low=-0.6,
+        high=0.6,
+        live=True,
+    )
+    imu: ImuModel = ImuModel()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ head, has a player of its own, and goes on while the legs walk.
 
 from collections.abc import Collection, Mapping
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.falls import FallGuard
 from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
 from polestep.biped.supervisor import MotionSupervisor
@@ -16,23 +16,28 @@ from polestep.errors import UserError, listing
 from polestep.player.joint_player import Ended, JointPlayer, as_a_trajectory
 from polestep.player.motion import Motion
 
+_FALLEN = "the robot has fallen"
+
 
 class MotionSources:
     """The legs return to the supervisor after a motion. After a trajectory, only when asked."""
 
     def __init__(self, settings: MotionSettings) -> None:
         self.supervisor = MotionSupervisor(settings)
+        self.falls = FallGuard(self.supervisor.sensing, settings.on_fall)
         self.ended = list[Ended]()
         self._body = JointPlayer(settings, settings.joint_names)
         self._extras = JointPlayer(settings, settings.extra_joints)
         self._body.ended = self._extras.ended = self.ended
         self._body.may_start = False
-        self._standing = dict(zip(JOINTS, self.supervisor.standing_pose, strict=True))
+        self._standing = dict(zip(settings.leg_joints, self.supervisor.standing_pose, strict=True))
         self._player_has_legs = self._hands_back = False
 
     @property
     def doing(self) -> str:
         """What the legs do."""
+        if self.falls.has_fallen:
+            return "fallen"
         if not self._player_has_legs:
             return self.supervisor.doing
         return self._body.motion or ("stand" if self._hands_back else "trajectory")
@@ -40,6 +45,8 @@ class MotionSources:
     @property
     def settled(self) -> bool:
         """Whether every motion has ended. Behind stopped servos, a player has none."""
+        if self.falls.has_fallen:
+            return True
         if self._player_has_legs:
             return not self._body.is_ready
         return self.supervisor.settled and not (self._body.is_waiting or self._body.motion)
@@ -47,7 +54,8 @@ class MotionSources:
     @property
     def standing(self) -> bool:
         """Whether the measured legs stand too."""
-        return self.settled and not self._player_has_legs and self.supervisor.standing
+        has_legs = not (self._player_has_legs or self.falls.has_fallen)
+        return self.settled and has_legs and self.supervisor.standing
 
     @property
     def is_ready(self) -> bool:
@@ -57,11 +65,18 @@ class MotionSources:
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state."""
         self._hands_back |= self._player_has_legs and not is_enabled
-        for player in (self._body, self._extras):
-            player.set_enabled(is_enabled)
+        for source in (self._body, self._extras, self.supervisor, self.falls):
+            source.set_enabled(is_enabled)
+
+    def note_reset(self, now: float) -> None:
+        """Note that a simulator has put the robot back at the origin, on a level floor."""
+        self.falls.note_reset(now)
+        self.supervisor.navigator.give_up("the robot was reset")
+        self.supervisor.balance.reset()
 
     def give_up(self, reason: str) -> None:
-        """End every request of the players."""
+        """End every request of the players, and a walk to a goal."""
+        self.supervisor.navigator.give_up(reason)
         self._hands_back = self._player_has_legs
         for player in (self._body, self._extras):
             player.give_up(reason)
@@ -110,6 +125,10 @@ class MotionSources:
     def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
         """Return the foot targets, if the supervisor has the legs, and any players' commands."""
         body, supervisor = self._body, self.supervisor
+        if self._lies_fallen(now):
+            return None, {}
+        if body.is_waiting and supervisor.balance.is_on_a_slope:
+            body.give_up("the floor slopes, and only the gait can level the body")
         commands = body.step(now)
         self._player_has_legs |= bool(commands)
         self._hands_back |= bool(body.motion)
@@ -127,6 +146,18 @@ class MotionSources:
         body.reference.handed_over = {} if self._player_has_legs else self._standing
         return feet, commands
 
+    def _lies_fallen(self, now: float) -> bool:
+        had_fallen = self.falls.has_fallen
+        self.falls.update(now)
+        if had_fallen or self.falls.has_fallen:
+            self.give_up(_FALLEN)
+            self._body.reference.let_go()
+            self._extras.reference.let_go()
+            self._player_has_legs = self._hands_back = False
+            self.supervisor.start_afresh()
+            self.supervisor.answered(now)
+        return self.falls.has_fallen
+
     def _return_if_asked(self, now: float) -> None:
         """Nothing is cut short for a walk, since that could leave the robot on one foot."""
         body = self._body
@@ -142,7 +173,7 @@ class MotionSources:
                 body.reference.follow(as_a_trajectory(self._standing), 0.0)
 
     def _player_of(self, joints: Collection[str]) -> JointPlayer:
-        if set(joints) & set(JOINTS) or not self._extras.reference.joints:
+        if self._standing.keys() & set(joints) or not self._extras.reference.joints:
             return self._body
         if taken := [name for name in joints if name in self._body.reference.commanded]:
             raise UserError(f"a motion of the whole body has {listing(taken)}; wait for its end")

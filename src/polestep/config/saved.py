@@ -42,7 +42,7 @@ def without_leftovers(rig: Rig, items: list[GivenValue], source: str) -> list[Gi
         sections.setdefault(item.node, {})[item.key] = item.value
     if "rig" not in sections.get(RECORD, {}):  # a dump of that node has other keys
         sections.pop(RECORD, None)
-    if rig.upgrade_config and RECORD not in sections:
+    if rig.upgrade_config:
         added = rig.upgrade_config(sections)
         items = items + [GivenValue(n, k, v, source) for n in added for k, v in added[n].items()]
     leftovers = {}

@@ -90,7 +90,8 @@ class JointSet(Settings):
                 advice = f"did you mean {match}?" if match else "add it there"
                 raise SettingError(f"joints.{name}", f"is set, but is not in joint_names; {advice}")
         known = {**usual, **self.joints}
-        vars(self)["joints"] = Joints({name: known.get(name, Joints.blank) for name in names})
+        members = {name: known.get(name) or usual.new_member(name) for name in names}
+        vars(self)["joints"] = type(usual)(members)
 
     def _check(self) -> None:
         self.joints.check_ids()

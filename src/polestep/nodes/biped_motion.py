@@ -1,33 +1,46 @@
-"""`cmd_vel`, `motion`, `foot_goals` and `joint_trajectory` in, `foot_targets` out.
+"""`cmd_vel`, `goal_pose`, `motion`, `foot_goals` and `joint_trajectory` in, `foot_targets` out.
 
-Saved motions and trajectories are angles already, so they go out on `joint_commands`.
+Saved motions and trajectories are angles already, so they go out on `joint_commands`. The `imu`
+keeps the balance, and after a fall this node stops the bridge.
 """
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Pose, PoseArray, Twist, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from polestep.biped.joints import JOINTS
-from polestep.biped.messages import MeasuredAngles, read_feet
+from polestep.biped.falls import ServoRequest
+from polestep.biped.messages import (
+    MeasuredAngles,
+    feet_message,
+    read_feet,
+    read_floor_pose,
+    read_goal,
+    read_imu,
+)
 from polestep.biped.rig import RIG
 from polestep.biped.settings import MotionSettings
 from polestep.biped.sources import MotionSources
-from polestep.biped.supervisor import STILL
+from polestep.biped.speed_limit import STILL
 from polestep.errors import UserError
 from polestep.player.library import BUILT_IN
-from polestep.ros.diagnostics import OK, WARN, Status
-from polestep.ros.markers import to_point
+from polestep.ros.diagnostics import ERROR, OK, WARN, Status
 from polestep.ros.messages import read_angles, to_stamp
-from polestep.ros.node import RigNode
+from polestep.ros.node import SENSOR, RigNode
 from polestep.ros.player_link import PlayerLink
 from polestep.ros.process import run
+from polestep.topics import node_in
+
+_FALLEN = "The robot has fallen. Stand it up and call enable, or in physics call reset."
 
 
 class BipedMotion(RigNode[MotionSettings]):
@@ -41,7 +54,10 @@ class BipedMotion(RigNode[MotionSettings]):
             self._sources.supervisor,
             PlayerLink(self, self._sources, saved),
         )
-        self._measured = MeasuredAngles()
+        self._measured = MeasuredAngles(self.settings.leg_joints)
+        self._resets, self._troubles = "0", dict[str, str]()
+        self._stop = self.create_client(Trigger, "stop")
+        self._enable = self.create_client(SetBool, "enable")
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
         if self.settings.enable_stamped_cmd_vel:
@@ -53,7 +69,10 @@ class BipedMotion(RigNode[MotionSettings]):
         self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
         self.subscribe(PoseArray, "foot_goals", self._on_goals, 1)
         self.subscribe(JointTrajectory, "joint_trajectory", self._link.on_trajectory, 10, raw=True)
-        self.subscribe(DiagnosticArray, "/diagnostics", self._link.on_diagnostics, 20)
+        self.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
+        self.subscribe_to_events(PoseStamped, "goal_pose", self._on_goal_pose)
+        self.subscribe(Odometry, "odom", self._on_odometry)
+        self.subscribe(Imu, "imu", self._on_imu, SENSOR)
         self.subscribe(JointState, "joint_states", self._on_state)
         self.subscribe(JointState, "joint_commands", self._on_command)
         self.diagnostics.expect_rate(self.settings.rate)
@@ -63,32 +82,71 @@ class BipedMotion(RigNode[MotionSettings]):
         self.diagnostics.count_cycle()
         if self.settings.motion not in BUILT_IN:  # it plays once
             self.set_parameters([Parameter("motion", value="stand")])
-        feet, commands = self._sources.step(time.monotonic())
+        now = time.monotonic()
+        feet, commands = self._sources.step(now)
+        if request := self._sources.falls.request(now):
+            self._ask_the_bridge(request)
         self._link.send(self._commands, commands)
         if feet:
-            message = PoseArray(poses=[Pose(position=to_point(foot)) for foot in feet])
+            message = feet_message(feet)
             message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
             self._targets.publish(message)
+        self._log_news(now)
         self.diagnostics.announce(self._progress())
 
+    def _ask_the_bridge(self, request: ServoRequest) -> None:
+        """The answer is not awaited, since the bridge's diagnostics show what it did."""
+        if request == "hold":
+            client, message = self._stop, Trigger.Request()
+        else:
+            client, message = self._enable, SetBool.Request(data=request == "enable")
+        if client.service_is_ready():
+            client.call_async(message)
+
+    def _log_news(self, now: float) -> None:
+        """Say once what has gone wrong. The diagnostics keep saying it."""
+        problem, outcome = self._supervisor.sensing.problem(now), self._supervisor.navigator.outcome
+        troubles = {
+            "fall": _FALLEN if self._sources.falls.has_fallen else "",
+            "imu": problem and f"Going on without the IMU: {problem}.",
+            "goal": f"The goal_pose was {outcome}." if outcome.startswith("given up") else "",
+        }
+        for subject, text in troubles.items():
+            if text and not self._troubles.get(subject):
+                self.warn(subject, text)
+        self._troubles = troubles
+
     def _on_velocity(self, message: Twist) -> None:
-        asked = (message.linear.x, message.linear.y)
+        asked = (message.linear.x, message.linear.y, message.angular.z)
         given = self._supervisor.drive(time.monotonic(), *asked)
-        if math.dist(given, asked) >= STILL:
+        if math.dist(given, asked) >= 2 * STILL:
             self.warn(
                 "speed",
-                f"cmd_vel of ({asked[0]:.3g}, {asked[1]:.3g}) m/s is beyond the legs, "
-                f"and is limited to ({given[0]:.3g}, {given[1]:.3g}) m/s.",
+                f"cmd_vel of {_in_words(asked)} is beyond the legs, "
+                f"and is limited to {_in_words(given)}.",
             )
-        if abs(message.angular.z) >= STILL:
-            self.warn(
-                "turn",
-                "angular.z is not used: the legs have no yaw joint, so they cannot turn. Step "
-                "sideways with linear.y (Shift+J and Shift+L in teleop_twist_keyboard).",
-            )
-        elif math.hypot(message.linear.z, message.angular.x, message.angular.y) >= STILL:
-            self.warn("turn", "Only linear.x and linear.y of cmd_vel are used.")
+        if math.hypot(message.linear.z, message.angular.x, message.angular.y) >= STILL:
+            self.warn("unused", "Only linear.x, linear.y and angular.z of cmd_vel are used.")
+
+    def _on_goal_pose(self, message: PoseStamped) -> None:
+        self._supervisor.walk_to(time.monotonic(), *read_goal(message))
+
+    def _on_odometry(self, message: Odometry) -> None:
+        self._supervisor.navigator.locate(time.monotonic(), read_floor_pose(message.pose.pose))
+
+    def _on_imu(self, message: Imu) -> None:
+        self._supervisor.sense(time.monotonic(), read_imu(message))
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        """Hear the bridge's state, and of a reset in physics, which must not enable real servos."""
+        self._link.on_diagnostics(message)
+        for status in message.status:
+            if node_in(self.get_namespace(), status.name) == RIG.physics:
+                resets = next((pair.value for pair in status.values if pair.key == "resets"), "0")
+                if resets != self._resets and self._link.is_emulated:
+                    self._sources.note_reset(time.monotonic())
+                self._resets = resets
 
     def _on_motion(self, message: String) -> None:
         if (name := message.data.strip()) in BUILT_IN:
@@ -96,7 +154,7 @@ class BipedMotion(RigNode[MotionSettings]):
             self._sources.hand_back(halt_extras=name == "stand")
             return
         motion = self._link.load(name)
-        if not set(JOINTS).isdisjoint(motion.joints):
+        if not set(self.settings.leg_joints).isdisjoint(motion.joints):
             self._select("stand")
         self._link.play(motion)
 
@@ -116,7 +174,7 @@ class BipedMotion(RigNode[MotionSettings]):
             self._supervisor.measure(time.monotonic(), angles)
 
     def _on_command(self, message: JointState) -> None:
-        if not set(JOINTS).isdisjoint(message.name):
+        if not set(self.settings.leg_joints).isdisjoint(message.name):
             self._supervisor.answered(time.monotonic())
 
     def reconfigure(self, settings: MotionSettings) -> None:
@@ -129,16 +187,31 @@ class BipedMotion(RigNode[MotionSettings]):
             self._sources.hand_back()
 
     def diagnose(self) -> Status:
-        doing = self._sources.doing
-        values = self._progress() | self._link.values
+        doing, values = self._sources.doing, self._progress() | self._link.values
+        if self._sources.falls.has_fallen:
+            return Status(ERROR, _FALLEN, values)
+        if trouble := self._troubles.get("imu"):
+            return Status(WARN, f"{doing}; {trouble}", values | {"warning": trouble})
         return Status(WARN if doing.startswith("waiting") else OK, doing, values)
 
     def close(self) -> None:
         self._link.close()
 
     def _progress(self) -> dict[str, object]:
-        legs = self._sources
-        return {"motion": legs.doing, "settled": legs.settled, "standing": legs.standing}
+        legs, supervisor = self._sources, self._supervisor
+        return {
+            "motion": legs.doing,
+            "settled": legs.settled,
+            "standing": legs.standing,
+            "fallen": legs.falls.has_fallen,
+            "balancing": supervisor.sensing.attitude(time.monotonic()) is not None,
+            "goal_pose": supervisor.navigator.outcome,
+        }
+
+
+def _in_words(velocity: Sequence[float]) -> str:
+    forward, left, turn = velocity
+    return f"({forward:.3g}, {left:.3g}) m/s" + (f" and {turn:.3g} rad/s" if turn else "")
 
 
 def _without_a_saved_motion(settings: MotionSettings) -> MotionSettings:

@@ -1,44 +1,54 @@
-"""Measured `joint_states` in; `odom`, the base's virtual joints and `markers` out."""
+"""Measured `joint_states` and `imu` in; `odom`, the base's virtual joints and `markers` out."""
+
+import time
 
 from geometry_msgs.msg import Point
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
-from polestep.biped.messages import MeasuredAngles, odometry_message
-from polestep.biped.odometry import Odometer, yaw_pitch_roll
+from polestep.biped.messages import MeasuredAngles, odometry_message, read_imu
+from polestep.biped.odometry import Odometer
 from polestep.biped.rig import RIG
 from polestep.biped.robot import BASE_JOINTS
-from polestep.biped.settings import RobotSettings
+from polestep.biped.rotations import to_angles
+from polestep.biped.settings import OdometrySettings
 from polestep.ros.diagnostics import Status
 from polestep.ros.markers import BLUE, GREEN, ORANGE, marker, to_point
 from polestep.ros.messages import to_nanoseconds
-from polestep.ros.node import RigNode
+from polestep.ros.node import SENSOR, RigNode
 from polestep.ros.process import run
 
 _MARKER_RATE = 25.0  # Hz
 
 
-class BipedOdometry(RigNode[RobotSettings]):
+class BipedOdometry(RigNode[OdometrySettings]):
     """Answers each measurement with the base's pose, under the same stamp."""
 
     def __init__(self) -> None:
-        super().__init__("biped_odometry", RobotSettings, RIG)
-        self._odometer, self._measured = Odometer(self.settings), MeasuredAngles()
+        super().__init__("biped_odometry", OdometrySettings, RIG)
+        self._odometer, self._measured = (
+            Odometer(self.settings),
+            MeasuredAngles(self.settings.leg_joints),
+        )
         self._undrawn = False
         self._odom = self.create_publisher(Odometry, "odom", 10)
         self._base = self.create_publisher(JointState, "joint_states", 10)
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self.subscribe(JointState, "joint_states", self._on_state)
+        self.subscribe(Imu, "imu", self._on_imu, SENSOR)
         self.every(1 / _MARKER_RATE, self._draw)
+
+    def _on_imu(self, message: Imu) -> None:
+        self._odometer.sense(time.monotonic(), read_imu(message))
 
     def _on_state(self, message: JointState) -> None:
         if not (angles := self._measured.read(message)):
             return
         self.diagnostics.count_cycle()
         odometer, stamp = self._odometer, message.header.stamp
-        odometer.update(to_nanoseconds(stamp) / 1e9, angles)
-        pose = [*odometer.position.tolist(), *yaw_pitch_roll(odometer.rotation)]
+        odometer.update(to_nanoseconds(stamp) / 1e9, angles, time.monotonic())
+        pose = [*odometer.position.tolist(), *reversed(to_angles(odometer.rotation))]
         self._base.publish(JointState(header=message.header, name=BASE_JOINTS, position=pose))
         self._odom.publish(odometry_message(self, stamp, odometer))
         self._undrawn = True

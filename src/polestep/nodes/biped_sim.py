@@ -1,19 +1,23 @@
-"""MuJoCo behind emulated servos on a pty; `ground_truth` out."""
+"""MuJoCo behind emulated servos on a pty; `push` in, and `imu` and `ground_truth` out."""
 
 import math
 import time
 from typing import Any
 
+from geometry_msgs.msg import Wrench
 from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 
-from polestep.biped.messages import odometry_message
+from polestep.biped.messages import imu_message, odometry_message
 from polestep.biped.rig import RIG
 from polestep.biped.settings import PhysicsSettings
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
+from polestep.errors import UserError
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.frames import BAUDS
+from polestep.numerics.arrays import SECOND
 from polestep.optional import require
 from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import to_stamp
@@ -23,6 +27,8 @@ from polestep.settings import flatten
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz
 _LONGEST_ADVANCE = 0.04  # s; time lost beyond this is not made up for
+_LEVEL_FOR = 3.0  # s after the bridge has taken hold, so that the gait has checked its IMU
+_HARDEST_PUSH = 100.0  # N, and N·m
 
 
 class _AnyBaudBus(EmulatedBus):
@@ -47,8 +53,11 @@ class BipedSim(RigNode[PhysicsSettings]):
             servos = servos_for(joints, self._physics.shafts, baud=BAUDS[0])
             self._servers.append(PtyServer(_AnyBaudBus(servos, timed=False), port))
         self._physics.reset()  # since servos start limp
-        self._fallen, self._advanced = False, time.monotonic()
+        self._fallen, self._resets, self._advanced = False, 0, time.monotonic()
+        self._level_until = _LEVEL_FOR
         self._truth = self.create_publisher(Odometry, "ground_truth", 10)
+        self._imu = self.create_publisher(Imu, "imu", 20)
+        self.subscribe_to_events(Wrench, "push", self._on_push)
         self.create_service(Trigger, "reset", self._on_reset)
         self.diagnostics.expect_rate(_PUBLISH_RATE)
         self.every(1 / _PHYSICS_RATE, self._advance)
@@ -58,7 +67,23 @@ class BipedSim(RigNode[PhysicsSettings]):
 
     def _advance(self) -> None:
         before, self._advanced = self._advanced, time.monotonic()
-        self._physics.advance(min(self._advanced - before, _LONGEST_ADVANCE))
+        physics = self._physics
+        if not physics.is_driven or physics.is_held:
+            self._level_until = physics.time + _LEVEL_FOR
+        is_level = physics.time < self._level_until
+        physics.floor_slope = (0.0, 0.0) if is_level else self.settings.floor_slope
+        physics.advance(min(self._advanced - before, _LONGEST_ADVANCE))
+        for reading in physics.imu.take(physics.time):
+            message, age = imu_message(reading), physics.time - reading.time
+            message.header.stamp = to_stamp(time.time_ns() - round(age * SECOND))
+            message.header.frame_id = self.frame("imu_link")
+            self._imu.publish(message)
+
+    def _on_push(self, message: Wrench) -> None:
+        force, torque = ((v.x, v.y, v.z) for v in (message.force, message.torque))
+        if not all(abs(value) <= _HARDEST_PUSH for value in (*force, *torque)):
+            raise UserError(f"each number must be within ±{_HARDEST_PUSH:g}, in N and N·m")
+        self._physics.push(force, torque)
 
     def _publish(self) -> None:
         self.diagnostics.count_cycle()
@@ -69,8 +94,8 @@ class BipedSim(RigNode[PhysicsSettings]):
             self.diagnostics.publish()
 
     def _on_reset(self, _: Any, response: Any) -> Any:
-        self._physics.reset()
-        self._fallen = False
+        self._physics.reset(hold=self._fallen or any(self._physics.floor_slope))
+        self._fallen, self._resets = False, self._resets + 1
         self.diagnostics.publish()
         response.success, response.message = True, "Standing at the origin."
         return response
@@ -81,6 +106,7 @@ class BipedSim(RigNode[PhysicsSettings]):
             status = Status(ERROR, "The robot has fallen. Call reset to stand it up.")
         status.values["tilt"] = f"{math.degrees(self._physics.tilt):.1f}"
         status.values["fallen"] = self._fallen
+        status.values["resets"] = self._resets
         return status
 
     def close(self) -> None:

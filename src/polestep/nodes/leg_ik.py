@@ -4,7 +4,6 @@ from geometry_msgs.msg import PoseArray
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
-from polestep.biped.joints import JOINTS
 from polestep.biped.messages import read_feet
 from polestep.biped.rig import RIG
 from polestep.biped.robot import Angles, Robot
@@ -14,26 +13,39 @@ from polestep.ros.diagnostics import Status
 from polestep.ros.node import FRESH, RigNode
 from polestep.ros.process import run
 
+_LOOK_EVERY = 0.25  # s
+
 
 class LegIk(RigNode[IkSettings]):
-    """Answers every target: with its angles, or with the last good ones and a warning."""
+    """Answers every target: with its angles, or with the last good ones and a warning.
+
+    `biped_motion` turns the soles, to balance and to steer. Other publishers may leave anything in
+    the orientations, so theirs count only with `use_orientations`.
+    """
 
     def __init__(self) -> None:
         super().__init__("leg_ik", IkSettings, RIG)
         self._robot = Robot(self.settings)
         self._angles: Angles = ()
+        self._has_our_gait = False
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
         newest = QoSProfile(depth=1, reliability=FRESH.reliability)  # no backlog after a freeze
         self.subscribe(PoseArray, "foot_targets", self._on_targets, newest)
+        self.every(_LOOK_EVERY, self._look_for_our_gait)
+
+    def _look_for_our_gait(self) -> None:
+        publishers = self.get_publishers_info_by_topic(self.resolve_topic_name("foot_targets"))
+        self._has_our_gait = any(each.node_name == RIG.controller for each in publishers)
 
     def _on_targets(self, message: PoseArray) -> None:
         self.diagnostics.count_cycle()
         try:
-            self._angles = self._robot.ik(read_feet(message), approximate=self.settings.approximate)
+            feet = read_feet(message, self._has_our_gait or self.settings.use_orientations)
+            self._angles = self._robot.ik(feet, approximate=self.settings.approximate)
         except UserError as error:
             self.warn("foot_targets", f"Keeping the last good command: {error}")
         if self._angles:
-            command = JointState(name=JOINTS, position=self._angles)
+            command = JointState(name=self._robot.joints, position=self._angles)
             command.header.stamp = message.header.stamp
             self._commands.publish(command)
 

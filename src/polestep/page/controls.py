@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from polestep.errors import UserError
 from polestep.numerics.arrays import Pair
 from polestep.page.commands import Is, JointAngle, LiveParameter, Publish, Step, TopicNumber
+from polestep.page.hold_to_walk import WalkVelocity
 from polestep.page.live import Live, Point
 
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -62,9 +63,9 @@ class Button(Control):
 
 @dataclass(frozen=True)
 class WalkButton(Control):
-    """Walks at a velocity, forward and to the left in m/s, for as long as it is held."""
+    """Walks at a velocity for as long as it is held."""
 
-    velocity: Pair
+    velocity: WalkVelocity
     _: KW_ONLY
     moves: bool = True
 

@@ -6,7 +6,8 @@ lost connection all look the same: the beats end.
 
 import math
 
-from polestep.numerics.arrays import Pair
+WalkVelocity = tuple[float, float, float]  # m/s forward and to the left, and rad/s anticlockwise
+STAND: WalkVelocity = (0.0, 0.0, 0.0)
 
 BEAT_RATE = 10.0  # Hz
 LAPSE = 0.3  # s without a beat until the walk ends
@@ -17,11 +18,11 @@ class HoldToWalk:
     """The `cmd_vel` that all the held buttons ask for; the newest wins."""
 
     def __init__(self) -> None:
-        self._velocity: Pair = (0.0, 0.0)
+        self._velocity = STAND
         self._beat = self._until = -math.inf
         self._stopped = False
 
-    def beat(self, velocity: Pair, now: float) -> None:
+    def beat(self, velocity: WalkVelocity, now: float) -> None:
         """Take a beat. It takes two in a row, since a hidden tab may still send one a second."""
         in_a_row, self._beat = now - self._beat < LAPSE, now
         self._stopped &= in_a_row
@@ -32,7 +33,7 @@ class HoldToWalk:
         """End the walk, and ignore a button that is held until it has been let go."""
         self._until, self._stopped = now, True
 
-    def command(self, now: float) -> Pair | None:
+    def command(self, now: float) -> WalkVelocity | None:
         """Return what to publish now, if anything."""
         if now < self._until:
             return self._velocity
@@ -40,4 +41,4 @@ class HoldToWalk:
             return None
         if now > self._until + _ZEROS:  # however late this call is, it gets a zero
             self._until = -math.inf
-        return (0.0, 0.0)
+        return STAND

@@ -10,7 +10,7 @@ from polestep.page.command_queue import CommandQueue, PageRequest
 from polestep.page.commands import CallService, Link, Publish, Step
 from polestep.page.controls import Ball, Button, Control, Drag, Panel, WalkButton
 from polestep.page.history import History
-from polestep.page.hold_to_walk import HoldToWalk
+from polestep.page.hold_to_walk import STAND, HoldToWalk
 from polestep.page.live import Live
 from polestep.rig import Rig
 
@@ -140,7 +140,7 @@ class ShownRig:
     def end_walk(self) -> None:
         """Send zero at once, if the page is walking the robot."""
         if self._walk.command(self._now):
-            self._link.send(Publish("cmd_vel", (0.0, 0.0)))
+            self._link.send(Publish("cmd_vel", STAND))
 
     def _halt(self, steps: Sequence[Step], done: Callable[[], None]) -> None:
         """Send these steps ahead of all else, and end whatever could move the servos again."""

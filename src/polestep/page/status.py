@@ -35,6 +35,7 @@ class Note(NamedTuple):
 NO_CONNECTION = "No connection"
 WAITING = Headline("idle", "Waiting for the rig", "Nothing has been heard of it yet.")
 FALLEN = Headline("bad", "Fallen", "Press Reset to stand it up.")
+FALLEN_FOR_REAL = FALLEN._replace(hint="Stand it up, and press Enable.")
 ENABLED = Headline("good", "Enabled", "The servos follow commands.")
 STOPPED = Headline("warning", "Stopped", "The servos hold still. Press Enable to go on.")
 _SERVO_STATES: dict[str | None, Headline] = {
@@ -58,7 +59,7 @@ def headline(rig: Rig, live: Live, now: float) -> Headline:
         advice = " To be sure that it stops, cut its power." if rig.has_servos else ""
         return Headline("bad", NO_CONNECTION, f"The rig has gone silent.{advice}")
     if live.any_node_is("fallen"):
-        return FALLEN
+        return FALLEN if rig.physics in live.nodes else FALLEN_FOR_REAL
     if rig.has_servos:
         return _SERVO_STATES.get(live.value(rig.plant, "state"), WAITING)
     if plant and plant.level >= ERROR:

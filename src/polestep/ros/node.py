@@ -23,6 +23,8 @@ from polestep.settings import S
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For a control loop's inputs: a lost packet never holds up a newer one.
 FRESH = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
+# For readings that are summed up, so that none is dropped while the node is busy for a moment.
+SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 _COPIES_KEPT = 16
 _LONGEST_RESEND, _AT_ONCE = 5.0, 0.1  # s by which a reliable copy, or a best-effort one, can trail

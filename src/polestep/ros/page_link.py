@@ -27,7 +27,8 @@ _SET, _GET = "set_parameters_atomically", "get_parameters"
 
 
 def _twist(velocity: Any) -> Twist:
-    return Twist(linear=Vector3(x=velocity[0], y=velocity[1]))
+    forward, left, turn = velocity
+    return Twist(linear=Vector3(x=forward, y=left), angular=Vector3(z=turn))
 
 
 # By a topic's type, the message for a command's value and a header.

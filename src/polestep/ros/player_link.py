@@ -52,6 +52,7 @@ class PlayerLink:
         self._first = self.load(first_motion) if first_motion else None
         self._service, self._hold = node.resolve_service_name("enable"), ("", "")
         self._stops: str | None = None
+        self.is_emulated = False  # whether the bridge says so of its servos
         self._action = None
         if importlib.util.find_spec("control_msgs"):  # which is not everywhere
             from polestep.ros.trajectory_action import TrajectoryAction
@@ -91,6 +92,7 @@ class PlayerLink:
         for status in message.status:
             values = {pair.key: pair.value for pair in status.values}
             if values.get("service") == self._service:
+                self.is_emulated = values.get("hardware") == "emulated"
                 stops, self._stops = self._stops, values.get("stops")
                 if stops not in (None, self._stops):
                     self._player.give_up(STOPPED)

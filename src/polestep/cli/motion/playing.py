@@ -9,12 +9,11 @@ from typing import Any
 
 from polestep.cli.motion.checking import add_request, request_of
 from polestep.cli.servo._actions import add_action, confirm
-from polestep.cli.servo._setup import RobotSetup
+from polestep.cli.servo._setup import RobotSetup, take_hold
 from polestep.config.discovery import keep_ros_local
 from polestep.config.plan import clean_namespace
 from polestep.errors import UserError
 from polestep.kondo.bus import Bus
-from polestep.kondo.driver import Driver
 from polestep.kondo.port import PortError
 from polestep.kondo.settings import EMULATOR
 from polestep.kondo.states import DriverState
@@ -80,15 +79,11 @@ def _played_by_a_rig(args: argparse.Namespace, robot: RobotSetup, error: PortErr
 def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> None:
     """Run the bridge's driver and the rig's player here, with all their safety rules."""
     settings = robot.calibration.settings
-    driver = Driver(buses, settings, fingerprints=robot.calibration.required_fingerprints)
     shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
     shared["joint_speed"] = robot.config.controller_settings().joint_speed
     player = JointPlayer(JointPlayerSettings(**shared), settings.joint_names)
+    driver = take_hold(buses, settings, robot.calibration)
     bus = driver.harness.chains[0].bus  # whose clock paces the cycles
-    enabling = driver.enable()
-    driver.cycle()
-    if not (outcome := enabling.result()).success:
-        raise UserError(outcome.message)
     player.set_enabled(True)
     player.play(motion)
     while player.is_waiting or player.reference.commanded:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored
+from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored, trim
 from polestep.errors import UserError
 from polestep.kondo.frames import BadReply
 
@@ -10,7 +10,7 @@ from polestep.kondo.frames import BadReply
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the actions, in the order in which a new robot needs them."""
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for module in (doctor, scan, stored, calibrate, manual, emulate):
+    for module in (doctor, scan, stored, calibrate, trim, manual, emulate):
         module.add_actions(actions)
 
 

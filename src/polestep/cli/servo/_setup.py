@@ -16,10 +16,11 @@ from polestep.kondo import frames
 from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
+from polestep.kondo.driver import Driver
 from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
 from polestep.kondo.servo import Servo, not_the_calibrated_ones
-from polestep.kondo.settings import EMULATOR
+from polestep.kondo.settings import EMULATOR, BridgeSettings
 from polestep.kondo.workbench import Workbench
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
@@ -168,3 +169,13 @@ def require_answers(opened: Sequence[OpenBus]) -> list[Servo]:
     if problems:
         raise UserError("\n".join(problems))
     return [servo for each in opened for servo in each.servos]
+
+
+def take_hold(buses: dict[str, Bus], settings: BridgeSettings, calibration: Calibration) -> Driver:
+    """Return the bridge's driver, with all its safety rules, once it has enabled the servos."""
+    driver = Driver(buses, settings, fingerprints=calibration.required_fingerprints)
+    enabling = driver.enable()
+    driver.cycle()
+    if not (outcome := enabling.result()).success:
+        raise UserError(outcome.message)
+    return driver

@@ -1,0 +1,129 @@
+"""Correct the foot targets by the body's lean e, which is its roll and pitch by the IMU.
+
+1. Levelling. The feet are placed on an estimated slope γ, with γ̇ = 2 clip(e, ±2°).
+2. Damping. Both soles tilt and shift by k_p e + k_d ė + k_u u, where u is `Catcher.excess`.
+3. The swinging foot turns back against the pitch, so that it clears the floor and lands flat.
+4. Stepping, which is in `catching.py`.
+
+The gains were searched for in simulation, on other varied robots than the benchmark's. Without an
+IMU the corrections fade, but γ stays, since the robot may be standing on that slope.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from polestep.biped.catching import Catcher
+from polestep.biped.gait import Walker
+from polestep.biped.imu import Attitude
+from polestep.biped.robot import Feet, Sole
+from polestep.biped.rotations import from_angles, lean_of, turned
+from polestep.biped.settings import MotionSettings
+from polestep.numerics.arrays import Array
+
+_LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
+_STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
+# The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
+_TILT_GAINS = np.array([[-0.05, 0.036, 0.0], [0.047, 0.019, 8.5]])  # rad, of rad, rad/s and m
+_SHIFT_GAINS = np.array([[0.05, 0.0, 0.0], [0.038, 0.0008, 0.65]])  # m
+_MOST_TILT, _MOST_SHIFT = 0.3, 0.03  # rad and m
+_SWING_LEAD, _SWING_FADE = 0.04, 0.05  # s: to allow for the delays, and after it has landed
+_SWING_TILT, _SWING_REACH, _SWING_RISE = 1.45, 0.1, 0.96  # times the pitch; the second in m
+_FADE_TIME = 0.1  # s
+
+
+class Balance:
+    """`slope` is γ: the floor's roll and pitch, as seen from an upright body."""
+
+    def __init__(self, settings: MotionSettings, walker: Walker) -> None:
+        self._walker, self._catcher = walker, Catcher(settings, walker)
+        self._dt, self._floor = 1 / settings.rate, settings.crouch - settings.model.length
+        self.reset()
+
+    def reset(self) -> None:
+        """Correct nothing, and take the floor to be level."""
+        self.slope = np.zeros(2)
+        self._errors = np.zeros((2, 3))  # e, ė and u, for the roll and for the pitch
+        self._swing_pitches = [0.0, 0.0]  # that each foot turns back against
+        self._heading: float | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it corrects nothing."""
+        return not (self.slope.any() or self._errors.any() or any(self._swing_pitches))
+
+    @property
+    def is_on_a_slope(self) -> bool:
+        """Whether the robot would lean much without the levelling."""
+        return math.hypot(*self.slope) > _LEVEL_WITHIN
+
+    def fits(self, sole_rotations: Sequence[Array]) -> bool:
+        """Say whether measured soles still lie as the slope has them."""
+        normal = from_angles(*self.slope)[:, 2]
+        return all(sole[:, 2] @ normal > math.cos(_LEVEL_WITHIN) for sole in sole_rotations)
+
+    def update(self, attitude: Attitude | None, may_step: bool, lets_go: bool = False) -> None:
+        """Advance by one period. With `lets_go` the slope fades too."""
+        if attitude is None:
+            self._fade(lets_go)
+            return
+        lean, (roll_rate, pitch_rate, _) = lean_of(attitude.up), attitude.rate.tolist()
+        left = forward = 0.0
+        if may_step:
+            self._catcher.update(lean, (roll_rate, pitch_rate))
+            left, forward = self._catcher.excess
+        self._errors = np.array([[lean[0], roll_rate, -left], [lean[1], pitch_rate, forward]])
+        if self._heading is not None:  # the floor stays, while the body turns
+            self.slope = np.array(turned(*self.slope, self._heading - attitude.heading))
+        self._heading = attitude.heading
+        change = _LEVELLING_GAIN * np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR) * self._dt
+        self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)
+
+    def follow_the_swing(self) -> None:
+        """Call this once the walker has taken its step."""
+        pitch, pitch_rate, _ = self._errors[1].tolist()
+        for side, before in enumerate(self._swing_pitches):
+            swings = self._walker.swing == side
+            faded = _faded(before, self._dt, _SWING_FADE)
+            self._swing_pitches[side] = pitch + _SWING_LEAD * pitch_rate if swings else float(faded)
+
+    def correct(self, feet: Feet) -> Feet:
+        """Return the foot targets with every correction."""
+        if self.is_idle:
+            return feet
+        roll, pitch = self.slope + np.clip(
+            (_TILT_GAINS * self._errors).sum(1), -_MOST_TILT, _MOST_TILT
+        )
+        aside, back = np.clip((_SHIFT_GAINS * self._errors).sum(1), -_MOST_SHIFT, _MOST_SHIFT)
+        floor, soles = from_angles(*self.slope), []
+        for sole, other, swing in zip(feet, feet[::-1], self._swing_pitches, strict=True):
+            rise = max(0.0, _SWING_RISE * swing * (sole.x - other.x))
+            x, y, z = self._turned_about_the_floor(sole._replace(z=sole.z + rise), floor)
+            tilt = turned(roll, pitch - _SWING_TILT * swing, -sole.yaw)
+            values = (x - back + _SWING_REACH * swing, y + aside, z, *tilt, sole.yaw)
+            soles.append(Sole(*map(float, values)))
+        return soles[0], soles[1]
+
+    def on_a_level_floor(self, feet: Feet) -> Feet:
+        """Undo the levelling."""
+        back = from_angles(*self.slope).T
+        left, right = (Sole(*self._turned_about_the_floor(s, back), yaw=s.yaw) for s in feet)
+        return left, right
+
+    def _turned_about_the_floor(self, sole: Sole, rotation: Array) -> tuple[float, float, float]:
+        """Turn a sole's position about the point of the floor below the base."""
+        x, y, z = (rotation @ (sole.x, sole.y, sole.z - self._floor)).tolist()
+        return x, y, z + self._floor
+
+    def _fade(self, lets_go: bool) -> None:
+        self._errors, self._heading = _faded(self._errors, self._dt, _FADE_TIME), None
+        if lets_go:
+            most = _LEVELLING_GAIN * _LEVELLING_ERROR * self._dt
+            self.slope = self.slope - np.clip(self.slope, -most, most)
+
+
+def _faded(values: Array | float, dt: float, time: float) -> Array:
+    """Return the values after one period of a lag towards zero, which they do reach."""
+    faded = np.multiply(values, time / (time + dt))
+    return np.where(np.abs(faded) < 1e-4, 0.0, faded)

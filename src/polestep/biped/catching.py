@@ -1,0 +1,91 @@
+"""Catch a push by changing the step that is under way, or by stepping out of a stand.
+
+A body that leans by e has its capture point, where it would have to stand to come to rest, off by
+
+    h (e + k ė / ω)
+
+Here h is the hips' height and ω the pendulum's frequency, and k > 1 allows for the delays. The soles
+can take up an error of about half their length. What is beyond that, u, grows until the foot lands.
+So the landing moves by u exp(ω t_left / 2), and the step is hurried.
+
+Lengths are shares of the sole or of the hips' height, so that they scale with the robot.
+"""
+
+import math
+
+from polestep.biped.footsteps import Step
+from polestep.biped.gait import Walker
+from polestep.biped.settings import MotionSettings
+from polestep.numerics.arrays import Pair, clip
+
+_RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
+_STEPS_OUT_AT, _TOLERATED = 0.38, 0.49  # of the sole's length
+_TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
+_TOLERATED_SIDEWAYS = 0.28  # of the sole's width
+_GAIN, _SIDEWAYS_GAIN = 1.1, 6.0  # the latter in 1/s
+_LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.67, 0.22  # of the hips' height
+_LANDING_SPEED = 0.49  # m/s at which the landing may move; the servos could not follow more
+_HURRY, _MOST_HURRY = 25.0, 1.6  # 1/m, and times the usual pace
+_FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to shift the weight
+
+
+class Catcher:
+    """Changes the walker's plan. `excess` is u, to the left and forward, in m."""
+
+    def __init__(self, settings: MotionSettings, walker: Walker) -> None:
+        self._walker, self._settings, self._dt = walker, settings, 1 / settings.rate
+        self._height = settings.model.length - settings.crouch
+        self.excess: Pair = (0.0, 0.0)
+
+    def update(self, lean: Pair, rate: Pair) -> None:
+        """Take the body's roll and pitch, and their rates."""
+        walker, body = self._walker, self._settings.body
+        by_roll, by_pitch = (
+            self._height * (angle + weight * speed / walker.frequency)
+            for angle, speed, weight in zip(lean, rate, _RATE_WEIGHTS, strict=True)
+        )
+        ahead, aside = by_pitch + walker.capture_offset(), -by_roll
+        if walker.plan.steps[0].swing is None and abs(ahead) > _STEPS_OUT_AT * body.sole_length:
+            self._step_out(swing=int(aside > 0))
+        step = walker.plan.steps[0]
+        tolerated = _TOLERATED * body.sole_length + _TOLERATED_AT_SPEED * abs(step.stride)
+        self.excess = left, forward = (
+            _beyond(aside, _TOLERATED_SIDEWAYS * body.sole_width),
+            _beyond(ahead, tolerated),
+        )
+        if step.swing is None:
+            return
+        falls_to_the_swing = left < 0 if step.swing else left > 0  # the legs cannot cross
+        if forward:
+            self._lengthen(step, forward)
+        if falls_to_the_swing:
+            self._widen(step, left)
+        if forward or falls_to_the_swing:
+            walker.plan.drop_the_stop()
+            walker.plan.lay_out()
+
+    def _step_out(self, swing: int) -> None:
+        step = Step(self._walker.ticks, swing, lift=self._settings.gait.lift, sway=_FIRST_SWAY)
+        self._walker.plan.start_over(step, _FIRST_PHASE)
+        self._walker.walking = True
+
+    def _lengthen(self, step: Step, excess: float) -> None:
+        time_left = (1 - self._walker.plan.phase) * step.ticks * self._dt
+        change = _GAIN * excess * math.exp(self._walker.frequency * time_left / 2)
+        back = min(-_LONGEST_BACK * self._height, step.stride)
+        forward = max(_LONGEST_FORWARD * self._height, step.stride)
+        step.forward = clip(step.forward + self._gradual(change), back, forward)
+        pace = min(1 + _HURRY * abs(excess), _MOST_HURRY)
+        step.ticks = min(step.ticks, self._walker.ticks / pace)
+
+    def _widen(self, step: Step, excess: float) -> None:
+        widest = max(_WIDEST * self._height, abs(step.left))
+        change = self._gradual(_SIDEWAYS_GAIN * excess * self._dt)
+        step.left = clip(step.left + change, -widest, widest)
+
+    def _gradual(self, change: float) -> float:
+        return clip(change, -_LANDING_SPEED * self._dt, _LANDING_SPEED * self._dt)
+
+
+def _beyond(value: float, limit: float) -> float:
+    return value - clip(value, -limit, limit)

@@ -1,0 +1,165 @@
+"""`polestep servo trim`."""
+
+import argparse
+import contextlib
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from rich.live import Live
+from rich.text import Text
+
+from polestep.biped.joints import HIP_YAWS, JOINTS
+from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, key_presses
+from polestep.cli.servo._actions import add_action, add_servos, confirm
+from polestep.cli.servo._setup import RobotSetup, take_hold
+from polestep.errors import UserError, listing
+from polestep.kondo import frames
+from polestep.kondo.calibration import Calibration
+from polestep.kondo.driver import Driver
+from polestep.kondo.joints import Joints
+from polestep.kondo.limiter import RAMP_SPEED
+from polestep.kondo.settings import BridgeSettings
+from polestep.kondo.states import DriverState
+
+_NUDGE, _MOST = 3, 150  # counts: a tenth of a degree, and 5°
+_SELECT = {UP: -1, "k": -1, DOWN: 1, "j": 1, "\t": 1}
+_TURN = {LEFT: -1, "-": -1, RIGHT: 1, "+": 1, "=": 1}
+_SAVE, _QUIT = ("s", "\n", "\r"), ("q", END_OF_INPUT)
+_HELP = "↑ ↓ choose a joint. ← → turn it by 0.1°. Enter saves, and q quits without saving."
+
+
+def add_actions(actions: Any) -> None:
+    """Add `trim`."""
+    add_servos(add_action(actions, trim, asks=True))
+
+
+def trim(args: argparse.Namespace) -> int:
+    """Hold the legs straight while you nudge each joint's zero with the keys, and save the zeros.
+
+    The joints move slowly to angle 0, and hold at the end. Any others hold where they are.
+    """
+    robot = RobotSetup(args, whole=True)
+    calibration, names = robot.calibration, _chosen_joints(robot, args.servos)
+    if missing := [name for name in names if name in calibration.missing]:
+        raise UserError(
+            f"Trim needs a first zero for {listing(missing)}. Run: polestep servo calibrate"
+        )
+    if calibration.refusal:
+        raise UserError(calibration.refusal)
+    trims = _Trims(calibration.joints, names)
+    with contextlib.ExitStack() as ports:
+        buses = {setup.port: ports.enter_context(setup.bus()) for setup in robot.buses}
+        print("The servos will take hold. With ICS 3.5, each goes limp for a moment first.")
+        confirm(args, "The joints will then move to angle 0. Is the robot held, and the way clear?")
+        driver = take_hold(buses, _with_room_to_trim(calibration.settings, names), calibration)
+        try:
+            wants_to_save = _follow_the_keys(driver, trims, 1 / robot.settings.rate)
+        except (UserError, KeyboardInterrupt):
+            print(trims.unsaved())
+            raise
+    if wants_to_save and trims.zeros():
+        print(f"Saved {listing(trims.zeros())} in {_save(robot, trims).path}")
+    else:
+        print(trims.unsaved())
+    print("The servos hold until: polestep servo free")
+    return 0
+
+
+class _Trims:
+    """How far each joint has been turned from its old zero, in counts along its own angle."""
+
+    def __init__(self, joints: Joints, names: Sequence[str]) -> None:
+        self._joints, self._names, self._chosen = joints, names, 0
+        self._counts = dict.fromkeys(names, 0)
+
+    def press(self, key: str) -> None:
+        self._chosen = (self._chosen + _SELECT.get(key, 0)) % len(self._names)
+        name = self._names[self._chosen]
+        counts = self._counts[name] + _NUDGE * _TURN.get(key, 0)
+        if abs(counts) <= _MOST and frames.LOWEST <= self._zero(name, counts) <= frames.HIGHEST:
+            self._counts[name] = counts
+
+    def angles(self) -> dict[str, float]:
+        return {name: counts / frames.COUNTS_PER_RAD for name, counts in self._counts.items()}
+
+    def zeros(self) -> dict[str, int]:
+        """Return the zeros that have changed."""
+        return {name: self._zero(name, counts) for name, counts in self._counts.items() if counts}
+
+    def unsaved(self) -> str:
+        zeros = ", ".join(f"{name} {zero}" for name, zero in self.zeros().items())
+        return (
+            f"Nothing was saved. The new zeros were: {zeros}." if zeros else "Nothing was changed."
+        )
+
+    def table(self) -> Text:
+        rows = []
+        for index, (name, angle) in enumerate(self.angles().items()):
+            counts, mark = self._counts[name], ">" if index == self._chosen else " "
+            note = "  for more, calibrate it again" if abs(counts) == _MOST else ""
+            figures = f"{math.degrees(angle):+5.1f}°  zero {self._zero(name, counts)}"
+            rows.append(f"{mark} {name:<20}{figures}{note}")
+        return Text("\n".join([_HELP, *rows, ""]))
+
+    def _zero(self, name: str, counts: int) -> int:
+        joint = self._joints[name]
+        return joint.zero + joint.direction * counts
+
+
+def _chosen_joints(robot: RobotSetup, words: Sequence[str]) -> list[str]:
+    """Without words, they are the legs' joints, or on another kind of robot all of them."""
+    joints, names = robot.calibration.joints, []
+    for word in words:
+        bus = robot.bus_of(word)
+        if not (name := bus.joint_of(bus.id_of(word))):
+            raise UserError(f"No joint has the ID {word}. Run: polestep servo set-id JOINT")
+        names.append(name)
+    names = names or [name for name in joints if name in JOINTS + HIP_YAWS] or list(joints)
+    if out := [name for name in names if not joints[name].limits[0] <= 0 <= joints[name].limits[1]]:
+        raise UserError(f"The limits of {listing(out)} rule out angle 0. Name the other joints.")
+    return list(dict.fromkeys(names))
+
+
+def _with_room_to_trim(settings: BridgeSettings, names: Sequence[str]) -> BridgeSettings:
+    """A knee's limit is at its old zero, and the true zero may lie beyond that."""
+    room, joints = _MOST / frames.COUNTS_PER_RAD, dict(settings.joints)
+    for name in names:
+        low, high = joints[name].limits
+        joints[name] = replace(joints[name], limits=(min(low, -room), max(high, room)))
+    return replace(settings, joints=Joints(joints), max_speed=min(settings.max_speed, RAMP_SPEED))
+
+
+def _follow_the_keys(driver: Driver, trims: _Trims, period: float) -> bool:
+    """Return whether the user wants to save."""
+    bus = driver.harness.chains[0].bus  # whose clock paces the cycles
+    with key_presses() as pressed, Live(trims.table(), auto_refresh=False) as live:
+        live.refresh()
+        while True:
+            due = bus.clock() + period
+            for key in pressed():
+                if key in _SAVE + _QUIT:
+                    return key in _SAVE
+                trims.press(key)
+                live.update(trims.table(), refresh=True)
+            driver.command(trims.angles())
+            driver.cycle()
+            if driver.state is not DriverState.ENABLED:
+                raise UserError(f"{driver.problem} The servos hold.")
+            if stalled := [name for name, limiter in driver.limiters.items() if limiter.stalled]:
+                raise UserError(f"Stalled: {listing(stalled)}. Clear the way, or cut the power.")
+            bus.pause(due - bus.clock())
+
+
+def _save(robot: RobotSetup, trims: _Trims) -> Calibration:
+    """Read the file again, so that an edit made meanwhile is kept."""
+    try:
+        calibration = Calibration.load(robot.settings)
+        for name, zero in trims.zeros().items():
+            calibration = calibration.with_joint(name, zero, calibration.joints[name].direction)
+        calibration.save()
+    except UserError:
+        print(trims.unsaved())
+        raise
+    return calibration
