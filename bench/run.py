@@ -9,7 +9,7 @@ from pathlib import Path
 from polestep.config.discovery import quick_discovery
 
 HERE = Path(__file__).parent
-LONG = ("walking", "stress", "soak", "page")
+LONG = ("walking", "balance", "stress", "soak", "page")
 
 
 def main() -> int:

@@ -1,15 +1,16 @@
-"""The long walks in MuJoCo. All but the last run on simulated time, whatever the CPU does."""
+"""The long walks in MuJoCo, on ideal servos. All but the last run on simulated time."""
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
 from _common import domain, row, table
-from polestep.biped.odometry import yaw_pitch_roll
-from polestep.biped.offline import OfflineBiped, varied_robot, wander
+from polestep.biped.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
 from polestep.player.library import BUILT_IN, MotionRequest
 from support import wait_for
 
@@ -17,54 +18,80 @@ GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
 SETTLE = 2.5  # s to come to a stand
 
 
+def ideal_robot(*overrides: str) -> OfflineBiped:
+    return OfflineBiped(*IDEAL_SERVOS, *overrides)
+
+
 def outcome(walk: OfflineBiped) -> str:
-    return f"falls at {walk.now - 1:.1f} s" if walk.fell else f"tilt {walk.worst_tilt:.1f}°"
+    return "falls" if walk.fell else f"tilt {walk.worst_tilt:.1f}°"
 
 
 def heading(walk: OfflineBiped) -> float:
-    return abs(math.degrees(yaw_pitch_roll(walk.physics.rotation)[0]))
+    return abs(math.degrees(walk.heading))
+
+
+def both_ways(name: str, run: Callable[[str], str], target: str) -> None:
+    row(name, run("use_imu=true"), run("use_imu=false"), target)
 
 
 def steady(velocity: tuple[float, float], target: str, *overrides: str) -> None:
     """Walk for 60 s and stop. The speed is the progress along the commanded direction."""
-    walk, speed = (
-        OfflineBiped(*overrides).run(60, velocity).run(SETTLE, (0, 0)),
-        math.hypot(*velocity),
-    )
-    result = outcome(walk)
-    if not walk.fell:
+
+    def run(imu: str) -> str:
+        walk = ideal_robot(imu, *overrides).run(60, velocity).run(SETTLE, (0, 0))
+        if walk.fell:
+            return outcome(walk)
         place = walk.physics.position[:2]
         error = math.dist(place, walk.odometer.position[:2]) / math.hypot(*place)
-        progress = f"{place @ velocity / speed / 60:.3f} m/s"
-        result = f"{progress}, {result}, turned {heading(walk):.0f}°, odometry {error:.1%} off"
-    row(" ".join([f"60 s at ({velocity[0]:g}, {velocity[1]:g}) m/s", *overrides]), result, target)
+        speed = place @ velocity / math.hypot(*velocity) / 60
+        return (
+            f"{speed:.3f} m/s, {outcome(walk)}, turned {heading(walk):.0f}°, odometry {error:.1%}"
+        )
+
+    both_ways(
+        " ".join([f"60 s at ({velocity[0]:g}, {velocity[1]:g}) m/s", *overrides]), run, target
+    )
 
 
-def varied() -> None:
+def varied(imu: str) -> str:
     up, turns = 0, []
     for seed in range(100):
-        walk = varied_robot(seed).run(10, (0.08, 0))
+        walk = varied_robot(seed, imu, realistic=False).run(10, (0.08, 0))
         up += not walk.fell
         turns.append(heading(walk))
-    result = f"{up} stay up, turned {np.median(turns):.0f}° (median)"
-    row("100 varied robots, 10 s at 0.08 m/s", result, "95 stay up")
+    return f"{up} stay up, turned {np.median(turns):.0f}° (median)"
 
 
-def interrupted() -> None:
+def every_motion(imu: str) -> str:
+    walk = ideal_robot(imu)
+    for motion in (*BUILT_IN, *reversed(BUILT_IN)):
+        walk.play(motion)
+        walk.run(12)
+    return outcome(walk)
+
+
+def interrupted(imu: str) -> str:
     """Hold the servos for a second, as a dead node would, once at each period of a stride."""
-    walk, holds = OfflineBiped(), 30
-    for tick in range(holds):
+    walk = ideal_robot(imu)
+    for tick in range(30):
         walk.run(2.5 + tick / 50, (0.1, 0)).hold(1.0)
-    row(f"{holds} holds of 1 s in mid-walk", outcome(walk.run(SETTLE)), "")
+    return outcome(walk.run(SETTLE))
+
+
+def saved_motion(name: str, imu: str) -> str:
+    robots = (varied_robot(seed, imu, realistic=False) for seed in range(30))
+    falls = sum(r.play_saved(MotionRequest(name).load(r.settings.joints)).fell for r in robots)
+    return f"{falls} fall"
 
 
 def through_the_nodes() -> None:
-    """Walk on wall time, through five processes, DDS and the pty."""
+    """Walk on wall time, through five processes, DDS and the pty, on realistic servos."""
     with domain() as ros:
         ros.demo("biped", "--physics", "--headless")
         truth, odom = ros.listen(Odometry, "ground_truth"), ros.listen(Odometry, "odom")
         cmd_vel = ros.publisher(Twist, "cmd_vel")
-        ros.status("krs3301_bridge", "following")
+        ros.status("biped_motion", "checking the IMU")
+        ros.status("biped_motion", "stand")
         end, forward = time.monotonic() + 60, Twist(linear=Vector3(x=0.1))
         wait_for(lambda: time.monotonic() > end, 70, meanwhile=lambda: cmd_vel.publish(forward))
         cmd_vel.publish(Twist())
@@ -77,38 +104,28 @@ def through_the_nodes() -> None:
     turned = np.degrees(2 * np.arcsin(abs(turns[-1, 2])))
     error = abs(odom[-1].pose.pose.position.x / walked - 1)
     result = f"{walked / 60:.3f} m/s, tilt {tilt:.1f}°, turned {turned:.0f}°"
-    row("60 s at (0.1, 0) m/s, as processes", f"{result}, odometry {error:.1%} off", GOOD)
-
-
-def saved_motions() -> None:
-    for name in ("bow", "kick"):
-        robots = map(varied_robot, range(30))
-        falls = sum(r.play_saved(MotionRequest(name).load(r.settings.joints)).fell for r in robots)
-        row(f"`{name}` on 30 varied robots", f"{falls} fall", "none falls")
+    name = "60 s at (0.1, 0) m/s, as processes, on realistic servos"
+    row(name, f"{result}, odometry {error:.1%}", "", "")
 
 
 def main() -> None:
-    table("Run", "Result", "Target")
+    table("Run", "With the IMU", "Without", "Target")
     for velocity in [(0.1, 0.0), (-0.1, 0.0), (0.0, 0.05)]:
         steady(velocity, GOOD)
     steady((0.15, 0.0), "toward 0.15 m/s")
     steady((-0.15, 0.0), "")
-    for speed in (0.2, 0.25):
-        steady((speed, 0.0), "", f"gait.max_speed={speed}")
-    steady((0.1, 0.0), "falls", "gait.sway=0")
-    varied()
-    row(
+    steady((0.2, 0.0), "", "gait.max_speed=0.2")
+    steady((0.1, 0.0), "falls without", "gait.sway=0")
+    both_ways("100 varied robots, 10 s at 0.08 m/s", varied, "95 stay up")
+    both_ways(
         "5 minutes of random cmd_vel and stops",
-        outcome(wander(OfflineBiped(), 300, seed=1)),
+        lambda imu: outcome(wander(ideal_robot(imu), 300, seed=1)),
         "stays up",
     )
-    walk = OfflineBiped()
-    for motion in (*BUILT_IN, *reversed(BUILT_IN)):
-        walk.play(motion)
-        walk.run(12)
-    row("Every motion for 12 s, in turn and back", outcome(walk), "stays up")
-    saved_motions()
-    interrupted()
+    both_ways("Every motion for 12 s, in turn and back", every_motion, "stays up")
+    for name in ("bow", "kick"):
+        both_ways(f"`{name}` on 30 varied robots", partial(saved_motion, name), "none falls")
+    both_ways("30 holds of 1 s in mid-walk", interrupted, "")
     through_the_nodes()
 
 

@@ -9,9 +9,9 @@ import mujoco
 from PIL import Image
 
 from polestep.biped.joints import JOINTS
-from polestep.biped.rotations import to_angles
 from polestep.biped.offline import OfflineBiped
 from polestep.biped.robot import BASE_JOINTS
+from polestep.biped.rotations import to_angles
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
 

@@ -100,6 +100,14 @@ def test_a_released_rig_config_gives_every_value_that_it_holds(rig):
         assert loaded[address.removeprefix("/**/")].items() >= section["ros__parameters"].items()
 
 
+def test_a_released_rig_config_keeps_its_ideal_servos_and_a_persons_file_does_not(tmp_path):
+    (own := tmp_path / "own.yaml").write_text("biped_sim: {ros__parameters: {floor_friction: 1.0}}")
+    for path, is_ideal in [(STORED / "biped.yaml", True), (own, False)]:
+        values = adapter.parameters("biped", path)["biped_sim"]
+        for flaw in ("backlash", "dead_band", "friction"):
+            assert (values[f"servo.{flaw}"] == 0) == is_ideal
+
+
 @pytest.mark.parametrize("rig", RELEASE["rigs"])
 def test_a_released_bag_gives_its_figures(rig, tmp_path, capsys):
     pytest.importorskip("rosbags")

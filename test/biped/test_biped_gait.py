@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.gait import Walker
+from polestep.biped.gait import Velocity, Walker
+from polestep.biped.joints import HIP_YAWS, JOINTS
 from polestep.biped.odometry import FOOTSTEPS_KEPT, Odometer
 from polestep.biped.preview import Preview
 from polestep.biped.robot import GRAVITY, Robot
+from polestep.biped.rotations import to_angles
 from polestep.biped.settings import MotionSettings
 from polestep.numerics import discretize
 
 SETTINGS = MotionSettings()
 ROBOT = Robot(SETTINGS)
-STANDING = ROBOT.standing(SETTINGS.crouch)
+STANDING = np.array(ROBOT.standing(SETTINGS.crouch))[:, :3]
 
 
 def test_preview_gives_the_least_squares_optimum_of_the_whole_run():
@@ -37,9 +39,9 @@ def walk(velocities, settings=SETTINGS):
     walker, odometer, feet = Walker(settings), Odometer(settings), []
     velocities = iter(velocities)
     while (velocity := next(velocities, None)) or walker.walking:
-        feet.append(walker.step(velocity))
+        feet.append(walker.step(velocity and Velocity(*velocity)))
         odometer.update(len(feet) / settings.rate, ROBOT.ik(feet[-1]))
-    return odometer, np.array(feet)
+    return odometer, np.array(feet)[..., :3]
 
 
 @pytest.mark.parametrize("rate", [50, 83])
@@ -62,12 +64,25 @@ def test_any_commands_keep_a_foot_down_and_the_feet_apart():
     assert np.abs(np.diff(feet, axis=0)).max() < 0.008
 
 
+def test_with_hip_yaw_it_walks_the_commanded_circle_and_the_soles_never_touch():
+    settings = MotionSettings(joint_names=JOINTS + HIP_YAWS)
+    robot, walker, odometer = Robot(settings), Walker(settings), Odometer(settings)
+    for tick in range(300):  # six seconds, with 0.9 rad/s on a radius of 0.05 m, and the stop
+        feet = walker.step(Velocity(0.045, 0, 0.9) if tick < 150 else None)
+        odometer.update(tick / 50, robot.ik(feet))
+        left, right = (np.array(robot.support_polygon([sole]))[:, 1] for sole in feet)
+        assert left.min() - right.max() > 0.004
+    assert to_angles(odometer.rotation)[2] == approx(2.7, abs=0.01)
+    on_the_circle = 0.05 * np.array([np.sin(2.7), 1 - np.cos(2.7)])
+    assert odometer.position[:2] == approx(on_the_circle, abs=0.006)
+
+
 def test_odometry_keeps_the_stance_foot_planted_and_its_memory_bounded():
     walker, odometer, soles = Walker(SETTINGS), Odometer(SETTINGS), []
     for tick in range(1000):
-        feet = walker.step((0.1, 0.02))
+        feet = walker.step(Velocity(0.1, 0.02))
         odometer.update(tick / 50, ROBOT.ik(feet))
-        soles.append(odometer.position + feet)
+        soles.append(odometer.position + np.array(feet)[:, :3])
     soles = np.array(soles)
     down = (soles[1:, :, 2] < 1e-9) & (soles[:-1, :, 2] < 1e-9)
     assert down.any(axis=1).all()

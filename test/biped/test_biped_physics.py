@@ -8,13 +8,16 @@ from pytest import approx
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.offline import OfflineBiped, varied_robot, wander
+import mujoco
+
+from polestep.biped.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
 from polestep.biped.preflight import Preflight
 
 
+@pytest.mark.parametrize("imu", ["use_imu=true", "use_imu=false"])
 @pytest.mark.parametrize("velocity", [(0.1, 0), (-0.1, 0), (0, 0.05), (0.15, 0)])
-def test_it_walks_at_the_commanded_speed_and_odometry_agrees(velocity):
-    walk = OfflineBiped().run(6, velocity).run(2.5, (0, 0))
+def test_on_ideal_servos_it_walks_at_the_commanded_speed_and_odometry_agrees(velocity, imu):
+    walk = OfflineBiped(*IDEAL_SERVOS, imu).run(6, velocity).run(2.5, (0, 0))
     travelled = walk.physics.position[:2]
     assert not walk.fell
     assert walk.worst_tilt < 5
@@ -23,7 +26,7 @@ def test_it_walks_at_the_commanded_speed_and_odometry_agrees(velocity):
 
 
 def test_without_lateral_sway_it_falls_and_reset_stands_it_up():
-    walk = OfflineBiped("gait.sway=0").run(8, (0.1, 0))
+    walk = OfflineBiped("gait.sway=0", "use_imu=false").run(8, (0.1, 0))
     assert walk.fell
     walk.physics.reset()
     walk.physics.advance(1.0)
@@ -36,7 +39,7 @@ def test_varied_robots_stay_up():
 
 
 def test_it_stays_up_through_random_commands_and_every_bench_motion():
-    walk = wander(OfflineBiped(), 15, seed=0)
+    walk = wander(OfflineBiped(*IDEAL_SERVOS), 15, seed=0)
     for motion in ("sway", "foot", "squat", "march", "stand"):
         walk.play(motion)
         walk.run(5)
@@ -53,14 +56,14 @@ def test_it_stays_up_and_walks_on_when_the_servos_hold_in_mid_step():
 
 @pytest.mark.parametrize(("period", "falls"), [(1.5, False), (0.7, True)])
 def test_preflight_foresees_whether_a_fast_sway_falls(period, falls):
-    walk = OfflineBiped(f"period={period}", "motion=sway").run(6)
+    walk = OfflineBiped(f"period={period}", "motion=sway", "use_imu=false", *IDEAL_SERVOS).run(6)
     assert walk.fell == falls
     assert bool(Preflight(walk.settings, 7.5).verdicts()["sway"].faults) == falls
 
 
 def test_preflight_knows_the_torque_on_the_knee_when_standing():
     walk = OfflineBiped(
-        "body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001", "servo.gain=50"
+        "body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001", "servo.gain=50", *IDEAL_SERVOS
     )
     _, _, torque, _ = Preflight(walk.settings, 7.5).verdicts()["stand"].figures
     assert torque.where.endswith("knee")
@@ -75,7 +78,7 @@ def test_a_freed_robot_collapses():
 
 
 def test_a_servo_keeps_to_its_stall_torque_and_no_load_speed():
-    physics = OfflineBiped().physics
+    physics = OfflineBiped(*IDEAL_SERVOS).physics
     physics.model.opt.gravity[2], physics.data.qpos[2] = 0, 1  # afloat, with nothing to push on
     physics.shafts["l_ankle_pitch"].drive(1.1, 1.0)
     speeds, torques = [], []
@@ -85,3 +88,51 @@ def test_a_servo_keeps_to_its_stall_torque_and_no_load_speed():
         torques.append(physics.data.joint("l_ankle_pitch").qfrc_actuator[0])
     assert max(speeds) == approx(7.5, rel=0.01)
     assert max(torques) == approx(0.59)
+
+
+def afloat(*overrides):
+    """Return physics whose body is held, with no gravity."""
+    physics = OfflineBiped(*IDEAL_SERVOS, "use_imu=false", *overrides).physics
+    physics.reset(hold=True)
+    physics.model.opt.gravity[2], physics.model.geom("floor").conaffinity = 0, 0
+    physics.model.geom("floor").contype = 0
+    physics.shafts["r_knee"].drive(1.0, 1.0)  # so that the legs do not stand, and the hand stays
+    return physics
+
+
+def test_the_link_has_the_play_of_the_backlash_and_the_servo_does_not_see_it():
+    physics, ends = afloat("servo.backlash=0.03"), []
+    for torque in (0.004, -0.004):
+        physics.data.xfrc_applied[physics.model.body("l_sole").id, 3] = torque
+        physics.advance(0.5)
+        ends.append(physics.data.joint("l_ankle_roll_play").qpos[0])
+        assert physics.shafts["l_ankle_roll"].angle() == approx(torque / 8, abs=1e-4)
+    assert ends == approx([0.015, -0.015], abs=2e-4)
+
+
+@pytest.mark.parametrize("flaw", ["servo.dead_band=0.01", "servo.friction=0.08"])
+def test_a_servo_stops_short_by_its_dead_band_or_by_its_friction_over_its_gain(flaw):
+    physics = afloat(flaw, "servo.rotor_inertia=1e-5")
+    for target, reached in [(0.008, 0.0), (0.1, 0.09), (0.0, 0.01)]:
+        physics.shafts["l_ankle_roll"].drive(target, 1.0)
+        physics.advance(0.4)
+        assert physics.shafts["l_ankle_roll"].angle() == approx(reached, abs=1e-3)
+
+
+def test_a_push_gives_its_impulse_and_the_imu_feels_nothing_in_free_fall():
+    physics = OfflineBiped().physics
+    physics.reset()
+    physics.data.qpos[2] = 5
+    physics.push((0.6, -0.8, 0))
+    physics.advance(0.4)
+    mujoco.mj_subtreeVel(physics.model, physics.data)
+    body = physics.model.body("base_link")
+    momentum = body.subtreemass * physics.data.subtree_linvel[body.id]
+    assert momentum[:2] == approx((0.06, -0.08), abs=2e-3)
+    assert math.hypot(*physics.imu.take(physics.time)[-1].force) < 1
+
+
+def test_an_off_centre_body_leans_the_robot_that_way():
+    robots = (OfflineBiped(f"body.mass_offset=[{x}, 0]", "use_imu=false") for x in (-0.03, 0.03))
+    behind, ahead = (robot.physics.position[0] for robot in robots)
+    assert ahead - behind > 0.003

@@ -41,7 +41,7 @@ class Rig:
                 self.supervisor.answered(self.now)
             if ik and bridge:
                 self.angles.append(self.robot.ik(feet[-1]))
-        return np.array(feet)
+        return np.array(feet)[..., :3]
 
     def top_speed(self, since=0):
         return np.abs(np.diff(self.angles[since:], axis=0)).max() * 50
@@ -50,7 +50,7 @@ class Rig:
 def test_alone_it_waits_briefly_for_a_measurement_and_then_stands():
     supervisor = MotionSupervisor(MotionSettings())
     assert supervisor.step(10.0) is None
-    assert np.array(supervisor.step(12.1)) == approx(STANDING)
+    assert np.array(supervisor.step(12.1))[:, :3] == approx(STANDING)
 
 
 def test_from_straight_legs_it_crouches_slower_than_the_bridge_ramps():
@@ -131,11 +131,14 @@ def test_cmd_vel_overrides_the_motion_only_while_it_is_not_zero():
 
 def test_a_command_beyond_the_legs_is_limited_in_its_own_direction():
     supervisor = MotionSupervisor(MotionSettings())
-    assert supervisor.drive(0, 0.1, 0.02) == (0.1, 0.02)
-    assert supervisor.drive(0, 0.15, 0) == (0.15, 0)
-    assert supervisor.drive(0, -0.5, 0) == approx((-0.15, 0))
-    assert supervisor.drive(0, 0, 1e308) == approx((0, 0.06))
-    forward, left = supervisor.drive(0, 0.5, 0.5)
+    assert supervisor.drive(0, 0.1, 0.02) == (0.1, 0.02, 0)
+    assert supervisor.drive(0, 0.15, 0) == (0.15, 0, 0)
+    assert supervisor.drive(0, -0.5, 0) == approx((-0.15, 0, 0))
+    assert supervisor.drive(0, 0, 1e308) == approx((0, 0.06, 0))
+    assert supervisor.drive(0, 0, 0, -1) == approx((0, 0, -0.35))
+    forward, _, turn = supervisor.drive(0, 0.5, 0, 1)
+    assert (forward / turn, math.hypot(forward / 0.15, turn / 0.35)) == approx((0.5, 1))
+    forward, left, _ = supervisor.drive(0, 0.5, 0.5)
     assert (forward, math.hypot(forward / 0.15, left / 0.06)) == approx((left, 1))
     with pytest.raises(UserError, match="finite"):
         supervisor.drive(0, math.nan, 0)
@@ -194,7 +197,7 @@ def test_no_motion_begins_until_the_measured_legs_stand():
     for tick in range(250):
         supervisor.measure(tick / 50, (0.0,) * 10)  # servos that are not enabled
         feet = supervisor.step(tick / 50)
-    assert np.array(feet) == approx(STANDING)
+    assert np.array(feet)[:, :3] == approx(STANDING)
     assert supervisor.doing == "waiting for the legs to stand"
 
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from polestep.biped.gait import Velocity
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import Gait, MotionSettings
 from polestep.cli import main
@@ -22,7 +23,8 @@ def params(folder, line):
 def test_the_shipped_robot_passes_and_its_fastest_walk_is_the_edge(capsys):
     code, text = preflight(capsys)
     assert code == 0
-    assert text.count(" ok ") == 7
+    assert text.count(" ok ") == 8
+    assert "cannot see" in text and "Warning" not in text
     speed = float(re.search(r"Fastest safe walk: ([\d.]+) m/s", text)[1])
     assert speed >= 0.15
     for extra, fails in [(0, False), (0.002, True)]:
@@ -59,3 +61,32 @@ def test_bad_input_exits_with_2(capsys):
     code, text = preflight(capsys, "--set", "model.thigh=53")
     assert code == 2
     assert "did you mean 0.053?" in text
+
+
+@pytest.mark.parametrize(
+    ("key", "motion", "doubt"),
+    [
+        ("body.mass=0.6", "sway", "gives way"),
+        ("servo.gain=1", "stand", "gives way"),
+        ("model.hip_offset=0", Velocity(0.15), "collide"),
+    ],
+)
+def test_what_only_physics_sees_is_doubted_by_the_quick_check(key, motion, doubt):
+    pytest.importorskip("mujoco")
+    from polestep.biped.trials import try_in_physics
+
+    config = load_config("biped", overrides=[key])
+    quick = Preflight(config.controller_settings())
+    assert doubt in " ".join(quick.doubts(quick.verdicts()))
+    assert try_in_physics(config, motion, use_imu=False).fault
+
+
+@pytest.mark.parametrize(
+    ("key", "expected", "words"),
+    [("servo.no_load_speed=7", 0, "stays up in every motion"), ("servo.gain=1", 1, "stand, with")],
+)
+def test_physics_has_the_last_word(capsys, key, expected, words):
+    pytest.importorskip("mujoco")
+    code, text = preflight(capsys, "--physics", "--set", key, "--set", "use_imu=false")
+    assert code == expected and words in text
+    assert ("FAIL" in text.partition("in physics")[0]) == (not expected)

@@ -12,9 +12,18 @@ from polestep.biped.joints import DEFAULT_JOINTS
 
 pytest.importorskip("rclpy")
 
-from geometry_msgs.msg import Point, Pose, PoseArray, Twist, Vector3
+from geometry_msgs.msg import (
+    Point,
+    Pose,
+    PoseArray,
+    PoseStamped,
+    Quaternion,
+    Twist,
+    Vector3,
+    Wrench,
+)
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
@@ -79,12 +88,19 @@ def test_a_foot_target_arrives_on_the_pty_as_the_right_bytes_and_a_bad_one_never
         assert list(commands[-1].position) == approx([0] * 10, abs=1e-7)
 
 
-def test_leg_ik_is_approximate_by_parameter(ros):
+def test_leg_ik_is_approximate_by_parameter_and_turns_anothers_soles_only_when_asked(ros):
     ros.start("leg_ik", {"approximate": True, "model.thigh": 0.06})
     commands = ros.listen(JointState, "joint_commands")
     targets, sole = ros.publisher(PoseArray, "foot_targets"), (0.01, 0.04, -0.17)
-    wait_for(lambda: commands, meanwhile=lambda: targets.publish(feet(sole, sole)))
-    assert list(commands[0].position) == approx(Leg(thigh=0.06).ik_approximate(sole) * 2)
+    message, level = feet(sole, sole), Leg(thigh=0.06).ik_approximate(sole) * 2
+    message.poses[0].orientation = Quaternion(y=math.sin(0.1), w=math.cos(0.1))
+    wait_for(lambda: commands, meanwhile=lambda: targets.publish(message))
+    assert list(commands[0].position) == approx(level)
+    ros.set_parameters("leg_ik", {"use_orientations": True})
+    wait_for(
+        lambda: commands[-1].position[3] == approx(level[3] + 0.2),
+        meanwhile=lambda: targets.publish(message),
+    )
 
 
 class PhysicsRig:
@@ -137,7 +153,7 @@ def test_it_walks_through_all_the_nodes_and_the_pty(ros):
     for publisher, message, warning in [
         (goals, feet((0, 0, -0.3), (0, 0, -0.17)), "left foot"),
         (motion, String(data="sqaut"), "did you mean squat?"),
-        (cmd_vel, Twist(angular=Vector3(z=1.0)), "no yaw joint"),
+        (cmd_vel, Twist(angular=Vector3(x=1.0)), "Only linear.x"),
     ]:
         ros.status("biped_motion", warning, meanwhile=lambda p=publisher, m=message: p.publish(m))
     motion.publish(String(data="squat"))
@@ -156,6 +172,64 @@ def test_it_walks_through_all_the_nodes_and_the_pty(ros):
     for node in rig.nodes.values():
         assert node.wait() == 0
         assert "Traceback" not in node.output
+
+
+def yaw(odometry):
+    q = odometry.pose.pose.orientation
+    return 2 * math.atan2(q.z, q.w)
+
+
+def upright(odometry):
+    q = odometry.pose.pose.orientation
+    return 1 - 2 * (q.x**2 + q.y**2)
+
+
+def says(ros, key, value, **options):
+    def is_so():
+        return {v.key: v.value for v in ros.status("biped_motion").values}.get(key) == value
+
+    wait_for(is_so, 60, **options)
+
+
+def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
+    rig = PhysicsRig(ros)
+    truth, odom, imu = rig.truth, rig.odom, ros.listen(Imu, "imu")
+    cmd_vel, turn = ros.publisher(Twist, "cmd_vel"), Twist(angular=Vector3(z=0.3))
+    goals, pushes = ros.publisher(PoseStamped, "goal_pose"), ros.publisher(Wrench, "push")
+    says(ros, "balancing", "True")
+    assert imu[-1].orientation_covariance[0] == -1
+    assert imu[-1].linear_acceleration.z == approx(9.81, abs=1)
+    wait_for(lambda: yaw(truth[-1]) > 0.5, 60, meanwhile=lambda: cmd_vel.publish(turn))
+    assert yaw(odom[-1]) == approx(yaw(truth[-1]), abs=0.15)
+
+    goal = PoseStamped(
+        pose=Pose(position=Point(x=0.08), orientation=truth[-1].pose.pose.orientation)
+    )
+    goal.header.frame_id = "map"
+    ros.status("biped_motion", "give it in odom", meanwhile=lambda: goals.publish(goal))
+    goal.header.frame_id = "odom"
+    goals.publish(goal)
+    says(ros, "goal_pose", "reached")
+    assert place(odom[-1])[:2] == approx((0.08, 0), abs=0.035)
+
+    pushes.publish(Wrench(force=Vector3(y=6.0)))
+    wait_for(lambda: upright(odom[-1]) < 0.5, meanwhile=lambda: cmd_vel.publish(turn))
+    assert ros.status("biped_motion", "has fallen").level == b"\2"
+    ros.status("krs3301_bridge", "stopped")
+    assert ros.call(SetBool, "enable", data=True).success  # while it lies
+    ros.status("krs3301_bridge", "stopped")
+    since = len(rig.states)
+    wait_for(lambda: len(rig.states) > since + 100, meanwhile=lambda: cmd_vel.publish(turn))
+    assert np.ptp(leg_angles(rig.states[-50:]), axis=0).max() < 0.03
+
+    assert ros.call(Trigger, "reset").success
+    says(ros, "standing", "True")
+    assert upright(odom[-1]) > 0.99
+    wait_for(lambda: yaw(truth[-1]) > 0.2, 60, meanwhile=lambda: cmd_vel.publish(turn))
+    assert upright(truth[-1]) > 0.9
+    rig.nodes["biped_sim"].signal(signal.SIGSTOP)
+    ros.status("biped_motion", "Going on without the IMU")
+    rig.nodes["biped_sim"].signal(signal.SIGCONT)
 
 
 def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):

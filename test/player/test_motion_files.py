@@ -84,7 +84,9 @@ def test_a_mirrored_kick_is_the_kick_reflected_in_space():
     kick, mirrored = (MotionRequest("kick", side).load(DEFAULT_JOINTS) for side in (False, True))
     robot, order = Robot(RobotSettings()), [*map(mirrored.joints.index, JOINTS)]
     for pose, reflected in zip(kick.angles, mirrored.angles[:, order], strict=True):
-        assert robot.fk(reflected) == approx(np.array(robot.fk(pose))[::-1] * (1, -1, 1))
+        assert np.array(robot.fk(reflected))[:, :3] == approx(
+            np.array(robot.fk(pose))[::-1, :3] * (1, -1, 1)
+        )
 
 
 def test_mirroring_goes_by_a_joints_name_unless_the_joint_says_otherwise(config_home):

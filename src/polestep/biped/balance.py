@@ -75,7 +75,8 @@ class Balance:
             left, forward = self._catcher.excess
         self._errors = np.array([[lean[0], roll_rate, -left], [lean[1], pitch_rate, forward]])
         if self._heading is not None:  # the floor stays, while the body turns
-            self.slope = np.array(turned(*self.slope, self._heading - attitude.heading))
+            roll, pitch = self.slope
+            self.slope = np.array(turned(roll, pitch, self._heading - attitude.heading))
         self._heading = attitude.heading
         change = _LEVELLING_GAIN * np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR) * self._dt
         self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)

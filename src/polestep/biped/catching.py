@@ -4,9 +4,9 @@ A body that leans by e has its capture point, where it would have to stand to co
 
     h (e + k ė / ω)
 
-Here h is the hips' height and ω the pendulum's frequency, and k > 1 allows for the delays. The soles
-can take up an error of about half their length. What is beyond that, u, grows until the foot lands.
-So the landing moves by u exp(ω t_left / 2), and the step is hurried.
+Here h is the hips' height and ω the pendulum's frequency, and k > 1 allows for the delays. The
+soles can take up an error of about half their length. What is beyond that, u, grows until the foot
+lands. So the landing moves by u exp(ω t_left / 2), and the step is hurried.
 
 Lengths are shares of the sole or of the hips' height, so that they scale with the robot.
 """

@@ -58,7 +58,7 @@ class Walker:
     ) -> Feet:
         """Return the next foot targets. A velocity of zero marches, and None comes to a stand.
 
-        `lift_scale` sets the height of the steps that are yet to be planned. `heading` is the IMU's.
+        `lift_scale` sets the height of the steps yet to be planned. `heading` is the IMU's.
         """
         self.walking |= velocity is not None
         if not self.walking:
@@ -100,7 +100,7 @@ class Walker:
             yield share * step.forward, share * step.left / 2, share * (step.turn + step.slide)
 
     def _begin(self, step: Step) -> None:
-        """The body turns as the mean of both feet, and so half a step later than one with hip yaw."""
+        """Steer a step. With hip yaw, the body turns by the mean of this step and the last."""
         self._begun, self._turn = step, step.slide + (step.turn + self._last_turn) / 2
         self._last_turn = step.turn
         if not self._settings.has_hip_yaw:

@@ -21,7 +21,7 @@ _BIAS_TIME = 3.0  # s of rest that the gyro's bias is averaged over
 _AT_REST = 0.03  # rad/s
 _REST_BEGINS = 0.3  # s
 _STEADY_RATE, _STEADY_FORCE = 0.3, 1.0  # rad/s, and m/s² from gravity's
-_LOST_ANGLE, _LOST_TIME = math.radians(10), 0.2  # s
+_LOST_ANGLE, _LOST_TIME = math.radians(10), 0.2  # rad, for so many s
 
 
 class ImuReading(NamedTuple):
@@ -50,7 +50,8 @@ class Attitude:
     def __init__(self) -> None:
         self.rotation, self.rate, self.heading = np.eye(3), np.zeros(3), 0.0
         self.has_begun = False
-        self._bias, self._given_yaw = np.zeros(3), None  # type: Array, float | None
+        self._bias = np.zeros(3)
+        self._given_yaw: float | None = None
         self._lean_time = _FIRST_LEAN_TIME
         self._rested = self._resting = self._lost = 0.0  # s
 

@@ -100,4 +100,4 @@ def _fault_in(reading: ImuReading) -> str:
 
 
 def _are_the_same(a: ImuReading, b: ImuReading) -> bool:
-    return a.rate.tolist() == b.rate.tolist() and a.force.tolist() == b.force.tolist()
+    return np.array_equal(a.rate, b.rate) and np.array_equal(a.force, b.force)

@@ -1,7 +1,8 @@
 """The biped's joints: their names, and the servo that drives each unless you say otherwise.
 
-A list of angles is in the order of JOINTS, followed by HIP_YAWS on a robot that has those. Code that
-needs one leg's takes them by name, from `split_legs`. Every angle is zero with the leg straight down.
+A list of angles is in the order of JOINTS, followed by HIP_YAWS on a robot that has those. Code
+that needs one leg's takes them by name, from `split_legs`. Every angle is zero with the leg
+straight down.
 """
 
 from collections.abc import Iterable, Sequence

@@ -54,10 +54,8 @@ class Nod:
         angle = _DEPTH * math.sin(math.pi * phase) ** 2
         roll, pitch = angle * (lean == 1), angle * (lean == 0)
         to_body = from_angles(roll, pitch).T
-        left, right = (
-            Sole(*(to_body @ sole[:3]).tolist(), roll=-roll, pitch=-pitch)
-            for sole in self._standing
-        )
+        places = ((to_body @ sole[:3]).tolist() for sole in self._standing)
+        left, right = (Sole(x, y, z, -roll, -pitch) for x, y, z in places)
         return left, right
 
     def measure(self, now: float, floor_normal: Array) -> None:

@@ -94,7 +94,7 @@ class Odometer:
         return np.asarray(from_angles(yaw=self._imu_offset) @ attitude.rotation)
 
     def _height_on_its_edge(self, sole_rotation: Array) -> float:
-        """Return how high the centre of a tilted sole is, when its lowest corner is on the floor."""
+        """Return how high the centre of a tilted sole is, with its lowest corner on the floor."""
         body = self._robot.body
         along, across = np.maximum(np.abs(sole_rotation[2, :2]) - math.sin(_ROCKING), 0).tolist()
         return float(along * body.sole_length + across * body.sole_width) / 2

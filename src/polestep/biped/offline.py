@@ -193,8 +193,8 @@ def wander(biped: OfflineBiped, seconds: float, seed: int) -> OfflineBiped:
     random, end = np.random.default_rng(seed), biped.now + seconds
     while biped.now < end and not biped.fell:
         forward, left = random.uniform(-0.3, 0.3), random.uniform(-0.12, 0.12)
-        choices = [(forward, left), (forward / 3, left / 3), (forward, 0), (0, left), (0, 0), None]
         turn = random.uniform(-2, 2)
-        choices += [(0, 0, turn), (forward, 0, turn / 3)]
+        straight = [(forward, left, 0), (forward / 3, left / 3, 0), (forward, 0, 0), (0, left, 0)]
+        choices = [*straight, (0, 0, turn), (forward, 0, turn / 3), (0, 0, 0), None]
         biped.run(random.uniform(0.1, 3), choices[random.integers(len(choices))])
     return biped

@@ -77,7 +77,7 @@ class Physics:
         self.reset()
 
     def reset(self, hold: bool = False) -> None:
-        """Stand the robot at the origin. With `hold`, a hand keeps it there until its legs stand."""
+        """Stand the robot at the origin. With `hold`, a hand holds it until its legs stand."""
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[2] = self._height
         self.data.qpos[self._positions] = self._standing + self._zero_errors
@@ -163,7 +163,7 @@ class Physics:
     @property
     def has_its_slope(self) -> bool:
         """Whether the floor has finished tilting."""
-        return self._slope.tolist() == list(self.floor_slope)
+        return np.array_equal(self._slope, self.floor_slope)
 
     @property
     def position(self) -> Array:

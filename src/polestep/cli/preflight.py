@@ -1,8 +1,8 @@
 """Check the biped's motions and gait against reach, joint limits, servo speed, torque and balance.
 
 It plays them on a model with your lengths, masses and calibration, and moves no servo. With
---physics it also tries them in MuJoCo, which then has the last word. It exits with 0 if all pass and
-1 if any fails.
+--physics it also tries them in MuJoCo, which then has the last word. It exits with 0 if all pass
+and 1 if any fails.
 """
 
 import argparse

@@ -16,6 +16,7 @@ from polestep.kondo.servo import Servo
 
 _LEAST_TURN = math.radians(10) * frames.COUNTS_PER_RAD
 _POSES = {  # angle zero, and the way in which the angle grows
+    "hip_yaw": ("the toes straight ahead", "turn the toes to the robot's left"),
     "hip_roll": ("the leg straight down, seen from the front", "swing the leg to the robot's left"),
     "hip_pitch": ("the thigh straight down, seen from the side", "swing the thigh backwards"),
     "knee": ("the shank in line with the thigh", "bend the knee, so that the foot goes backwards"),

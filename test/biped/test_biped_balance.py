@@ -1,0 +1,215 @@
+"""Short forms of bench/balance.py, falls, and IMUs that go wrong. All of it is in MuJoCo."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+from pytest import approx
+
+pytest.importorskip("mujoco")
+
+from polestep.biped.navigation import FloorPose
+from polestep.biped.offline import WITH_HIP_YAW, OfflineBiped, varied_robot
+from polestep.biped.rotations import to_angles
+from polestep.errors import UserError
+from polestep.kondo.states import DriverState
+from polestep.player.library import MotionRequest
+
+WALK = (0.08, 0)
+
+
+def spoil_the_imu(biped, spoil):
+    take = biped.physics.imu.take
+    biped.physics.imu.take = lambda now: [r for r in map(spoil, take(now)) if r]
+
+
+@pytest.mark.parametrize("force", [2, -2])
+@pytest.mark.parametrize("use_imu", [True, False])
+def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
+    biped = OfflineBiped(f"use_imu={use_imu}")
+    biped.physics.push((force, 0, 0))
+    assert biped.run(4).fell != use_imu
+    if use_imu:
+        assert biped.physics.position[0] * np.sign(force) > 0.03
+        assert biped.sources.standing
+
+
+@pytest.mark.parametrize("slope", [[0.26, 0], [-0.26, 0], [0, 0.26]])
+def test_it_walks_upright_on_a_slope_only_with_an_imu(slope):
+    biped = OfflineBiped(f"floor_slope={slope}").run(4, WALK)
+    assert not biped.fell and biped.worst_tilt < 8
+    x, y, z = biped.physics.position
+    assert x > 0.18
+    assert z - 0.18 == approx(np.tan(slope) @ (x, y), abs=0.015)
+    assert OfflineBiped(f"floor_slope={slope}", "use_imu=false").run(4, WALK).fell
+
+
+def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its_imu():
+    biped = OfflineBiped("floor_slope=[0.2, 0]", WITH_HIP_YAW).run(2.5, (0, 0, 0.7)).run(2.5)
+    assert biped.heading > 1.4 and biped.worst_tilt < 8
+    biped.play_saved(MotionRequest("bow").load(biped.settings.joints))
+    assert "slopes" in biped.sources.ended[-1].problem
+    biped.hold(0.6)
+    spoil_the_imu(biped, lambda reading: None)
+    assert math.degrees(biped.run(2).physics.tilt) < 4
+
+
+def test_the_imu_holds_the_heading_of_a_robot_that_veers():
+    crooked = {"l_hip_pitch": 0.02, "r_ankle_roll": 0.02, "l_hip_roll": -0.015}
+    held, free = (
+        OfflineBiped(f"use_imu={use_imu}", zero_errors=crooked).run(8, WALK).heading
+        for use_imu in (True, False)
+    )
+    assert abs(held) < math.radians(5) and abs(free) > math.radians(12)
+
+
+@pytest.mark.parametrize(("legs", "rate"), [((), -0.3), ((WITH_HIP_YAW,), 1.0)])
+def test_it_turns_at_the_commanded_rate_and_odometry_agrees(legs, rate):
+    biped = varied_robot(1, *legs).run(5, (0, 0, rate)).run(2.5, (0, 0))
+    assert biped.heading == approx(5 * rate, rel=0.1)
+    assert biped.odometer.rotation == approx(biped.physics.rotation, abs=0.15)
+    assert math.hypot(*biped.physics.position[:2]) < 0.08
+
+
+def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
+    biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false").run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))
+    assert biped.heading == approx(1.5, rel=0.15)
+    assert to_angles(biped.odometer.rotation)[2] == approx(1.5, rel=0.1)
+    assert biped.odometer.position == approx(biped.physics.position, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("legs", "goal"), [((), (0.25, 0.1, 0.8)), ((WITH_HIP_YAW,), (-0.2, -0.15, 3.1))]
+)
+def test_it_walks_to_a_goal(legs, goal):
+    biped = OfflineBiped(*legs).walk_to(FloorPose(*goal))
+    assert biped.supervisor.navigator.outcome == "reached"
+    truth = FloorPose(*biped.physics.position[:2], biped.heading)
+    assert truth.seen_from(FloorPose(*goal)).is_within(0.06, 0.15)
+
+
+def test_a_goal_is_dropped_by_a_stop_by_cmd_vel_and_when_it_is_no_place():
+    biped = OfflineBiped()
+    supervisor, far = biped.supervisor, FloorPose(5, 0, 0)
+    for bad, reason in [((math.nan, 0, 0), "finite"), ((1e308, 1e308, 0), "within 100 m")]:
+        with pytest.raises(UserError, match=reason):
+            supervisor.walk_to(biped.now, FloorPose(*bad))
+    supervisor.walk_to(biped.now, far)
+    biped.run(0.1, (0, 0))
+    assert supervisor.doing == "goal_pose"
+    biped.run(0.1, WALK)
+    assert "cmd_vel" in supervisor.navigator.outcome
+    supervisor.walk_to(biped.now, far)
+    biped.driver.stop()
+    assert "stopped" in biped.run(0.1).supervisor.navigator.outcome
+    with pytest.raises(UserError, match="not enabled"):
+        supervisor.walk_to(biped.now, far)
+
+
+def tick_for(biped, seconds, velocity=None):
+    """Go on after a fall too, and return the servos' targets."""
+    targets = []
+    for _ in range(round(50 * seconds)):
+        biped.tick(velocity)
+        targets.append([shaft.target for shaft in biped.physics.shafts.values()])
+    return targets
+
+
+@pytest.mark.parametrize(
+    ("on_fall", "state", "force"),
+    [("hold", DriverState.STOPPED, (6, 0, 0)), ("free", DriverState.DISABLED, (0, -5, 0))],
+)
+def test_a_fall_stops_the_gait_until_the_robot_is_upright_and_enabled(on_fall, state, force):
+    biped = OfflineBiped(f"on_fall={on_fall}").run(1.5, WALK)
+    biped.physics.push(force)
+    assert biped.run(3, WALK).fell
+    tick_for(biped, 0.5, WALK)
+    assert (biped.sources.doing, biped.driver.state) == ("fallen", state)
+    targets = tick_for(biped, 1, WALK)
+    assert targets[0] == targets[-1] and (targets[0][0] is None) == (on_fall == "free")
+    assert biped.odometer.rotation[2] == approx(biped.physics.rotation[2], abs=0.1)
+    assert 0 < biped.odometer.position[2] < 0.09
+
+    biped.driver.enable()  # while it lies
+    tick_for(biped, 1, WALK)
+    assert (biped.sources.doing, biped.driver.state) == ("fallen", state)
+    biped.physics.reset(hold=True)  # as a hand would, with no word to the gait
+    tick_for(biped, 1, WALK)
+    assert (biped.sources.doing, biped.driver.state) == ("fallen", state)
+    biped.driver.enable()
+    tick_for(biped, 5, WALK)
+    assert biped.physics.position[0] > 0.1 and not biped.physics.fallen
+
+
+def test_reset_alone_brings_a_fallen_robot_back():
+    biped = OfflineBiped()
+    biped.physics.push((-6, 0, 0))
+    tick_for(biped, 2)
+    biped.reset()
+    assert not biped.run(4).fell and biped.sources.standing and not biped.physics.is_held
+
+
+@pytest.mark.parametrize("yaw", [0.0, 3.14])
+def test_a_bow_is_no_fall(yaw):
+    biped = OfflineBiped(f"biped_sim.imu.mounting=[0, 0, {yaw}]")
+    biped.play_saved(MotionRequest("bow").load(biped.settings.joints))
+    assert biped.worst_tilt > 20 and not (biped.fell or biped.sources.ended[-1].problem)
+
+
+@pytest.mark.parametrize("truth", [[0, 0, 1.5708], [0, 0, 3.1416], [3.1416, 0, -1.5708]])
+def test_the_nod_finds_a_turned_imu_and_names_the_mounting_that_works(truth):
+    sim = (f"biped_sim.imu.mounting={truth}", f"biped_motion.imu.mounting=[{truth[0]}, 0, 0]")
+    biped = OfflineBiped(*sim).run(2, WALK)
+    assert biped.supervisor.balance.is_idle and biped.worst_tilt < 5
+    advice = re.search(r"imu.mounting to (\[.*\])", biped.supervisor.sensing.problem(biped.now))[1]
+    assert OfflineBiped(sim[0], f"biped_motion.imu.mounting={advice}").supervisor.sensing.is_checked
+
+
+@pytest.mark.parametrize(
+    ("gyro", "accelerometer", "problem"),
+    [
+        ((-1, 1, 1), (1, 1, 1), "wrong sign"),
+        ((1, 1, 1), (-1, 1, 1), "wrong sign"),
+        ((1, 1, 1), (-1, -1, 1), "wrong sign"),
+        ((4, 4, 4), (1, 1, 1), "rad/s"),
+        ((0, 0, 0), (1, 1, 1), "did not feel"),
+    ],
+)
+def test_the_nod_finds_a_driver_that_is_wrong(monkeypatch, gyro, accelerometer, problem):
+    from polestep.biped.simulated_imu import SimulatedImu
+
+    sense = SimulatedImu.sense
+    monkeypatch.setattr(
+        SimulatedImu, "sense", lambda imu, t, w, f: sense(imu, t, w * gyro, f * accelerometer)
+    )
+    biped = OfflineBiped()
+    assert problem in biped.supervisor.sensing.problem(biped.now)
+    assert biped.supervisor.balance.is_idle
+
+
+def test_the_nod_finds_an_imu_that_is_too_late():
+    biped = OfflineBiped("imu.delay=0.12")
+    assert re.search(r"it is 1\d\d ms late", biped.supervisor.sensing.problem(biped.now))
+
+
+@pytest.mark.parametrize("fault", ["silent", "NaN", "stuck"])
+def test_it_walks_on_when_the_imu_fails_in_mid_step(fault):
+    biped = OfflineBiped().run(1.7, WALK)
+    last = biped.physics.imu.take(math.inf)[-1]
+    spoilers = {
+        "silent": lambda reading: None,
+        "NaN": lambda reading: reading._replace(rate=reading.rate * math.nan),
+        "stuck": lambda reading: last._replace(time=reading.time),
+    }
+    spoil_the_imu(biped, spoilers[fault])
+    assert biped.run(3, WALK).physics.position[0] > 0.25 and biped.worst_tilt < 6
+    assert biped.supervisor.sensing.problem(biped.now)
+
+
+def test_servos_that_are_stopped_wind_nothing_up():
+    biped = OfflineBiped().run(1)
+    biped.driver.stop()
+    before = biped.run(0.1).supervisor.balance.slope
+    biped.physics.floor_slope = (0.1, 0)
+    assert biped.run(3).supervisor.balance.slope == approx(before)

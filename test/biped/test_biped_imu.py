@@ -1,0 +1,121 @@
+"""The attitude filter, the simulated IMU, and what makes a reading unfit to use."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from polestep.biped import rotations
+from polestep.biped.imu import Attitude, ImuReading
+from polestep.biped.imu_monitor import ImuMonitor
+from polestep.biped.rotations import from_angles, from_vector, to_angles
+from polestep.biped.settings import ImuModel, ImuMount, OdometrySettings
+from polestep.biped.simulated_imu import SimulatedImu
+
+GRAVITY = np.array([0, 0, 9.81])
+RANDOM = np.random.default_rng(0)
+
+
+def at_rest(time, rotation=None, rate=(0, 0, 0)):
+    force = GRAVITY if rotation is None else rotation.T @ GRAVITY
+    return ImuReading(time, np.array(rate, float), force + RANDOM.normal(0, 1e-6, 3))
+
+
+def test_rotations_agree_with_scipy():
+    rotation = pytest.importorskip("scipy.spatial.transform").Rotation
+    for angles in np.random.default_rng(0).uniform(-1.5, 1.5, (20, 3)):
+        theirs = rotation.from_euler("xyz", angles)
+        assert from_angles(*angles) == approx(theirs.as_matrix())
+        assert to_angles(theirs.as_matrix()) == approx(angles)
+        assert from_vector(theirs.as_rotvec()) == approx(theirs.as_matrix())
+        assert rotations.from_quaternion(theirs.as_quat()) == approx(theirs.as_matrix())
+        assert abs(theirs.as_quat() @ rotations.to_quaternion(*angles)) == approx(1)
+
+
+@pytest.mark.parametrize("orientation", [False, True])
+def test_it_follows_a_body_that_sways_and_spins_however_the_imu_is_mounted(orientation):
+    mounting = (3.1, 0.4, -1.2)
+    imu = SimulatedImu(ImuModel(mounting=mounting, orientation=orientation, delay=0))
+    monitor = ImuMonitor(OdometrySettings(imu=ImuMount(mounting=mounting)))
+    last = np.eye(3)
+    for t in np.arange(0, 10, 0.01):
+        moved = max(t - 1, 0)
+        truth = (0.3 * math.sin(2 * moved), 0.2 * math.sin(3 * moved), moved)
+        rotation = from_angles(*truth)
+        imu.sense(t, rotations.small_turn(last, rotation) / 0.01, rotation.T @ GRAVITY)
+        monitor.take(t, *imu.take(t))
+        last = rotation
+    assert to_angles(monitor.attitude.rotation)[:2] == approx(truth[:2], abs=0.04)
+    assert monitor.attitude.heading == approx(truth[2], rel=0.03)  # beyond a full turn
+    assert monitor.is_steady(t) and not monitor.problem(t)
+
+
+def test_the_simulated_imu_has_the_delay_noise_and_bias_that_it_is_given():
+    biases = []
+    for seed in range(60):
+        imu = SimulatedImu(ImuModel(seed=seed, scale_error=0))
+        for tick in range(100):
+            imu.sense(tick / 100, np.zeros(3), GRAVITY)
+        readings = imu.take(0.99)
+        assert readings[-1].time == approx(0.97)
+        biases.append(np.mean([reading.force - GRAVITY for reading in readings], axis=0))
+    assert np.std(biases) == approx(0.15, rel=0.15)
+    assert np.std([reading.rate for reading in readings], axis=0) == approx([0.005] * 3, rel=0.25)
+
+
+def test_the_gyros_bias_is_learnt_only_while_the_legs_are_still():
+    for is_still, drift in [(True, 0.0), (False, 0.1)]:
+        attitude = Attitude()
+        for tick in range(1000):
+            attitude.update(at_rest(tick / 100, rate=(0, 0, 0.01)), 0.01, is_still)
+        assert attitude.heading == approx(drift, abs=0.004)
+
+
+def test_a_turn_that_the_gyro_missed_is_taken_up_within_a_third_of_a_second():
+    attitude, lying = Attitude(), from_angles(pitch=1.4)
+    for tick in range(533):
+        attitude.update(at_rest(tick / 100, lying if tick >= 500 else None), 0.01)
+    assert attitude.up == approx(lying[2], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "problem"),
+    [
+        (lambda reading: None, "gone silent"),
+        (lambda reading: reading._replace(rate=np.array([0, math.nan, 0])), "NaN"),
+        (lambda reading: reading._replace(force=np.array([math.inf, 0, 0])), "NaN or infinity"),
+        (lambda reading: reading._replace(orientation=np.full((3, 3), math.nan)), "NaN"),
+        (lambda reading: reading._replace(rate=np.array([0, 250.0, 0])), "units"),
+        (lambda reading: ImuReading(reading.time, np.array([0, 2.0, 0]), GRAVITY), "repeats"),
+    ],
+)
+def test_an_imu_that_fails_is_named_and_set_aside_until_it_is_well_again(spoil, problem):
+    monitor = ImuMonitor(OdometrySettings())
+    assert not monitor.problem(0.0)
+    for tick in range(300):
+        now = tick / 100
+        if reading := spoil(at_rest(now)) if 100 <= tick < 200 else at_rest(now):
+            monitor.take(now, reading)
+        if 112 <= tick < 200:
+            assert problem in monitor.problem(now)
+        assert monitor.is_upright
+        if tick in (99, 112, 199, 240, 260):
+            assert monitor.is_steady(now) == (tick in (99, 260))
+
+
+@pytest.mark.parametrize(
+    ("force", "problem"),
+    [
+        ((0, 0, -9.8), "180° from upright"),
+        ((9.8, 0, 0), "imu.mounting"),
+        ((0, 0, 1), "m/s²"),
+        ((0, 0, 0), "reads 0.0 for gravity"),
+    ],
+)
+def test_an_imu_that_has_never_shown_the_body_upright_is_not_used(force, problem):
+    monitor = ImuMonitor(OdometrySettings())
+    for tick in range(100):
+        monitor.take(tick / 100, ImuReading(0.0, np.zeros(3), np.array(force, float)))
+        assert not monitor.is_usable(tick / 100)
+    assert problem in monitor.problem(0.99)
