@@ -89,6 +89,12 @@ def test_it_walks_to_a_goal(legs, goal):
     assert truth.seen_from(FloorPose(*goal)).is_within(0.06, 0.15)
 
 
+def test_with_no_imu_a_goal_is_reached_by_dead_reckoning():
+    biped = OfflineBiped("use_imu=false").walk_to(FloorPose(0.15, 0.1, 1.0))
+    assert biped.supervisor.navigator.outcome == "reached"
+    assert biped.heading == approx(1.0, abs=0.5)
+
+
 def test_a_goal_is_dropped_by_a_stop_by_cmd_vel_and_when_it_is_no_place():
     biped = OfflineBiped()
     supervisor, far = biped.supervisor, FloorPose(5, 0, 0)

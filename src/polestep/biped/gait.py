@@ -29,7 +29,8 @@ class Velocity(NamedTuple):
 class Walker:
     """Turns a velocity into foot targets, one period at a time. It starts and ends standing.
 
-    `swing` is the foot that was off the floor in the last period, if any.
+    `swing` is the foot that was off the floor in the last period, if any. `slide_angle` is how far
+    all the steps so far were meant to turn the robot by sliding.
     """
 
     def __init__(self, settings: MotionSettings) -> None:
@@ -41,6 +42,7 @@ class Walker:
         self._horizon = round(_HORIZON * settings.rate)
         self.ticks = max(3, round(self._gait.step_time * settings.rate))  # of a usual step
         self._steering = Steering(settings, self.ticks * self._dt)
+        self.slide_angle = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -72,6 +74,7 @@ class Walker:
         plan.advance()
         phase = plan.phase or 1.0
         self.swing = step.swing if phase > self._gait.double_support else None
+        self.slide_angle += step.slide / step.ticks
         self._steering.follow(self._turn / step.ticks, heading)
         feet = self._steering.sheared(self._soles_seen_from(x, y), phase)
         if velocity is None and self._has_settled():

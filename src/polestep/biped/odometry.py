@@ -1,7 +1,7 @@
 """Estimate the pose of the base: the lower foot stays where it was put, on a level floor.
 
-The IMU gives the base's rotation. Without one, that foot is taken to lie flat and not to turn, so
-that neither a fall nor a turn by sliding is seen.
+The IMU gives the base's rotation. Without one, that foot is taken to lie flat, so a fall is not
+seen, and to turn only as far as the gait means to slide it.
 """
 
 import math
@@ -23,6 +23,7 @@ _HANDOVER = 3e-4  # m that the other foot must be lower, to take over
 _ON_FLOOR = 0.002  # m
 _NEW_FOOTSTEP = 0.005  # m from the last two
 _STILL_WITHIN = 0.01  # rad
+_MOST_SLIDE = 0.1  # rad between two messages
 _ROCKING = math.radians(5)  # less tilt of a sole is the play in the joints
 
 
@@ -31,7 +32,7 @@ class Odometer:
 
     def __init__(self, settings: OdometrySettings) -> None:
         self._robot, self.imu = Robot(settings), ImuMonitor(settings)
-        self._stance = 0
+        self._stance, self._slide_angle = 0, 0.0
         self._time: float | None = None
         self._angles: Sequence[float] = ()
         self._rest_pose, self._is_still = np.zeros(len(self._robot.joints)), False
@@ -44,6 +45,12 @@ class Odometer:
     def sense(self, now: float, reading: ImuReading) -> None:
         """Take a reading of the IMU."""
         self.imu.take(now, reading, self._is_still)
+
+    def slide_to(self, angle: float) -> None:
+        """Take the gait's sum of its turns by sliding. A leap in it is a restart of the gait."""
+        turn, self._slide_angle = angle - self._slide_angle, angle
+        if abs(turn) < _MOST_SLIDE:
+            self._soles = [sole._replace(yaw=sole.yaw + turn) for sole in self._soles]
 
     def update(self, time: float, angles: Sequence[float], now: float | None = None) -> None:
         """Take the angles that were measured at a time. `now` is on the clock of `sense`."""

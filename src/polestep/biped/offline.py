@@ -154,6 +154,7 @@ class OfflineBiped:
             self.sources.measure(now, measured)
             angles = [measured[name] for name in self.robot.joints]
             self.supervisor.measure(now, angles)
+            self.odometer.slide_to(self.supervisor.slide_angle)
             self.odometer.update(now, angles)
             x, y, _ = self.odometer.position.tolist()
             pose = FloorPose(x, y, to_angles(self.odometer.rotation)[2])

@@ -74,6 +74,11 @@ class MotionSupervisor:
         """Whether the legs stand still and uncorrected, near enough for a motion to start."""
         return self.settled and self.balance.is_idle and self._off_standing() <= _STANDS_WITHIN
 
+    @property
+    def slide_angle(self) -> float:
+        """How far the gait has meant to turn the robot by sliding, in all."""
+        return self._walker.slide_angle
+
     def take_back(self) -> None:
         """Go on from the standing pose, in which a player has left the legs."""
         self._restart(self._standing)

@@ -14,7 +14,7 @@ from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Imu, JointState
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -59,6 +59,7 @@ class BipedMotion(RigNode[MotionSettings]):
         self._stop = self.create_client(Trigger, "stop")
         self._enable = self.create_client(SetBool, "enable")
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
+        self._slide_angle, self._slid = self.create_publisher(Float64, "slide_angle", 10), 0.0
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
         if self.settings.enable_stamped_cmd_vel:
             self.subscribe(TwistStamped, "cmd_vel", lambda m: self._on_velocity(m.twist))
@@ -92,6 +93,9 @@ class BipedMotion(RigNode[MotionSettings]):
             message.header.stamp = to_stamp(time.time_ns())  # the bridge goes by wall time
             message.header.frame_id = self.frame("base_link")
             self._targets.publish(message)
+        if self._supervisor.slide_angle != self._slid:
+            self._slid = self._supervisor.slide_angle
+            self._slide_angle.publish(Float64(data=self._slid))
         self._log_news(now)
         self.diagnostics.announce(self._progress())
 

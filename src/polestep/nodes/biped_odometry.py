@@ -5,6 +5,7 @@ import time
 from geometry_msgs.msg import Point
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
+from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
 from polestep.biped.messages import MeasuredAngles, odometry_message, read_imu
@@ -37,6 +38,7 @@ class BipedOdometry(RigNode[OdometrySettings]):
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self.subscribe(JointState, "joint_states", self._on_state)
         self.subscribe(Imu, "imu", self._on_imu, SENSOR)
+        self.subscribe(Float64, "slide_angle", lambda angle: self._odometer.slide_to(angle.data))
         self.every(1 / _MARKER_RATE, self._draw)
 
     def _on_imu(self, message: Imu) -> None:
