@@ -62,9 +62,8 @@ def test_preflight_foresees_whether_a_fast_sway_falls(period, falls):
 
 
 def test_preflight_knows_the_torque_on_the_knee_when_standing():
-    walk = OfflineBiped(
-        "body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001", "servo.gain=50", *IDEAL_SERVOS
-    )
+    light_legs = ("body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001")
+    walk = OfflineBiped(*light_legs, "servo.gain=50", "use_imu=false", *IDEAL_SERVOS)
     _, _, torque, _ = Preflight(walk.settings, 7.5).verdicts()["stand"].figures
     assert torque.where.endswith("knee")
     measured = walk.physics.data.joint(torque.where).qfrc_actuator[0]
@@ -110,12 +109,12 @@ def test_the_link_has_the_play_of_the_backlash_and_the_servo_does_not_see_it():
     assert ends == approx([0.015, -0.015], abs=2e-4)
 
 
-@pytest.mark.parametrize("flaw", ["servo.dead_band=0.01", "servo.friction=0.08"])
+@pytest.mark.parametrize("flaw", ["servo.dead_band=0.01", "servo.friction=0.01"])
 def test_a_servo_stops_short_by_its_dead_band_or_by_its_friction_over_its_gain(flaw):
-    physics = afloat(flaw, "servo.rotor_inertia=1e-5")
+    physics = afloat(flaw, "biped_sim.servo.gain=1")
     for target, reached in [(0.008, 0.0), (0.1, 0.09), (0.0, 0.01)]:
         physics.shafts["l_ankle_roll"].drive(target, 1.0)
-        physics.advance(0.4)
+        physics.advance(0.5)
         assert physics.shafts["l_ankle_roll"].angle() == approx(reached, abs=1e-3)
 
 

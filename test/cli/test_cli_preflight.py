@@ -67,7 +67,7 @@ def test_bad_input_exits_with_2(capsys):
     ("key", "motion", "doubt"),
     [
         ("body.mass=0.6", "sway", "gives way"),
-        ("servo.gain=1", "stand", "gives way"),
+        ("servo.gain=1", "sway", "gives way"),
         ("model.hip_offset=0", Velocity(0.15), "collide"),
     ],
 )
@@ -83,7 +83,7 @@ def test_what_only_physics_sees_is_doubted_by_the_quick_check(key, motion, doubt
 
 @pytest.mark.parametrize(
     ("key", "expected", "words"),
-    [("servo.no_load_speed=7", 0, "stays up in every motion"), ("servo.gain=1", 1, "stand, with")],
+    [("servo.no_load_speed=7", 0, "stays up in every motion"), ("servo.gain=1", 1, "sway, with")],
 )
 def test_physics_has_the_last_word(capsys, key, expected, words):
     pytest.importorskip("mujoco")

@@ -33,7 +33,7 @@ _SWING_TILT, _SWING_REACH, _SWING_RISE = 1.45, 0.1, 0.96  # times the pitch; the
 _FADE_TIME = 0.1  # s
 
 
-class Balance:
+class Balancer:
     """`slope` is γ: the floor's roll and pitch, as seen from an upright body."""
 
     def __init__(self, settings: MotionSettings, walker: Walker) -> None:

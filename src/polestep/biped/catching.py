@@ -13,7 +13,7 @@ Lengths are shares of the sole or of the hips' height, so that they scale with t
 
 import math
 
-from polestep.biped.footsteps import Step
+from polestep.biped.footsteps import Footstep
 from polestep.biped.gait import Walker
 from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Pair, clip
@@ -21,6 +21,7 @@ from polestep.numerics.arrays import Pair, clip
 _RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
 _STEPS_OUT_AT, _TOLERATED = 0.38, 0.49  # of the sole's length
 _TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
+_TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
 _TOLERATED_SIDEWAYS = 0.28  # of the sole's width
 _GAIN, _SIDEWAYS_GAIN = 1.1, 6.0  # the latter in 1/s
 _LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.67, 0.22  # of the hips' height
@@ -49,6 +50,7 @@ class Catcher:
             self._step_out(swing=int(aside > 0))
         step = walker.plan.steps[0]
         tolerated = _TOLERATED * body.sole_length + _TOLERATED_AT_SPEED * abs(step.stride)
+        tolerated += _TOLERATED_IN_A_SLIDE * abs(step.slide)
         self.excess = left, forward = (
             _beyond(aside, _TOLERATED_SIDEWAYS * body.sole_width),
             _beyond(ahead, tolerated),
@@ -65,11 +67,11 @@ class Catcher:
             walker.plan.lay_out()
 
     def _step_out(self, swing: int) -> None:
-        step = Step(self._walker.ticks, swing, lift=self._settings.gait.lift, sway=_FIRST_SWAY)
+        step = Footstep(self._walker.ticks, swing, lift=self._settings.gait.lift, sway=_FIRST_SWAY)
         self._walker.plan.start_over(step, _FIRST_PHASE)
         self._walker.walking = True
 
-    def _lengthen(self, step: Step, excess: float) -> None:
+    def _lengthen(self, step: Footstep, excess: float) -> None:
         time_left = (1 - self._walker.plan.phase) * step.ticks * self._dt
         change = _GAIN * excess * math.exp(self._walker.frequency * time_left / 2)
         back = min(-_LONGEST_BACK * self._height, step.stride)
@@ -78,7 +80,7 @@ class Catcher:
         pace = min(1 + _HURRY * abs(excess), _MOST_HURRY)
         step.ticks = min(step.ticks, self._walker.ticks / pace)
 
-    def _widen(self, step: Step, excess: float) -> None:
+    def _widen(self, step: Footstep, excess: float) -> None:
         widest = max(_WIDEST * self._height, abs(step.left))
         change = self._gradual(_SIDEWAYS_GAIN * excess * self._dt)
         step.left = clip(step.left + change, -widest, widest)

@@ -20,7 +20,7 @@ _CLEARANCE = 0.008  # m between the soles' corners in a turn
 
 
 @dataclass
-class Step:
+class Footstep:
     """One step. It starts on both feet, while the ZMP moves, and then a foot swings.
 
     The foot lands beside the other one, but for `forward` and `left` (m) and `turn` (rad).
@@ -51,7 +51,7 @@ class FootstepPlan:
     `rows` has the periods after that. Call `lay_out` after any change to the steps.
     """
 
-    def __init__(self, settings: MotionSettings, first: Step) -> None:
+    def __init__(self, settings: MotionSettings, first: Footstep) -> None:
         self._body, self._double_support = settings.body, settings.gait.double_support
         hip = self._body.hip_width / 2
         self._start = np.array([0, 0, 0, hip, 0, 0, 0, -hip, 0, 0.0])  # the row before `steps[0]`
@@ -64,12 +64,12 @@ class FootstepPlan:
         for step in self.steps[1:]:
             self.rows = np.vstack([self.rows, self._rows_of(step, self.rows[-1])])
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Footstep) -> None:
         """Plan one more step."""
         self.steps.append(step)
         self.rows = np.vstack([self.rows, self._rows_of(step, self.rows[-1])])
 
-    def start_over(self, step: Step, phase: float) -> None:
+    def start_over(self, step: Footstep, phase: float) -> None:
         """Drop every step, and begin this one at a phase. Both feet must be down."""
         self.steps, self.phase, self._start = [step], phase, self.row
         self.lay_out()
@@ -85,7 +85,7 @@ class FootstepPlan:
         if self.phase > 1 - 1e-9:
             self.steps, self.phase, self._start = self.steps[1:], 0.0, self.row
 
-    def _rows_of(self, step: Step, start: Array, begun: float = 0.0) -> Array:
+    def _rows_of(self, step: Footstep, start: Array, begun: float = 0.0) -> Array:
         """Return a step's rows after the phase `begun`. `start` is the row before the step."""
         count = math.ceil((1 - begun - 1e-9) * step.ticks)
         phase = np.minimum(begun + np.arange(1, count + 1) / step.ticks, 1)
@@ -100,14 +100,14 @@ class FootstepPlan:
             sole[:, 2] = step.lift * 4 * travel * (1 - travel)
         return rows
 
-    def _zmp_of(self, step: Step, start: Array) -> Array:
+    def _zmp_of(self, step: Footstep, start: Array) -> Array:
         if step.swing is None:
             return np.asarray((start[SOLES[0]] + start[SOLES[1]])[:2] / 2)
         x, y, _, yaw = start[SOLES[1 - step.swing]].tolist()
         inwards = (1 - step.sway) * self._body.hip_width / 2
         return np.add((x, y), turned(0.0, -inwards if step.swing else inwards, yaw))
 
-    def _landing(self, step: Step, swing: int, start: Array) -> Array:
+    def _landing(self, step: Footstep, swing: int, start: Array) -> Array:
         """Soles at an angle to each other need more room between them."""
         body = self._body
         corners = body.sole_width + body.sole_length * abs(math.sin(step.turn / 2)) + _CLEARANCE

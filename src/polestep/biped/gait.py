@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.biped.footsteps import SOLES, ZMP, FootstepPlan, Step
+from polestep.biped.footsteps import SOLES, ZMP, FootstepPlan, Footstep
 from polestep.biped.preview import Preview
 from polestep.biped.robot import GRAVITY, Feet, Robot, Sole
 from polestep.biped.rotations import turned
@@ -51,8 +51,8 @@ class Walker:
         self._yaw = self._turn = self._last_turn = 0.0
         self.swing: int | None = None
         self._preview = Preview(self._mass_height, self._dt, self._horizon)
-        self.plan = FootstepPlan(self._settings, Step(self._horizon))
-        self._begun: Step | None = None
+        self.plan = FootstepPlan(self._settings, Footstep(self._horizon))
+        self._begun: Footstep | None = None
         self._steering.reset()
 
     def step(
@@ -102,7 +102,7 @@ class Walker:
             share = 1.0 if index else 1 - self.plan.phase
             yield share * step.forward, share * step.left / 2, share * (step.turn + step.slide)
 
-    def _begin(self, step: Step) -> None:
+    def _begin(self, step: Footstep) -> None:
         """Steer a step. With hip yaw, the body turns by the mean of this step and the last."""
         self._begun, self._turn = step, step.slide + (step.turn + self._last_turn) / 2
         self._last_turn = step.turn
@@ -135,16 +135,16 @@ class Walker:
         gaps = self._preview.state[0] - self.plan.rows[:, ZMP]
         return bool(np.abs(gaps).max() < _AT_REST)
 
-    def _next_step(self, velocity: Velocity | None, lift_scale: float) -> Step:
+    def _next_step(self, velocity: Velocity | None, lift_scale: float) -> Footstep:
         """Return what follows the plan: a step, the last shift of weight, or a period of rest."""
         last = self.plan.steps[-1]
         if velocity is None and last.closes:
-            return Step(1 if last.swing is None else self.ticks)
+            return Footstep(1 if last.swing is None else self.ticks)
         forward, left, turn = (speed * self.ticks * self._dt for speed in velocity or Velocity())
         swing = int((left or turn) < 0) if last.swing is None else 1 - last.swing
         # Sideways, the leading foot covers two steps' distance, and the other one closes up.
         leads = left < 0 if swing else left > 0
-        return Step(
+        return Footstep(
             self.ticks,
             swing,
             forward,

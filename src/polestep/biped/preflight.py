@@ -28,7 +28,7 @@ class MotionVerdict:
     """One motion's worst moments, and what is wrong with it. A refused motion has no figures."""
 
     faults: list[str]
-    figures: tuple[Worst, ...] = ()  # limit margin, joint speed, torque and balance
+    figures: tuple[Worst, ...] = ()  # limit margin, speed and, unless it slides, torque and balance
 
 
 class Preflight:
@@ -52,12 +52,12 @@ class Preflight:
 
     def verdicts(self) -> dict[str, MotionVerdict]:
         """Return a verdict on each motion, and on the walk at the gait's top speeds."""
-        return {name: self._judge(self._script(motion)) for name, motion in self.motions.items()}
+        return {name: self._judge(motion) for name, motion in self.motions.items()}
 
     def doubts(self, verdicts: Mapping[str, MotionVerdict]) -> list[str]:
         """Return the signs that this robot may fall for a reason that the checks cannot see."""
         doubts, leg = [], self._settings.model
-        torques = [verdict.figures[2] for verdict in verdicts.values() if verdict.figures]
+        torques = [verdict.figures[2] for verdict in verdicts.values() if len(verdict.figures) > 2]
         worst = max(torques, key=lambda torque: torque.value, default=None)
         if worst and (sag := worst.value / self._settings.servo.gain) > _MOST_SAG:
             doubts.append(f"{worst.where} gives way by {math.degrees(sag):.0f}° under its load")
@@ -75,8 +75,8 @@ class Preflight:
         """Return the top safe speed ahead and sideways, or None if even marching is not safe."""
         ceiling = self._settings.model.length / self._settings.gait.step_time
         return (
-            fastest(lambda speed: not self._walk(Velocity(speed)).faults, ceiling),
-            fastest(lambda speed: not self._walk(Velocity(left=speed)).faults, ceiling),
+            fastest(lambda speed: not self._judge(Velocity(speed)).faults, ceiling),
+            fastest(lambda speed: not self._judge(Velocity(left=speed)).faults, ceiling),
         )
 
     def _script(self, motion: str | Velocity) -> Iterable[Feet]:
@@ -85,20 +85,19 @@ class Preflight:
             return walk_script(settings, motion)
         return march_script(settings) if motion == "march" else bench_script(settings, motion)
 
-    def _walk(self, velocity: Velocity) -> MotionVerdict:
-        return self._judge(walk_script(self._settings, velocity))
-
-    def _judge(self, script: Iterable[Feet]) -> MotionVerdict:
-        rehearsal = Rehearsal(self._settings, script)
+    def _judge(self, motion: str | Velocity) -> MotionVerdict:
+        rehearsal = Rehearsal(self._settings, self._script(motion))
         if rehearsal.fault:
             return MotionVerdict([f"at {rehearsal.end:.2f} s, {rehearsal.fault}"])
-        speed, torque, balance = rehearsal.speed(), rehearsal.torque(), rehearsal.balance()
-        faults = []
+        speed, faults = rehearsal.speed(), []
         if speed.value > self.speed_limit:
             faults.append(
                 f"at {speed.time:.2f} s, {speed.where} needs {speed.value:.2f} rad/s, "
                 f"and {self._speed_key} is {self.speed_limit:g}"
             )
+        if isinstance(motion, Velocity) and motion.turn and not self._settings.has_hip_yaw:
+            return MotionVerdict(faults, (rehearsal.limit_margin(), speed))  # the rest needs grip
+        torque, balance = rehearsal.torque(), rehearsal.balance()
         if torque.value > self.torque_limit:
             faults.append(
                 f"at {torque.time:.2f} s, {torque.where} bears {torque.value:.2f} N·m, "

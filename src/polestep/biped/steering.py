@@ -11,7 +11,7 @@ where Δψ is how far the heading lags behind the steps so far. With hip yaw the
 
 import math
 
-from polestep.biped.footsteps import Step
+from polestep.biped.footsteps import Footstep
 from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import clip
@@ -48,7 +48,7 @@ class Steering:
         """Return what legs with hip yaw add to the turn of a step."""
         return clip(_YAW_GAIN * self.lag, -_MOST_YAW, _MOST_YAW)
 
-    def begin_slide(self, step: Step) -> None:
+    def begin_slide(self, step: Footstep) -> None:
         """Choose the shear of a step that begins."""
         self._first_shear, self._stroke = self._shear, 0.0
         if step.is_steered:

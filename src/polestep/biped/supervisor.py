@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from polestep.biped.balance import Balance
+from polestep.biped.balance import Balancer
 from polestep.biped.gait import Velocity, Walker
 from polestep.biped.imu import ImuReading
 from polestep.biped.leg import Unreachable
@@ -48,7 +48,7 @@ class MotionSupervisor:
         self.standing_pose = self._measured = self._robot.ik(self._standing)
         self._walker, self._bench = Walker(settings), Bench(settings)
         self._speed_limit = SpeedLimit(settings)
-        self.sensing, self.balance = Sensing(settings), Balance(settings, self._walker)
+        self.sensing, self.balance = Sensing(settings), Balancer(settings, self._walker)
         self.navigator = Navigator(self._walker, self._speed_limit.top)
         self._settings = replace(settings, motion="stand")
         self._goal: Angles | None = None

@@ -107,7 +107,6 @@ def _mark(fails: bool) -> Text:
 
 
 def _figures(verdict: MotionVerdict) -> tuple[str, ...]:
-    if not verdict.figures:
-        return ()
-    limit, speed, torque, balance = (worst.value for worst in verdict.figures)
-    return f"{limit:.2f} rad", f"{speed:.1f} rad/s", f"{torque:.2f} N·m", f"{1000 * balance:.0f} mm"
+    units = [(1, "{:.2f} rad"), (1, "{:.1f} rad/s"), (1, "{:.2f} N·m"), (1000, "{:.0f} mm")]
+    known = zip(verdict.figures, units, strict=False)
+    return tuple(text.format(scale * worst.value) for worst, (scale, text) in known)
