@@ -114,7 +114,22 @@ def test_the_arms_error_is_at_the_tip_of_the_runs_own_links(report, tmp_path):
     assert (tmp_path / "arm.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_the_bipeds_worst_joint_is_named_and_its_warnings_stay_text(report, tmp_path):
+def turned_to(seconds, yaw):
+    quaternion = make("geometry_msgs/Quaternion", 0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2))
+    pose = make("geometry_msgs/Pose", make("geometry_msgs/Point", 0.0, 0.0, 0.18), quaternion)
+    still = make("geometry_msgs/Twist", *[make("geometry_msgs/Vector3", 0.0, 0.0, 0.0)] * 2)
+    return make(
+        "nav_msgs/Odometry",
+        header(seconds),
+        "base_link",
+        make("geometry_msgs/PoseWithCovariance", pose, np.zeros(36)),
+        make("geometry_msgs/TwistWithCovariance", still, np.zeros(36)),
+    )
+
+
+def test_the_bipeds_worst_joint_and_whole_turn_are_named_and_its_warnings_stay_text(
+    report, tmp_path
+):
     warning = make("diagnostic_msgs/DiagnosticStatus", 2, "biped_sim", "[b]fallen\x1b[2J", "", [])
     messages = [(0, "/diagnostics", make("diagnostic_msgs/DiagnosticArray", header(0), [warning]))]
     for t in np.arange(100) / 50:
@@ -122,7 +137,9 @@ def test_the_bipeds_worst_joint_is_named_and_its_warnings_stay_text(report, tmp_
         messages.append((t, "/joint_states", joints(t, ["base_x"], [t])))
         messages.append((t, "/joint_states", joints(t, RIGS["biped"].joints, angles)))
         messages.append((t, "/joint_commands", joints(t, RIGS["biped"].joints, np.zeros(10))))
+        messages.append((t, "/odom", turned_to(t, -math.radians(400) * t / 1.98)))
     figures = report(write_bag(tmp_path / "$x^{$", messages), "-o", "biped.png")
+    assert figures["Turned, by odometry"] == "-400°"
     assert figures["Tracking error, peak"] == "3.00°, r_knee"
     assert figures["Achieved rate"] == "50.0 Hz of 50"
     assert "biped_sim: [b]fallen?[2J" in figures["out"]

@@ -7,7 +7,7 @@ from polestep.errors import UserError
 from polestep.page.access import Access
 from polestep.page.hold_to_walk import HoldToWalk
 
-FORWARD, STILL = (0.1, 0.0), (0.0, 0.0)
+FORWARD, STILL = (0.1, 0.0, 0.2), (0.0, 0.0, 0.0)
 
 
 def test_a_simulation_on_loopback_needs_no_pin_and_on_the_lan_does():

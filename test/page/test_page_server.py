@@ -37,7 +37,7 @@ URDF = """<robot name="foot"><link name="odom"/>
 <link name="l_sole"><visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual></link>
 <joint name="l_knee" type="continuous"><parent link="odom"/><child link="l_sole"/>
 <origin xyz="0 0.03 -0.2"/><axis xyz="0 1 0"/></joint></robot>"""
-STOP = [CallService("stop"), Publish("motion", "stand"), Publish("cmd_vel", (0.0, 0.0))]
+STOP = [CallService("stop"), Publish("motion", "stand"), Publish("cmd_vel", (0.0, 0.0, 0.0))]
 
 
 def open_socket(port, path, **options):

@@ -150,14 +150,14 @@ def test_a_stop_is_sent_once_its_service_is_found_whatever_is_pressed_meanwhile(
     assert biped.sent[0] == CallService("stop")
 
 
-def test_reset_waits_for_the_motion_to_end_and_then_for_the_legs(biped):
-    biped.hear("biped_motion", settled=False, standing=False)
+def test_reset_waits_for_the_motion_to_end_and_enables_only_an_upright_robot(biped):
+    biped.hear("biped_motion", settled=False, fallen=True)
     biped.use("Reset")
     assert biped.sent == [STAND]
-    biped.hear("biped_motion", settled=True, standing=False)
-    assert biped.sent == [STAND, CallService("enable", True)]
-    biped.hear("biped_motion", settled=True, standing=True)
-    assert biped.sent == [STAND, CallService("enable", True), CallService("reset")]
+    biped.hear("biped_motion", settled=True, fallen=True)
+    assert biped.sent == [STAND, CallService("reset")]
+    biped.hear("biped_motion", settled=True, fallen=False)
+    assert biped.sent == [STAND, CallService("reset"), CallService("enable", True)]
 
 
 @pytest.mark.parametrize(("answer", "reason"), [(lambda: None, "No node"), (Future, "No answer")])

@@ -89,8 +89,8 @@ RIG = Rig(
         "goal_pose": Topic("geometry_msgs/msg/PoseStamped"),
         "push": Topic("geometry_msgs/msg/Wrench"),
         "imu": Topic("sensor_msgs/msg/Imu"),
-        "odom": Topic("nav_msgs/msg/Odometry", figures.read_position),
-        "ground_truth": Topic("nav_msgs/msg/Odometry", figures.read_position),
+        "odom": Topic("nav_msgs/msg/Odometry", figures.read_pose),
+        "ground_truth": Topic("nav_msgs/msg/Odometry", figures.read_pose),
     },
     figures=figures.summary,
     page=PageLayout(

@@ -88,6 +88,6 @@ def quantity(name: str, label: str, value: float, unit: str, limit: float = 0.0)
     if math.isnan(value):
         return Measure(name, label, value, "not recorded")
     shown = value * {"mm": 1000, "°": 180 / math.pi}.get(unit, 1)
-    digits = f"{shown:.0f}" if shown >= 100 else f"{shown:#.3g}"
+    digits = f"{shown:.0f}" if abs(shown) >= 100 else f"{shown:#.3g}"
     text = f"{digits} {unit}".replace(" °", "°") + (f" of {limit:g}" if limit else "")
     return Measure(name, label, value, text)
