@@ -35,6 +35,14 @@ def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
         assert biped.sources.standing
 
 
+@pytest.mark.parametrize("force", [2.3, -2.3])
+def test_it_braces_against_a_push_from_the_side_that_fells_it_without_an_imu(force):
+    for use_imu in (True, False):
+        biped = OfflineBiped(f"use_imu={use_imu}")
+        biped.physics.push((0, force, 0))
+        assert biped.run(2.5).fell != use_imu
+
+
 @pytest.mark.parametrize("slope", [[0.26, 0], [-0.26, 0], [0, 0.26]])
 def test_it_walks_upright_on_a_slope_only_with_an_imu(slope):
     biped = OfflineBiped(f"floor_slope={slope}").run(4, WALK)

@@ -3,7 +3,8 @@
 1. Levelling. The feet are placed on an estimated slope γ, with γ̇ = 2 clip(e, ±2°).
 2. Damping. Both soles tilt and shift by k_p e + k_d ė + k_u u, where u is `Catcher.excess`.
 3. The swinging foot turns back against the pitch, so that it clears the floor and lands flat.
-4. Stepping, which is in `catching.py`.
+4. Bracing. A robot that tips sideways from a stand lengthens the leg on that side.
+5. Stepping, which is in `catching.py`.
 
 The gains were searched for in simulation, on other varied robots than the benchmark's. Without an
 IMU the corrections fade, but γ stays, since the robot may be standing on that slope.
@@ -25,11 +26,12 @@ from polestep.numerics.arrays import Array
 _LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
 _STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
 # The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
-_TILT_GAINS = np.array([[-0.05, 0.036, 0.0], [0.047, 0.019, 8.5]])  # rad, of rad, rad/s and m
-_SHIFT_GAINS = np.array([[0.05, 0.0, 0.0], [0.038, 0.0008, 0.65]])  # m
+_TILT_GAINS = np.array([[-0.03, 0.037, 0.0], [0.1, 0.0095, 15.5]])  # rad, of rad, rad/s and m
+_SHIFT_GAINS = np.array([[0.11, 0.0, 0.0], [0.047, 0.0008, 0.52]])  # m
 _MOST_TILT, _MOST_SHIFT = 0.3, 0.03  # rad and m
-_SWING_LEAD, _SWING_FADE = 0.04, 0.05  # s: to allow for the delays, and after it has landed
-_SWING_TILT, _SWING_REACH, _SWING_RISE = 1.45, 0.1, 0.96  # times the pitch; the second in m
+_SWING_LEAD, _SWING_FADE = 0.045, 0.05  # s: to allow for the delays, and after it has landed
+_SWING_TILT, _SWING_REACH, _SWING_RISE = 1.17, 0.085, 0.54  # times the pitch; the second in m
+_BRACING_GAIN = 0.4  # times u
 _FADE_TIME = 0.1  # s
 
 
@@ -97,7 +99,7 @@ class Balancer:
             (_TILT_GAINS * self._errors).sum(1), -_MOST_TILT, _MOST_TILT
         )
         aside, back = np.clip((_SHIFT_GAINS * self._errors).sum(1), -_MOST_SHIFT, _MOST_SHIFT)
-        floor, soles = from_angles(*self.slope), []
+        floor, soles, feet = from_angles(*self.slope), [], self._braced(feet)
         for sole, other, swing in zip(feet, feet[::-1], self._swing_pitches, strict=True):
             rise = max(0.0, _SWING_RISE * swing * (sole.x - other.x))
             x, y, z = self._turned_about_the_floor(sole._replace(z=sole.z + rise), floor)
@@ -111,6 +113,16 @@ class Balancer:
         back = from_angles(*self.slope).T
         left, right = (Sole(*self._turned_about_the_floor(s, back), yaw=s.yaw) for s in feet)
         return left, right
+
+    def _braced(self, feet: Feet) -> Feet:
+        """The legs cannot cross to catch a fall to the side, but the loaded one can push back."""
+        if self._walker.walking:
+            return feet
+        (left, right), to_the_right = feet, _BRACING_GAIN * float(self._errors[0, 2])
+        return (
+            left._replace(z=left.z - max(0.0, -to_the_right)),
+            right._replace(z=right.z - max(0.0, to_the_right)),
+        )
 
     def _turned_about_the_floor(self, sole: Sole, rotation: Array) -> tuple[float, float, float]:
         """Turn a sole's position about the point of the floor below the base."""

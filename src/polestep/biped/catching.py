@@ -19,14 +19,14 @@ from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Pair, clip
 
 _RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
-_STEPS_OUT_AT, _TOLERATED = 0.38, 0.49  # of the sole's length
+_STEPS_OUT_AT, _TOLERATED = 0.39, 0.58  # of the sole's length
 _TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
 _TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
-_TOLERATED_SIDEWAYS = 0.28  # of the sole's width
-_GAIN, _SIDEWAYS_GAIN = 1.1, 6.0  # the latter in 1/s
-_LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.67, 0.22  # of the hips' height
-_LANDING_SPEED = 0.49  # m/s at which the landing may move; the servos could not follow more
-_HURRY, _MOST_HURRY = 25.0, 1.6  # 1/m, and times the usual pace
+_TOLERATED_SIDEWAYS = 0.22  # of the sole's width
+_GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
+_LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.65, 0.22  # of the hips' height
+_LANDING_SPEED = 0.57  # m/s at which the landing may move; the servos could not follow more
+_HURRY, _MOST_HURRY = 32.0, 1.66  # 1/m, and times the usual pace
 _FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to shift the weight
 
 

@@ -21,7 +21,7 @@ class SpeedLimit:
 
             return fastest(is_reachable, ceiling) or 0.0
 
-        gait, self._turns_at_the_hips = settings.gait, settings.has_hip_yaw
+        gait = settings.gait
         self.top = Velocity(
             within_reach("forward", gait.max_speed),
             within_reach("left", gait.max_side_speed),

@@ -9,7 +9,6 @@ import math
 WalkVelocity = tuple[float, float, float]  # m/s forward and to the left, and rad/s anticlockwise
 STAND: WalkVelocity = (0.0, 0.0, 0.0)
 
-BEAT_RATE = 10.0  # Hz
 LAPSE = 0.3  # s without a beat until the walk ends
 _ZEROS = 0.3  # s for which zero is then repeated, before `cmd_vel` is left to other publishers
 
