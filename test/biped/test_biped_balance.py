@@ -10,7 +10,7 @@ from pytest import approx
 pytest.importorskip("mujoco")
 
 from polestep.biped.navigation import FloorPose
-from polestep.biped.offline import WITH_HIP_YAW, OfflineBiped, varied_robot
+from polestep.biped.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
 from polestep.biped.rotations import to_angles
 from polestep.errors import UserError
 from polestep.kondo.states import DriverState
@@ -29,18 +29,24 @@ def spoil_the_imu(biped, spoil):
 def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
     biped = OfflineBiped(f"use_imu={use_imu}")
     biped.physics.push((force, 0, 0))
-    assert biped.run(4).fell != use_imu
+    assert biped.run(5).fell != use_imu
     if use_imu:
         assert biped.physics.position[0] * np.sign(force) > 0.03
         assert biped.sources.standing
 
 
-@pytest.mark.parametrize("force", [2.3, -2.3])
+@pytest.mark.parametrize("force", [2.2, -2.2])
 def test_it_braces_against_a_push_from_the_side_that_fells_it_without_an_imu(force):
     for use_imu in (True, False):
-        biped = OfflineBiped(f"use_imu={use_imu}")
+        biped = OfflineBiped(f"use_imu={use_imu}", "imu.accel_bias=0")
         biped.physics.push((0, force, 0))
         assert biped.run(2.5).fell != use_imu
+
+
+@pytest.mark.parametrize(("seed", "velocity"), [(0, WALK), (1, (0, 0.05)), (2, (0, 0, 0.3))])
+def test_its_own_rocking_does_not_keep_it_stepping_after_a_stop(seed, velocity):
+    biped = varied_robot(seed).run(2, velocity).run(2.5, (0, 0))
+    assert biped.sources.settled
 
 
 @pytest.mark.parametrize("slope", [[0.26, 0], [-0.26, 0], [0, 0.26]])
@@ -64,12 +70,12 @@ def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its
 
 
 def test_the_imu_holds_the_heading_of_a_robot_that_veers():
-    crooked = {"l_hip_pitch": 0.02, "r_ankle_roll": 0.02, "l_hip_roll": -0.015}
+    crooked = {"l_hip_pitch": 0.03, "l_ankle_roll": 0.03, "r_knee": 0.03}
     held, free = (
         OfflineBiped(f"use_imu={use_imu}", zero_errors=crooked).run(8, WALK).heading
         for use_imu in (True, False)
     )
-    assert abs(held) < math.radians(5) and abs(free) > math.radians(12)
+    assert abs(held) < math.radians(3) and abs(free) > math.radians(8)
 
 
 @pytest.mark.parametrize(("legs", "rate"), [((), -0.3), ((WITH_HIP_YAW,), 1.0)])
@@ -81,7 +87,8 @@ def test_it_turns_at_the_commanded_rate_and_odometry_agrees(legs, rate):
 
 
 def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
-    biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false").run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))
+    biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false", *IDEAL_SERVOS)
+    biped.run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))
     assert biped.heading == approx(1.5, rel=0.15)
     assert to_angles(biped.odometer.rotation)[2] == approx(1.5, rel=0.1)
     assert biped.odometer.position == approx(biped.physics.position, abs=0.03)

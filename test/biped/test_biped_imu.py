@@ -69,7 +69,15 @@ def test_the_gyros_bias_is_learnt_only_while_the_legs_are_still():
         attitude = Attitude()
         for tick in range(1000):
             attitude.update(at_rest(tick / 100, rate=(0, 0, 0.01)), 0.01, is_still)
-        assert attitude.heading == approx(drift, abs=0.004)
+        assert attitude.heading == approx(drift, abs=0.007)
+
+
+def test_one_reading_at_the_end_of_a_brief_rest_is_not_taken_for_the_bias():
+    attitude = Attitude()
+    for tick in range(1000):
+        rate = (0, 0, 0.025 * (tick == 31))
+        attitude.update(at_rest(tick / 100, rate=rate), 0.01, is_still=tick < 32)
+    assert attitude.heading == approx(0, abs=0.01)
 
 
 def test_a_turn_that_the_gyro_missed_is_taken_up_within_a_third_of_a_second():

@@ -67,6 +67,7 @@ class Balancer:
 
     def update(self, attitude: Attitude | None, may_step: bool, lets_go: bool = False) -> None:
         """Advance by one period. With `lets_go` the slope fades too."""
+        self._walker.rise = max(0.0, -float(self.slope[1]))
         if attitude is None:
             self._fade(lets_go)
             return

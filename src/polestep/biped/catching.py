@@ -23,6 +23,8 @@ _STEPS_OUT_AT, _TOLERATED = 0.39, 0.58  # of the sole's length
 _TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
 _TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
 _TOLERATED_SIDEWAYS = 0.22  # of the sole's width
+_ROCKING = math.radians(6)  # a walk may roll this far by itself
+_CLIMBING = math.radians(4)
 _GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
 _LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.65, 0.22  # of the hips' height
 _LANDING_SPEED = 0.57  # m/s at which the landing may move; the servos could not follow more
@@ -57,14 +59,22 @@ class Catcher:
         )
         if step.swing is None:
             return
-        falls_to_the_swing = left < 0 if step.swing else left > 0  # the legs cannot cross
+        widens = self._should_widen(step, left, roll=lean[0])
         if forward:
             self._lengthen(step, forward)
-        if falls_to_the_swing:
+        if widens:
             self._widen(step, left)
-        if forward or falls_to_the_swing:
+        if forward or widens:
             walker.plan.drop_the_stop()
             walker.plan.lay_out()
+
+    def _should_widen(self, step: Footstep, excess: float, roll: float) -> bool:
+        """It would undo a sidestep, delay a stop or hinder a climb, so then it takes more roll."""
+        walker = self._walker
+        falls_to_the_swing = excess < 0 if step.swing else excess > 0  # the legs cannot cross
+        sidesteps = any(planned.sidestep for planned in walker.plan.steps)
+        is_cheap = step.is_steered and not sidesteps and walker.rise < _CLIMBING
+        return falls_to_the_swing and (is_cheap or abs(roll) > _ROCKING)
 
     def _step_out(self, swing: int) -> None:
         step = Footstep(self._walker.ticks, swing, lift=self._settings.gait.lift, sway=_FIRST_SWAY)

@@ -37,7 +37,7 @@ class Footstep:
     sway: float = 1.0  # how far the ZMP goes, from between the feet to the stance foot
 
     def __post_init__(self) -> None:
-        self.stride = self.forward  # as it was planned, before any push
+        self.stride, self.sidestep = self.forward, self.left  # as it was planned, before any push
 
     @property
     def closes(self) -> bool:

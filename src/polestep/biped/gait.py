@@ -16,6 +16,8 @@ from polestep.numerics.arrays import Array
 
 _HORIZON = 0.6  # s of plan that the controller sees, and that a new command cannot change
 _AT_REST = 5e-5  # m
+# Uphill the feet slip back, and the body rocks more. These shares are added for each rad of rise.
+_UPHILL_STRIDE, _UPHILL_SWAY = 0.8, 0.9
 
 
 class Velocity(NamedTuple):
@@ -30,7 +32,8 @@ class Walker:
     """Turns a velocity into foot targets, one period at a time. It starts and ends standing.
 
     `swing` is the foot that was off the floor in the last period, if any. `slide_angle` is how far
-    all the steps so far were meant to turn the robot by sliding.
+    all the steps so far were meant to turn the robot by sliding. `rise` is the floor's angle ahead,
+    if it is known to go up.
     """
 
     def __init__(self, settings: MotionSettings) -> None:
@@ -42,7 +45,7 @@ class Walker:
         self._horizon = round(_HORIZON * settings.rate)
         self.ticks = max(3, round(self._gait.step_time * settings.rate))  # of a usual step
         self._steering = Steering(settings, self.ticks * self._dt)
-        self.slide_angle = 0.0
+        self.slide_angle = self.rise = 0.0
         self.reset()
 
     def reset(self) -> None:
@@ -140,7 +143,8 @@ class Walker:
         last = self.plan.steps[-1]
         if velocity is None and last.closes:
             return Footstep(1 if last.swing is None else self.ticks)
-        forward, left, turn = (speed * self.ticks * self._dt for speed in velocity or Velocity())
+        wanted = self._for_the_rise(velocity or Velocity())
+        forward, left, turn = (speed * self.ticks * self._dt for speed in wanted)
         swing = int((left or turn) < 0) if last.swing is None else 1 - last.swing
         # Sideways, the leading foot covers two steps' distance, and the other one closes up.
         leads = left < 0 if swing else left > 0
@@ -153,8 +157,12 @@ class Walker:
             slide=0.0 if self._settings.has_hip_yaw else turn,
             lift=lift_scale * self._gait.lift,
             is_steered=velocity is not None,
-            sway=self._gait.sway,
+            sway=self._gait.sway * (1 + _UPHILL_SWAY * self.rise),
         )
+
+    def _for_the_rise(self, velocity: Velocity) -> Velocity:
+        uphill = min(velocity.forward * (1 + _UPHILL_STRIDE * self.rise), self._gait.max_speed)
+        return velocity._replace(forward=max(velocity.forward, uphill))
 
 
 def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:

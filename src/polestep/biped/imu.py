@@ -18,6 +18,7 @@ from polestep.numerics.arrays import Array, wrap
 _LEAN_TIME = 2.0  # s in which the accelerometer corrects the lean
 _FIRST_LEAN_TIME = 0.02  # s; it starts short, since one reading is a poor guess
 _BIAS_TIME = 3.0  # s of rest that the gyro's bias is averaged over
+_BIAS_TRUSTED_AFTER = 0.5  # s of rest; less is little evidence, and counts only in part
 _AT_REST = 0.03  # rad/s
 _REST_BEGINS = 0.3  # s
 _STEADY_RATE, _STEADY_FORCE = 0.3, 1.0  # rad/s, and m/s² from gravity's
@@ -50,7 +51,7 @@ class Attitude:
     def __init__(self) -> None:
         self.rotation, self.rate, self.heading = np.eye(3), np.zeros(3), 0.0
         self.has_begun = False
-        self._bias = np.zeros(3)
+        self._bias, self._rate_at_rest = np.zeros(3), np.zeros(3)
         self._given_yaw: float | None = None
         self._lean_time = _FIRST_LEAN_TIME
         self._rested = self._resting = self._lost = 0.0  # s
@@ -87,7 +88,8 @@ class Attitude:
         self._resting = self._resting + dt if is_at_rest else 0.0
         if self._resting > _REST_BEGINS and dt:
             self._rested = min(self._rested + dt, _BIAS_TIME)
-            self._bias += (rate - self._bias) * dt / self._rested
+            self._rate_at_rest += (rate - self._rate_at_rest) * dt / self._rested
+            self._bias = self._rate_at_rest * min(self._rested / _BIAS_TRUSTED_AFTER, 1)
 
     def _has_lost_track(self, force: Array, dt: float) -> bool:
         """Say whether a steady gravity disagrees with the estimate, as after a hard fall."""

@@ -3,9 +3,9 @@
 Gravity cannot show an IMU that is turned about the vertical, and feedback from that one would push
 the wrong way. But with the feet flat on the floor, the joints tell how the body leans. So fit
 
-    what the IMU saw = G lean + D d(lean)/dt + offset + drift × t
+    what the IMU saw = G lean(t − delay) + offset + drift × t
 
-where `lean` is the joints' roll and pitch. G should be the identity, and −D / G is the IMU's delay.
+where `lean` is the joints' roll and pitch. G should be the identity.
 """
 
 import math
@@ -25,6 +25,7 @@ _LEAST_PULL = 0.2  # of gravity's gain, which the nod's own acceleration blurs
 _MOST_TURN = math.radians(25)
 _MOST_DELAY = 0.06  # s
 _LEAST_RATE = 40.0  # Hz
+_DELAYS = [step / 100 for step in range(-4, 31)]  # s, of which the fit takes the best
 
 
 class NodResult(NamedTuple):
@@ -99,13 +100,15 @@ class Nod:
         ups = [r.force if r.orientation is None else r.orientation[2] for r in readings]
         seen = np.column_stack([turned, [lean_of(up) for up in ups]])
 
-        leans = np.column_stack([np.interp(even, times, angle) for angle in lean])
-        speeds = np.gradient(leans, even, axis=0)
-        causes = np.column_stack([leans, speeds, np.ones(len(even)), even - even[0]])
-        fit = np.linalg.lstsq(causes, seen, rcond=None)[0].T
-        gyro, gyro_by_speed, gravity = fit[:2, :2], fit[:2, 2:4], fit[2:, :2]
-        delay = -float(np.sum(gyro * gyro_by_speed) / max(np.sum(gyro * gyro), 1e-9))
-        return gyro, delay, gravity
+        def fit_for(delay: float) -> tuple[float, Array]:
+            leans = [np.interp(even - delay, times, angle) for angle in lean]
+            causes = np.column_stack([*leans, np.ones(len(even)), even - even[0]])
+            fit = np.linalg.lstsq(causes, seen, rcond=None)[0]
+            return float(np.sum((causes @ fit - seen)[:, :2] ** 2)), fit.T
+
+        delay = min(_DELAYS, key=lambda delay: fit_for(delay)[0])
+        _, fit = fit_for(delay)
+        return fit[:2, :2], delay, fit[2:, :2]
 
 
 def _turned(turn: float, mounting: Array) -> str:

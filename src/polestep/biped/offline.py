@@ -39,6 +39,7 @@ IDEAL_SERVOS = ("servo.backlash=0", "servo.dead_band=0", "servo.friction=0")
 WITH_HIP_YAW = f"joint_names=[{', '.join(JOINTS + HIP_YAWS)}]"
 
 _WEAKENED = 0.85  # of the gain, torque and speed, which a realistic servo has
+_PATIENCE = 30.0  # s for the legs to come to a motion's start, and back
 
 
 class OfflineBiped:
@@ -96,7 +97,8 @@ class OfflineBiped:
     def play_saved(self, motion: Motion) -> "OfflineBiped":
         """Play a saved motion, and go on until the robot has stood for a second, or has fallen."""
         self.sources.play(motion)
-        while not (self.fell or self.sources.settled):
+        end = self.now + motion.duration + _PATIENCE
+        while not (self.fell or self.sources.settled) and self.now < end:
             self.tick()
         return self.run(1.0)
 
