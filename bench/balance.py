@@ -106,13 +106,14 @@ def turns() -> None:
 def square_miss(seed: int, overrides: Any, by_goals: bool) -> float:
     """Return how far from its start the robot truly ends."""
     robot = varied_robot(seed, *overrides)
-    start, corner, rate = robot.physics.position, FloorPose(0, 0, 0), 0.3
+    start, corner = robot.physics.position, FloorPose(0, 0, 0)
+    side, turn = 21 * 0.3, 17 * 0.3  # s, in whole steps, since each step takes one command
     for _ in range(4):
         if by_goals:
             corner = corner.moved(0.5, 0, math.pi / 2)
             robot.walk_to(corner)
         else:
-            robot.run(0.5 / WALK[0], WALK).run(math.pi / 2 / rate, (0, 0, rate))
+            robot.run(side, (0.5 / side, 0)).run(turn, (0, 0, math.pi / 2 / turn))
     return math.inf if robot.run(2.5).fell else math.dist(robot.physics.position[:2], start[:2])
 
 

@@ -38,7 +38,7 @@ def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
 @pytest.mark.parametrize("force", [2.2, -2.2])
 def test_it_braces_against_a_push_from_the_side_that_fells_it_without_an_imu(force):
     for use_imu in (True, False):
-        biped = OfflineBiped(f"use_imu={use_imu}", "imu.accel_bias=0")
+        biped = OfflineBiped(f"use_imu={use_imu}", "imu.accel_bias=0").run(1)
         biped.physics.push((0, force, 0))
         assert biped.run(2.5).fell != use_imu
 

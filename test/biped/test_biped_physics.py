@@ -23,6 +23,7 @@ def test_on_ideal_servos_it_walks_at_the_commanded_speed_and_odometry_agrees(vel
     assert walk.worst_tilt < 5
     assert math.dist(travelled, np.multiply(velocity, 6)) < 0.1 * 6 * math.hypot(*velocity)
     assert math.dist(travelled, walk.odometer.position[:2]) < 0.15 * math.hypot(*travelled)
+    assert imu == "use_imu=true" or walk.odometer.rotation[1, 0] == approx(0, abs=1e-3)
 
 
 def test_without_lateral_sway_it_falls_and_reset_stands_it_up():

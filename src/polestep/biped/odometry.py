@@ -112,7 +112,10 @@ class Odometer:
         """Return the soles on the floor, for a pose of the base."""
         heights = (feet - feet[self._stance]) @ in_base[self._stance][:, 2]
         places = position + feet @ rotation.T
+        yaws = [to_angles(rotation @ turn)[2] for turn in in_base]
+        if not self._robot.has_hip_yaw:  # what they differ by is sag, which would add up
+            yaws = [yaws[self._stance]] * 2
         return [
-            Sole(x, y, height, yaw=to_angles(rotation @ turn)[2])
-            for (x, y, _), height, turn in zip(places.tolist(), heights, in_base, strict=True)
+            Sole(x, y, height, yaw=yaw)
+            for (x, y, _), height, yaw in zip(places.tolist(), heights, yaws, strict=True)
         ]
