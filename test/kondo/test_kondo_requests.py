@@ -45,3 +45,10 @@ def test_a_second_source_is_noticed_at_any_rate(every):
 )
 def test_one_source_that_turns_sharply_is_not_taken_for_two(wave):
     assert not contested(map(wave, range(500)))
+
+
+@pytest.mark.parametrize(("frame", "is_seen"), [("base_link", False), ("", True)])
+def test_leaps_in_the_gaits_own_frame_are_its_feedback(frame, is_seen):
+    watch = ConflictWatch()
+    commands = [(1.0, frame) if k % 5 == 0 else (0.0, "base_link") for k in range(50)]
+    assert any(watch.contested({"knee": q}, 0, name) for q, name in commands) == is_seen

@@ -15,6 +15,7 @@ from polestep.numerics.arrays import Array
 
 _INK, _FAINT = "#212529", "#6c757d"
 _BINS = 2000  # of a long signal, about three to a pixel
+_ROW_OF_TEXT = 1400  # characters times their size in points, that fit across the page
 _PATH_POINTS = 20_000
 
 
@@ -24,10 +25,12 @@ def draw(summary: Summary, title: str, subtitle: str, path: Path) -> None:
     figure.text(0.06, 0.955, title.replace("$", r"\$"), size=20, weight="bold", color=_INK)
     figure.text(0.975, 0.955, subtitle.replace("$", r"\$"), size=11, color=_FAINT, ha="right")
     columns = math.ceil(len(summary.figures) / 2)
+    longest = max(len(measure.text) for measure in summary.figures)
+    size = min(13, _ROW_OF_TEXT / (columns * longest))
     for index, measure in enumerate(summary.figures):
         x, y = 0.06 + 0.915 / columns * (index % columns), 0.915 - 0.06 * (index // columns)
         figure.text(x, y, measure.label, size=9.5, color=_FAINT)
-        figure.text(x, y - 0.024, measure.text, size=13, color=_INK)
+        figure.text(x, y - 0.024, measure.text, size=size, color=_INK)
     rows = math.ceil(len(summary.plots) / 2)
     grid = figure.add_gridspec(
         rows, 2, left=0.06, right=0.975, top=0.765, bottom=0.06, hspace=0.48, wspace=0.14

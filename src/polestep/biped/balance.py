@@ -21,7 +21,7 @@ from polestep.biped.imu import Attitude
 from polestep.biped.robot import Feet, Sole
 from polestep.biped.rotations import from_angles, lean_of, turned
 from polestep.biped.settings import MotionSettings
-from polestep.numerics.arrays import Array
+from polestep.numerics.arrays import Array, Pair
 
 _LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
 _STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
@@ -65,18 +65,19 @@ class Balancer:
         normal = from_angles(*self.slope)[:, 2]
         return all(sole[:, 2] @ normal > math.cos(_LEVEL_WITHIN) for sole in sole_rotations)
 
-    def update(self, attitude: Attitude | None, may_step: bool, lets_go: bool = False) -> None:
-        """Advance by one period. With `lets_go` the slope fades too."""
+    def update(
+        self, attitude: Attitude | None, may_step: bool, lets_go: bool, is_prompt: bool
+    ) -> None:
+        """Advance by one period. With `lets_go` the slope fades too. A late loop only levels."""
         self._walker.rise = max(0.0, -float(self.slope[1]))
         if attitude is None:
             self._fade(lets_go)
             return
-        lean, (roll_rate, pitch_rate, _) = lean_of(attitude.up), attitude.rate.tolist()
-        left = forward = 0.0
-        if may_step:
-            self._catcher.update(lean, (roll_rate, pitch_rate))
-            left, forward = self._catcher.excess
-        self._errors = np.array([[lean[0], roll_rate, -left], [lean[1], pitch_rate, forward]])
+        lean = lean_of(attitude.up)
+        if is_prompt:
+            self._react(lean, attitude.rate, may_step)
+        else:
+            self._errors = _faded(self._errors, self._dt, _FADE_TIME)
         if self._heading is not None:  # the floor stays, while the body turns
             roll, pitch = self.slope
             self.slope = np.array(turned(roll, pitch, self._heading - attitude.heading))
@@ -114,6 +115,14 @@ class Balancer:
         back = from_angles(*self.slope).T
         left, right = (Sole(*self._turned_about_the_floor(s, back), yaw=s.yaw) for s in feet)
         return left, right
+
+    def _react(self, lean: Pair, rate: Array, may_step: bool) -> None:
+        (roll, pitch), (roll_rate, pitch_rate, _) = lean, rate.tolist()
+        left = forward = 0.0
+        if may_step:
+            self._catcher.update(lean, (roll_rate, pitch_rate))
+            left, forward = self._catcher.excess
+        self._errors = np.array([[roll, roll_rate, -left], [pitch, pitch_rate, forward]])
 
     def _braced(self, feet: Feet) -> Feet:
         """The legs cannot cross to catch a fall to the side, but the loaded one can push back."""

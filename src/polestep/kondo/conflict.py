@@ -2,6 +2,7 @@
 
 The commands of one source follow one another smoothly. Mixed with another's, they leap to a value
 and straight back. Two sources that name different joints, or that agree, show nothing.
+Feedback can leap too, so messages that all name the same frame are taken for one source.
 """
 
 from collections import deque
@@ -18,14 +19,17 @@ class ConflictWatch:
     def __init__(self) -> None:
         self._angles: dict[str, deque[float]] = {}
         self._leaps: dict[str, deque[float]] = {}  # their times
+        self._frames = deque[str](maxlen=4)
 
-    def contested(self, angles: Mapping[str, float], now: float) -> list[str]:
+    def contested(self, angles: Mapping[str, float], now: float, frame: str = "") -> list[str]:
         """Take a command, and return those of its joints that seem to have two sources."""
         joints = []
+        self._frames.append(frame)
+        is_one_source = bool(frame) and len(set(self._frames)) == 1
         for name, angle in angles.items():
             recent = self._angles.setdefault(name, deque(maxlen=4))
             recent.append(angle)
-            if len(recent) == 4 and _leapt_and_returned(*recent):
+            if len(recent) == 4 and not is_one_source and _leapt_and_returned(*recent):
                 leaps = self._leaps.setdefault(name, deque(maxlen=_LEAPS))
                 leaps.append(now)
                 if len(leaps) == _LEAPS and now - leaps[0] < _WITHIN:

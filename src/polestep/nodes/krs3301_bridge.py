@@ -75,7 +75,8 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             )
         if limited := self._driver.command(angles):
             self.warn("limits", f"Held {listing(limited)} at the limit; the command goes past it.")
-        if self._commanders > 1 and (joints := self._conflicts.contested(angles, time.monotonic())):
+        now, frame = time.monotonic(), message.header.frame_id
+        if self._commanders > 1 and (joints := self._conflicts.contested(angles, now, frame)):
             self.warn(
                 "publishers",
                 f"Two publishers on joint_commands command {listing(joints)}. End one of them; "

@@ -47,6 +47,7 @@ class LegIk(RigNode[IkSettings]):
         if self._angles:
             command = JointState(name=self._robot.joints, position=self._angles)
             command.header.stamp = message.header.stamp
+            command.header.frame_id = self.frame("base_link")
             self._commands.publish(command)
 
     def diagnose(self) -> Status:
