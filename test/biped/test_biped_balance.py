@@ -236,14 +236,12 @@ def test_servos_that_are_stopped_wind_nothing_up():
     assert biped.run(3).supervisor.balance.slope == approx(before)
 
 
-def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again():
-    biped = OfflineBiped("floor_slope=[0.05, 0]")
-    for _ in range(25):
+@pytest.mark.parametrize(("prompt_for", "steps_out"), [(0, False), (2, True)])
+def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again(prompt_for, steps_out):
+    biped = OfflineBiped()
+    biped.physics.floor_slope = (0.08, 0)
+    for _ in range(70):
         biped.run(0.02).hold(0.02)
-    biped.physics.push((1.5, 0, 0))
-    for _ in range(10):
-        biped.run(0.02).hold(0.02)
-        assert biped.sources.settled
-    assert biped.supervisor.balance.slope[1] == approx(-0.05, abs=0.04)
-    biped.run(3).physics.push((1.5, 0, 0))
-    assert not biped.run(0.4).sources.settled
+    assert biped.supervisor.balance.slope[1] == approx(-0.08, abs=0.035)
+    biped.run(prompt_for).physics.push((2, 0, 0))
+    assert biped.run(0.2).sources.settled != steps_out

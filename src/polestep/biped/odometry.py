@@ -76,6 +76,7 @@ class Odometer:
             )
         height = self._height_on_its_edge(rotation @ in_base[self._stance])
         position = (*place, height) - rotation @ feet[self._stance]
+        position[2] = max(position[2], self._robot.body.hip_width / 2)  # also when it lies
         if self._time is not None and time > self._time:
             shift = rotation.T @ (position - self.position)
             self.twist = np.concatenate([shift, small_turn(self.rotation, rotation)])
