@@ -27,8 +27,9 @@ setup: $(READY)
 
 PYTEST = POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q --timeout 240
 
+# Three at a time fill two cores, since many tests wait for their nodes.
 test: compiled
-	$(PYTEST) -m "not browser" -n 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not browser" -n 3 --dist worksteal $(ARGS)
 
 # One at a time, since a rig and a browser together take two cores.
 test-page: compiled

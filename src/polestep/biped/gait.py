@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.biped.footsteps import SOLES, ZMP, FootstepPlan, Footstep
+from polestep.biped.footsteps import SOLES, ZMP, Footstep, FootstepPlan
 from polestep.biped.preview import Preview
 from polestep.biped.robot import GRAVITY, Feet, Robot, Sole
 from polestep.biped.rotations import turned

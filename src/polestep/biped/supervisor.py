@@ -17,7 +17,7 @@ from polestep.biped.imu import ImuReading
 from polestep.biped.leg import Unreachable
 from polestep.biped.motions import Bench, Smooth
 from polestep.biped.navigation import FloorPose, Navigator
-from polestep.biped.pace import Pace
+from polestep.biped.promptness import Promptness
 from polestep.biped.rehearsal import Rehearsal, bench_script, march_script
 from polestep.biped.robot import Angles, Feet, Robot
 from polestep.biped.sensing import Sensing
@@ -55,7 +55,7 @@ class MotionSupervisor:
         self._goal: Angles | None = None
         self._velocity, self._velocity_time = Velocity(), -math.inf
         self._heard: dict[str, float] = {}
-        self._pace = Pace(1 / settings.rate)
+        self._promptness = Promptness(1 / settings.rate)
         self._first_step: float | None = None
         self.doing, self.yielding, self.is_enabled = "waiting for joint_states", False, False
         self.configure(settings)
@@ -155,7 +155,7 @@ class MotionSupervisor:
             self._restart(self._as_planned(angles))
         self._heard["joint_states"], self._measured = now, tuple(angles)
         self.sensing.measure(now, angles)
-        self._pace.beat(now)
+        self._promptness.beat(now)
 
     def step(self, now: float) -> Feet | None:
         """Return the next foot targets, or None while it is not known where the legs are."""
@@ -180,7 +180,7 @@ class MotionSupervisor:
         balances = self.is_enabled and (may_catch or self._bench.moving)
         lets_go = self.yielding and not self._walker.walking
         attitude = self.sensing.attitude(now) if balances and not lets_go else None
-        self.balance.update(attitude, may_catch, lets_go, self._pace.is_prompt)
+        self.balance.update(attitude, may_catch, lets_go, self._promptness.is_prompt)
         self._planned = self._plan(now, attitude.heading if attitude else None)
         self.balance.follow_the_swing()
         self._feet = self._corrected(self._planned, self._feet)

@@ -5,7 +5,7 @@ _TOO_LATE, _PROMPT_AGAIN = 0.15, 0.05  # shares of the time that are lost
 _JITTER = 1.5  # periods between two beats, within which none was missed
 
 
-class Pace:
+class Promptness:
     """Watches something that should happen once a period."""
 
     def __init__(self, period: float) -> None:
