@@ -81,7 +81,8 @@ def test_tolerances_and_a_dead_plant_abort_a_goal(ros):
     arm = Arm(ros, {"model.m2": 1.6})
     tight = [JointTolerance(name="elbow", position=0.001)]
     assert outcome(arm.send((1.0, [0.5, 0.0]), path_tolerance=tight))[1] == -4
-    assert outcome(arm.send((0.5, [0.5, 0.0]), goal_tolerance=tight))[1] == -5
+    never = [JointTolerance(name="elbow", position=1e-9)]  # not even as it swings through
+    assert outcome(arm.send((0.5, [0.5, 0.0]), goal_tolerance=never))[1] == -5
     handle = arm.send((30.0, [0.0, 0.0]))
     arm.plant.stop()
     assert outcome(handle)[0] == GoalStatus.STATUS_ABORTED
