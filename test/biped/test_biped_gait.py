@@ -54,6 +54,24 @@ def test_the_robot_covers_the_commanded_distance(velocity, rate):
     assert feet[-1] == approx(np.array(STANDING), abs=1e-4)
 
 
+def slide(seconds, pace):
+    """Turn at 0.3 rad/s, with each step hurried as a catch would. Return the angle and shears."""
+    walker, shears = Walker(SETTINGS), []
+    for _ in range(round(seconds * SETTINGS.rate)):
+        left, right = walker.step(Velocity(turn=0.3))
+        shears.append(abs(left.x - right.x))
+        if (step := walker.plan.steps[0]).swing is not None:
+            step.ticks = walker.ticks / pace
+            walker.plan.lay_out()
+    return walker.slide_angle, shears
+
+
+def test_hurried_steps_turn_at_the_same_rate_with_half_the_shear():
+    (calm_angle, calm_shears), (angle, shears) = slide(4, pace=1), slide(4, pace=1.5)
+    assert angle == approx(calm_angle)
+    assert max(shears[-50:]) == approx(max(calm_shears[-50:]) / 2, rel=0.1)
+
+
 def test_any_commands_keep_a_foot_down_and_the_feet_apart():
     random = np.random.default_rng(0)
     changes = random.uniform(-1, 1, (60, 2)) * (0.1, 0.04)

@@ -16,6 +16,7 @@ from polestep.numerics.arrays import Array
 
 _HORIZON = 0.6  # s of plan that the controller sees, and that a new command cannot change
 _AT_REST = 5e-5  # m
+_HURRIED_BELOW = 0.9  # of the usual time; a shorter step was a stumble, or the catch of a push
 # Uphill the feet slip back, and the body rocks more. These shares are added for each rad of rise.
 _UPHILL_STRIDE, _UPHILL_SWAY = 0.8, 0.9
 
@@ -77,8 +78,9 @@ class Walker:
         plan.advance()
         phase = plan.phase or 1.0
         self.swing = step.swing if phase > self._gait.double_support else None
-        self.slide_angle += step.slide / step.ticks
-        self._steering.follow(self._turn / step.ticks, heading)
+        # A hurried step ends early, so it counts for less, and the rate of turn stays as asked.
+        self.slide_angle += step.slide / self.ticks
+        self._steering.follow(self._turn / self.ticks, heading)
         feet = self._steering.sheared(self._soles_seen_from(x, y), phase)
         if velocity is None and self._has_settled():
             self.reset()
@@ -107,14 +109,18 @@ class Walker:
 
     def _begin(self, step: Footstep) -> None:
         """Steer a step. With hip yaw, the body turns by the mean of this step and the last."""
+        is_recovering = self._begun is not None and self._was_hurried(self._begun)
         self._begun, self._turn = step, step.slide + (step.turn + self._last_turn) / 2
         self._last_turn = step.turn
         if not self._settings.has_hip_yaw:
-            self._steering.begin_slide(step)
+            self._steering.begin_slide(step, is_recovering)
         elif step.is_steered and (extra := self._steering.extra_turn()):
             step.turn += extra
             self.plan.drop_the_stop()
             self.plan.lay_out()
+
+    def _was_hurried(self, step: Footstep) -> bool:
+        return step.swing is not None and step.ticks < _HURRIED_BELOW * self.ticks
 
     def _reference(self) -> Array:
         """The rest of the mass stays between the feet, so the base must go further than the ZMP."""

@@ -7,6 +7,8 @@ slip. While one foot is up, that shear is undone. The shear of a step is
 
 where Δψ is how far the heading lags behind the steps so far. With hip yaw there is no shear, and
 Δψ is added to the turn of the steps.
+
+The shear rocks the body, and so would keep a stumble going. After one, it is halved for a step.
 """
 
 import math
@@ -18,6 +20,7 @@ from polestep.numerics.arrays import clip
 
 _SHEAR_FOR_A_TURN, _SHEAR_GAIN, _SHEAR_INTEGRAL_GAIN = 0.2, 0.06, 0.03  # m/rad, and m/rad/s
 _MOST_SHEAR = 0.027  # m; more trips the robot up
+_SHEAR_IN_A_RECOVERY = 0.5  # of the usual one
 _SHEAR_BEGINS, _SHEAR_ENDS = 0.9, 0.25  # phases: as one step lands, and early in the next
 _YAW_GAIN, _MOST_YAW = 0.3, 0.06  # of Δψ, and rad, added to one step
 _MOST_LAG = 0.6  # rad; more is forgotten, so that a robot that was held back does not spin on
@@ -48,14 +51,17 @@ class Steering:
         """Return what legs with hip yaw add to the turn of a step."""
         return clip(_YAW_GAIN * self.lag, -_MOST_YAW, _MOST_YAW)
 
-    def begin_slide(self, step: Footstep) -> None:
-        """Choose the shear of a step that begins."""
+    def begin_slide(self, step: Footstep, is_recovering: bool) -> None:
+        """Choose the shear of a step that begins. `is_recovering` is true after a stumble."""
         self._first_shear, self._stroke = self._shear, 0.0
-        if step.is_steered:
+        if not step.is_steered:
+            return
+        if not is_recovering:
             integral = self._integral + _SHEAR_INTEGRAL_GAIN * self.lag * self._step_time
             self._integral = clip(integral, -_MOST_SHEAR, _MOST_SHEAR)
-            stroke = _SHEAR_FOR_A_TURN * step.slide + _SHEAR_GAIN * self.lag + self._integral
-            self._stroke = clip(stroke, -_MOST_SHEAR, _MOST_SHEAR)
+        stroke = _SHEAR_FOR_A_TURN * step.slide + _SHEAR_GAIN * self.lag + self._integral
+        share = _SHEAR_IN_A_RECOVERY if is_recovering else 1.0
+        self._stroke = share * clip(stroke, -_MOST_SHEAR, _MOST_SHEAR)
 
     def sheared(self, feet: Feet, phase: float) -> Feet:
         """Return the feet with this period's shear. `phase` is how far the step has come."""
