@@ -86,6 +86,12 @@ def test_it_turns_at_the_commanded_rate_and_odometry_agrees(legs, rate):
     assert math.hypot(*biped.physics.position[:2]) < 0.08
 
 
+def test_with_hip_yaw_a_robot_that_slips_still_turns_at_the_commanded_rate():
+    biped = varied_robot(16, WITH_HIP_YAW).run(1.8, (0, 0, 1.0))
+    start = biped.heading
+    assert biped.run(9, (0, 0, 1.0)).heading - start == approx(9.0, rel=0.1)
+
+
 def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
     biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false", *IDEAL_SERVOS)
     biped.run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))

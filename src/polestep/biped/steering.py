@@ -22,7 +22,7 @@ _SHEAR_FOR_A_TURN, _SHEAR_GAIN, _SHEAR_INTEGRAL_GAIN = 0.2, 0.06, 0.03  # m/rad,
 _MOST_SHEAR = 0.027  # m; more trips the robot up
 _SHEAR_IN_A_RECOVERY = 0.5  # of the usual one
 _SHEAR_BEGINS, _SHEAR_ENDS = 0.9, 0.25  # phases: as one step lands, and early in the next
-_YAW_GAIN, _MOST_YAW = 0.3, 0.06  # of Δψ, and rad, added to one step
+_YAW_GAIN, _MOST_YAW = 0.3, 0.15  # of Δψ, and rad, added to one step
 _MOST_LAG = 0.6  # rad; more is forgotten, so that a robot that was held back does not spin on
 
 
