@@ -92,6 +92,12 @@ def test_with_hip_yaw_a_robot_that_slips_still_turns_at_the_commanded_rate():
     assert biped.run(9, (0, 0, 1.0)).heading - start == approx(9.0, rel=0.1)
 
 
+def test_holding_the_heading_asks_no_more_of_the_hips_than_their_limits_allow():
+    narrow = [f"joints.{side}_hip_yaw.limits=[-0.1, 0.1]" for side in "lr"]
+    biped = varied_robot(16, WITH_HIP_YAW, *narrow).run(8, (0, 0, 1.0))
+    assert not biped.fell and biped.heading > 8 * 0.45
+
+
 def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
     biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false", *IDEAL_SERVOS)
     biped.run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.biped.footsteps import SOLES, ZMP, Footstep, FootstepPlan
+from polestep.biped.joints import HIP_YAWS
 from polestep.biped.preview import Preview
 from polestep.biped.robot import GRAVITY, Feet, Robot, Sole
 from polestep.biped.rotations import turned
 from polestep.biped.settings import MotionSettings
 from polestep.biped.steering import Steering
-from polestep.numerics.arrays import Array
+from polestep.numerics.arrays import Array, clip
 
 _HORIZON = 0.6  # s of plan that the controller sees, and that a new command cannot change
 _AT_REST = 5e-5  # m
@@ -46,6 +47,7 @@ class Walker:
         self._horizon = round(_HORIZON * settings.rate)
         self.ticks = max(3, round(self._gait.step_time * settings.rate))  # of a usual step
         self._steering = Steering(settings, self.ticks * self._dt)
+        self._most_turn = _most_turn(robot)
         self.slide_angle = self.rise = 0.0
         self.reset()
 
@@ -115,7 +117,7 @@ class Walker:
         if not self._settings.has_hip_yaw:
             self._steering.begin_slide(step, is_recovering)
         elif step.is_steered and (extra := self._steering.extra_turn()):
-            step.turn += extra
+            step.turn = clip(step.turn + extra, -self._most_turn, self._most_turn)
             self.plan.drop_the_stop()
             self.plan.lay_out()
 
@@ -169,6 +171,13 @@ class Walker:
     def _for_the_rise(self, velocity: Velocity) -> Velocity:
         uphill = min(velocity.forward * (1 + _UPHILL_STRIDE * self.rise), self._gait.max_speed)
         return velocity._replace(forward=max(velocity.forward, uphill))
+
+
+def _most_turn(robot: Robot) -> float:
+    """Return the largest turn of one step that the hips allow. Each of them takes half of it."""
+    if not robot.has_hip_yaw:
+        return 0.0
+    return 2 * min(abs(limit) for name in HIP_YAWS for limit in robot.limits[name])
 
 
 def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:
