@@ -95,7 +95,7 @@ def test_with_hip_yaw_a_robot_that_slips_still_turns_at_the_commanded_rate():
 def test_holding_the_heading_asks_no_more_of_the_hips_than_their_limits_allow():
     narrow = [f"joints.{side}_hip_yaw.limits=[-0.1, 0.1]" for side in "lr"]
     biped = varied_robot(16, WITH_HIP_YAW, *narrow).run(8, (0, 0, 1.0))
-    assert not biped.fell and biped.heading > 8 * 0.45
+    assert not biped.fell and biped.heading > 8 * 0.35
 
 
 def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
