@@ -80,7 +80,7 @@ class Walker:
         plan.advance()
         phase = plan.phase or 1.0
         self.swing = step.swing if phase > self._gait.double_support else None
-        # A hurried step ends early, so it counts for less, and the rate of turn stays as asked.
+        # Divide by the ticks of a usual step, so that a hurried one turns at the same rate.
         self.slide_angle += step.slide / self.ticks
         self._steering.follow(self._turn / self.ticks, heading)
         feet = self._steering.sheared(self._soles_seen_from(x, y), phase)
@@ -174,7 +174,7 @@ class Walker:
 
 
 def _most_turn(robot: Robot) -> float:
-    """Return the largest turn of one step that the hips allow. Each of them takes half of it."""
+    """Return the largest turn of one step, in rad. Each hip yaw joint turns by half of it."""
     if not robot.has_hip_yaw:
         return 0.0
     return 2 * min(abs(limit) for name in HIP_YAWS for limit in robot.limits[name])

@@ -8,7 +8,8 @@ slip. While one foot is up, that shear is undone. The shear of a step is
 where Δψ is how far the heading lags behind the steps so far. With hip yaw there is no shear, and
 Δψ is added to the turn of the steps.
 
-The shear rocks the body, and so would keep a stumble going. After one, it is halved for a step.
+The shear rocks the body, and so would keep a stumble going. In the step after a stumble, s is
+therefore halved, and the integral is held so that it does not wind up.
 """
 
 import math
