@@ -8,6 +8,9 @@
 
 The gains were searched for in simulation, on other varied robots than the benchmark's. Without an
 IMU the corrections fade, but γ stays, since the robot may be standing on that slope.
+
+Levelling lags behind e, and so feeds any rocking of the body, which the damping must take out
+again. A loop that runs late cannot damp. So it only levels, and by the recent mean of e.
 """
 
 import math
@@ -24,6 +27,7 @@ from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Array, Pair
 
 _LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
+_MEAN_TIME = 0.3  # s of the lag that gives the mean of e; a walk rocks at about 10 rad/s
 _STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
 # The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
 _TILT_GAINS = np.array([[-0.03, 0.037, 0.0], [0.1, 0.0095, 15.5]])  # rad, of rad, rad/s and m
@@ -45,7 +49,7 @@ class Balancer:
 
     def reset(self) -> None:
         """Correct nothing, and take the floor to be level."""
-        self.slope = np.zeros(2)
+        self.slope, self._mean_lean = np.zeros(2), np.zeros(2)
         self._errors = np.zeros((2, 3))  # e, ė and u, for the roll and for the pitch
         self._swing_pitches = [0.0, 0.0]  # that each foot turns back against
         self._heading: float | None = None
@@ -82,8 +86,7 @@ class Balancer:
             roll, pitch = self.slope
             self.slope = np.array(turned(roll, pitch, self._heading - attitude.heading))
         self._heading = attitude.heading
-        change = _LEVELLING_GAIN * np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR) * self._dt
-        self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)
+        self._level(lean, is_prompt)
 
     def follow_the_swing(self) -> None:
         """Call this once the walker has taken its step."""
@@ -124,6 +127,12 @@ class Balancer:
             left, forward = self._catcher.excess
         self._errors = np.array([[roll, roll_rate, -left], [pitch, pitch_rate, forward]])
 
+    def _level(self, lean: Pair, is_prompt: bool) -> None:
+        error = np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR)
+        self._mean_lean += (error - self._mean_lean) * self._dt / (_MEAN_TIME + self._dt)
+        change = _LEVELLING_GAIN * (error if is_prompt else self._mean_lean) * self._dt
+        self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)
+
     def _braced(self, feet: Feet) -> Feet:
         """The legs cannot cross to catch a fall to the side, but the loaded one can push back."""
         if self._walker.walking:
@@ -141,6 +150,7 @@ class Balancer:
 
     def _fade(self, lets_go: bool) -> None:
         self._errors, self._heading = _faded(self._errors, self._dt, _FADE_TIME), None
+        self._mean_lean = np.zeros(2)
         if lets_go:
             most = _LEVELLING_GAIN * _LEVELLING_ERROR * self._dt
             self.slope = self.slope - np.clip(self.slope, -most, most)

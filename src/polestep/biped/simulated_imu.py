@@ -43,3 +43,11 @@ class SimulatedImu:
 
     def _draw(self) -> Array:
         return self._random.standard_normal((2, 3))
+
+
+def slowed(reading: ImuReading, pause: float) -> ImuReading:
+    """Return a reading whose period took `pause` longer on the wall, while the physics stood still.
+
+    Its rate is the mean over all that time, so that rate × time between stamps is the true turn.
+    """
+    return reading._replace(rate=reading.rate * IMU_PERIOD / (IMU_PERIOD + pause))

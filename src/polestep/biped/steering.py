@@ -43,7 +43,7 @@ class Steering:
     def follow(self, turned: float, heading: float | None) -> None:
         """Take how far the steps have turned in a period, and the IMU's heading, if any."""
         if heading is None:
-            self.lag = 0.0
+            self.lag = self._integral = 0.0
         elif self._heading is not None:
             self.lag = clip(self.lag + turned - (heading - self._heading), -_MOST_LAG, _MOST_LAG)
         self._heading = heading

@@ -180,8 +180,10 @@ class MotionSupervisor:
         balances = self.is_enabled and (may_catch or self._bench.moving)
         lets_go = self.yielding and not self._walker.walking
         attitude = self.sensing.attitude(now) if balances and not lets_go else None
-        self.balance.update(attitude, may_catch, lets_go, self._promptness.is_prompt)
-        self._planned = self._plan(now, attitude.heading if attitude else None)
+        is_prompt = self._promptness.is_prompt
+        self.balance.update(attitude, may_catch, lets_go, is_prompt)
+        # Steering by the heading rocks the body, which a late loop cannot damp.
+        self._planned = self._plan(now, attitude.heading if attitude and is_prompt else None)
         self.balance.follow_the_swing()
         self._feet = self._corrected(self._planned, self._feet)
 

@@ -9,9 +9,11 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 
+from polestep.biped.imu import ImuReading
 from polestep.biped.messages import imu_message, odometry_message
 from polestep.biped.rig import RIG
 from polestep.biped.settings import PhysicsSettings
+from polestep.biped.simulated_imu import slowed
 from polestep.config.loader import load_config
 from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
@@ -55,6 +57,7 @@ class BipedSim(RigNode[PhysicsSettings]):
         self._physics.reset()  # since servos start limp
         self._fallen, self._resets, self._advanced = False, 0, time.monotonic()
         self._level_until = _LEVEL_FOR
+        self._paused = 0.0  # s of wall time that the physics has lost since the last reading
         self._truth = self.create_publisher(Odometry, "ground_truth", 10)
         self._imu = self.create_publisher(Imu, "imu", 20)
         self.subscribe_to_events(Wrench, "push", self._on_push)
@@ -67,17 +70,21 @@ class BipedSim(RigNode[PhysicsSettings]):
 
     def _advance(self) -> None:
         before, self._advanced = self._advanced, time.monotonic()
-        physics = self._physics
+        physics, now = self._physics, time.time_ns()
         if not physics.is_driven or physics.is_held:
             self._level_until = physics.time + _LEVEL_FOR
         is_level = physics.time < self._level_until
         physics.floor_slope = (0.0, 0.0) if is_level else self.settings.floor_slope
-        physics.advance(min(self._advanced - before, _LONGEST_ADVANCE))
+        elapsed = self._advanced - before
+        self._paused += max(0.0, elapsed - _LONGEST_ADVANCE)
+        physics.advance(min(elapsed, _LONGEST_ADVANCE))
         for reading in physics.imu.take(physics.time):
-            message, age = imu_message(reading), physics.time - reading.time
-            message.header.stamp = to_stamp(time.time_ns() - round(age * SECOND))
-            message.header.frame_id = self.frame("imu_link")
-            self._imu.publish(message)
+            self._publish_imu(reading, now - round((physics.time - reading.time) * SECOND))
+
+    def _publish_imu(self, reading: ImuReading, stamp: int) -> None:
+        message, self._paused = imu_message(slowed(reading, self._paused)), 0.0
+        message.header.stamp, message.header.frame_id = to_stamp(stamp), self.frame("imu_link")
+        self._imu.publish(message)
 
     def _on_push(self, message: Wrench) -> None:
         force, torque = ((v.x, v.y, v.z) for v in (message.force, message.torque))
