@@ -16,6 +16,7 @@ from _common import row, table
 from polestep.biped.navigation import FloorPose
 from polestep.biped.offline import WITH_HIP_YAW, varied_robot, wander
 from polestep.biped.physics import PUSH_TIME
+from support.busy import on_a_busy_computer
 
 T = TypeVar("T")
 
@@ -137,11 +138,17 @@ def stays_up(seed: int, overrides: Any, speed: float | None) -> bool:
     return not (robot.run(10, (speed, 0)) if speed else wander(robot, 20, seed)).fell
 
 
+def stays_up_when_late(seed: int, overrides: Any) -> bool:
+    return not on_a_busy_computer(varied_robot(seed, *overrides), seed).run(10, (0.15, 0)).fell
+
+
 def extremes() -> None:
     """Harder runs than the targets ask for."""
     for name, speed in [("10 s at 0.15 m/s", 0.15), ("20 s of random `cmd_vel`", None)]:
         trial = partial(stays_up, speed=speed)
         row(f"{name}: stays up", *(share(on_robots(trial, [o])) for o in ((), NO_IMU)), "")
+    late = (share(on_robots(stays_up_when_late, [o])) for o in ((), NO_IMU))
+    row("10 s at 0.15 m/s, with half the bridge's cycles missed: stays up", *late, "")
     turned = [(f"biped_sim.imu.mounting=[0, 0, {yaw}]",) for yaw in (1.57, 3.14)]
     results = on_robots(partial(stays_up, speed=WALK[0]), turned, 20)
     row("IMU turned by 90° or 180°, 10 s: stays up", share(results), "", "all")

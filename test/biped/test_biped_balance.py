@@ -9,12 +9,14 @@ from pytest import approx
 
 pytest.importorskip("mujoco")
 
+from polestep.biped.imu import Attitude
 from polestep.biped.navigation import FloorPose
 from polestep.biped.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
-from polestep.biped.rotations import to_angles
+from polestep.biped.rotations import from_angles, to_angles
 from polestep.errors import UserError
 from polestep.kondo.states import DriverState
 from polestep.player.library import MotionRequest
+from support.busy import on_a_busy_computer
 
 WALK = (0.08, 0)
 
@@ -257,3 +259,35 @@ def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again(pro
     assert biped.supervisor.balance.slope[1] == approx(-0.08, abs=0.035)
     biped.run(prompt_for).physics.push((2, 0, 0))
     assert biped.run(0.2).sources.settled != steps_out
+
+
+@pytest.mark.parametrize("seed", [7, 8])
+def test_on_a_busy_computer_the_imu_does_not_rock_a_turning_robot(seed):
+    def worst_tilt(use_imu):
+        biped = on_a_busy_computer(OfflineBiped(f"use_imu={use_imu}"), seed)
+        return biped.run(3, (0, 0, 0.3)).run(4, (0.04, -0.02, -0.3)).worst_tilt
+
+    assert worst_tilt(use_imu=True) < worst_tilt(use_imu=False) + 2
+
+
+def test_a_late_loop_levels_by_the_mean_lean_and_not_by_the_rocking():
+    def swing_of_the_slope(is_prompt):
+        balance, attitude, pitches = OfflineBiped().supervisor.balance, Attitude(), []
+        for t in np.arange(0, 4, 0.02):
+            attitude.rotation = from_angles(0, 0.03 * math.sin(10 * t))
+            balance.update(attitude, may_step=False, lets_go=False, is_prompt=is_prompt)
+            pitches.append(balance.slope[1])
+        return np.ptp(pitches[100:])
+
+    assert swing_of_the_slope(is_prompt=False) < swing_of_the_slope(is_prompt=True) / 3
+
+
+def test_once_the_heading_is_lost_no_correction_of_it_lingers():
+    crooked = {"l_hip_pitch": 0.03, "l_ankle_roll": 0.03, "r_knee": 0.03}
+    biped = OfflineBiped(zero_errors=crooked).run(5, WALK)
+    spoil_the_imu(biped, lambda reading: None)
+    biped.run(3, (1e-3, 0))
+    for _ in range(30):
+        biped.supervisor.answered(biped.now)
+        left, right = biped.supervisor.step(biped.now - 0.02)
+        assert abs(left.x - right.x) < 1e-3

@@ -11,7 +11,7 @@ from polestep.biped.imu import Attitude, ImuReading
 from polestep.biped.imu_monitor import ImuMonitor
 from polestep.biped.rotations import from_angles, from_vector, to_angles
 from polestep.biped.settings import ImuModel, ImuMount, OdometrySettings
-from polestep.biped.simulated_imu import SimulatedImu
+from polestep.biped.simulated_imu import SimulatedImu, slowed
 
 GRAVITY = np.array([0, 0, 9.81])
 RANDOM = np.random.default_rng(0)
@@ -127,3 +127,11 @@ def test_an_imu_that_has_never_shown_the_body_upright_is_not_used(force, problem
         monitor.take(tick / 100, ImuReading(0.0, np.zeros(3), np.array(force, float)))
         assert not monitor.is_usable(tick / 100)
     assert problem in monitor.problem(0.99)
+
+
+def test_a_pause_of_the_physics_adds_nothing_to_the_turn_that_the_gyro_shows():
+    monitor, stamp = ImuMonitor(OdometrySettings()), 0.0
+    for pause in [0.0] + [0.0, 0.06, 0.0, 0.02] * 25:
+        stamp += 0.01 + pause
+        monitor.take(stamp, slowed(at_rest(stamp, rate=(0, 0, 0.5)), pause))
+    assert monitor.attitude.heading == approx(0.5)  # after one second of the physics' own time

@@ -227,3 +227,14 @@ def test_it_is_settled_when_its_targets_stand_and_standing_when_the_legs_do():
     assert (rig.supervisor.settled, rig.supervisor.standing) == (True, False)
     rig.run(0.1)
     assert rig.supervisor.standing
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_while_measurements_come_late_it_walks_the_same_path_more_slowly(way):
+    rig, asked = Rig(), (way * 0.12, 0, 0.06)
+    for _ in range(25):
+        rig.run(0.02, asked)
+        rig.run(0.02, asked, bridge=False)
+    assert rig.supervisor.velocity == approx((way * 0.1, 0, 0.05))
+    rig.run(2, asked)
+    assert rig.supervisor.velocity == approx(asked)

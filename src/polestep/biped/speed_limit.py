@@ -9,6 +9,8 @@ from polestep.errors import UserError
 
 STILL = 0.001  # m/s or rad/s; less is a joystick's noise or a rounding error, and counts as zero
 
+_SHARE_WHEN_LATE = 2 / 3  # of the top speed forward; faster steps that come unevenly trip the robot
+
 
 class SpeedLimit:
     """`top` has the gait's fastest speeds, each lowered if the legs cannot reach that far."""
@@ -47,3 +49,8 @@ class SpeedLimit:
         shares = (value / top for value, top in zip(direction, self.top, strict=True))
         most = 1 / math.hypot(*shares)  # on the ellipsoid through the three limits
         return velocity if size <= most + 1e-9 else Velocity(*(most * v for v in direction))
+
+    def for_a_late_loop(self, velocity: Velocity) -> Velocity:
+        """Scale a velocity back to what is safe while the servos get their targets unevenly."""
+        speed, most = abs(velocity.forward), _SHARE_WHEN_LATE * self.top.forward
+        return velocity if speed <= most else Velocity(*(most / speed * v for v in velocity))

@@ -81,6 +81,13 @@ class MotionSupervisor:
         """How far the gait has meant to turn the robot by sliding, in all."""
         return self._walker.slide_angle
 
+    @property
+    def velocity(self) -> Velocity:
+        """The last cmd_vel, as the gait takes it: slower while the loop runs late."""
+        if self._promptness.is_prompt:
+            return self._velocity
+        return self._speed_limit.for_a_late_loop(self._velocity)
+
     def take_back(self) -> None:
         """Go on from the standing pose, in which a player has left the legs."""
         self._restart(self._standing)
@@ -189,7 +196,7 @@ class MotionSupervisor:
 
     def _plan(self, now: float, heading: float | None) -> Feet:
         self.doing = wish = self._wish(now)
-        velocity = {"walk": self._velocity, "march": Velocity()}.get(wish)
+        velocity = {"walk": self.velocity, "march": Velocity()}.get(wish)
         if wish == "goal_pose":
             velocity = self.navigator.velocity(now)
         lift_scale = self._settings.march_scale if wish == "march" else 1.0

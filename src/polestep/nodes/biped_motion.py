@@ -130,6 +130,12 @@ class BipedMotion(RigNode[MotionSettings]):
                 f"cmd_vel of {_in_words(asked)} is beyond the legs, "
                 f"and is limited to {_in_words(given)}.",
             )
+        if math.dist(slower := self._supervisor.velocity, given) >= 2 * STILL:
+            self.warn(
+                "late",
+                f"joint_states come late, so the walk is slowed to {_in_words(slower)}. "
+                "Close other programs, or look at the bridge's rate.",
+            )
         if math.hypot(message.linear.z, message.angular.x, message.angular.y) >= STILL:
             self.warn("unused", "Only linear.x, linear.y and angular.z of cmd_vel are used.")
 
