@@ -1,5 +1,6 @@
 """Short forms of bench/balance.py, falls, and IMUs that go wrong. All of it is in MuJoCo."""
 
+import itertools
 import math
 import re
 
@@ -14,6 +15,7 @@ from polestep.biped.navigation import FloorPose
 from polestep.biped.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
 from polestep.biped.rotations import from_angles, to_angles
 from polestep.errors import UserError
+from polestep.kondo.driver import Driver
 from polestep.kondo.states import DriverState
 from polestep.player.library import MotionRequest
 from support.busy import on_a_busy_computer
@@ -221,6 +223,16 @@ def test_the_nod_finds_a_driver_that_is_wrong(monkeypatch, gyro, accelerometer, 
     biped = OfflineBiped()
     assert problem in biped.supervisor.sensing.problem(biped.now)
     assert biped.supervisor.balance.is_idle
+
+
+def test_the_nod_does_not_blame_the_imu_for_a_slow_bridge(monkeypatch):
+    cycle, ticks = Driver.cycle, itertools.count()
+    monkeypatch.setattr(Driver, "cycle", lambda driver: {} if next(ticks) % 3 else cycle(driver))
+    biped = OfflineBiped()
+    rate = re.search(
+        r"joint_states came at only (\d+)", biped.supervisor.sensing.problem(biped.now)
+    )
+    assert int(rate[1]) == approx(50 / 3, abs=1)
 
 
 def test_the_nod_finds_an_imu_that_is_too_late():

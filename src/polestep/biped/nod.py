@@ -70,8 +70,14 @@ class Nod:
     def result(self, mounting: Array) -> NodResult:
         """Judge the IMU. `mounting` is how it was supposed to sit."""
         rate = len(self._readings) / self._time
-        if rate < _LEAST_RATE or len(self._leans) < self._time / self._dt / 2:
+        if rate < _LEAST_RATE:
             return NodResult(f"it gave {rate:.0f} readings a second; set it to 100", False)
+        if (joint_rate := len(self._leans) / self._time) < 1 / self._dt / 2:
+            return NodResult(
+                f"it could not be checked, since joint_states came at only {joint_rate:.0f} Hz; "
+                "close other programs, or look at the bridge's rate",
+                False,
+            )
         gyro, delay, gravity = self._fit()
         sizes = np.linalg.norm(gyro, axis=0)
         if sizes.min() < _LEAST_GAIN:
