@@ -17,7 +17,7 @@ endif
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo setup test test-page compiled lint bench lock
+.PHONY: demo setup test test-real-time test-page compiled lint bench lock
 
 demo: $(READY)
 	@echo "To use polestep in another terminal, first run: source $(BIN)/activate"
@@ -29,7 +29,11 @@ PYTEST = POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q --timeout 240
 
 # Three at a time fill two cores, since many tests wait for their nodes.
 test: compiled
-	$(PYTEST) -m "not browser" -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not browser and not real_time" -n 3 --dist worksteal $(ARGS)
+
+# One at a time, since a biped that is short of CPU walks and reckons its way less well.
+test-real-time: compiled
+	$(PYTEST) -m real_time $(ARGS)
 
 # One at a time, since a rig and a browser together take two cores.
 test-page: compiled

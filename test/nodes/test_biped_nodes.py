@@ -128,6 +128,7 @@ class PhysicsRig:
         self.nodes[name] = self.ros.start(name, self.parameters[name])
 
 
+@pytest.mark.real_time
 def test_it_walks_through_all_the_nodes_and_the_pty(ros):
     rig = PhysicsRig(ros)
     truth, odom, markers = rig.truth, rig.odom, ros.listen(MarkerArray, "markers")
@@ -191,6 +192,7 @@ def says(ros, key, value, **options):
     wait_for(is_so, 60, **options)
 
 
+@pytest.mark.real_time
 def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
     rig = PhysicsRig(ros)
     truth, odom, imu = rig.truth, rig.odom, ros.listen(Imu, "imu")
@@ -232,6 +234,7 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
     rig.nodes["biped_sim"].signal(signal.SIGCONT)
 
 
+@pytest.mark.real_time
 def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
     rig = PhysicsRig(ros, motion="squat", period=2.0)
 

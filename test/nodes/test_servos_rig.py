@@ -88,6 +88,7 @@ def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(ros, tmp_path, confi
     assert "tilt_wanted" in (tmp_path / "run.csv").read_text()
 
 
+@pytest.mark.real_time
 def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros, config_home):
     write_motion(config_home, "wave", ["l_elbow"], (0, 0), (60, 90))
     pytest.importorskip("mujoco")
@@ -102,6 +103,7 @@ def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros
     def walk():
         cmd_vel.publish(Twist(linear=Vector3(x=0.05)))
 
+    wait_for(lambda: sum("r_elbow" in state.name for state in states) > 25)
     ros.status("biped_motion", "walk", meanwhile=walk)
     paths.publish(pose(r_elbow=0.5))
     wait_for(lambda: angle_of("r_elbow", states) == approx(0.5, abs=0.002), meanwhile=walk)
