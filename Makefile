@@ -31,7 +31,7 @@ PYTEST = POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q --timeout 240
 test: compiled
 	$(PYTEST) -m "not browser and not real_time" -n 3 --dist worksteal $(ARGS)
 
-# One at a time, since a biped that is short of CPU walks and reckons its way less well.
+# One at a time, since a biped that is short of CPU walks worse, and its odometry drifts.
 test-real-time: compiled
 	$(PYTEST) -m real_time $(ARGS)
 

@@ -133,22 +133,22 @@ def squares() -> None:
         row(f"A 0.5 m square by {name}, within 0.10 m", *cells, "90 %")
 
 
-def stays_up(seed: int, overrides: Any, speed: float | None) -> bool:
+def stays_up(seed: int, overrides: Any, speed: float | None, is_busy: bool = False) -> bool:
     robot = varied_robot(seed, *overrides)
+    if is_busy:
+        on_a_busy_computer(robot, seed)
     return not (robot.run(10, (speed, 0)) if speed else wander(robot, 20, seed)).fell
-
-
-def stays_up_when_late(seed: int, overrides: Any) -> bool:
-    return not on_a_busy_computer(varied_robot(seed, *overrides), seed).run(10, (0.15, 0)).fell
 
 
 def extremes() -> None:
     """Harder runs than the targets ask for."""
-    for name, speed in [("10 s at 0.15 m/s", 0.15), ("20 s of random `cmd_vel`", None)]:
-        trial = partial(stays_up, speed=speed)
+    for name, speed, is_busy in [
+        ("10 s at 0.15 m/s", 0.15, False),
+        ("20 s of random `cmd_vel`", None, False),
+        ("10 s with 0.15 m/s asked, and half the bridge's cycles missed", 0.15, True),
+    ]:
+        trial = partial(stays_up, speed=speed, is_busy=is_busy)
         row(f"{name}: stays up", *(share(on_robots(trial, [o])) for o in ((), NO_IMU)), "")
-    late = (share(on_robots(stays_up_when_late, [o])) for o in ((), NO_IMU))
-    row("10 s at 0.15 m/s, with half the bridge's cycles missed: stays up", *late, "")
     turned = [(f"biped_sim.imu.mounting=[0, 0, {yaw}]",) for yaw in (1.57, 3.14)]
     results = on_robots(partial(stays_up, speed=WALK[0]), turned, 20)
     row("IMU turned by 90° or 180°, 10 s: stays up", share(results), "", "all")

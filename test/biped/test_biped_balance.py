@@ -21,6 +21,7 @@ from polestep.player.library import MotionRequest
 from support.busy import on_a_busy_computer
 
 WALK = (0.08, 0)
+CROOKED = {"l_hip_pitch": 0.03, "l_ankle_roll": 0.03, "r_knee": 0.03}  # zeros that make it veer
 
 
 def spoil_the_imu(biped, spoil):
@@ -74,9 +75,8 @@ def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its
 
 
 def test_the_imu_holds_the_heading_of_a_robot_that_veers():
-    crooked = {"l_hip_pitch": 0.03, "l_ankle_roll": 0.03, "r_knee": 0.03}
     held, free = (
-        OfflineBiped(f"use_imu={use_imu}", zero_errors=crooked).run(8, WALK).heading
+        OfflineBiped(f"use_imu={use_imu}", zero_errors=CROOKED).run(8, WALK).heading
         for use_imu in (True, False)
     )
     assert abs(held) < math.radians(3) and abs(free) > math.radians(8)
@@ -295,11 +295,10 @@ def test_a_late_loop_levels_by_the_mean_lean_and_not_by_the_rocking():
 
 
 def test_once_the_heading_is_lost_no_correction_of_it_lingers():
-    crooked = {"l_hip_pitch": 0.03, "l_ankle_roll": 0.03, "r_knee": 0.03}
-    biped = OfflineBiped(zero_errors=crooked).run(5, WALK)
+    biped = OfflineBiped(zero_errors=CROOKED).run(5, WALK)
     spoil_the_imu(biped, lambda reading: None)
-    biped.run(3, (1e-3, 0))
-    for _ in range(30):
+    biped.run(3, (1e-3, 0))  # almost on the spot, so only a shear can part the feet lengthwise
+    for _ in range(30):  # the targets of one stride, with the clock held
         biped.supervisor.answered(biped.now)
         left, right = biped.supervisor.step(biped.now - 0.02)
         assert abs(left.x - right.x) < 1e-3

@@ -10,7 +10,8 @@ The gains were searched for in simulation, on other varied robots than the bench
 IMU the corrections fade, but γ stays, since the robot may be standing on that slope.
 
 Levelling lags behind e, and so feeds any rocking of the body, which the damping must take out
-again. A loop that runs late cannot damp. So it only levels, and by the recent mean of e.
+again. A loop that runs late cannot damp. So it only levels, and first passes clip(e, ±2°) through a
+low-pass filter, which keeps the slope and removes most of the rocking.
 """
 
 import math
@@ -27,7 +28,7 @@ from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Array, Pair
 
 _LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
-_MEAN_TIME = 0.3  # s of the lag that gives the mean of e; a walk rocks at about 10 rad/s
+_LOW_PASS_TIME = 0.3  # s, the filter's time constant; a walk rocks at about 10 rad/s
 _STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
 # The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
 _TILT_GAINS = np.array([[-0.03, 0.037, 0.0], [0.1, 0.0095, 15.5]])  # rad, of rad, rad/s and m
@@ -49,7 +50,8 @@ class Balancer:
 
     def reset(self) -> None:
         """Correct nothing, and take the floor to be level."""
-        self.slope, self._mean_lean = np.zeros(2), np.zeros(2)
+        self.slope = np.zeros(2)
+        self._filtered_lean = np.zeros(2)
         self._errors = np.zeros((2, 3))  # e, ė and u, for the roll and for the pitch
         self._swing_pitches = [0.0, 0.0]  # that each foot turns back against
         self._heading: float | None = None
@@ -129,8 +131,9 @@ class Balancer:
 
     def _level(self, lean: Pair, is_prompt: bool) -> None:
         error = np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR)
-        self._mean_lean += (error - self._mean_lean) * self._dt / (_MEAN_TIME + self._dt)
-        change = _LEVELLING_GAIN * (error if is_prompt else self._mean_lean) * self._dt
+        gap = error - self._filtered_lean
+        self._filtered_lean += gap * self._dt / (_LOW_PASS_TIME + self._dt)
+        change = _LEVELLING_GAIN * (error if is_prompt else self._filtered_lean) * self._dt
         self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)
 
     def _braced(self, feet: Feet) -> Feet:
@@ -150,7 +153,7 @@ class Balancer:
 
     def _fade(self, lets_go: bool) -> None:
         self._errors, self._heading = _faded(self._errors, self._dt, _FADE_TIME), None
-        self._mean_lean = np.zeros(2)
+        self._filtered_lean = np.zeros(2)
         if lets_go:
             most = _LEVELLING_GAIN * _LEVELLING_ERROR * self._dt
             self.slope = self.slope - np.clip(self.slope, -most, most)

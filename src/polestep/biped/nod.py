@@ -72,7 +72,8 @@ class Nod:
         rate = len(self._readings) / self._time
         if rate < _LEAST_RATE:
             return NodResult(f"it gave {rate:.0f} readings a second; set it to 100", False)
-        if (joint_rate := len(self._leans) / self._time) < 1 / self._dt / 2:
+        joint_rate, gait_rate = len(self._leans) / self._time, 1 / self._dt
+        if joint_rate < gait_rate / 2:
             return NodResult(
                 f"it could not be checked, since joint_states came at only {joint_rate:.0f} Hz; "
                 "close other programs, or look at the bridge's rate",

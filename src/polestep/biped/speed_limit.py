@@ -53,4 +53,7 @@ class SpeedLimit:
     def for_a_late_loop(self, velocity: Velocity) -> Velocity:
         """Scale a velocity back to what is safe while the servos get their targets unevenly."""
         speed, most = abs(velocity.forward), _SHARE_WHEN_LATE * self.top.forward
-        return velocity if speed <= most else Velocity(*(most / speed * v for v in velocity))
+        if speed <= most:
+            return velocity
+        scale = most / speed
+        return Velocity(*(scale * value for value in velocity))

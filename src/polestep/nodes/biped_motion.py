@@ -130,10 +130,11 @@ class BipedMotion(RigNode[MotionSettings]):
                 f"cmd_vel of {_in_words(asked)} is beyond the legs, "
                 f"and is limited to {_in_words(given)}.",
             )
-        if math.dist(slower := self._supervisor.velocity, given) >= 2 * STILL:
+        walked = self._supervisor.velocity
+        if math.dist(walked, given) >= 2 * STILL:
             self.warn(
                 "late",
-                f"joint_states come late, so the walk is slowed to {_in_words(slower)}. "
+                f"joint_states come late, so the walk is slowed to {_in_words(walked)}. "
                 "Close other programs, or look at the bridge's rate.",
             )
         if math.hypot(message.linear.z, message.angular.x, message.angular.y) >= STILL:

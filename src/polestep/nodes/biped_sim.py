@@ -70,7 +70,8 @@ class BipedSim(RigNode[PhysicsSettings]):
 
     def _advance(self) -> None:
         before, self._advanced = self._advanced, time.monotonic()
-        physics, now = self._physics, time.time_ns()
+        now = time.time_ns()
+        physics = self._physics
         if not physics.is_driven or physics.is_held:
             self._level_until = physics.time + _LEVEL_FOR
         is_level = physics.time < self._level_until
@@ -79,11 +80,14 @@ class BipedSim(RigNode[PhysicsSettings]):
         self._paused += max(0.0, elapsed - _LONGEST_ADVANCE)
         physics.advance(min(elapsed, _LONGEST_ADVANCE))
         for reading in physics.imu.take(physics.time):
-            self._publish_imu(reading, now - round((physics.time - reading.time) * SECOND))
+            age = physics.time - reading.time
+            self._publish_imu(reading, stamp=now - round(age * SECOND))
 
     def _publish_imu(self, reading: ImuReading, stamp: int) -> None:
-        message, self._paused = imu_message(slowed(reading, self._paused)), 0.0
-        message.header.stamp, message.header.frame_id = to_stamp(stamp), self.frame("imu_link")
+        message = imu_message(slowed(reading, self._paused))
+        self._paused = 0.0
+        message.header.stamp = to_stamp(stamp)
+        message.header.frame_id = self.frame("imu_link")
         self._imu.publish(message)
 
     def _on_push(self, message: Wrench) -> None:
