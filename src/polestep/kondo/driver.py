@@ -15,7 +15,7 @@ from polestep.kondo.limiter import Limiter, longest_ramps
 from polestep.kondo.port import PortError
 from polestep.kondo.servo import ServoFault
 from polestep.kondo.settings import BridgeSettings
-from polestep.kondo.states import DriverEvent, DriverState, next_state
+from polestep.kondo.states import DriverEvent, DriverState, Torque, next_state
 
 RETRY_PERIOD = 0.5  # s between attempts to reconnect, or to enable emulated servos
 
@@ -57,6 +57,15 @@ class Driver:
         self._disabling: Future[Outcome] | None = None
         self._retry_at = -math.inf
         self._busy_ports: list[str] = []
+
+    @property
+    def torque(self) -> Torque:
+        """Whether the servos hold or are limp, as far as that is known."""
+        if self.limiters:
+            return Torque.HOLDING
+        if all(servo.is_limp for servo in self.harness.servos.values()):
+            return Torque.LIMP
+        return Torque.UNKNOWN
 
     def command(self, angles: Mapping[str, float]) -> list[str]:
         """Take joint angles, or raise UserError and take none. Return those cut to a limit."""

@@ -118,6 +118,8 @@ class Harness:
         lost = {chain: error for chain, error in failures.items() if isinstance(error, PortError)}
         for chain in lost:
             chain.bus.close()
+            for servo in chain.servos.values():
+                servo.is_limp = False  # another program may have the port next
         self.busy_ports = [chain.port for chain, error in lost.items() if error.busy]
         message = " ".join(map(str, failures.values()))
         return PortError(message, next(iter(lost.values())).code) if lost else ServoFault(message)

@@ -21,6 +21,7 @@ def health(driver: Driver) -> Health:
     chains, words = driver.harness.chains, {None: "unknown", True: "yes", False: "no"}
     values: dict[str, object] = {"state": driver.state.value, "enables": driver.holds}
     values["stops"] = driver.stops
+    values["torque"] = driver.torque.value
     values["echo"] = ", ".join(words[chain.bus.echo] for chain in chains)
     for chain in chains:
         for name, servo in chain.servos.items():

@@ -31,6 +31,7 @@ class Servo:
         self.name, self.joint, self._bus = name, joint, bus
         self.version: str | None = None  # of ICS; None while the servo does not answer
         self.fingerprint = ""  # as `inspect` found it
+        self.is_limp = False  # True only while that is certain
         self._count: int | None = None  # as last measured
         self._stretch: int | None = None  # as last set
         self._target = frames.CENTRE
@@ -100,7 +101,9 @@ class Servo:
 
     def free(self) -> float:
         """Go limp, and return the angle."""
-        return self._measure(frames.free(self.joint.id))
+        angle = self._measure(frames.free(self.joint.id))
+        self.is_limp = True
+        return angle
 
     def grip(self, holding: bool = False) -> float:
         """Hold the joint where it is, and return that angle.
@@ -161,6 +164,7 @@ class Servo:
             )
 
     def _send(self, count: int) -> float:
+        self.is_limp = False
         self._target = max(self._travel[0], min(self._travel[1], count))
         return self._measure(frames.move(self.joint.id, self._target))
 

@@ -17,6 +17,14 @@ class DriverState(str, enum.Enum):
     FAULT = "fault"  # a servo failed, so no target is sent
 
 
+class Torque(str, enum.Enum):
+    """What the servos really do, in any state. The value is the word in the diagnostics."""
+
+    HOLDING = "holding"  # every servo answers the targets that it is sent
+    LIMP = "limp"  # every servo has answered a free, and has had no target since
+    UNKNOWN = "unknown"  # at the start, and after a fault or a replug: each may hold or be limp
+
+
 class DriverEvent(enum.Enum):
     """Something that has happened to the driver."""
 

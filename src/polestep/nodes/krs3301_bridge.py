@@ -31,7 +31,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         settings, self._others = self.settings, OtherBridges(self)
         self._bridge = Bridge(settings, self._on_cycle, partial(why_it_cannot_stand, settings))
         self._driver = self._bridge.driver
-        self._announced = (self._driver.state, self._driver.problem, self._driver.holds)
+        self._announced = self._news()
         self._stops = 0
         self._conflicts, self._commanders = ConflictWatch(), 0
         self._states = self.create_publisher(JointState, "joint_states", 10)
@@ -91,8 +91,10 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             message = JointState(name=list(angles), position=list(angles.values()))
             message.header.stamp = to_stamp(time.time_ns())
             self._states.publish(message)
-        if self._announced != (news := (driver.state, driver.problem, driver.holds)):
-            self._announced, status = news, health(driver)
+        news = self._news()
+        if news != self._announced:
+            self._announced = news
+            status = health(driver)
             if status.level == ERROR:
                 self.get_logger().error(status.message)
             elif driver.harness.travel_note():
@@ -103,6 +105,11 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         elif self._stops != driver.stops:  # which a player must hear of, also when it is stopped
             self._stops = driver.stops
             self.diagnostics.publish()
+
+    def _news(self) -> tuple[object, ...]:
+        """Return what is published as soon as it changes."""
+        driver = self._driver
+        return driver.state, driver.torque, driver.problem, driver.holds
 
     def _look_around(self) -> None:
         if self._bridge.crash:
