@@ -37,6 +37,7 @@ setup(
         *((f"share/polestep/{name}", glob(f"{name}/*.*")) for name in SHARED_FOLDERS),
     ],
     install_requires=[
+        "beautifulsoup4>=4.10",  # for its UnicodeDammit, which decodes text files
         "numpy>=1.21",
         "scipy>=1.8",
         "pyserial>=3.5",

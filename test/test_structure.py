@@ -17,6 +17,7 @@ SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
     {"errors", "extras", "topics"},
+    {"textfile", "saving"},
     {"settings", "yamlfile", "optional", "share"},
     {"numerics"},
     {"simulation", "kondo", "figures", "urdf"},

@@ -1,6 +1,7 @@
 """Errors that the user can put right, and the wording that they share."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -13,7 +14,12 @@ class UserError(ValueError):
 
 def printable(text: str) -> str:
     """Return text from a user, a file or a topic with no control codes for a terminal to obey."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+    return "".join(character if _is_shown(character) else "?" for character in text)
+
+
+def _is_shown(character: str) -> bool:
+    is_a_space = unicodedata.category(character) == "Zs"  # also a full-width or no-break one
+    return character.isprintable() or is_a_space or character == "\n"
 
 
 def one_line(text: str) -> str:

@@ -4,8 +4,9 @@ The settings give each value its type. So `1e-3` is a number, `010` is ten and `
 word, none of which PyYAML's own guesses allow.
 """
 
-import codecs
 import itertools
+import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +14,19 @@ from typing import Any, NamedTuple
 import yaml
 
 from polestep.errors import UserError
+from polestep.textfile import read_text
 
 MAX_BYTES = 100_000
 MAX_VALUES = 5_000
 MAX_DEPTH = 20
+
+# A Japanese keyboard types full-width spaces and punctuation, which look much like YAML's own.
+_WIDE_SPACE = "\N{IDEOGRAPHIC SPACE}"
+_WIDE_SPACE_AT_PUNCTUATION = re.compile(
+    rf"(?<=[:,\[{{-]) *{_WIDE_SPACE}\s*|{_WIDE_SPACE}\s*(?=[#:,\]}}])"
+)
+_WIDE_INDENT = re.compile(rf" *{_WIDE_SPACE}")
+_WIDE_PUNCTUATION = re.compile(r"""[^#"'/]*?([：，＃])""")  # before any comment, quote or path
 
 Value = str | list[str]
 
@@ -36,7 +46,7 @@ class ListIndex(str):
 
 def read_yaml(path: Path, nested_lists: bool = False) -> list[Entry]:
     """Return the values in a file, in order, or raise UserError."""
-    return parse_yaml(read_text(path), str(path), nested_lists)
+    return parse_yaml(read_text(path, MAX_BYTES), str(path), nested_lists)
 
 
 def as_tree(entries: list[Entry], depth: int = 0) -> Any:
@@ -51,27 +61,10 @@ def as_tree(entries: list[Entry], depth: int = 0) -> Any:
     return list(tree.values()) if isinstance(entries[0].keys[depth], ListIndex) else tree
 
 
-def read_text(path: Path) -> str:
-    """Return a YAML file's text, or raise UserError."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise UserError(f"{path}: over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
-
-
 def parse_yaml(text: str, source: str, nested_lists: bool = False) -> list[Entry]:
     """Return the values in `text`; `source` names it in errors."""
-    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
-    text = "\n".join(line.rstrip() for line in text.splitlines())
+    lines = text.rstrip("\x1a").splitlines()
+    text = "\n".join(_tidy(line, f"{source}:{number}") for number, line in enumerate(lines, 1))
     try:
         documents = [d for d in yaml.compose_all(text, yaml.BaseLoader) if d.value]
         if len(documents) > 1:
@@ -96,6 +89,22 @@ def parse_yaml(text: str, source: str, nested_lists: bool = False) -> list[Entry
                 f"{source}:{entry.line}: a list holds plain values only, as in [1.0, 2.0]."
             )
     return entries
+
+
+def _tidy(line: str, place: str) -> str:
+    """Return a line with plain spaces, or raise UserError if its meaning is in doubt."""
+    line = line.replace("\N{NO-BREAK SPACE}", " ").rstrip()
+    line = _WIDE_SPACE_AT_PUNCTUATION.sub(" ", line)
+    if _WIDE_INDENT.match(line) and not line.lstrip().startswith("#"):
+        raise UserError(
+            f"{place}: the indentation has a full-width space (U+3000). Use plain spaces."
+        )
+    punctuation = _WIDE_PUNCTUATION.match(line)
+    if punctuation:
+        wide = punctuation[1]
+        plain = unicodedata.normalize("NFKC", wide)
+        raise UserError(f"{place}: {wide} is a full-width character. Type a plain {plain} there.")
+    return line
 
 
 def _entries(node: yaml.Node, keys: tuple[str, ...], source: str, depth: int) -> Iterator[Entry]:

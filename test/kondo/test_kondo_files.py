@@ -91,7 +91,7 @@ def test_a_failed_save_leaves_the_file_whole(file, monkeypatch):
         raise OSError("No space left on device")
 
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(UserError, match="No space"):
         load(file).with_joint("r_knee", 6000, -1).save(keep_previous=False)
     assert file.read_text() == TEXT and list(file.parent.iterdir()) == [file]
 

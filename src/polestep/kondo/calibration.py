@@ -14,9 +14,11 @@ from polestep.kondo.eeprom import Eeprom
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import count_limits
 from polestep.kondo.settings import BridgeSettings
-from polestep.kondo.storage import config_folder, read_stored, write_atomically, write_stored
+from polestep.kondo.storage import config_folder, read_stored, write_stored
+from polestep.saving import save
 from polestep.settings import SettingError, build, flatten
-from polestep.yamlfile import Entry, read_text
+from polestep.textfile import read_text
+from polestep.yamlfile import MAX_BYTES, Entry
 
 _COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
 _ITEMS = ("id", "direction", "zero", "limits")
@@ -103,7 +105,7 @@ class Calibration:
     def save(self, keep_previous: bool = True) -> None:
         """Write the file in one step, after copying the one that is there to `NAME.previous`."""
         if keep_previous and self.path.exists():
-            write_atomically(Path(f"{self.path}.previous"), self.path.read_bytes())
+            save(Path(f"{self.path}.previous"), self.path.read_bytes())
         lines = ["joints:"]
         for name in dict.fromkeys([*self.joints, *(key.partition(".")[0] for key in self.stored)]):
             keys = {item: f"{name}.{item}" for item in _ITEMS}
@@ -180,7 +182,7 @@ def _on_one_line(values: dict[str, Any]) -> str:
 def _comments(path: Path, key_lines: dict[str, int]) -> dict[str, list[str]]:
     """Return each comment under the joint on its line or the next one, or else under no name."""
     found: dict[str, list[str]] = {}
-    for number, line in enumerate(read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
         if (comment := re.search("#.*", line)) and _COMMENT not in line:
             below = [key for key, at in key_lines.items() if at >= number]
             joint = below[0].partition(".")[0] if below else ""

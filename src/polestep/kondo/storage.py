@@ -1,10 +1,10 @@
 """The user's config folder, and files in it that carry a format version."""
 
 import os
-import tempfile
 from pathlib import Path
 
 from polestep.errors import UserError
+from polestep.saving import save
 from polestep.yamlfile import Entry, read_yaml
 
 FORMAT = 1
@@ -37,17 +37,4 @@ def read_stored(path: Path, kind: str, nested_lists: bool = False) -> dict[str, 
 
 def write_stored(path: Path, comment: str, body: str) -> None:
     """Write a file with our format version, so that it is either whole or untouched."""
-    write_atomically(path, f"# {comment}\nformat: {FORMAT}\n{body}".encode())
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file in one step. A link stays a link."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-        draft = Path(folder, path.name)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    save(path, f"# {comment}\nformat: {FORMAT}\n{body}")

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from polestep.errors import UserError, suggest
-from polestep.kondo.storage import read_stored, write_atomically, write_stored
+from polestep.kondo.storage import read_stored, write_stored
 from polestep.player.motion import Motion
+from polestep.saving import save
 from polestep.settings import SettingError, read_names, read_number
 from polestep.yamlfile import Entry, ListIndex
 
@@ -55,7 +56,7 @@ def write_motion(path: Path, motion: Motion) -> None:
         degrees = ", ".join(f"{round(math.degrees(angle), 1) + 0.0:6.1f}" for angle in angles)
         lines.append(f"  - {{time: {time:5.2f}, degrees: [{degrees}]}}")
     if path.exists():
-        write_atomically(Path(f"{path}.previous"), path.read_bytes())
+        save(Path(f"{path}.previous"), path.read_bytes())
     write_stored(path, _COMMENT, "\n".join([*lines, ""]))
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from polestep.cli._options import check_output
 from polestep.errors import UserError
-from polestep.kondo.storage import config_folder, write_atomically
+from polestep.kondo.storage import config_folder
 from polestep.kondo.workbench import Found
+from polestep.saving import save
 
 _TEXT = """\
 # Started by `polestep servo scan`. Rename the joints as you like, in both places, and then
@@ -59,4 +60,4 @@ def write_starter(
         names=", ".join(joints),
         joints="\n".join(joints.values()),
     )
-    write_atomically(path, text.encode())
+    save(path, text)
