@@ -59,7 +59,9 @@ def read_efforts(result: Any, motors: Sequence[str]) -> Efforts:
         else:
             numbers = result if isinstance(result, tuple) else np.asarray(result).ravel().tolist()
             efforts = tuple(map(float, numbers))
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError) as error:
+        if isinstance(error, ValueError) and _comes_from_the_results_own_code(error):
+            raise
         problem = one_line(reprlib.repr(result))
     else:
         if len(efforts) != len(motors):
@@ -70,3 +72,8 @@ def read_efforts(result: Any, motors: Sequence[str]) -> Efforts:
             return efforts
     names = " and ".join(motors)
     raise BadEffort(f"the controller returned {problem}; return a number for {names}")
+
+
+def _comes_from_the_results_own_code(error: Exception) -> bool:
+    """Return whether Python code raised it, as a `__float__` may. `float` and numpy are in C."""
+    return error.__traceback__ is not None and error.__traceback__.tb_next is not None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polestep.control.closed_loop import ClosedLoop
-from polestep.control.feedback import Controller, read_efforts
+from polestep.control.feedback import read_efforts
 from polestep.control.target import Target
 from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, Vector
@@ -27,6 +27,8 @@ from polestep.simulation.simulator import Diverged, Simulator
 from polestep.usercode.controller import ControllerError, Source, UserController, controller_file
 
 OURS = "polestep"  # the name of the rig's own controller
+
+Control = Callable[[State, float], Efforts]  # from a state and a time to checked efforts
 
 
 def simulate(
@@ -67,17 +69,40 @@ def simulate(
 
 
 def run_experiment(
-    experiment: Experiment,
-    source: Source,
-    linear: bool | Vector = False,
-    before_each_call: Callable[[float], None] | None = None,
+    experiment: Experiment, source: Source, linear: bool | Vector = False
 ) -> SimulatedRun:
-    """Simulate, or raise ControllerError. `before_each_call` is given the time."""
+    """Simulate under a user's controller, or with None the rig's own. Raises ControllerError."""
+    if source is None:
+        return _run_our_controller(experiment, linear)
+    settings = experiment.config.controller_settings()
+    target = experiment.config.rig.make_target(settings)
+    users = UserController(source, settings, target)
+    control = following(target, users.control) if users.reads_target else users.control
+    with users.imports:
+        return run_loop(experiment, control, target, _name_of(source), linear)
+
+
+def following(target: Target, control: Control) -> Control:
+    """Return a control law that first brings the target up to date."""
+
+    def advance_and_control(state: State, t: float) -> Efforts:
+        target.advance(state, t)
+        return control(state, t)
+
+    return advance_and_control
+
+
+def run_loop(
+    experiment: Experiment,
+    control: Control,
+    target: Target,
+    name: str,
+    linear: bool | Vector = False,
+) -> SimulatedRun:
+    """Close the loop through `control`, and aim `target` as the experiment says."""
     config, pushes, targets = experiment.config, experiment.pushes, experiment.targets
-    simulator, settings = _simulator(experiment, linear), config.controller_settings()
-    ours = None if source is not None else _our_controller(config.rig, settings)
-    control, target = _controller(config.rig, settings, source, ours)
-    loop = ClosedLoop(simulator, settings)
+    simulator = _simulator(experiment, linear)
+    loop = ClosedLoop(simulator, config.controller_settings())
     is_linear = isinstance(simulator, LinearSimulator)
     table: list[float] = []
     estimate, cut_short = simulator.state, ""
@@ -87,15 +112,9 @@ def run_experiment(
                 simulator.disturb(pushes[period])
             if period in targets:
                 target.aim(targets[period])
-            state, energy, time, efforts = (
-                simulator.state,
-                simulator.expected_energy,
-                loop.time,
-                None,
-            )
+            state, energy, time = simulator.state, simulator.expected_energy, loop.time
+            efforts = None
             if loop.estimate:
-                if before_each_call:
-                    before_each_call(time)
                 estimate = loop.estimate
                 efforts = control(estimate, time)
             loop.advance(efforts)
@@ -107,11 +126,26 @@ def run_experiment(
         cut_short = f"stops at {period / simulator.settings.rate:.3f} s; {reason}"
         if period < 2:
             raise UserError(f"The run {cut_short}") from None
-    if trouble := getattr(ours, "trouble", ""):
-        logging.getLogger("polestep").warning(f"{config.rig.controller}: {trouble}.")
-    name = _name_of(source) + (", linear" if is_linear else "")
+    label = f"{name}, linear" if is_linear else name
     rows = np.array(table).reshape(-1, 5 * len(config.rig.joints) + 2)
-    return SimulatedRun(name, experiment, rows, is_linear, cut_short)
+    return SimulatedRun(label, experiment, rows, is_linear, cut_short)
+
+
+def _run_our_controller(experiment: Experiment, linear: bool | Vector) -> SimulatedRun:
+    rig, settings = experiment.config.rig, experiment.config.controller_settings()
+    assert rig.make_controller
+    ours = rig.make_controller(settings)
+    followed = getattr(ours, "target", None)
+    target = followed if isinstance(followed, Target) else rig.make_target(settings)
+
+    def control(state: State, t: float) -> Efforts:
+        return read_efforts(ours.control(state, t), rig.motors)
+
+    run = run_loop(experiment, control, target, OURS, linear)
+    trouble = getattr(ours, "trouble", "")
+    if trouble:
+        logging.getLogger("polestep").warning(f"{rig.controller}: {trouble}.")
+    return run
 
 
 def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
@@ -126,32 +160,7 @@ def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
     return LinearSimulator(plant, about)
 
 
-def _our_controller(rig: Rig, settings: Any) -> Controller:
-    assert rig.make_controller
-    return rig.make_controller(settings)
-
-
-def _controller(
-    rig: Rig, settings: Any, source: Source, ours: Controller | None
-) -> tuple[Callable[[State, float], Efforts], Target]:
-    """Return a function that gives checked efforts, and the target that it follows."""
-    if ours is None:
-        target = rig.make_target(settings)
-        users = UserController(source, settings, target)
-
-        def follow_target(state: State, t: float) -> Efforts:
-            target.advance(state, t)
-            return users.control(state, t)
-
-        return follow_target if users.reads_target else users.control, target
-    followed = getattr(ours, "target", None)
-    target = followed if isinstance(followed, Target) else rig.make_target(settings)
-    return lambda state, t: read_efforts(ours.control(state, t), rig.motors), target
-
-
 def _name_of(source: Source) -> str:
-    if source is None:
-        return OURS
     if isinstance(source, Path):
         return source.name
     return str(getattr(source, "__name__", type(source).__name__))

@@ -14,12 +14,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from polestep.errors import UserError, one_line
+from polestep.numerics.arrays import Efforts, State
 from polestep.rig import Rig
 from polestep.rigs import find_rig
 from polestep.runs.experiment import Experiment
 from polestep.runs.result import SimulatedRun
-from polestep.runs.simulate import run_experiment
+from polestep.runs.simulate import following, run_experiment, run_loop
 from polestep.scoring.scenarios import Scenario
+from polestep.usercode.controller import UserController
 from polestep.usercode.failures import last_place, place_of, problem_of, with_line
 from polestep.usercode.guard import Guard
 from polestep.usercode.loading import run_file
@@ -121,7 +123,20 @@ def _guarded_run(
     else:  # ours may stop to plan
         guard.note_progress(0.0)
         guard.allow(_OUR_OWN_WORK)
-    run = run_experiment(experiment, path, before_each_call=watch if path else None)
+    if path:
+        settings = experiment.config.controller_settings()
+        target = experiment.config.rig.make_target(settings)
+        users = UserController(path, settings, target)
+
+        def control(state: State, t: float) -> Efforts:
+            watch(t)
+            return users.control(state, t)
+
+        law = following(target, control) if users.reads_target else control
+        with users.imports:
+            run = run_loop(experiment, law, target, path.name)
+    else:
+        run = run_experiment(experiment, None)
     guard.allow(_OUR_OWN_WORK)
     return run
 

@@ -3,19 +3,21 @@
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from polestep.control.feedback import BadEffort, read_efforts
 from polestep.control.settings import FeedbackSettings, Limits
-from polestep.control.target import Target
 from polestep.errors import UserError, closest
-from polestep.numerics.arrays import Efforts, State
+from polestep.numerics.arrays import Efforts, Pair, State
+from polestep.simulation.plant import Plant
 from polestep.usercode.arguments import wanted_arguments
 from polestep.usercode.failures import place_of, problem_of, return_line, with_line
-from polestep.usercode.loading import run_file
+from polestep.usercode.imports import OwnImports
+from polestep.usercode.loading import run_file_with
 
 Source = Any  # a path from `controller_file`, a function, a class, or an object with `control`
 
@@ -34,25 +36,55 @@ def controller_file(name: str | os.PathLike[str]) -> Path:
     return path.absolute()
 
 
+class Briefing(NamedTuple):
+    """All that a controller is told before a run."""
+
+    model: Plant
+    rate: float  # Hz
+    effort_limits: tuple[float, ...]
+    travel_limits: tuple[Pair, ...]
+
+
+class HasPositions(Protocol):
+    """The part of a Target that a controller reads."""
+
+    positions: tuple[float, ...]
+
+
 class UserController:
-    """Serves one run. A new one executes the file again, and makes its class again.
+    """Serves one run. A new one executes the file and its neighbours again, and makes its class.
 
     The caller advances the target. Making this, and `control`, raise ControllerError.
+    `after_import` is called once the file has been executed. A caller that makes many calls saves
+    time by making them within `with controller.imports`.
     """
 
-    def __init__(self, source: Source, settings: FeedbackSettings, target: Target) -> None:
-        self._target, self._motors = target, settings.model.motors
+    def __init__(
+        self,
+        source: Source,
+        settings: FeedbackSettings | Briefing,
+        target: HasPositions,
+        after_import: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._target = target
+        self._motors = settings.model.motors
         self._path = source if isinstance(source, Path) else Path(_code_of(source)[0])
         limits = Limits(np.array(settings.effort_limits, float), np.array(settings.travel_limits))
         for array in limits:
             array.flags.writeable = False
         self._values = {"model": settings.model, "dt": 1 / settings.rate, "limits": limits}
-        self._last_complaint: tuple[str, int | None] = ("", None)
         self._values["target"] = np.array(self._target.positions)
-        if isinstance(source, Path):
-            source = self._definition(vars(self._guarded(run_file, self._path)))
+        self._last_complaint: tuple[str, int | None] = ("", None)
+
+        self._own_imports = OwnImports(source) if isinstance(source, Path) else None
+        self.imports: AbstractContextManager[None] = self._own_imports or nullcontext()
+        if self._own_imports:
+            module = self._guarded(run_file_with, self._path, self._own_imports)
+            source = self._definition(vars(module))
+            after_import()
         if isinstance(source, type):
-            source = self._guarded(self._apply, source, *self._arguments(source, "model", "dt"))
+            with self.imports:
+                source = self._guarded(self._apply, source, *self._arguments(source, "model", "dt"))
         self._function: Any = getattr(source, "control", source)
         if not callable(self._function):
             problem = f"this {type(source).__name__} has no method control(self, state, t)"
@@ -63,15 +95,16 @@ class UserController:
 
     def control(self, state: State, t: float) -> Efforts:
         """Return the user's efforts."""
+        if self._own_imports and not self._own_imports.are_in_place:
+            with self._own_imports:
+                return self.control(state, t)
         try:  # `_guarded`, written out, since this runs in every period
-            result = self._call(state, t)
-        except (Exception, SystemExit) as error:
-            raise self._failure(error) from error
-        try:
-            return read_efforts(result, self._motors)
+            return read_efforts(self._call(state, t), self._motors)
         except BadEffort as error:
             line = self._line_that_returns(str(error), state, t)
             raise ControllerError(with_line(self._path, line, str(error))) from None
+        except (Exception, SystemExit) as error:
+            raise self._failure(error, _code_of(self._function)[1]) from error
 
     def _call(self, state: State, t: float) -> Any:
         """The arrays are new in each call, so the user may change them."""
@@ -94,8 +127,10 @@ class UserController:
         except (Exception, SystemExit) as error:
             raise self._failure(error) from error
 
-    def _failure(self, error: BaseException) -> ControllerError:
-        return ControllerError(with_line(*place_of(error, self._path), problem_of(error)))
+    def _failure(self, error: BaseException, otherwise: int | None = None) -> ControllerError:
+        """`otherwise` is the line to name if the error arose outside the user's files."""
+        file, line = place_of(error, self._path)
+        return ControllerError(with_line(file, line or otherwise, problem_of(error)))
 
     def _definition(self, names: dict[str, Any]) -> Any:
         """Pick a file's controller. After `import control` that name is a module, and not it."""
@@ -131,7 +166,7 @@ class UserController:
 def _is_good(result: Any, motors: tuple[str, ...]) -> bool:
     try:
         return bool(read_efforts(result, motors))
-    except BadEffort:
+    except Exception:
         return False
 
 
