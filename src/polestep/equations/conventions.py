@@ -1,6 +1,7 @@
 """Other ways to describe the same rig, and the right equations under each mix of them."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -61,12 +62,16 @@ class Interpretation:
         if LINEAR in self.conventions:
             at_zero, A, B = self._tangent(model)
             return self._to_theirs @ (at_zero + A @ self._to_ours @ state + B @ effort)
-        return self._to_theirs @ self.plant(model).accel(self.ours(state).tolist(), effort)
+        # These are the equations as people write them, in which a joint at rest does not stick.
+        plant = self.plant(model)
+        equations = plant.equations(math.sin, math.cos)
+        return self._to_theirs @ equations(*self.ours(state).tolist(), *plant.joint_efforts(effort))
 
     def _linearisation(self, model: Plant) -> tuple[Array, Array, Array]:
         plant = self.plant(model)
         A, B = plant.linearize(self._zero)
-        return np.array(plant.accel(self._zero, np.zeros(len(plant.motors)))), A[2:], B[2:]
+        at_zero = plant.equations(math.sin, math.cos)(*self._zero, 0.0, 0.0)
+        return np.array(at_zero), A[2:], B[2:]
 
     def energy(self, state: Vector, model: Plant) -> float:
         """Return T + U in joules."""

@@ -49,7 +49,8 @@ class CheckSpec:
     def fields(self) -> list[str]:
         """The fields that the check varies."""
         names = (field.name for field in dataclasses.fields(self.models[0]))
-        needed = [name for name in names if name not in self.optional and "coulomb" not in name]
+        # Static friction acts only at rest, so nobody's equations need it.
+        needed = [name for name in names if name not in self.optional and "stiction" not in name]
         return [*needed, *self.also_varied]
 
     def zero_of(self, interpretation: Interpretation) -> str:
