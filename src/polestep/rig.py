@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from polestep.control.feedback import Controller
 from polestep.control.target import Target
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, printable, suggest
 from polestep.figures.recording import Recording
 from polestep.figures.summary import Summary
 from polestep.kondo.settings import BridgeSettings
@@ -20,7 +20,8 @@ from polestep.topics import SHARED_TOPICS
 __all__ = ["Rig"]
 
 STAMPED = "enable_stamped_cmd_vel"  # a parameter of the controller, named as in Nav2
-_NODE_NAME, _JOINT_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}", r"\w[\w./: -]{0,99}"
+_NODE_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}"
+_LONGEST_JOINT_NAME = 100
 
 
 class Topic(NamedTuple):
@@ -66,6 +67,8 @@ class Rig:
     # For a rig whose machine is a parameter. Given a node's settings, this returns the values
     # of `joints` and of other fields here. A `Config` has the fitted rig.
     from_settings: Callable[[Any], Mapping[str, Any]] | None = None
+    # Given a node's unchecked values by key, returns the defaults that follow from them.
+    implied_defaults: Callable[[Mapping[str, object]], Mapping[str, object]] | None = None
     make_urdf: Callable[[Any], str] | None = None  # given the Config, in place of `urdf`
     before_start: Callable[[Any], object] | None = None  # given the Config; may raise UserError
     make_simulator: Callable[[Any], Simulator] = Simulator
@@ -95,9 +98,9 @@ class Rig:
         if not (self.joints or self.from_settings):
             self._take_joints_from_the_model()
         for name in (self.name, *self.nodes):
-            _check_name(name, _NODE_NAME)
+            _check_node_name(name)
         for name in self.joints:
-            _check_name(name, _JOINT_NAME)
+            _check_joint_name(name)
         for name in (*self.motors, *self.sliding_joints):
             if name not in self.joints:
                 raise UserError(f"{name[:40]!r} is not a joint; {suggest(name, self.joints)}")
@@ -158,9 +161,18 @@ class Rig:
             object.__setattr__(self, name, names)
 
 
-def _check_name(name: str, pattern: str) -> None:
-    if not re.fullmatch(pattern, name):
+def _check_node_name(name: str) -> None:
+    if not re.fullmatch(_NODE_NAME, name):
         raise UserError(f"{name[:40]!r} cannot be a name here; use letters, digits and _")
+
+
+def _check_joint_name(name: str) -> None:
+    is_one_line = printable(name) == name and "\n" not in name
+    if not (is_one_line and 0 < len(name) <= _LONGEST_JOINT_NAME):
+        raise UserError(
+            f"{name[:40]!r} cannot name a joint; use one line of up to {_LONGEST_JOINT_NAME} "
+            "characters"
+        )
 
 
 def topic_types(rigs: Iterable[Rig], stamped: bool = False) -> dict[str, str]:

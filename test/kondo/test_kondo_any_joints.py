@@ -150,7 +150,7 @@ def test_a_parameter_file_names_the_joints_and_its_rig_config_repeats_it(tmp_pat
         ("servos", "[pan, tilt]", "{}", "tilt.id is 0, as is pan.id"),
         ("servos", "[a, b]", "{b: {port: emulator}}", "b.id is 0, as is a.id"),
         ("servos", "[pan, pan]", "{}", ":3: .* has pan twice"),
-        ("servos", "[my pan]", "{}", ":3: joint_names has 'my pan'"),
+        ("servos", "[my.pan]", "{}", ":3: joint_names has 'my.pan'"),
         ("servos", "[]", "{}", ":3: joint_names must list 1 to 128"),
         ("servos", "[pan]", "{pan: {stretch: 128}}", ":4: .* at most 127"),
         ("servos", "[pan]", "{pan: {limits: [-90, 90]}}", "angles are in radians"),

@@ -1,11 +1,13 @@
-"""Read single key presses, without waiting for Enter."""
+"""Read single key presses, and leave the terminal in order however the command ends."""
 
 import contextlib
 import os
 import re
 import select
+import signal
 import sys
 from collections.abc import Callable, Iterator
+from typing import Any
 
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 END_OF_INPUT = "\x04"  # Ctrl-D
@@ -27,9 +29,46 @@ def key_presses() -> Iterator[Callable[[], list[str]]]:
         text = os.read(keyboard, 1024).decode("ascii", "replace") or END_OF_INPUT
         return _KEY.findall(text.replace("\x1bO", "\x1b["))  # terminals send arrows either way
 
+    def set_mode(mode: list[Any]) -> None:
+        with contextlib.suppress(termios.error):  # the terminal may have been closed
+            termios.tcsetattr(keyboard, termios.TCSAFLUSH, mode)
+
     with contextlib.ExitStack() as restore:
         if os.isatty(keyboard):
-            mode = termios.tcgetattr(keyboard)
-            restore.callback(termios.tcsetattr, keyboard, termios.TCSAFLUSH, mode)
+            restore.callback(set_mode, termios.tcgetattr(keyboard))
             tty.setcbreak(keyboard)
         yield pressed
+
+
+@contextlib.contextmanager
+def ending_like_ctrl_c() -> Iterator[None]:
+    """Turn a kill or a closed terminal into KeyboardInterrupt, so that the command tidies up.
+
+    Only the first signal counts, since a second would cut short the saving of the user's work.
+    A signal that is ignored, as under `nohup`, stays so.
+    """
+    before = {number: signal.getsignal(number) for number in _endings()}
+
+    def interrupt(*_: object) -> None:
+        ignore_endings()
+        raise KeyboardInterrupt
+
+    for number, handler in before.items():
+        if handler != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def ignore_endings() -> None:
+    """Let nothing interrupt what is left of an `ending_like_ctrl_c` block."""
+    for number in _endings():
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _endings() -> tuple[signal.Signals, ...]:
+    """This is no constant, since Windows lacks the last two."""
+    return signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT

@@ -58,7 +58,18 @@ class Config:
 
     def values(self, node: str) -> dict[str, Any]:
         """Return the unchecked values that reach a node."""
+        implied = self._implied_defaults if node in self.rig.nodes else {}
+        return {**implied, **self._given_values(node)}
+
+    def _given_values(self, node: str) -> dict[str, Any]:
         return {item.key: item.value for item in self.items if item.node in ("", node)}
+
+    @functools.cached_property
+    def _implied_defaults(self) -> Mapping[str, object]:
+        """What follows from the controller's values holds for all the rig's nodes."""
+        if not self.rig.implied_defaults:
+            return {}
+        return self.rig.implied_defaults(self._given_values(self.rig.controller))
 
     def settings(self, node: str, schema: type[S]) -> S:
         """Return a node's checked settings, or raise a UserError that says where to look."""
@@ -75,7 +86,9 @@ class Config:
             named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
             given = [item for item in self.items if item.node in ("", node)]
             blamed = [item for item in given if item.key.startswith(f"{error.key}.")][:1]
-            blamed = blamed or [item for item in given if f".{item.key}".endswith(named)]
+            blamed = blamed or [
+                item for item in given if item.key == error.key or f".{item.key}".endswith(named)
+            ]
             raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
 
     def plant_settings(self) -> Any:

@@ -1,27 +1,31 @@
-"""The calibration file: where each joint's zero is on its servo, and which way it turns."""
+"""A robot's calibration: where each joint's zero is on its servo, and which way it turns."""
 
 import re
 import zlib
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from polestep.errors import UserError, closest, listing, suggest
+from polestep.kondo.calibration_file import (
+    ITEMS,
+    Comments,
+    calibration_bytes,
+    joint_line,
+    read_calibration,
+)
 from polestep.kondo.eeprom import Eeprom
+from polestep.kondo.fingerprints import factory_part, look_alike_note
+from polestep.kondo.identity import RobotIdentity
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import count_limits
+from polestep.kondo.rewriting import save_previous
 from polestep.kondo.settings import BridgeSettings
-from polestep.kondo.storage import config_folder, read_stored, write_stored
+from polestep.kondo.storage import config_folder
 from polestep.saving import save
-from polestep.settings import SettingError, build, flatten
-from polestep.textfile import read_text
-from polestep.yamlfile import MAX_BYTES, Entry
-
-_COMMENT = "Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
-_ITEMS = ("id", "direction", "zero", "limits")
+from polestep.settings import SettingError, build, flatten, read_number
+from polestep.yamlfile import Entry
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,17 @@ class Calibration:
     """The settings, with the file's values on top.
 
     The file may hold joints that the settings lack, as when one leg is on the bench. They are kept.
+
+    A joint of a left and right pair may have `outward`, which is 1 if its count rises, and -1 if it
+    falls, in a turn that was shown on both sides as mirror images.
     """
 
     path: Path
     settings: BridgeSettings
     stored: dict[str, Any]  # all that the file has for its joints, by keys such as `l_knee.zero`
     fingerprints: dict[str, str] = field(default_factory=dict)  # of each joint's servo
-    comments: dict[str, list[str]] = field(default_factory=dict)  # the user's, by joint
+    comments: Comments = field(default_factory=Comments)
+    stored_name: str = ""  # the robot's, if the file has one
 
     @classmethod
     def load(cls, settings: BridgeSettings) -> "Calibration":
@@ -44,17 +52,32 @@ class Calibration:
         if not _present(path):
             checked(settings.joints)
             return cls(path, settings, {})
-        entries, fingerprints = _read(path)
-        lines = {key: entry.line for key, entry in entries.items()}
+        file = read_calibration(path)
+        lines = {key: entry.line for key, entry in file.entries.items()}
+        without_joints = cls(path, settings, {}, file.fingerprints, file.comments, file.robot)
         try:
-            every = flatten(Joints({}).updated({key: e.value for key, e in entries.items()}))
-            stored = {key: value for key, value in every.items() if key in entries}
-            loaded = cls(path, settings, {}, fingerprints, _comments(path, lines))._with(stored)
+            loaded = without_joints._with(_typed_values(file.entries))
         except SettingError as error:
             line = max((line for key, line in lines.items() if key in str(error)), default=1)
             raise UserError(f"{path}:{line}: {str(error).removeprefix('joints.')}") from None
         loaded._refuse_misspelt_joints(lines)
         return loaded
+
+    @property
+    def robot_name(self) -> str:
+        """The name that ties motions to this robot. Once it is saved, it outlasts any servo."""
+        first_fingerprint = next(iter(self.fingerprints.values()), "")
+        return self.stored_name or new_robot_name(self.path, first_fingerprint)
+
+    @property
+    def identity(self) -> RobotIdentity:
+        """What a motion must know of this robot."""
+        outward = {
+            name: self.stored[f"{name}.outward"] * joint.direction
+            for name, joint in self.joints.items()
+            if f"{name}.outward" in self.stored
+        }
+        return RobotIdentity(self.robot_name, outward)
 
     @property
     def joints(self) -> Joints:
@@ -82,40 +105,63 @@ class Calibration:
         )
 
     @property
+    def known_fingerprints(self) -> dict[str, str]:
+        """Those of the servos that this robot's joints were calibrated with."""
+        calibrated = self.joints.keys() - self.missing
+        return {name: mark for name, mark in self.fingerprints.items() if name in calibrated}
+
+    @property
     def required_fingerprints(self) -> dict[str, str]:
         """Those that the calibrated joints' servos must have, to be driven."""
-        if self.settings.allow_uncalibrated:
-            return {}
-        return {name: mark for name, mark in self.fingerprints.items() if name not in self.missing}
+        return {} if self.settings.allow_uncalibrated else self.known_fingerprints
 
-    def is_for_another_servo(self, name: str, image: Eeprom | None) -> bool:
-        """Say whether a joint was calibrated with a servo other than the one with this EEPROM."""
-        known = self.fingerprints.get(name)
-        return bool(known and image and name not in self.missing and known != image.fingerprint)
+    @property
+    def look_alike_note(self) -> str:
+        """A warning if two of its servos cannot be told apart, or nothing."""
+        return look_alike_note(self.known_fingerprints)
 
     def with_joint(
         self, name: str, zero: int, direction: int, image: Eeprom | None = None
     ) -> "Calibration":
-        """Return a copy with one joint's result. `image` is its servo's EEPROM."""
+        """Return a copy with one joint's result. `image` is its servo's EEPROM.
+
+        If the direction changes, the servo may have been turned over, so `outward` is forgotten.
+        """
+        stored = dict(self.stored)
+        if direction != self.joints[name].direction:
+            stored.pop(f"{name}.outward", None)
+        fingerprints = dict(self.fingerprints)
+        if image:
+            fingerprints[name] = image.fingerprint
+        may_have_motions = any(key.endswith(".zero") for key in stored)
+        stored_name = self.robot_name if may_have_motions else self.stored_name
+        changed = replace(self, stored=stored, fingerprints=fingerprints, stored_name=stored_name)
         servo = self.joints[name].id
-        values = {f"{name}.id": servo, f"{name}.direction": direction, f"{name}.zero": zero}
-        fingerprints = self.fingerprints | ({name: image.fingerprint} if image else {})
-        return replace(self._with(values), fingerprints=fingerprints)
+        return changed._with(
+            {f"{name}.id": servo, f"{name}.direction": direction, f"{name}.zero": zero}
+        )
+
+    def with_outward(self, name: str, outward: int) -> "Calibration":
+        """Return a copy with a calibrated joint's `outward`."""
+        return self._with({f"{name}.outward": outward})
 
     def save(self, keep_previous: bool = True) -> None:
         """Write the file in one step, after copying the one that is there to `NAME.previous`."""
-        if keep_previous and self.path.exists():
-            save(Path(f"{self.path}.previous"), self.path.read_bytes())
-        lines = ["joints:"]
-        for name in dict.fromkeys([*self.joints, *(key.partition(".")[0] for key in self.stored)]):
-            keys = {item: f"{name}.{item}" for item in _ITEMS}
-            if values := {i: self.stored[key] for i, key in keys.items() if key in self.stored}:
-                lines += [f"  {comment}" for comment in self.comments.get(name, [])]
-                lines.append(f"  {name}: {_on_one_line(values)}")
-        lines += self.comments.get("", [])
-        if self.fingerprints:
-            lines.append(f"fingerprints: {_on_one_line(self.fingerprints)}")
-        write_stored(self.path, _COMMENT, "\n".join([*lines, ""]))
+        if keep_previous:
+            save_previous(self.path)
+        names = [*self.joints, *(key.partition(".")[0] for key in self.stored)]
+        joints = {name: self._values_of(name) for name in names if self._values_of(name)}
+        save(
+            self.path, calibration_bytes(self.robot_name, joints, self.fingerprints, self.comments)
+        )
+
+    def lines_of(self, names: Iterable[str]) -> str:
+        """Return the lines that the file is to have for some joints."""
+        return "\n".join(joint_line(name, self._values_of(name)) for name in names)
+
+    def _values_of(self, name: str) -> dict[str, object]:
+        keys = {item: f"{name}.{item}" for item in ITEMS}
+        return {item: self.stored[key] for item, key in keys.items() if key in self.stored}
 
     def _with(self, values: dict[str, Any]) -> "Calibration":
         ours = {f"joints.{k}": v for k, v in values.items() if k.partition(".")[0] in self.joints}
@@ -145,6 +191,21 @@ def checked(joints: Joints) -> Joints:
     return joints
 
 
+def new_robot_name(path: Path, fingerprint: str) -> str:
+    """Return a name such as `head-3fa2c19b`, from a calibration's path and one of its servos.
+
+    So the same servo, calibrated afresh in the same file, gives the same robot. In the config
+    folder only the path inside it counts, so that the folder may be copied to another computer.
+    """
+    place, folder = path.resolve(), config_folder().resolve()
+    if place.is_relative_to(folder):
+        place = place.relative_to(folder)
+    checksum = zlib.crc32(bytes(place) + factory_part(fingerprint).encode())
+    first_word = re.match(r"[A-Za-z]\w{0,31}", path.stem, re.ASCII)
+    label = first_word[0] if first_word and path.stem != "calibration" else "robot"
+    return f"{label}-{checksum:08x}"
+
+
 def _usual_path(settings: BridgeSettings) -> Path:
     """Each set of joints has a file of its own, so that a second robot leaves the first's alone."""
     names = sorted(settings.joint_names)
@@ -154,40 +215,14 @@ def _usual_path(settings: BridgeSettings) -> Path:
     return config_folder() / "calibrations" / f"{names[0]}-{len(names)}-{checksum:08x}.yaml"
 
 
-def _read(path: Path) -> tuple[dict[str, Entry], dict[str, str]]:
-    """Return the joints' entries by keys such as `l_knee.zero`, and the fingerprints."""
-    entries, fingerprints = {}, {}
-    for key, entry in read_stored(path, "calibration").items():
-        group, *inner = key.split(".")
-        if group == "fingerprints" and len(inner) == 1:
-            fingerprints[inner[0]] = str(entry.value)
-        elif group == "joints" and len(inner) == 2 and inner[1] in _ITEMS:
-            entries[".".join(inner)] = entry
-        elif entry.value or group not in ("joints", "fingerprints") or len(inner) > 1:
-            name = inner[0] if group == "joints" and inner else key.split(".")[-2:][0]
-            known = [f"joints.{name}.{item}" for item in _ITEMS]
-            raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
-    for key, entry in entries.items():
-        name, item = key.split(".")
-        partner = {"zero": "direction", "direction": "zero"}.get(item, item)
-        if f"{name}.{partner}" not in entries:
-            raise UserError(f"{path}:{entry.line}: {name}.{partner} is missing. Add it.")
-    return entries, fingerprints
-
-
-def _on_one_line(values: dict[str, Any]) -> str:
-    return yaml.safe_dump(values, sort_keys=False, default_flow_style=True, width=10_000).strip()
-
-
-def _comments(path: Path, key_lines: dict[str, int]) -> dict[str, list[str]]:
-    """Return each comment under the joint on its line or the next one, or else under no name."""
-    found: dict[str, list[str]] = {}
-    for number, line in enumerate(read_text(path, MAX_BYTES).splitlines(), 1):
-        if (comment := re.search("#.*", line)) and _COMMENT not in line:
-            below = [key for key, at in key_lines.items() if at >= number]
-            joint = below[0].partition(".")[0] if below else ""
-            found.setdefault(joint, []).append(comment[0].rstrip())
-    return found
+def _typed_values(entries: dict[str, Entry]) -> dict[str, Any]:
+    """Return the file's values as numbers and lists, or raise SettingError."""
+    texts = {key: entry.value for key, entry in entries.items()}
+    values = flatten(Joints({}).updated(texts))
+    for key, text in texts.items():
+        if key.endswith(".outward"):
+            values[key] = int(read_number(key, text, choices=(1, -1)))
+    return {key: values[key] for key in entries}
 
 
 def _present(path: Path) -> bool:

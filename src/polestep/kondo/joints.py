@@ -1,6 +1,6 @@
 """A robot's joints by name: the servo that drives each, how it is mounted, and its limits."""
 
-import re
+import shlex
 from dataclasses import dataclass
 
 from polestep.errors import closest
@@ -8,7 +8,8 @@ from polestep.settings import Named, SettingError, Settings, setting
 
 WHOLE_RANGE = 4.713  # rad: 270°, so a limit this far from any zero is beyond the servo's own
 MOST_JOINTS = 128
-_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"  # what ROS takes as a part of a parameter's name
+_LONGEST_NAME = 64  # bytes in UTF-8
+_NOT_IN_A_NAME = ".,=#$/\\'\"[]{}"  # these mean something in a key, a list, YAML or xacro
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +29,7 @@ class Joint(Settings):
     port: str = setting("", "The servo's bus, if it is not the one in `port`")
     stretch: int = setting(0, "Stiffness; 0 leaves the servo's own", low=0, high=127, live=True)
     mirror: int = setting(
-        0, "The angle's sign in a mirrored motion; 0 goes by the name", choices=(0, 1, -1)
+        0, "The angle's sign in a mirrored motion; 0 finds it", choices=(0, 1, -1)
     )
 
     def label(self, name: str) -> str:
@@ -37,7 +38,7 @@ class Joint(Settings):
 
     def word(self, name: str) -> str:
         """Return how to name it to `polestep servo`. On a second bus, its ID may not be enough."""
-        return name if self.port else str(self.id)
+        return shlex.quote(name) if self.port else str(self.id)
 
     def _check(self) -> None:
         if self.limits[0] >= self.limits[1]:
@@ -79,11 +80,7 @@ class JointSet(Settings):
         if not 0 < len(names) <= MOST_JOINTS:
             raise SettingError("joint_names", f"must list 1 to {MOST_JOINTS} joints")
         for name in names:
-            if not re.fullmatch(_NAME, name):
-                raise SettingError(
-                    "joint_names",
-                    f"has {name[:70]!r}; use up to 64 of A-Z, a-z, 0-9 and _, and no digit first",
-                )
+            _check_name(name)
         for name in self.joints:
             if name not in names and name not in usual:
                 match = closest(name, names)
@@ -95,3 +92,17 @@ class JointSet(Settings):
 
     def _check(self) -> None:
         self.joints.check_ids()
+
+
+def _check_name(name: str) -> None:
+    """Raise SettingError unless a joint can have this name, in any language."""
+    forbidden = [c for c in name if c in _NOT_IN_A_NAME or not c.isprintable()]
+    if forbidden:
+        problem = f"a joint's name cannot have {forbidden[0]!r} in it"
+    elif not (name[0].isalpha() or name[0] == "_"):
+        problem = "start a joint's name with a letter, so that it is not taken for an ID"
+    elif len(name.encode()) > _LONGEST_NAME:
+        problem = f"keep a name to {_LONGEST_NAME} letters, or {_LONGEST_NAME // 3} Japanese ones"
+    else:
+        return
+    raise SettingError("joint_names", f"has {name[:70]!r}; {problem}")

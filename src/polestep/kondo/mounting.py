@@ -1,6 +1,5 @@
 """Between a joint's angle and its servo's count."""
 
-import itertools
 import math
 
 from polestep.kondo.frames import COUNTS_PER_RAD, HIGHEST, LOWEST
@@ -26,10 +25,11 @@ def count_limits(joint: Joint) -> tuple[int, int]:
 def lost_travel(name: str, joint: Joint) -> str:
     """Say so if the servo's range ends before the joint's limits do, or else return nothing."""
     low, high = sorted(to_angle(joint, count) for count in (LOWEST, HIGHEST))
-    shortfalls = (low - joint.limits[0], joint.limits[1] - high)
-    chosen = (abs(limit) < WHOLE_RANGE for limit in joint.limits)
-    lost = max(itertools.compress(shortfalls, chosen), default=0.0)
-    if lost <= 0:
+    lowest, highest = joint.limits
+    short_below = low - lowest if lowest > -WHOLE_RANGE else 0.0
+    short_above = highest - high if highest < WHOLE_RANGE else 0.0
+    lost = max(short_below, short_above)
+    if lost <= 0 or min(short_below, short_above) > 0:  # short at both ends, no refit helps
         return ""
     return (
         f"{name} stops {math.degrees(lost):.0f}° short of its limit, at the end of its servo's "

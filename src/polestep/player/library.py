@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polestep.errors import UserError, suggest
+from polestep.kondo.identity import EMULATED_ROBOT, RobotIdentity
 from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach
 from polestep.kondo.storage import config_folder
+from polestep.player.mirroring import mirrored
 from polestep.player.motion import Motion
 from polestep.player.motion_file import read_motion
 from polestep.player.settings import JointPlayerSettings
@@ -45,15 +47,18 @@ class MotionRequest(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}{' mirror' * self.mirror} speed={self.speed}"
 
-    def load(self, joints: Mapping[str, Joint]) -> Motion:
+    def load(self, joints: Mapping[str, Joint], robot: RobotIdentity = EMULATED_ROBOT) -> Motion:
         """Return the motion as it was asked for, or raise UserError if it is for other joints."""
         motion = read_motion(find_motion(self.name)).at_speed(self.speed)
         motion.check_joints(joints)
-        return motion.mirrored(joints) if self.mirror else motion
+        return mirrored(motion, joints, robot) if self.mirror else motion
 
-    def load_to_play(self, joints: Mapping[str, Joint], max_speed: float) -> Motion:
-        """Like `load`, but also refuse a motion that leaves the limits or is too fast."""
-        motion = self.load(joints)
+    def load_to_play(
+        self, joints: Mapping[str, Joint], max_speed: float, robot: RobotIdentity = EMULATED_ROBOT
+    ) -> Motion:
+        """Like `load`, but also refuse another robot's motion, or one past the limits or speed."""
+        motion = self.load(joints, robot)
+        motion.check_robot(robot)
         if faults := motion.faults({name: reach(joints[name]) for name in joints}, max_speed):
             raise UserError(faults[0])
         return motion

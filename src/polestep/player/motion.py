@@ -1,7 +1,6 @@
 """A taught motion: poses at given times, which cubics join with no overshoot."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +10,11 @@ import numpy as np
 from polestep.control.trajectory import Trajectory
 from polestep.control.trajectory_plan import velocities_with_no_overshoot
 from polestep.errors import UserError, suggest
+from polestep.kondo.identity import RobotIdentity
 from polestep.kondo.joints import Joint
 from polestep.numerics.arrays import Array
 
 ROUNDING = math.radians(0.1)  # by which an angle in a file may be past a limit
-_OTHER_SIDE = {"l": "r", "left": "right", "L": "R", "Left": "Right", "LEFT": "RIGHT"}
-_OTHER_SIDE |= {right: left for left, right in _OTHER_SIDE.items()}
-_TURNS_SIDEWAYS = re.compile("roll|yaw|pan", re.IGNORECASE)
 _SAMPLES = 16  # between two keyframes, to find the top speed
 
 
@@ -32,6 +29,8 @@ class Motion:
     source: str = ""  # its file
     joints_line: int = 0
     lines: tuple[int, ...] = ()  # of the keyframes
+    robots: tuple[str, ...] = ()  # the names of those that may play it; with none, any may
+    robots_line: int = 0
 
     @property
     def duration(self) -> float:
@@ -74,18 +73,18 @@ class Motion:
         """Return it faster or slower."""
         return replace(self, times=self.times / factor)
 
-    def mirrored(self, joints: Mapping[str, Joint]) -> "Motion":
-        """Return it with left and right exchanged, or raise UserError."""
-        self.check_joints(joints)
-        names = tuple(map(other_side, self.joints))
-        for name, other in zip(self.joints, names, strict=True):
-            if other not in joints:
-                raise UserError(
-                    f"{self.source}:{self.joints_line}: {name} cannot be mirrored, "
-                    f"since this robot has no {other}."
-                )
-        signs = [joints[n].mirror or (-1 if _TURNS_SIDEWAYS.search(n) else 1) for n in names]
-        return replace(self, joints=names, angles=self.angles * signs)
+    def is_for(self, robot: RobotIdentity) -> bool:
+        """Say whether it may play there. Emulated servos may try out any robot's motion."""
+        return not self.robots or not robot.is_real or robot.name in self.robots
+
+    def check_robot(self, robot: RobotIdentity) -> None:
+        """Raise UserError if it was taught on another robot."""
+        if not self.is_for(robot):
+            raise UserError(
+                f"{self.source}:{self.robots_line}: {self.name} was taught on another robot, "
+                f"{self.robots[0][:70]}, and this is {robot.name}. If the two are built alike, run "
+                f"this with the options of this robot: polestep motion adopt {self.name}"
+            )
 
     def check_joints(self, joints: Mapping[str, Joint]) -> None:
         """Raise UserError if the motion is for a joint that the robot lacks."""
@@ -118,8 +117,3 @@ class Motion:
 
     def _place(self, row: int) -> str:
         return f"{self.source}:{self.lines[row]}" if self.lines else f"keyframe {row + 1}"
-
-
-def other_side(joint: str) -> str:
-    """Return `r_knee` for `l_knee`, or `arm_left` for `arm_right`. Other names stay."""
-    return "_".join(_OTHER_SIDE.get(word, word) for word in joint.split("_"))

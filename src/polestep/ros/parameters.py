@@ -25,7 +25,11 @@ class Parameters(Generic[S]):
         self._accept = accept
         given = {key: _plain(value) for key, value in parameter_overrides(node).items()}
         _check_names(node, schema, given, rig)
-        self.settings = build(schema, (shipped_values(rig, name) if rig else {}) | given)
+        defaults = shipped_values(rig, name) if rig else {}
+        for each in _rigs_served(schema, given, rig):
+            if each.implied_defaults:
+                defaults |= each.implied_defaults(given)
+        self.settings = build(schema, defaults | given)
         values = flatten(self.settings)
         for key, spec in specs(self.settings).items():
             descriptor = ParameterDescriptor(
@@ -63,16 +67,27 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _other_keys(schema: type[S], given: Mapping[str, Any]) -> set[str]:
+    """Return the given keys that are not the node's own."""
+    own = specs(schema, any_name=True)
+    return {key for key in given if as_declared(key, own) not in own} - {"use_sim_time"}
+
+
+def _rigs_served(schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> set[Rig]:
+    """A node that is started alone may be given the whole file of any rig that it serves."""
+    rigs = {rig} if rig else set()
+    if _other_keys(schema, given):  # only then, since it takes time to import them all
+        rigs |= {each for each in shipped_rigs() if not rig or schema in each.nodes.values()}
+    return rigs
+
+
 def _check_names(node: Node, schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> None:
     """Refuse a misspelling. Other unknown keys may be meant for other nodes, so only warn."""
-    own = specs(schema, any_name=True)
-    unknown = {key for key in given if as_declared(key, own) not in own} - {"use_sim_time"}
-    if unknown:  # a node may be given the keys of any rig that it serves
-        served = (each for each in shipped_rigs() if not rig or schema in each.nodes.values())
-        rigs = {*served, *filter(None, [rig])}
-        unknown = {key for key in unknown if not any(is_known(each, key) for each in rigs)}
-    for key in unknown:
-        if match := closest(key, own):
+    rigs = _rigs_served(schema, given, rig)
+    for key in _other_keys(schema, given):
+        if any(is_known(each, key) for each in rigs):
+            continue
+        if match := closest(key, specs(schema, any_name=True)):
             raise UserError(f"unknown parameter {key}; did you mean {match}?")
         if not is_set_by_ros(key):
             node.get_logger().warning(f"Unknown parameter {one_line(key)} is not used.")

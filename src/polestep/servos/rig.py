@@ -13,6 +13,7 @@ from polestep.player.library import check_first_motion
 from polestep.rig import PageLayout, Rig, Topic
 from polestep.servos.settings import ServoPlayerSettings
 from polestep.servos.urdf import servos_urdf
+from polestep.servos.urdf_joints import urdf_limits
 from polestep.share import shipped
 
 _PLAYER = "servo_player"
@@ -45,13 +46,14 @@ RIG = Rig(
     plant="krs3301_bridge",
     controller=_PLAYER,
     from_settings=_from_settings,
+    implied_defaults=urdf_limits,
     make_urdf=lambda config: servos_urdf(config.controller_settings()),
     before_start=_check_files,
     defaults=shipped("config/servos.yaml"),
     options={
         "port": "The servos' serial device or pyserial URL, or 'emulator'",
         "motion": "A saved motion to play once, when the servos are first enabled",
-        "urdf": "A URDF or xacro file to show",
+        "urdf": "A URDF or xacro file to show, and to take limits from",
     },
     topics={
         "motion": Topic("std_msgs/msg/String"),

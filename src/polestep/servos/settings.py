@@ -15,5 +15,5 @@ class ServoPlayerSettings(JointPlayerSettings):
     joint_names: tuple[str, ...] = setting(JOINTS, "The joints that it may move")
     joints: Joints = DEFAULT_JOINTS
     motion: str = setting("", "A saved motion to play once, when the servos are first enabled")
-    urdf: str = setting("", "A URDF or xacro file to show; it limits nothing", is_file=True)
+    urdf: str = setting("", "A URDF or xacro file to show, and to take limits from", is_file=True)
     xacro_args: str = setting("", "Arguments of the xacro, as NAME:=VALUE NAME:=VALUE")

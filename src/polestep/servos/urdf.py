@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from xml.etree import ElementTree
+from xml.sax.saxutils import escape
 
 from polestep.errors import UserError, listing, one_line
 from polestep.kondo.joints import Joint
@@ -26,7 +27,7 @@ _SERVO = """
       <material name="horn"><color rgba="0.98 0.75 0.15 1"/></material>
     </visual>
   </link>
-  <joint name="{name}-mount" type="fixed">
+  <joint name="{name}.mount" type="fixed">
     <parent link="rack"/><child link="{name}_case"/><origin xyz="{x:g} 0 {z:g}"/>
   </joint>
   <joint name="{name}" type="revolute">
@@ -64,5 +65,5 @@ def _rack(joints: Mapping[str, Joint]) -> str:
     for index, (name, joint) in enumerate(joints.items()):
         (row, place), (low, high) = divmod(index, _IN_A_ROW), reach(joint)
         x, z = place * _SPACING, -row * _SPACING
-        parts.append(_SERVO.format(name=name, x=x, z=z, low=low, high=high))
+        parts.append(_SERVO.format(name=escape(name), x=x, z=z, low=low, high=high))
     return f'<robot name="servos">\n  <link name="rack"/>{"".join(parts)}\n</robot>\n'

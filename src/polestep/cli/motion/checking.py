@@ -5,10 +5,10 @@ import importlib.util
 import math
 from typing import Any
 
-from polestep.cli.servo._actions import add_action
+from polestep.cli.servo._actions import add_action, aligned
 from polestep.cli.servo._setup import RobotSetup
 from polestep.config.loader import Config
-from polestep.errors import UserError, one_line
+from polestep.errors import UserError, listing, one_line
 from polestep.kondo.mounting import reach
 from polestep.optional import how_to_install
 from polestep.player.library import MotionRequest, read_speed, saved_motions
@@ -36,36 +36,46 @@ def request_of(args: argparse.Namespace) -> MotionRequest:
 
 def list_(args: argparse.Namespace) -> int:
     """List your motions and the shipped ones."""
-    joints, saved = RobotSetup(args).settings.joints, saved_motions()
-    width = max(map(len, saved))
+    robot = RobotSetup(args, needs_limits=False)
+    joints, identity = robot.settings.joints, robot.identity
+    saved = saved_motions()
+    column = aligned(saved)
     for name, path in saved.items():
         try:
             motion = read_motion(path)
-            fits = "" if set(motion.joints) <= joints.keys() else " (not this robot's)"
+            is_ours = set(motion.joints) <= joints.keys() and motion.is_for(identity)
+            fits = "" if is_ours else " (not this robot's)"
             about = f"{motion.duration:5.1f} s  {', '.join(motion.joints)[:200]}{fits}"
         except UserError as error:
             about = f"cannot be read: {error}"
-        print(f"{name:<{width}}  {about if about.isprintable() else one_line(about)}")
+        print(f"{column[name]}  {about if about.isprintable() else one_line(about)}")
     return 0
 
 
 def check(args: argparse.Namespace) -> int:
     """Check a motion against the joints' limits and speed, and for the biped in physics.
 
-    The exit code is 1 if it leaves the limits, is too fast, or makes the biped fall.
+    The exit code is 1 if it is another robot's, leaves the limits, is too fast, or makes the
+    biped fall.
     """
     robot = RobotSetup(args)
     joints, top_speed = robot.calibration.joints, robot.settings.max_speed
-    motion = request_of(args).load(joints)
+    motion = request_of(args).load(joints, robot.identity)
     limits = {name: reach(joint) for name, joint in joints.items()}
     print(f"{motion.source}: {len(motion.times)} keyframes in {motion.duration:.2f} s\n")
-    row = f"{{:<{max(5, *map(len, motion.joints))}}}  {{:>18}}  {{:>18}}  {{:>11}}"
-    print(row.format("Joint", "Moves", "Limits", "Top speed"))
+    row = "{}  {:>18}  {:>18}  {:>11}"
+    column = aligned(["Joint", *motion.joints])
+    print(row.format(column["Joint"], "Moves", "Limits", "Top speed"))
     speeds = motion.top_speeds().max(axis=0)
     for name, angles, speed in zip(motion.joints, motion.angles.T, speeds, strict=True):
         spans = _span(angles.min(), angles.max()), _span(*limits[name])
-        print(row.format(name, *spans, f"{speed:.2f} rad/s"))
-    if faults := motion.faults(limits, top_speed):
+        print(row.format(column[name], *spans, f"{speed:.2f} rad/s"))
+    faults = motion.faults(limits, top_speed)
+    try:
+        motion.check_robot(robot.identity)
+    except UserError as error:
+        faults.append(str(error))
+    if faults:
         print("", *faults, sep="\n")
         return 1
     print(f"\nIt keeps within the limits, and within the max_speed of {top_speed:g} rad/s.")
@@ -83,15 +93,20 @@ def _stays_up(config: Config, motion: Motion) -> bool:
     from polestep.biped.offline import OfflineBiped
 
     biped = OfflineBiped(config=config.with_overrides(["motion=stand"]))
-    if not set(motion.joints) - set(biped.settings.extra_joints):
+    left_out = biped.settings.extra_joints
+    if not set(motion.joints) - set(left_out):
         print("It moves no leg. Physics has no other joints, so the balance was not checked.")
         return True
     started = biped.now
     biped.play_saved(motion)
+    where = "In physics, with the legs alone," if left_out else "In physics"
     if biped.fell:
-        print(
-            f"In physics it falls, {biped.now - started:.1f} s after it leaves the standing pose."
-        )
+        print(f"{where} it falls, {biped.now - started:.1f} s after it leaves the standing pose.")
     else:
-        print(f"In physics it stays upright, and tilts by {biped.worst_tilt:.0f}° at most.")
+        print(f"{where} it stays upright, and tilts by {biped.worst_tilt:.0f}° at most.")
+    if left_out:
+        print(
+            f"Physics left out {listing(left_out)}, and took their mass as fixed in the body. "
+            "So it does not show whether they upset the balance, or strike anything."
+        )
     return not biped.fell

@@ -46,7 +46,8 @@ def play(args: argparse.Namespace) -> int:
             if not _played_by_a_rig(args, robot, error):
                 raise
         else:
-            motion = request.load_to_play(robot.calibration.joints, robot.settings.max_speed)
+            joints, max_speed = robot.calibration.joints, robot.settings.max_speed
+            motion = request.load_to_play(joints, max_speed, robot.identity)
             if refusal := robot.calibration.refusal:
                 raise UserError(refusal)
             print("The servos will take hold. With ICS 3.5, each goes limp for a moment first.")

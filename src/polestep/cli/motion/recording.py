@@ -12,16 +12,23 @@ from typing import Any
 
 import numpy as np
 
+from polestep.cli._keys import ignore_endings
 from polestep.cli.servo._actions import add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError, listing
+from polestep.errors import UserError, listing, printable
 from polestep.kondo.bus import Bus
 from polestep.kondo.frames import BadReply
 from polestep.kondo.mounting import reach
 from polestep.kondo.servo import Servo
 from polestep.player.library import path_to_save
 from polestep.player.motion import ROUNDING, Motion
-from polestep.player.motion_file import LONGEST, most_keyframes, write_motion
+from polestep.player.motion_file import (
+    LONGEST,
+    most_keyframes,
+    motion_text,
+    read_motion,
+    write_motion,
+)
 from polestep.player.thinning import thinned
 from polestep.settings import read_names, read_number
 
@@ -50,10 +57,10 @@ def record(args: argparse.Namespace) -> int:
     duration = _read_seconds("--duration", args.duration) if args.duration else math.inf
     with robot.opened(read_names("--joints", ",".join(args.joints))) as opened:
         servos = _usable(robot, require_answers(opened))
-        if not robot.settings.allow_uncalibrated:
-            robot.refuse_other_servos(opened)
+        robot.refuse_other_servos(opened)
         if path.exists():
-            confirm(args, f"{path} exists, and will be kept as {path.name}.previous. Go on?")
+            whose = _whose(path, robot)
+            confirm(args, f"{path} exists{whose}, and will be kept as {path.name}.previous. Go on?")
         confirm(args, f"{listing(s.name for s in servos)} will go limp. Is the robot supported?")
         _pose_of(servos)
         is_continuous, poses = bool(args.continuous or args.duration), list[Pose]()
@@ -66,6 +73,7 @@ def record(args: argparse.Namespace) -> int:
                 for pose in source:
                     poses.append(pose)  # one at a time, so that a fault loses none
         finally:
+            ignore_endings()
             if has_enough := len(poses) >= (2 if is_continuous else 1):
                 _save(path, _motion(args.name, servos, poses), robot, is_continuous)
     if not has_enough:
@@ -87,6 +95,15 @@ def _usable(robot: RobotSetup, servos: list[Servo]) -> list[Servo]:
     if refusal := robot.calibration.refusal_for([servo.name for servo in servos]):
         raise UserError(refusal)
     return servos
+
+
+def _whose(path: Path, robot: RobotSetup) -> str:
+    """All robots share one folder of motions, so the name may be taken by another's."""
+    with contextlib.suppress(UserError):
+        earlier = read_motion(path)
+        if not earlier.is_for(robot.identity):
+            return f" for another robot, {printable(earlier.robots[0])}"
+    return ""
 
 
 def _pose_of(servos: Sequence[Servo]) -> list[float]:
@@ -144,13 +161,21 @@ def _motion(name: str, servos: Sequence[Servo], poses: Sequence[Pose]) -> Motion
 
 
 def _save(path: Path, recorded: Motion, robot: RobotSetup, is_continuous: bool) -> None:
-    """A hand can take a limp joint past its limits. The file comes first, as a print can fail."""
+    """Save the motion within the limits, which a hand can pass. If that fails, print it.
+
+    The file comes first, since nothing can be printed once the terminal is closed.
+    """
     low, high = np.transpose([reach(robot.calibration.joints[name]) for name in recorded.joints])
     motion = replace(recorded, angles=np.clip(recorded.angles, low, high))
     cuts = np.abs(motion.angles - recorded.angles).max(axis=0)
     if is_continuous:
         motion = thinned(motion, most_keyframes(len(motion.joints)))
-    write_motion(path, motion)
+    motion = replace(motion, robots=(robot.identity.name,))
+    try:
+        write_motion(path, motion)
+    except UserError as error:
+        print(f"\n{motion_text(motion)}", flush=True)
+        raise UserError(f"{error} Then save the motion that is printed above as {path}") from None
     print(f"\nSaved {len(motion.times)} keyframes, of {motion.duration:.1f} s, in {path}")
     for name, cut in zip(motion.joints, cuts, strict=True):
         if cut > ROUNDING:

@@ -2,6 +2,7 @@
 
 import argparse
 
+from polestep.cli._keys import ending_like_ctrl_c
 from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored, trim
 from polestep.errors import UserError
 from polestep.kondo.frames import BadReply
@@ -15,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Run the chosen action."""
+    """Run the chosen action. A closed terminal or a kill ends it as Ctrl-C does."""
     try:
-        return int(args.action(args))
+        with ending_like_ctrl_c():
+            return int(args.action(args))
     except BadReply as error:
         raise UserError(
             f"The servo stopped answering ({error}). Check power, then run: polestep servo doctor"

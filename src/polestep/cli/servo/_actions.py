@@ -2,8 +2,10 @@
 
 import argparse
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from rich.cells import cell_len
 
 from polestep.cli._options import add_config_options
 from polestep.cli.servo._setup import DEFAULT_PORT
@@ -48,6 +50,13 @@ def all_joints(count: int, one_does: str, several_do: str) -> str:
     if count < 3:
         return f"The joint {one_does}" if count == 1 else f"Both joints {several_do}"
     return f"All {_NUMBERS[count - 3] if count <= 10 else count} joints {several_do}"
+
+
+def aligned(names: Iterable[str], least_width: int = 0) -> dict[str, str]:
+    """Return each name with the spaces that make all as wide on a terminal, where 肘 takes two."""
+    widths = {name: cell_len(name) for name in names}
+    widest = max([least_width, *widths.values()])
+    return {name: name + " " * (widest - width) for name, width in widths.items()}
 
 
 def ask(prompt: str) -> str:

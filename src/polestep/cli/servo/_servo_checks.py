@@ -13,9 +13,9 @@ from polestep.cli.servo.scan import describe_travel
 from polestep.config.loader import Config
 from polestep.errors import UserError, listing
 from polestep.kondo.eeprom import Flag
+from polestep.kondo.fingerprints import why_not_as_calibrated
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel, reach
-from polestep.kondo.servo import not_the_calibrated_ones
 from polestep.kondo.workbench import Found
 
 _CONFIGURE = "Run: polestep servo configure"
@@ -72,9 +72,13 @@ def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding
                 f"{_CONFIGURE} {word} --reset-limits",
                 optional=reach(joint, image.travel) == reach(joint),
             )
-    is_another = setup.robot.calibration.is_for_another_servo
-    if others := [_label(setup, name) for name, image in images.items() if is_another(name, image)]:
-        verdict, _, fix = not_the_calibrated_ones(others).partition(". ")
+    calibration = setup.robot.calibration
+    fingerprints = {name: image.fingerprint for name, image in images.items()}
+    refusal = why_not_as_calibrated(
+        calibration.known_fingerprints, fingerprints, calibration.joints
+    )
+    if refusal:
+        verdict, _, fix = refusal.partition(". ")
         yield Finding(f"{verdict}.", fix)
     if unset := [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]:
         yield Finding(
@@ -91,6 +95,9 @@ def check_mounting(setup: RobotSetup) -> Iterator[Finding]:
     if calibration.missing:
         names = listing(calibration.missing)
         yield Finding(f"Not calibrated: {names}.", "Run: polestep servo calibrate")
+    if calibration.look_alike_note:
+        verdict, _, fix = calibration.look_alike_note.partition(". ")
+        yield Finding(f"{verdict}.", fix, optional=True)
     if reason := why_it_cannot_stand(setup.settings, calibration.joints):
         verdict, _, fix = reason.partition(". ")
         yield Finding(f"{verdict}.", fix)

@@ -4,12 +4,14 @@ import argparse
 import contextlib
 import dataclasses
 import functools
-import re
+import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from polestep.biped.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
+from polestep.config.items import GivenValue, with_full_paths
 from polestep.config.loader import Config, given_value, load_config
 from polestep.errors import UserError, listing, suggest
 from polestep.kondo import frames
@@ -17,20 +19,43 @@ from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.calibration import Calibration
 from polestep.kondo.chain import no_reply
 from polestep.kondo.driver import Driver
+from polestep.kondo.fingerprints import why_not_as_calibrated
+from polestep.kondo.identity import EMULATED_ROBOT, RobotIdentity
 from polestep.kondo.joints import Joint
 from polestep.kondo.port import SerialLine
-from polestep.kondo.servo import Servo, not_the_calibrated_ones
+from polestep.kondo.servo import Servo
 from polestep.kondo.settings import EMULATOR, BridgeSettings
 from polestep.kondo.workbench import Workbench
+from polestep.rigs import find_rig
+from polestep.servos.urdf_joints import urdf_limits
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
 
 
-def robot_config(args: argparse.Namespace) -> Config:
-    """Load the options as the biped's if they are for both its legs, or else as any servos'."""
+def robot_config(args: argparse.Namespace, needs_limits: bool = True) -> Config:
+    """Load the options as the biped's if they are for both its legs, or else as any servos'.
+
+    Unless it `needs_limits`, no URDF is read, so that a broken one cannot keep a servo from going
+    limp.
+    """
     names = given_value("joint_names", args.params, args.set) or JOINTS
-    has_legs = set(JOINTS) <= set(re.findall(r"\w+", str(names)))
-    return load_config("biped" if has_legs else "servos", args.params, args.set)
+    listed = names.split(",") if isinstance(names, str) else names
+    if set(JOINTS) <= {name.strip(" '\"") for name in listed}:
+        limits = urdf_limits(urdf_values(args)) if needs_limits else {}
+        return load_config("biped", args.params, args.set, defaults=limits)
+    without_urdf = [] if needs_limits else ["servo_player.urdf="]
+    return load_config("servos", args.params, [*args.set, *without_urdf])
+
+
+def urdf_values(args: argparse.Namespace) -> dict[str, object]:
+    """Return what the options say of a URDF. A file with both legs may be for the rig `servos`."""
+    items = []
+    for key in ("urdf", "xacro_args", "joint_names"):
+        value = given_value(key, args.params, args.set)
+        if value:
+            items.append(GivenValue("", key, value, ""))
+    folder = args.params.parent if args.params else Path()
+    return {item.key: item.value for item in with_full_paths(find_rig("servos"), items, folder)}
 
 
 def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettings:
@@ -53,10 +78,12 @@ class RobotSetup:
     With `whole`, every bus is needed, and so none is picked.
     """
 
-    def __init__(self, args: argparse.Namespace, whole: bool = False) -> None:
+    def __init__(
+        self, args: argparse.Namespace, whole: bool = False, needs_limits: bool = True
+    ) -> None:
         if args.port == EMULATOR:
             raise UserError("Start `polestep servo emulate`, and give --port the path it prints.")
-        self.config = robot_config(args)
+        self.config = robot_config(args, needs_limits)
         settings = bridge_settings(self.config, args)
         usual = DEFAULT_PORT if settings.port == EMULATOR else settings.port
         self.settings = dataclasses.replace(settings, port=usual)
@@ -72,6 +99,12 @@ class RobotSetup:
     def calibration(self) -> Calibration:
         """The joints, with the user's calibration on top."""
         return Calibration.load(self.settings)
+
+    @property
+    def identity(self) -> RobotIdentity:
+        """The robot that a motion would move. Before any calibration, only an emulated one can."""
+        can_be_real = self.calibration.stored or self.settings.allow_uncalibrated
+        return self.calibration.identity if can_be_real else EMULATED_ROBOT
 
     def bus_of(self, word: str) -> "BusSetup":
         """Return the bus for a joint's name or a servo's ID."""
@@ -94,11 +127,13 @@ class RobotSetup:
         return groups
 
     def refuse_other_servos(self, opened: Sequence[OpenBus]) -> None:
-        """Raise UserError if the calibration is that of another robot with the same joints."""
-        is_another = self.calibration.is_for_another_servo
-        pairs = ((servo, each.bus) for each in opened for servo in each.servos)
-        if others := [s for s, bus in pairs if is_another(s.name, bus.eeprom(s.joint.id))]:
-            raise UserError(not_the_calibrated_ones(others))
+        """Raise UserError if the calibration does not hold for these servos."""
+        required = self.calibration.required_fingerprints
+        if not required:
+            return
+        refusal = why_not_as_calibrated(required, fingerprints_of(opened), self.calibration.joints)
+        if refusal:
+            raise UserError(refusal)
 
     @contextlib.contextmanager
     def opened(self, words: Sequence[str]) -> Iterator[list[OpenBus]]:
@@ -136,7 +171,8 @@ class BusSetup:
         """Return how to name a servo in a command. With several buses, an ID may not be enough."""
         if len(self.settings.buses) == 1 and self.names:
             return str(servo)
-        return self.joint_of(servo) or f"{servo} --port {self.port}"
+        name = self.joint_of(servo)
+        return shlex.quote(name) if name else f"{servo} --port {self.port}"
 
     def id_of(self, word: str) -> int:
         """Return the ID for a joint's name or a number."""
@@ -169,6 +205,17 @@ def require_answers(opened: Sequence[OpenBus]) -> list[Servo]:
     if problems:
         raise UserError("\n".join(problems))
     return [servo for each in opened for servo in each.servos]
+
+
+def fingerprints_of(opened: Sequence[OpenBus]) -> dict[str, str]:
+    """Return the fingerprint of each servo whose EEPROM can be read, by its joint."""
+    fingerprints = {}
+    for each in opened:
+        for servo in each.servos:
+            image = each.bus.eeprom(servo.joint.id)
+            if image:
+                fingerprints[servo.name] = image.fingerprint
+    return fingerprints
 
 
 def take_hold(buses: dict[str, Bus], settings: BridgeSettings, calibration: Calibration) -> Driver:

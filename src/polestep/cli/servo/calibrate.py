@@ -2,31 +2,27 @@
 
 import argparse
 import math
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from polestep.biped.standing import why_it_cannot_stand
 from polestep.cli.servo._actions import add_action, add_servos, all_joints, ask, confirm
-from polestep.cli.servo._setup import RobotSetup, require_answers
+from polestep.cli.servo._poses import Poses, poses_for
+from polestep.cli.servo._setup import RobotSetup, fingerprints_of, require_answers, urdf_values
 from polestep.errors import UserError, listing
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
-from polestep.kondo.calibration import Calibration
+from polestep.kondo.calibration import Calibration, new_robot_name
+from polestep.kondo.fingerprints import other_servos, why_not_as_calibrated
 from polestep.kondo.mounting import lost_travel, to_count
 from polestep.kondo.servo import Servo
+from polestep.player.mirroring import other_side, side_of
+from polestep.servos.urdf_joints import urdf_axes
 
-_LEAST_TURN = math.radians(10) * frames.COUNTS_PER_RAD
-_POSES = {  # angle zero, and the way in which the angle grows
-    "hip_yaw": ("the toes straight ahead", "turn the toes to the robot's left"),
-    "hip_roll": ("the leg straight down, seen from the front", "swing the leg to the robot's left"),
-    "hip_pitch": ("the thigh straight down, seen from the side", "swing the thigh backwards"),
-    "knee": ("the shank in line with the thigh", "bend the knee, so that the foot goes backwards"),
-    "ankle_pitch": ("the sole square to the shank, seen from the side", "point the toes down"),
-    "ankle_roll": (
-        "the sole square to the shank, seen from the front",
-        "lift the edge of the sole that is on the robot's left",
-    ),
-}
-_ANY_JOINT = ("it where its angle is to be 0", "turn it the way in which its angle is to grow")
+_LEAST_TURN = math.radians(10)
+_MOST_DIFFERENCE = math.radians(20)  # between two turns that count as mirror images
 
 
 def add_actions(actions: Any) -> None:
@@ -44,27 +40,168 @@ def calibrate(args: argparse.Namespace) -> int:
     The servo is limp throughout, and is never driven. Each joint is saved as soon as it is done.
     """
     robot = RobotSetup(args)
+    axes = urdf_axes(urdf_values(args))
     with robot.opened(args.servos) as opened:
-        buses = {servo: each.bus for each in opened for servo in each.servos}
-        if spare := [servo for servo in buses if servo.name not in robot.settings.joints]:
+        buses = {servo.name: each.bus for each in opened for servo in each.servos}
+        servos = [servo for each in opened for servo in each.servos]
+        if spare := [servo for servo in servos if servo.name not in robot.settings.joints]:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
         require_answers(opened)
-        if not args.replace:
-            robot.refuse_other_servos(opened)
+        new_name = _name_of_another_robot(robot.calibration, fingerprints_of(opened), args.replace)
         confirm(args, "Each joint will go limp in turn. Is the robot lying down or supported?")
-        saved_any = False
-        for servo, bus in buses.items():
-            name = servo.name
-            if not (result := _measure_as_in_the_file(robot, bus, name)):
-                continue
-            image = bus.eeprom(robot.calibration.joints[name].id)
-            robot.calibration = robot.calibration.with_joint(name, *result, image)
-            robot.calibration.save(keep_previous=not saved_any)
-            saved_any = True
-            print(f"  Saved: zero {result[0]}, direction {result[1]:+d}.")
-            if note := lost_travel(name, robot.calibration.joints[name]):
-                print(f"  Warning: {note}")
+        poses = {name: poses_for(name, robot.calibration.joints[name], axes) for name in buses}
+        calibrator = _Calibrator(robot, buses, new_name)
+        for name in buses:
+            calibrator.calibrate(name, poses[name])
+        for name in calibrator.done:
+            if not (poses[name].is_an_arms or poses[name].is_a_legs):
+                calibrator.compare_with_partner(name)
+    _sum_up(robot, [name for name in calibrator.done if not poses[name].is_a_legs])
+    return 0
+
+
+def save_or_show(calibration: Calibration, news: Iterable[str], keep_previous: bool = True) -> None:
+    """Save a calibration. If that fails, print the lines of the joints that have changed."""
+    try:
+        calibration.save(keep_previous)
+    except UserError as error:
+        print(f"\n{calibration.lines_of(news)}\n", flush=True)
+        raise UserError(
+            f"{error} Then put the lines above under `joints` in {calibration.path}"
+        ) from None
+
+
+def _name_of_another_robot(
+    calibration: Calibration, found: Mapping[str, str], may_replace: bool
+) -> str:
+    """Raise UserError if a servo is another one, unless it may be. Return a new name, or nothing.
+
+    With several servos that are all new, it is another robot, which must not inherit the motions.
+    """
+    known = calibration.known_fingerprints
+    replaced = {name: found[name] for name in other_servos(known, found)}
+    if replaced and not may_replace:
+        raise UserError(why_not_as_calibrated(known, replaced, calibration.joints))
+    if len(replaced) < max(2, len(known)):
+        return ""
+    print("Every servo is new, so this counts as another robot. See: polestep motion adopt --help")
+    return new_robot_name(calibration.path, next(iter(replaced.values())))
+
+
+class _Calibrator:
+    """Keeps `robot.calibration` and its file up to date. `done` are the joints measured so far."""
+
+    def __init__(self, robot: RobotSetup, buses: Mapping[str, Bus], new_name: str) -> None:
+        self.done: list[str] = []
+        self._robot = robot
+        self._buses = buses  # by joint
+        self._new_name = new_name  # for the robot, if it is to have another
+
+    def calibrate(self, name: str, poses: Poses) -> None:
+        """Measure one joint and save it, unless the user skips it."""
+        was_calibrated = name not in self._robot.calibration.missing
+        if poses.is_an_arms and was_calibrated:
+            poses = poses._replace(zero=f"it at the same zero as before, usually {poses.zero}")
+        result = self._measure_as_in_the_file(name, poses)
+        if not result:
+            return
+        zero, count_sign = result
+        old = self._robot.calibration
+        direction = _direction(old, name, poses, count_sign)
+        print(f"  Found: zero {zero}, direction {direction:+d}.", flush=True)
+        image = self._buses[name].eeprom(old.joints[name].id)
+        new = old.with_joint(name, zero, direction, image)
+        if poses.is_an_arms:
+            new = new.with_outward(name, count_sign)
+            change = "grows" if direction == count_sign else "falls"
+            print(f"  Its angle {change} as you {poses.turn}.")
+        elif was_calibrated and direction != old.joints[name].direction:
+            print(
+                "  Warning: its direction has changed. Unless you have refitted or changed the "
+                "servo, its motions and limits now go the other way."
+            )
+        self._save(new, [name])
+        self.done.append(name)
+        if note := lost_travel(name, new.joints[name]):
+            print(f"  Warning: {note}")
+
+    def compare_with_partner(self, name: str) -> None:
+        """Learn how a left joint and its right one are mirrored, if both have just been done."""
+        pair = [name, other_side(name)]
+        if side_of(name) != "left" or pair[1] not in self.done:
+            return
+        print(f"\nTo play mirrored motions, {listing(pair)} must be compared.")
+        instruction = "Hold both about 30° from zero, as mirror images of each other."
+        try:
+            if _is_skipped(instruction):
+                return
+        except UserError:  # the answers have run out, and all else is saved
+            return
+        angles = [self._servo(joint).free() for joint in pair]
+        sizes = [abs(angle) for angle in angles]
+        if min(sizes) < _LEAST_TURN or max(sizes) - min(sizes) > _MOST_DIFFERENCE:
+            degrees = listing(f"{math.degrees(angle):.0f}°" for angle in angles)
+            print(f"  They are at {degrees}. Each must be over 10° from zero, and both as far.")
+            return
+        _reload(self._robot)
+        new = self._robot.calibration
+        for joint, angle in zip(pair, angles, strict=True):
+            angle_sign = 1 if angle > 0 else -1
+            new = new.with_outward(joint, angle_sign * new.joints[joint].direction)
+        self._save(new, pair)
+
+    def _servo(self, name: str) -> Servo:
+        return Servo(self._buses[name], name, self._robot.calibration.joints[name])
+
+    def _measure_as_in_the_file(self, name: str, poses: Poses) -> tuple[int, int] | None:
+        """Measure a joint, and then read the file again, so that an edit made meanwhile is kept."""
+        while True:
+            servo = self._servo(name)
+            result = _measure(servo, poses)
+            _reload(self._robot)
+            id_now = self._robot.calibration.joints[name].id
+            if id_now == servo.joint.id:
+                return result
+            print(f"  The file now gives {name} the ID {id_now}. Once more:")
+
+    def _save(self, calibration: Calibration, news: list[str]) -> None:
+        if self._new_name:
+            calibration = replace(calibration, stored_name=self._new_name)
+        save_or_show(calibration, news, keep_previous=not self.done)
+        self._robot.calibration = calibration
+        print("  Saved.")
+
+
+def _direction(calibration: Calibration, name: str, poses: Poses, count_sign: int) -> int:
+    """Return a joint's direction, given the sign of the count's change in the turn.
+
+    An arm that was calibrated before keeps the sense of its angle, which its motions rely on.
+    """
+    if not poses.is_an_arms or name in calibration.missing:
+        return count_sign * poses.sign
+    angle_sign = calibration.identity.outward.get(name)
+    if angle_sign is None:  # the user chose the direction, and no turn was on record
+        return calibration.joints[name].direction
+    return count_sign * angle_sign
+
+
+def _sum_up(robot: RobotSetup, new_joints: list[str]) -> None:
+    """Say what is amiss, and what is left to do. `new_joints` are those done, but for the legs."""
     calibration = robot.calibration
+    outward = calibration.identity.outward
+    unmirrored = []
+    for name in new_joints:
+        pair = [name, other_side(name)]
+        has_partner = pair[1] != name and pair[1] in calibration.joints
+        if has_partner and not set(pair) <= outward.keys():
+            unmirrored += pair
+    if unmirrored:
+        words = shlex.join(dict.fromkeys(unmirrored))
+        print(
+            f"\nBefore you mirror a motion of these joints, run: polestep servo calibrate {words}"
+        )
+    if calibration.look_alike_note:
+        print(f"\nWarning: {calibration.look_alike_note}")
     if reason := why_it_cannot_stand(robot.settings, calibration.joints):
         print(f"\n{reason}")
     if calibration.missing:
@@ -72,18 +209,6 @@ def calibrate(args: argparse.Namespace) -> int:
     else:
         done = all_joints(len(calibration.joints), "is calibrated", "are calibrated")
         print(f"\n{done}, in {calibration.path}")
-    return 0
-
-
-def _measure_as_in_the_file(robot: RobotSetup, bus: Bus, name: str) -> tuple[int, int] | None:
-    """Measure a joint, and then read the file again, so that an edit made meanwhile is kept."""
-    while True:
-        servo = Servo(bus, name, robot.calibration.joints[name])
-        result = _measure(servo)
-        _reload(robot)
-        if (now := robot.calibration.joints[name].id) == servo.joint.id:
-            return result
-        print(f"  The file now gives {name} the ID {now}. Once more:")
 
 
 def _reload(robot: RobotSetup) -> None:
@@ -95,18 +220,17 @@ def _reload(robot: RobotSetup) -> None:
             ask(f"  {error}\n  Correct the file, then press Enter:")
 
 
-def _measure(servo: Servo) -> tuple[int, int] | None:
-    """Return the zero and the direction, or None if the user skips the joint."""
-    side = {"l_": "left", "r_": "right"}.get(servo.name[:2])
-    zero_pose, turn = _POSES.get(servo.name[2:] if side else "", _ANY_JOINT)
+def _measure(servo: Servo, poses: Poses) -> tuple[int, int] | None:
+    """Return the zero and the sign of the count's change in the turn, or None for a skip."""
+    side = side_of(servo.name)
     servo.free()
     print(f"\n{servo} is limp." + (f" It is on the robot's {side}." if side else ""))
-    while (zero := _count_after(servo, f"Hold {zero_pose}.")) is not None:
+    while (zero := _count_after(servo, f"Hold {poses.zero}.")) is not None:
         if not frames.LOWEST <= zero <= frames.HIGHEST:
             print("  That is past the end of the servo's range. Refit the horn nearer its middle.")
-        elif (turned := _count_after(servo, f"Now {turn}, by about 30°.")) is None:
+        elif (turned := _count_after(servo, f"Now {poses.turn}, by about 30°.")) is None:
             break
-        elif abs(turned - zero) < _LEAST_TURN:
+        elif abs(turned - zero) < _LEAST_TURN * frames.COUNTS_PER_RAD:
             print(f"  It turned less than 10°. Is ID {servo.joint.id} on this joint? Once more:")
         else:
             return zero, 1 if turned > zero else -1
@@ -114,7 +238,11 @@ def _measure(servo: Servo) -> tuple[int, int] | None:
 
 
 def _count_after(servo: Servo, instruction: str) -> int | None:
-    if ask(f"  {instruction} Press Enter, or s to skip:").startswith("s"):
+    if _is_skipped(instruction):
         return None
     servo.forget()
     return round(to_count(servo.joint, servo.free()))
+
+
+def _is_skipped(instruction: str) -> bool:
+    return ask(f"  {instruction} Press Enter, or s to skip:").startswith("s")

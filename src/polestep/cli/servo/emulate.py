@@ -99,12 +99,13 @@ def _be_the_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -
     """Turn limp servos as the lines on standard input say."""
     print("To turn a limp servo, type its joint or its ID, and an angle in degrees.", flush=True)
     for line in sys.stdin:
-        word, _, degrees = line.strip().partition(" ")
+        *words, degrees = line.split() or [""]
+        word = " ".join(words)  # a name may have spaces
         by_word = {str(servo.id): servo for servo in reversed(servos)} | named
         try:
             if not (servo := by_word.get(word)):
                 raise UserError(f"There is no servo {word[:40]}; {suggest(word, by_word)}")
-            angle = read_number("The angle", degrees.strip(), "°", low=-270, high=270)
+            angle = read_number("The angle", degrees, "°", low=-270, high=270)
             if not (servo.limp and isinstance(servo.shaft, Motor)):
                 raise UserError(f"{word} holds its position. Make it limp first.")
             servo.shaft.turn(math.radians(angle))

@@ -3,12 +3,13 @@
 import argparse
 import contextlib
 import math
+import shlex
 from typing import Any
 
 from rich.live import Live
 from rich.text import Text
 
-from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, confirm
+from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.errors import UserError, listing
 from polestep.kondo.bus import ATTEMPTS
@@ -52,8 +53,7 @@ def jog(args: argparse.Namespace) -> int:
             print(f"{servo} is not calibrated, so its direction and limits are unknown.")
             servo.joint = Joint(id=servo.joint.id)
         require_answers(opened)
-        if not setup.settings.allow_uncalibrated:
-            setup.refuse_other_servos(opened)
+        setup.refuse_other_servos(opened)
         servo.inspect()
         if servo.version == "3.5":
             confirm(args, f"{servo} has ICS 3.5, so it must go limp for a moment first. Go on?")
@@ -74,7 +74,8 @@ def jog(args: argparse.Namespace) -> int:
             raise UserError(f"{servo} stalled at {math.degrees(end):.1f}°. Clear the obstacle.")
     print(
         f"{servo} went from {math.degrees(start):.1f}° to {math.degrees(end):.1f}°"
-        f"{'' if within else ', its limit'}. It holds until: polestep servo free {args.servo}"
+        f"{'' if within else ', its limit'}. "
+        f"It holds until: polestep servo free {shlex.quote(args.servo)}"
     )
     return 0
 
@@ -82,7 +83,7 @@ def jog(args: argparse.Namespace) -> int:
 def free(args: argparse.Namespace) -> int:
     """Make servos limp, at once. A standing robot falls."""
     problems, limp = [], []
-    for setup, words in RobotSetup(args).by_bus(args.servos).items():
+    for setup, words in RobotSetup(args, needs_limits=False).by_bus(args.servos).items():
         try:
             with setup.bus() as bus:
                 limp += (servos := setup.servos(bus, words))
@@ -97,7 +98,7 @@ def free(args: argparse.Namespace) -> int:
 
 def watch(args: argparse.Namespace) -> int:
     """Show the joints' angles, live."""
-    setup = RobotSetup(args)
+    setup = RobotSetup(args, needs_limits=False)
     uncalibrated = setup.calibration.missing
     with setup.opened(args.servos) as opened:
         servos, bus = [servo for each in opened for servo in each.servos], opened[0].bus
@@ -106,10 +107,11 @@ def watch(args: argparse.Namespace) -> int:
         if older := [servo for servo in servos if servo.version == "3.5"]:
             print(f"Warning: with ICS 3.5, reading makes a servo go limp: {listing(older)}.")
             confirm(args, "Is the robot lying down or supported?")
+        labels = aligned(map(str, servos), least_width=25)
         end = bus.clock() + args.duration
         with Live(auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
             while True:
-                rows = (_row(servo, servo.name in uncalibrated) for servo in servos)
+                rows = [f"{labels[str(s)]} {_reading(s, s.name in uncalibrated)}" for s in servos]
                 live.update(Text("\n".join(rows) + "\n"), refresh=True)
                 if not bus.clock() < end:
                     break
@@ -117,10 +119,10 @@ def watch(args: argparse.Namespace) -> int:
     return 0
 
 
-def _row(servo: Servo, uncalibrated: bool) -> str:
+def _reading(servo: Servo, uncalibrated: bool) -> str:
     with contextlib.suppress(BadReply):
         angle = {"3.5": servo.free, "3.6": servo.read}.get(servo.version or "", lambda: None)()
         if angle is not None:
             figures = f"{math.degrees(angle):7.1f}°  {to_count(servo.joint, angle):5.0f} counts"
-            return f"{servo!s:<26}{figures}{'  not calibrated' if uncalibrated else ''}"
-    return f"{servo!s:<26}no reply"
+            return f"{figures}{'  not calibrated' if uncalibrated else ''}"
+    return "no reply"

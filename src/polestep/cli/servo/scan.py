@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from polestep.cli.servo._actions import PORT_HELP, add_action, all_joints
+from polestep.cli.servo._actions import PORT_HELP, add_action, aligned, all_joints
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo._starter import check_new_file, write_starter
 from polestep.errors import listing
@@ -33,7 +33,7 @@ def scan(args: argparse.Namespace) -> int:
     if args.write:
         check_new_file(args.write)
     args.port, *more = dict.fromkeys(args.ports or [None])
-    robot = RobotSetup(args)
+    robot = RobotSetup(args, needs_limits=False)
     buses = {s.port: s for s in (*robot.buses, *(BusSetup(robot, port) for port in more))}
     # With no parameters, the joints of the biped have no bearing on a new robot's file.
     is_described = bool(args.params or args.set)
@@ -61,10 +61,11 @@ def _report(setup: BusSetup, found: list[Found], ids: dict[str, int]) -> bool:
         print(f"No servo answers on {setup.port}. Run: polestep servo doctor")
         return False
     baud, names = setup.settings.baud, {servo: name for name, servo in ids.items()}
-    row = f"{{:>2}}  {{:<{max([13, *map(len, ids)])}}}  {{:>7}}  {{:<3}}  {{}}"
-    print(row.format("ID", "Joint", "Baud", "ICS", "Notes"))
+    row = "{:>2}  {}  {:>7}  {:<3}  {}"
+    column = aligned(["Joint", "-", *ids], least_width=13)
+    print(row.format("ID", column["Joint"], "Baud", "ICS", "Notes"))
     for servo in found:
-        cells = servo.id, names.get(servo.id, "-"), servo.baud, servo.version
+        cells = servo.id, column[names.get(servo.id, "-")], servo.baud, servo.version
         print(row.format(*cells, _note(servo, baud, setup.word_for(servo.id))).rstrip())
     usable = {servo.id for servo in found if servo.baud == baud and servo.eeprom}
     if missing := [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]:

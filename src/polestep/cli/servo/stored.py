@@ -48,7 +48,7 @@ def add_actions(actions: Any) -> None:
 
 def set_id(args: argparse.Namespace) -> int:
     """Give the one servo on the wire a new ID."""
-    setup = RobotSetup(args).bus_of(args.new)
+    setup = RobotSetup(args, needs_limits=False).bus_of(args.new)
     new = setup.id_of(args.new)
     found = scan_with_progress(setup)
     if not found:
@@ -88,7 +88,7 @@ def configure(args: argparse.Namespace) -> int:
             image = image.replace(lower_limit=frames.LOWEST, upper_limit=frames.HIGHEST)
         return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
 
-    groups = RobotSetup(args).by_bus(args.servos)
+    groups = RobotSetup(args, needs_limits=False).by_bus(args.servos)
     for setup, images in {setup: _read(setup, words) for setup, words in groups.items()}.items():
         _write(setup, args, [(image, changed(image)) for image in images])
     return 0
@@ -98,7 +98,7 @@ def backup(args: argparse.Namespace) -> int:
     """Save each servo's EEPROM to a new file."""
     if args.output and len(args.servos) != 1:
         raise UserError("--output holds one servo. Name one, or leave --output out.")
-    groups = RobotSetup(args).by_bus(args.servos)
+    groups = RobotSetup(args, needs_limits=False).by_bus(args.servos)
     for setup, words in groups.items():
         where = f" on {setup.port}" if len(groups) > 1 else ""
         for image in _read(setup, words):
@@ -108,7 +108,7 @@ def backup(args: argparse.Namespace) -> int:
 
 def restore(args: argparse.Namespace) -> int:
     """Put a backup back into the servo that it came from."""
-    robot, new = RobotSetup(args), load_backup(args.file)
+    robot, new = RobotSetup(args, needs_limits=False), load_backup(args.file)
     setup = robot.bus_of(word := args.servo or str(new["id"]))
     (old,) = _read(setup, [word])
     if old.factory != new.factory:
@@ -140,6 +140,8 @@ def _write(setup: BusSetup, args: argparse.Namespace, images: list[tuple[Eeprom,
     for old, new in images:
         saved, baud = setup.workbench.write(old, new)
         print(f"ID {new['id']}: written and read back. Backup: {saved}")
+        if new.fingerprint != old.fingerprint:
+            print(f"ID {new['id']} now counts its angle differently. Check its calibration.")
         if baud != new.baud:
             print(f"ID {new['id']} changes to {new.baud} baud when its power is next switched on.")
     if others := {new.baud for _, new in images} - {setup.settings.baud}:

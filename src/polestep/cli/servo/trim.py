@@ -12,8 +12,9 @@ from rich.text import Text
 
 from polestep.biped.joints import HIP_YAWS, JOINTS
 from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, key_presses
-from polestep.cli.servo._actions import add_action, add_servos, confirm
+from polestep.cli.servo._actions import add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, take_hold
+from polestep.cli.servo.calibrate import save_or_show
 from polestep.errors import UserError, listing
 from polestep.kondo import frames
 from polestep.kondo.calibration import Calibration
@@ -56,11 +57,11 @@ def trim(args: argparse.Namespace) -> int:
         driver = take_hold(buses, _with_room_to_trim(calibration.settings, names), calibration)
         try:
             wants_to_save = _follow_the_keys(driver, trims, 1 / robot.settings.rate)
-        except (UserError, KeyboardInterrupt):
+        except (UserError, OSError, KeyboardInterrupt):
             print(trims.unsaved())
             raise
     if wants_to_save and trims.zeros():
-        print(f"Saved {listing(trims.zeros())} in {_save(robot, trims).path}")
+        _save(robot, trims)
     else:
         print(trims.unsaved())
     print("The servos hold until: polestep servo free")
@@ -89,18 +90,21 @@ class _Trims:
         return {name: self._zero(name, counts) for name, counts in self._counts.items() if counts}
 
     def unsaved(self) -> str:
-        zeros = ", ".join(f"{name} {zero}" for name, zero in self.zeros().items())
-        return (
-            f"Nothing was saved. The new zeros were: {zeros}." if zeros else "Nothing was changed."
-        )
+        if not self.zeros():
+            return "Nothing was changed."
+        return f"Nothing was saved. The new zeros were: {self.zeros_in_words()}."
+
+    def zeros_in_words(self) -> str:
+        return ", ".join(f"{name} {zero}" for name, zero in self.zeros().items())
 
     def table(self) -> Text:
         rows = []
+        column = aligned(self._names, least_width=19)
         for index, (name, angle) in enumerate(self.angles().items()):
             counts, mark = self._counts[name], ">" if index == self._chosen else " "
             note = "  for more, calibrate it again" if abs(counts) == _MOST else ""
             figures = f"{math.degrees(angle):+5.1f}°  zero {self._zero(name, counts)}"
-            rows.append(f"{mark} {name:<20}{figures}{note}")
+            rows.append(f"{mark} {column[name]} {figures}{note}")
         return Text("\n".join([_HELP, *rows, ""]))
 
     def _zero(self, name: str, counts: int) -> int:
@@ -152,14 +156,11 @@ def _follow_the_keys(driver: Driver, trims: _Trims, period: float) -> bool:
             bus.pause(due - bus.clock())
 
 
-def _save(robot: RobotSetup, trims: _Trims) -> Calibration:
-    """Read the file again, so that an edit made meanwhile is kept."""
-    try:
-        calibration = Calibration.load(robot.settings)
-        for name, zero in trims.zeros().items():
-            calibration = calibration.with_joint(name, zero, calibration.joints[name].direction)
-        calibration.save()
-    except UserError:
-        print(trims.unsaved())
-        raise
-    return calibration
+def _save(robot: RobotSetup, trims: _Trims) -> None:
+    """Print the zeros first, in case the disk is full. An edit made meanwhile is kept."""
+    print(f"The new zeros are: {trims.zeros_in_words()}.", flush=True)
+    calibration = Calibration.load(robot.settings)
+    for name, zero in trims.zeros().items():
+        calibration = calibration.with_joint(name, zero, calibration.joints[name].direction)
+    save_or_show(calibration, trims.zeros())
+    print(f"Saved {listing(trims.zeros())} in {calibration.path}")

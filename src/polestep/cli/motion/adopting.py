@@ -1,0 +1,40 @@
+"""`polestep motion adopt`."""
+
+import argparse
+from typing import Any
+
+from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._setup import RobotSetup
+from polestep.errors import UserError
+from polestep.player.library import MotionRequest, path_to_save
+from polestep.player.motion_file import add_robot
+
+
+def add_actions(actions: Any) -> None:
+    """Add `adopt`."""
+    parser = add_action(actions, adopt, port=False, baud=False, asks=True)
+    parser.add_argument("names", nargs="+", metavar="NAME", help="a motion of yours")
+
+
+def adopt(args: argparse.Namespace) -> int:
+    """Let this robot play motions that were taught on its twin.
+
+    A motion that names no robot, and so plays on any, is tied to this one.
+    """
+    robot = RobotSetup(args, needs_limits=False)
+    identity = robot.identity
+    if not identity.is_real:
+        raise UserError("This robot has no calibration yet. Run: polestep servo calibrate")
+    motions = [MotionRequest(name).load(robot.settings.joints) for name in args.names]
+    for motion in motions:
+        path = path_to_save(motion.name)
+        if not path.exists():
+            print(f"{motion.name} is shipped, and plays on any robot that has its joints.")
+        elif identity.name in motion.robots:
+            print(f"{motion.name} is for {identity.name} already.")
+        else:
+            question = "Is this robot built like the one that it was made for, and zeroed alike?"
+            confirm(args, f"{motion.name} is to play on {identity.name}. {question}")
+            add_robot(path, identity.name)
+            print(f"Added {identity.name} to {path}")
+    return 0

@@ -1,0 +1,81 @@
+"""What the user's URDF says of the servos' joints: their limits, and which way they turn.
+
+Both functions take the unchecked parameters by key, since the limits go into the settings.
+"""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from polestep.errors import UserError
+from polestep.kondo.joints import WHOLE_RANGE
+from polestep.numerics.arrays import Array
+from polestep.servos.settings import ServoPlayerSettings
+from polestep.settings import convert
+from polestep.urdf import elements
+from polestep.urdf.files import find_urdf, read_urdf, xacro_arguments
+
+_MOST_RADIANS = 13.0  # two turns. A limit between this and 360 would silently limit nothing.
+
+
+def urdf_limits(values: Mapping[str, object]) -> dict[str, object]:
+    """Return `joints.NAME.limits`, in rad, for each joint that has limits only in the URDF."""
+    if not values.get("urdf"):
+        return {}
+    names = values.get("joint_names", ServoPlayerSettings.joint_names)
+    names = convert(ServoPlayerSettings, "joint_names", names)
+    lacking = [name for name in names if f"joints.{name}.limits" not in values]
+    if not lacking:
+        return {}
+    path, robot = _read(values)
+    limits: dict[str, object] = {}
+    for joint in robot.iterfind("joint"):
+        name = joint.get("name")
+        if name in lacking and joint.get("type") == "revolute":
+            travel = _travel(path, joint)
+            if travel:
+                limits[f"joints.{name}.limits"] = travel
+    return limits
+
+
+def urdf_axes(values: Mapping[str, object]) -> dict[str, Array]:
+    """Return each turning joint's unit axis in the root link's frame, with all angles at 0."""
+    if not values.get("urdf"):
+        return {}
+    _, robot = _read(values)
+    rotations: dict[str, Array] = {}  # of each link but the root
+    axes = {}
+    for joint in elements.joints_from_root(robot):
+        parent = elements.attribute(joint, "parent", "link")
+        rotation = rotations.get(parent, np.eye(3)) @ elements.origin(joint)[:3, :3]
+        rotations[elements.attribute(joint, "child", "link")] = rotation
+        if joint.get("type") in elements.TURNING:
+            axes[joint.get("name", "")] = rotation @ elements.axis_of(joint)
+    return axes
+
+
+def _read(values: Mapping[str, object]) -> tuple[Path, Element]:
+    path = find_urdf(convert(ServoPlayerSettings, "urdf", values["urdf"]))
+    arguments = convert(ServoPlayerSettings, "xacro_args", values.get("xacro_args", ""))
+    return path, ElementTree.fromstring(read_urdf(path, xacro_arguments(arguments)))
+
+
+def _travel(path: Path, joint: Element) -> list[float] | None:
+    """Return a joint's limits as far as a servo can turn, or None if it has none."""
+    try:
+        low, high = elements.travel_of(joint)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    if math.isinf(high):
+        return None
+    if _MOST_RADIANS < max(abs(low), abs(high)) <= 360:
+        raise UserError(
+            f"{path}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look like "
+            f"degrees. Write them in radians, as {math.radians(low):.3f} to "
+            f"{math.radians(high):.3f}, or set joints.{joint.get('name')}.limits."
+        )
+    return [max(low, -WHOLE_RANGE), min(high, WHOLE_RANGE)]
