@@ -11,7 +11,7 @@ import numpy as np
 
 from polestep.bags.reader import Bag, names_in
 from polestep.bags.states import Integers, States, one_row_for_each_state
-from polestep.bags.timing import find_timing
+from polestep.bags.timing import Clues, find_timing
 from polestep.errors import one_line
 from polestep.figures.recording import Recording
 from polestep.numerics.arrays import SECOND, Array, Mask
@@ -21,6 +21,7 @@ _READ = ("joint_states", "joint_commands", "joint_reference", "disturbance", "/d
 _SAME_STAMP = 100_000  # ns
 _UNANSWERED, _UNANSWERED_AT_THE_END = 0.2, 0.5  # s; the nodes of a run do not end all at once
 _WARNINGS_KEPT = 5
+_GAP = 0.5  # s between two states
 
 
 def read_recording(
@@ -45,16 +46,19 @@ class _Gatherer:
         self._numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._integers: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._shapes: dict[object, int] = {}
-        self._warnings: dict[str, tuple[int, str]] = {}
+        self._warnings: dict[str, tuple[int, int, str]] = {}  # place, arrival and text
         self._nodes: set[str] = set()
+        self._other_arrivals = array("q")  # of all messages but the states
 
     def add(self, place: int, topic: str, arrival: int, data: bytes) -> None:
+        if topic != "joint_states":
+            self._other_arrivals.append(arrival)
         if topic == "joint_commands" and not self._bag.rig.has_servos:  # its time will do
             self._integers[topic].extend((place, arrival, 0, 0))
             return
         message = self._bag.decode(topic, data)
         if topic == "/diagnostics":
-            self._add_diagnostics(place, message)
+            self._add_diagnostics(place, arrival, message)
         elif topic == "joint_states":
             self._add_state(place, arrival, message)
         else:
@@ -67,16 +71,24 @@ class _Gatherer:
         places, arrivals, stamps, shapes = self._columns("joint_states")
         values = np.frombuffer(self._numbers["joint_states"]).reshape(len(places), 3, -1)
         states = one_row_for_each_state(States(stamps, arrivals, places, shapes, values), notes)
-        moving, time, rate = find_timing(states, period, notes)
+        others = np.sort(np.asarray(self._other_arrivals, np.int64))
+        clues = Clues(period, not self._bag.rig.has_servos, others)
+        moving, time, rate = find_timing(states, clues, notes)
         last_arrival, states = int(states.arrivals[-1]), states[moving]
 
-        def time_at(places: Any) -> Array:
-            return np.asarray(time[(np.searchsorted(states.order, places) - 1).clip(min=0)])
+        steps = np.diff(time)
+        gaps = np.append(np.where(steps > max(_GAP, 3 * np.median(steps)), steps, 0.0), 0.0)
+
+        def time_at(places: Any, arrivals: Any) -> Array:
+            """Give messages the time of the state before them. In a gap, add how long they took."""
+            before = (np.searchsorted(states.order, places) - 1).clip(min=0)
+            waited = (arrivals - states.arrivals[before]) / SECOND
+            return np.asarray(time[before] + np.clip(waited, 0, gaps[before]))
 
         def table(topic: str) -> Array:
-            places = self._columns(topic)[0]
+            places, arrivals, _, _ = self._columns(topic)
             numbers = np.frombuffer(self._numbers[topic]).reshape(len(places), -1)
-            return np.column_stack([time_at(places), numbers])
+            return np.column_stack([time_at(places, arrivals), numbers])
 
         topics = {t: table(t) for t in self._integers if t != "joint_states" and self._numbers[t]}
         reference = np.full_like(states.positions, math.nan)
@@ -86,8 +98,10 @@ class _Gatherer:
         if answers := [t for t in ("joint_commands", "joint_reference") if t in self._integers]:
             places, arrivals, _, _ = self._columns(answers[0])
             said = [] if self._bag.rig.commands_may_pause else notes
-            unanswered = _unanswered(time, time_at(places), np.append(arrivals, last_arrival), said)
-        notes += [f"Warning at {time_at(p):.1f} s, {text}" for p, text in self._warnings.values()]
+            answered = time_at(places, arrivals)
+            unanswered = _unanswered(time, answered, np.append(arrivals, last_arrival), said)
+        for place, arrival, text in self._warnings.values():
+            notes.append(f"Warning at {time_at(place, arrival):.1f} s, {text}")
         position, velocity, effort = states.values.transpose(1, 0, 2)
         return Recording(
             time,
@@ -115,13 +129,14 @@ class _Gatherer:
             for field in fields:
                 self._numbers["joint_states"].extend(self._by_joint(names, field))
 
-    def _add_diagnostics(self, place: int, message: Any) -> None:
+    def _add_diagnostics(self, place: int, arrival: int, message: Any) -> None:
         for line in message.status:
             if node := node_in(self._bag.namespace, line.name):
                 self._nodes.add(node)
                 if line.level and len(self._warnings) < _WARNINGS_KEPT:
                     text = one_line(f"{node}: {line.message}")[:200]
-                    self._warnings.setdefault(re.sub(r"[-\d.]+", "", text), (place, text))
+                    kind = re.sub(r"[-\d.]+", "", text)
+                    self._warnings.setdefault(kind, (place, arrival, text))
 
     def _numbers_in(self, topic: str, arrival: int, message: Any) -> Sequence[float]:
         if topic in ("joint_reference", "joint_commands"):

@@ -8,6 +8,7 @@ from polestep.errors import UserError
 from polestep.topics import DISPLAYS
 
 _LONGEST_STEP = 0.1  # s; time lost to a stall is not made up in a burst
+_GAP = 200_000_000  # ns with no state
 
 
 class Playback:
@@ -39,9 +40,14 @@ class Playback:
         return f"at {self.time:.1f} of {self.length:.1f} s"
 
     def seek(self, position: float) -> None:
-        """Go on from a position."""
+        """Go on from a position. Inside a gap, the last state before it is the first to be due."""
         self.position = position
-        self._messages = self._bag.raw(self.topics, self._bag.start + round(position * 1e9))
+        start = self._bag.start + round(position * 1e9)
+        next_state = next(self._bag.raw(["joint_states"], start), None)
+        is_in_a_gap = next_state is None or next_state[1] - start > _GAP
+        if is_in_a_gap and position > self.first_state:
+            start = self._last_state_before(start) - _GAP  # which takes in every joint's message
+        self._messages = self._bag.raw(self.topics, start)
         self._next = next(self._messages, None)
 
     def advance(self, seconds: float) -> Iterator[tuple[str, bytes]]:
@@ -57,6 +63,17 @@ class Playback:
             yield self._next[0], self._next[2]
             self._next = next(self._messages, None)
         self.position = min(position, self.duration)
+
+    def _last_state_before(self, arrival: int) -> int:
+        """Return when it arrived. A bag is read only forward, so look back ever further."""
+        last, span = self._bag.start, _GAP
+        while last == self._bag.start and arrival - span // 2 > self._bag.start:
+            for _, state_arrival, _ in self._bag.raw(["joint_states"], arrival - span):
+                if state_arrival >= arrival:
+                    break
+                last = state_arrival
+            span *= 2
+        return last
 
     def _position_of(self, arrival: int) -> float:
         return (arrival - self._bag.start) / 1e9

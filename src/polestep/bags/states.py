@@ -15,6 +15,7 @@ from polestep.numerics.arrays import Array, Mask, wrap
 Integers = NDArray[np.int64]
 
 _OTHER_CLOCK = 1_000_000_000  # ns between two publishers' clocks
+_NEAR = 500_000_000  # ns; a joint's value from further away says nothing about a state
 _TURNS_TAKEN = 6  # changes from one publisher to the other, which a restart does not explain
 _LEAP, _LEAPS = 0.05, 5  # m or rad, and how many make a second publisher
 
@@ -90,7 +91,12 @@ def _joined(messages: States) -> States:
         if (has_it & ~busiest).any():
             values, arrivals = messages.values[has_it, :, joint], messages.arrivals[has_it]
             midpoints = arrivals[:-1] + np.diff(arrivals) // 2
-            states.values[:, :, joint] = values[np.searchsorted(midpoints, states.arrivals)]
+            nearest = np.searchsorted(midpoints, states.arrivals)
+            states.values[:, :, joint] = values[nearest]
+            if len(arrivals) > 1:
+                reach = max(_NEAR, 3 * float(np.median(np.diff(arrivals))))
+                is_silent = np.abs(arrivals[nearest] - states.arrivals) > reach
+                states.values[is_silent, :, joint] = np.nan
     return states
 
 

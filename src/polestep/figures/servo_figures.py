@@ -14,12 +14,15 @@ from polestep.numerics.arrays import Array
 _SPEED_SPAN = 4  # cycles of the servo bus; over just one, the jitter of its stamps reads as speed
 
 
-def servo_summary(run: Recording, joints: Sequence[str]) -> Summary:
-    """Say how closely the servos followed their commands. The last plot is of the error."""
+def servo_summary(run: Recording, joints: Sequence[str], command_timeout: float = 0.2) -> Summary:
+    """Say how closely the servos followed their commands. The last plot is of the error.
+
+    A joint has no error while nobody has commanded it for `command_timeout` seconds.
+    """
     t = run.time
-    wanted = np.column_stack([_last_command(run, index) for index in range(len(joints))])
+    commands = [_command_in_force(run, index, command_timeout) for index in range(len(joints))]
+    wanted = np.column_stack(commands)
     error = run.position - wanted
-    error[run.unanswered] = math.nan  # servos that get no command hold still, with no error at all
     span = min(_SPEED_SPAN, len(t) - 1)
     speed = (run.position[span:] - run.position[:-span]) / (t[span:] - t[:-span])[:, None]
     figures = [
@@ -37,11 +40,13 @@ def servo_summary(run: Recording, joints: Sequence[str]) -> Summary:
     return Summary(figures, plots, columns)
 
 
-def _last_command(run: Recording, joint: int) -> Array:
-    """A message may name only some of the joints."""
+def _command_in_force(run: Recording, joint: int, timeout: float) -> Array:
+    """Return the joint's command at each state, or NaN. A message may name only some joints."""
     rows = run.rows("joint_commands", run.position.shape[1])
     rows = rows[np.isfinite(rows[:, 1 + joint])]
-    return run.newest(rows[:, 0], rows[:, 1 + joint])
+    times, angles = rows[:, 0], rows[:, 1 + joint]
+    age = run.time - run.newest(times, times)
+    return np.where(age <= timeout, run.newest(times, angles), math.nan)
 
 
 def _worst(name: str, label: str, by_joint: Array, unit: str, joints: Sequence[str]) -> Measure:
