@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from polestep.cli._options import add_bag_arguments, renamings
+from polestep.cli._outputs import write_outputs
 from polestep.config.loader import config_from_text, load_config
 from polestep.errors import UserError, printable
 from polestep.figures.recording import Recording
@@ -66,19 +68,18 @@ def run(args: argparse.Namespace) -> int:
             recorded = read_recording(
                 bag, period, lambda done: progress.update(task, completed=done, total=1)
             )
-        summary = summarise(bag.rig, recorded, settings)
-        summary.figures += _timing_figures(recorded, settings.rate)
-        title = bag.rig.title + (f" in {printable(bag.namespace)}" if bag.namespace else "")
-        progress.update(task, description="Drawing")
-        draw(summary, bag.rig.title, printable(f"{name}  {bag.namespace}".strip()), output)
-        if args.csv:
-            progress.update(task, description="Writing the CSV")
-            write_csv(summary, args.csv)
-    print(title)
+    summary = summarise(bag.rig, recorded, settings)
+    summary.figures += _timing_figures(recorded, settings.rate)
+    print(bag.rig.title + (f" in {printable(bag.namespace)}" if bag.namespace else ""))
     print(format_figures(summary.figures))
     for note in [*notes, *recorded.notes]:
         print(printable(note))
-    print(f"Wrote {output}" + (f" and {args.csv}" if args.csv else ""))
+
+    subtitle = printable(f"{name}  {bag.namespace}".strip())
+    writers = {output: partial(draw, summary, bag.rig.title, subtitle)}
+    if args.csv:
+        writers[args.csv] = partial(write_csv, summary)
+    write_outputs(writers)
     return 0
 
 

@@ -73,8 +73,10 @@ def lines_of(time: Array, names: Any, values: Array) -> dict[str, tuple[Array, A
 
 def format_figures(figures: list[Measure]) -> str:
     """Return an indented line for each figure."""
-    width = max(len(figure.label) for figure in figures)
-    return "\n".join(f"  {figure.label:<{width}}  {figure.text}" for figure in figures)
+    from rich.cells import cell_len, set_cell_size  # a letter such as 肘 takes two columns
+
+    width = max(cell_len(figure.label) for figure in figures)
+    return "\n".join(f"  {set_cell_size(each.label, width)}  {each.text}" for each in figures)
 
 
 def duration(name: str, label: str, seconds: float) -> Measure:

@@ -9,6 +9,7 @@ from polestep.config.loader import Config
 from polestep.errors import UserError
 from polestep.numerics.arrays import Array
 from polestep.runs.side_view import SideView
+from polestep.saving import saving
 from polestep.settings import read_number
 
 FRAME_RATE = 25  # a GIF counts in hundredths of a second, so this rate is exact
@@ -35,4 +36,6 @@ def write_gif(config: Config, time: Array, state: Array, path: Path, speed: floa
     frames = (view.draw(pose, t) for pose, t in zip(poses, time[rows], strict=True))
     pictures = (Image.fromarray(frame).quantize(method=_FAST_OCTREE) for frame in frames)
     first = next(pictures)
-    first.save(path, save_all=True, append_images=pictures, duration=1000 // FRAME_RATE, loop=0)
+    milliseconds = 1000 // FRAME_RATE
+    with saving(path) as draft:
+        first.save(draft, save_all=True, append_images=pictures, duration=milliseconds, loop=0)

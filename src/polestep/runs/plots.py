@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matplotlib import pyplot
@@ -10,8 +11,10 @@ from matplotlib import pyplot
 from polestep.bags.output import draw_plot
 from polestep.config.loader import Config
 from polestep.errors import UserError, one_line
+from polestep.figures.lettering import choose_fonts
 from polestep.figures.summary import Plot
 from polestep.numerics.arrays import Array
+from polestep.saving import saving
 
 if TYPE_CHECKING:
     from polestep.runs.result import SimulatedRun
@@ -49,15 +52,20 @@ def compare(
     for axes, plot in zip(column, plots, strict=True):
         draw_plot(axes, plot, [*colours, _TARGET_COLOUR], legend=axes is column[0])
     column[-1].set(xlabel="time (s)", xlim=(0, max(run.time[-1] for run in runs)))
+    choose_fonts(figure)
     if path:
         pyplot.close(figure)
-        figure.savefig(os.fspath(path), dpi=130)
+        file = Path(path).expanduser()
+        if not file.suffix:
+            file = file.with_suffix(f".{pyplot.rcParams['savefig.format']}")  # as Matplotlib does
+        with saving(file) as draft:
+            figure.savefig(draft, dpi=130)
     return figure
 
 
 def _by_label(runs: Sequence["SimulatedRun"]) -> dict[str, "SimulatedRun"]:
-    """Number the runs that share a name. Matplotlib would obey a $, and hide a leading _."""
-    names = [one_line(str(run.name)).replace("$", r"\$").lstrip("_") for run in runs]
+    """Number the runs that share a name."""
+    names = [one_line(str(run.name)) for run in runs]
     labels = [
         f"{name} ({index + 1})" if [*names, "wanted"].count(name) > 1 else name
         for index, name in enumerate(names)

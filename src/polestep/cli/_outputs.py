@@ -1,0 +1,23 @@
+"""Write the files of a command that has already printed its results."""
+
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from polestep.errors import UserError, listing, printable
+
+
+def write_outputs(writers: Mapping[Path, Callable[[Path], None]]) -> None:
+    """Try every file, and say which were written. Then raise UserError if any was not."""
+    sys.stdout.flush()
+    written, problems = [], []
+    for path, write in writers.items():
+        try:
+            write(path)
+            written.append(path)
+        except UserError as error:
+            problems.append(str(error))
+    if written:
+        print(printable(f"Wrote {listing(written)}"))
+    if problems:
+        raise UserError("\n".join(problems))
