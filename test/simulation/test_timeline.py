@@ -58,6 +58,29 @@ def test_a_paused_plant_stands_still_and_steps_one_period_on_request():
     assert bench.readings[-1].position[0] < 0
 
 
+def test_a_push_during_a_pause_acts_on_single_steps_and_never_lands_on_resume():
+    pushed, plain = Bench(), Bench()
+    for bench in (pushed, plain):
+        bench.timeline.disturb({"shoulder": 4.0})  # which goes on after the pause
+        bench.tick(10)
+    pushed.timeline.pause(True)
+    pushed.timeline.disturb({"elbow": 3.0})
+    pushed.tick(50)
+    assert "without the push" in pushed.timeline.pause(False)
+    for bench in (pushed, plain):
+        bench.tick(100)
+    assert pushed.simulator.state == plain.simulator.state
+
+    pushed.timeline.pause(True)
+    pushed.timeline.disturb({"elbow": 3.0})
+    pushed.timeline.step()
+    assert pushed.simulator.push == (0, 3)
+    pushed.timeline.disturb({"elbow": 3.0})
+    pushed.timeline.reset()
+    pushed.timeline.step()
+    assert pushed.simulator.push == (0, 0)
+
+
 def test_a_plant_can_wait_for_its_controller():
     bench = Bench({"wait_for_controller": True})
     bench.tick(600)

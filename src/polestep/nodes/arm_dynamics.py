@@ -39,7 +39,7 @@ class ArmDynamics(RigNode[ArmSimSettings]):
         self._health = PlantHealth(self.diagnostics, timeline)
 
         self._joints.subscribe_to_commands("joint_commands", timeline.command)
-        self._joints.subscribe_to_pushes("disturbance", self._simulator.disturb)
+        self._joints.subscribe_to_pushes("disturbance", timeline.disturb)
         self.serve_trigger("reset", timeline.reset)
         self.serve_trigger("step", timeline.step)
         self.serve_switch("pause", timeline.pause)

@@ -37,7 +37,7 @@ class CartPoleSim(RigNode[CartPoleSimSettings]):
         self._health = PlantHealth(self.diagnostics, timeline)
 
         self._joints.subscribe_to_commands("joint_commands", timeline.command)
-        self._joints.subscribe_to_pushes("disturbance", self._simulator.disturb)
+        self._joints.subscribe_to_pushes("disturbance", timeline.disturb)
         self._targets = self.create_publisher(Float64, "cart_target", 1)
         self.subscribe(PointStamped, "clicked_point", self._on_click, qos=1)
         self.serve_trigger("reset", timeline.reset)

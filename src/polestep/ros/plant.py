@@ -8,7 +8,7 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
-from polestep.ros.diagnostics import ERROR, OK, Diagnostics, Status
+from polestep.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
 from polestep.simulation.simulator import Simulator
@@ -72,6 +72,8 @@ class PlantHealth:
         self._diagnostics.expect_rate(settings.rate * settings.real_time_factor if free else 0.0)
         if timeline.diverged:
             return Status(ERROR, timeline.diverged, values)
+        if timeline.kept_push:
+            return Status(WARN, "paused, so a push acts only if you call step", values)
         if timeline.paused:
             return Status(OK, "paused", values)
         if timeline.mode is Mode.HELD:

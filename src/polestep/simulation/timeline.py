@@ -42,6 +42,7 @@ class Timeline:
         self.turn = Turn.WAITING if needs_command else Turn.READY
         self.steps = 0
         self.diverged = ""  # why a step has failed, since the last reset
+        self.kept_push: dict[str, float] = {}  # sent during this pause, for the next `step`
         self._quiet = 0.0  # s since the last message
         # Lock-step starts at a fixed time, so that two runs agree in their stamps too.
         self._stamp = SECOND if settings.lockstep else max(clock(), 1)
@@ -81,10 +82,22 @@ class Timeline:
             if self._lockstep and step_is_due and self.mode is Mode.RUNNING:
                 self._advance()
 
+    def disturb(self, efforts: Mapping[str, float]) -> None:
+        """Push on the joints. During a pause, a push acts only if `step` comes before the end."""
+        if self.paused:
+            self.kept_push.update(efforts)
+        else:
+            self._simulator.disturb(efforts)
+
     def pause(self, paused: bool) -> str:
-        """Pause or resume, and return a word for the result."""
+        """Pause or resume, and return a few words for the result."""
         self._transition(TimelineEvent.PAUSE if paused else TimelineEvent.RESUME)
-        return "paused" if paused else "running"
+        if paused:
+            return "paused"
+        if self.kept_push:
+            self.kept_push = {}
+            return "running, without the push that came during the pause"
+        return "running"
 
     def step(self) -> None:
         """Take one step while paused."""
@@ -92,6 +105,10 @@ class Timeline:
             raise UserError("the plant is running; pause it first")
         if self._lockstep and self.turn is not Turn.READY:
             raise UserError("lock-step has no command for this state yet; start a controller")
+        push = self.kept_push
+        self.kept_push = {}
+        if push:
+            self._simulator.disturb(push)
         self._advance()
 
     def reset(self) -> None:
@@ -99,6 +116,7 @@ class Timeline:
         self._simulator.reset()
         self._restart_sensor()
         self.diverged = ""
+        self.kept_push = {}
         if self._lockstep:
             self._transition(TimelineEvent.COMMAND_USED)
         self._send(self._stamp + 1)
