@@ -1,5 +1,7 @@
 """A controller file in the nodes."""
 
+import time
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -71,12 +73,29 @@ def test_a_fault_gives_its_line_and_zero_effort_and_saving_mends_it(ros, tmp_pat
         meanwhile=lambda: targets.publish(Float64(data=0.25)),
     )
     assert "edit that file" in ros.set_parameters("cartpole_lqr", {"r": 2.0}).reason
+    assert "edit that file" in ros.set_parameters("cartpole_lqr", {"swing_up": False}).reason
     save("return 1 / u", 0, "line 3: ZeroDivisionError")
     save("return state", 0, "line 3: the controller returned 4 numbers")
     file.write_text("def control(state, t):\n    while t: pass")
     ros.status("cartpole_lqr", "line 2: still running")
     save("return 99", 15, "running my: file.py")
     assert node.stop() == 0 and "Traceback" not in node.output
+
+
+def test_a_slow_file_is_called_slow_and_its_node_goes_on_answering(ros, tmp_path):
+    file = tmp_path / "slow.py"
+    file.write_text("import time\ndef control(state, t):\n    time.sleep(0.1)\n    return 0.5\n")
+    ros.start("cartpole_lqr", None, "--", "--controller", file)
+    ros.start("cartpole_sim")
+    line = ros.status("cartpole_lqr", "ms a call and so misses states")
+    assert {pair.key: pair.value for pair in line.values}["ignores"] == "q r swing_up cart_target"
+    start = time.monotonic()
+    for _ in range(3):
+        ros.status("cartpole_lqr")
+    assert time.monotonic() - start < 3 * 3.5  # after 3.5 s the page calls a node silent
+    file.write_text("def control(state, t, target): return 0.5")
+    ros.status("cartpole_lqr", "running slow.py")
+    wait_for(lambda: ros.status("cartpole_lqr").message == "running slow.py")
 
 
 def test_on_the_arm_it_is_handed_the_tips_target_as_angles(ros):

@@ -47,7 +47,9 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         super().__init__("arm_controller", ArmControllerSettings, RIG)
         self._controller = ArmController(self.settings)
         self._target = self._controller.target
-        self._file = ControllerFile.if_named(self, self._target)
+        self._file = ControllerFile.if_named(
+            self, self._target, law_keys=("kp", "kd", "ki"), target_inputs=("mode", "tip_target")
+        )
         self._feedback = Feedback(self._file or self._controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._reference = JointState(name=self.settings.model.joints)
@@ -63,7 +65,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
     def reconfigure(self, settings: ArmControllerSettings) -> None:
         """Pass the change on."""
         if self._file:
-            self._file.refuse_changes(settings, ("kp", "kd", "ki"))
+            self._file.refuse_changes(settings)
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:
@@ -75,6 +77,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
             values["target_x"], values["target_z"] = (round(metres, 6) for metres in target)
         if self._file:
             return self._health.status(self._file.status(values))
+        values["law"] = "computed torque"
         return self._health.status(Status(WARN if saturated else OK, message, values))
 
     def close(self) -> None:

@@ -27,7 +27,9 @@ class CartPoleLqr(RigNode[LqrSettings]):
         super().__init__("cartpole_lqr", LqrSettings, RIG)
         self._controller = CartPoleController(self.settings)
         self._target = self._controller.target
-        self._file = ControllerFile.if_named(self, self._target)
+        self._file = ControllerFile.if_named(
+            self, self._target, law_keys=("q", "r", "swing_up"), target_inputs=("cart_target",)
+        )
         self._feedback = Feedback(self._file or self._controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
         self._phase = self._trouble = ""
@@ -39,7 +41,7 @@ class CartPoleLqr(RigNode[LqrSettings]):
     def reconfigure(self, settings: LqrSettings) -> None:
         """Design the gain for a new `q` or `r`."""
         if self._file:
-            self._file.refuse_changes(settings, ("q", "r"))
+            self._file.refuse_changes(settings)
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:

@@ -29,7 +29,10 @@ class MechanismLqr(RigNode[MechanismLqrSettings]):
         settings, joints = self.settings, self.settings.model.joints
         self._target = MechanismTarget(settings)
         self._law: MechanismController | ControllerFile
-        if file := ControllerFile.if_named(self, self._target):
+        file = ControllerFile.if_named(
+            self, self._target, law_keys=("q", "r"), target_inputs=("goal",)
+        )
+        if file:
             self._law = file
         else:
             self._law = MechanismController(
@@ -50,7 +53,7 @@ class MechanismLqr(RigNode[MechanismLqrSettings]):
         if isinstance(self._law, MechanismController):
             self._law.configure(settings)
         else:
-            self._law.refuse_changes(settings, ("q", "r"))
+            self._law.refuse_changes(settings)
             self._target.positions = settings.first_target
 
     def diagnose(self) -> Status:

@@ -1,6 +1,5 @@
 """The controller of a user's rig: `joint_states` in, `joint_commands` out."""
 
-from dataclasses import fields
 from typing import Any
 
 from polestep.control.feedback import Feedback
@@ -11,6 +10,7 @@ from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.node import RigNode
 from polestep.ros.process import required_rig, run
+from polestep.settings import specs
 from polestep.simulation.sensor import Reading
 
 
@@ -21,7 +21,8 @@ class RigController(RigNode[Any]):
         super().__init__(rig.controller, rig.nodes[rig.controller], rig)
         assert rig.make_controller
         self._make_controller = rig.make_controller
-        self._file = ControllerFile.if_named(self, rig.make_target(self.settings))
+        live_keys = [key for key, spec in specs(self.settings).items() if spec.live]
+        self._file = ControllerFile.if_named(self, rig.make_target(self.settings), live_keys)
         controller = self._file or self._make_controller(self.settings)
         self._feedback = Feedback(controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
@@ -32,7 +33,7 @@ class RigController(RigNode[Any]):
     def reconfigure(self, settings: Any) -> None:
         """Make the controller anew with the changed parameters."""
         if self._file:
-            self._file.refuse_changes(settings, (field.name for field in fields(settings)))
+            self._file.refuse_changes(settings)
         else:
             self._feedback.replace_controller(self._make_controller(settings))
 

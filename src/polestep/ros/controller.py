@@ -3,7 +3,7 @@
 import time
 
 from polestep.control.feedback import Feedback
-from polestep.ros.diagnostics import WARN, Diagnostics, Status
+from polestep.ros.diagnostics import ERROR, WARN, Diagnostics, Status
 
 
 class ControllerHealth:
@@ -27,7 +27,7 @@ class ControllerHealth:
             )
 
     def status(self, while_running: Status) -> Status:
-        """Return the controller's own status, unless no states come."""
-        if time.monotonic() - self._heard > self._patience:
+        """Return the controller's own status, unless no states come and it has no error."""
+        if time.monotonic() - self._heard > self._patience and while_running.level < ERROR:
             return Status(WARN, "waiting for joint_states", while_running.values)
         return while_running

@@ -1,5 +1,6 @@
 """A node's line on /diagnostics: what it is doing, its achieved rate, and its recent warnings."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ class Diagnostics:
         self._wanted_rate = self._achieved_rate = 0.0
         self._cycles, self._counted_since = 0, time.monotonic()
         self._news: tuple[float, object] = (-_NEWS_PERIOD, None)
+        self._in_order = threading.RLock()  # so that no thread's line goes out after a newer one
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
     def expect_rate(self, rate: float) -> None:
@@ -55,6 +57,11 @@ class Diagnostics:
             self._node.get_logger().warning(text)
             self.publish()
 
+    def withdraw(self, text: str) -> None:
+        """Stop showing a warning that no longer holds."""
+        if self._warning[1] == text:
+            self._warning = (-_WARNING_SHOWN, "")
+
     def announce(self, news: object) -> None:
         """Publish now if this differs from the last news, unless that was a moment ago."""
         then, last = self._news
@@ -64,6 +71,18 @@ class Diagnostics:
 
     def publish(self) -> None:
         """Publish the diagnostics now, rather than within a second."""
+        with self._in_order:
+            self._publisher.publish(self._report())
+
+    def tick(self) -> None:
+        """Measure the rate, and publish."""
+        now = time.monotonic()
+        if now - self._counted_since > 0.5:  # a timer may fire twice in a row after a freeze
+            self._achieved_rate = self._cycles / (now - self._counted_since)
+            self._cycles, self._counted_since = 0, now
+        self.publish()
+
+    def _report(self) -> DiagnosticArray:
         status = self._diagnose()
         notes = [status.message]
         if self._achieved_rate:
@@ -86,12 +105,4 @@ class Diagnostics:
         )
         array = DiagnosticArray(status=[line])
         array.header.stamp = self._node.get_clock().now().to_msg()
-        self._publisher.publish(array)
-
-    def tick(self) -> None:
-        """Measure the rate, and publish."""
-        now = time.monotonic()
-        if now - self._counted_since > 0.5:  # a timer may fire twice in a row after a freeze
-            self._achieved_rate = self._cycles / (now - self._counted_since)
-            self._cycles, self._counted_since = 0, now
-        self.publish()
+        return array

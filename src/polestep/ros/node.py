@@ -87,6 +87,7 @@ class RigNode(Node, Generic[S]):
                 response.success = True
             except UserError as error:
                 response.message = str(error)
+            self.diagnostics.publish()
             return response
 
         self.create_service(Trigger, service, answer)

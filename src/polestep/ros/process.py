@@ -28,6 +28,7 @@ from polestep.usercode.controller import controller_file
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_QUEUE = 200  # events
+_LONGEST_DELAY = 0.5  # s for which an event may wait in that queue
 _FLOOD_SECONDS = 10.0
 _SHORTEST_WAIT, _LONGEST_WAIT = 1e-5, 0.1  # s; with no time-out the events executor spins the CPU
 
@@ -86,22 +87,31 @@ def required_rig() -> Rig:
 def _spin(node: RigNode[Any]) -> None:
     """The events executor queues an event for every message, so a flood starves all else.
 
-    When its queue grows long, drop it, and for a while use the executor that takes turns.
+    So does a slow callback. When the queue grows long or slow, drop it, and for a while use the
+    executor that takes turns.
     """
     while not stop_signals:
         with _attached(fastest_executor(), node) as executor:
-            keeping_up = True
-            while keeping_up:
-                last_in_line = executor.create_task(lambda: None)
-                for _ in range(_LONGEST_QUEUE):
-                    _take_one(executor, node)
-                    if stop_signals:
-                        return
-                keeping_up = last_in_line.done()
+            while _keeps_up(executor, node):
+                if stop_signals:
+                    return
         with _attached(SingleThreadedExecutor(), node) as executor:
             until = time.monotonic() + _FLOOD_SECONDS
             while time.monotonic() < until and not stop_signals:
                 _take_one(executor, node)
+
+
+def _keeps_up(executor: Any, node: RigNode[Any]) -> bool:
+    """Take some events, and return whether that has dealt with all that were waiting before."""
+    last_in_line = executor.create_task(lambda: None)
+    deadline = time.monotonic() + _LONGEST_DELAY
+    for _ in range(_LONGEST_QUEUE):
+        _take_one(executor, node)
+        if stop_signals:
+            return True
+        if time.monotonic() > deadline:
+            break
+    return bool(last_in_line.done())
 
 
 def _take_one(executor: Any, node: RigNode[Any]) -> None:

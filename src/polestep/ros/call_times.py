@@ -1,0 +1,42 @@
+"""Notice a controller that is too slow to answer every state."""
+
+import statistics
+from collections import deque
+
+_KEPT, _LEAST = 20, 3  # calls
+_SKIPPING = 1.2  # periods from one call to the next, on average, from which it counts as slow
+
+
+class CallTimes:
+    """The last few calls of a controller that is meant to run `rate` times a second."""
+
+    def __init__(self, rate: float) -> None:
+        self._period = 1 / rate  # s
+        self._times: deque[float] = deque(maxlen=_KEPT)  # s, on the plant's clock
+        self._durations: deque[float] = deque(maxlen=_KEPT)  # s
+
+    def add(self, t: float, duration: float) -> None:
+        """Note that the call for the plant's time `t` took `duration` seconds."""
+        self._times.append(t)
+        self._durations.append(duration)
+
+    def clear(self) -> None:
+        """Forget every call."""
+        self._times.clear()
+        self._durations.clear()
+
+    def slowness(self) -> str:
+        """Say how slow it is, if that makes it miss states.
+
+        A plant in lock-step or in slow motion may give it all the time that it needs.
+        """
+        if len(self._times) < _LEAST:
+            return ""
+        duration = statistics.median(self._durations)
+        spacing = (self._times[-1] - self._times[0]) / (len(self._times) - 1)
+        if duration <= self._period or spacing < _SKIPPING * self._period:
+            return ""
+        return (
+            f"takes {1000 * duration:.0f} ms a call and so misses states, which come every "
+            f"{1000 * self._period:.3g} ms. Make it faster, lower real_time_factor, or set lockstep"
+        )
