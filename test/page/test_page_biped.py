@@ -80,7 +80,7 @@ def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ro
     hand.up()
     web.says(page, "Stopped")
     button(page, "Squat").tap()
-    web.notes(page, "It cannot move now")
+    web.refuses(page, "It cannot move now")
     enable(page)
     assert "squat" not in [motion.data for motion in motions]
     assert button(page, "Stand").get_attribute("aria-pressed") == "true"

@@ -57,7 +57,7 @@ def test_a_bag_plays_pauses_and_seeks_by_the_time_since_its_first_state(browser,
         ]
 
         web.enter(page, "Speed", "100")
-        web.notes(page, "at most 20")
+        web.refuses(page, "Speed must be at most 20")
         web.enter(page, "Speed", "20")
         web.enter(page, "Time", "60")
         web.notes(page, "At 60.0 of 60.0 s")

@@ -80,6 +80,19 @@ def test_stop_outlasts_a_finger_that_stays_down():
     assert walk.command(held(walk, 5, 2)) == FORWARD
 
 
+def test_two_held_buttons_give_one_steady_arc_and_the_last_one_goes_on_alone():
+    walk, ahead, turn = HoldToWalk(), (0.08, 0.0, 0.0), (0.0, 0.0, 0.3)
+    commands = []
+    for beat in range(20):
+        walk.beat(turn if beat % 2 else ahead, beat / 20)
+        commands.append(walk.command(beat / 20))
+    (arc,) = set(commands[3:])
+    assert arc == pytest.approx((0.08 / 2**0.5, 0, 0.3 / 2**0.5))
+    for beat in range(10, 15):
+        walk.beat(ahead, beat / 10)
+    assert walk.command(1.4) == ahead
+
+
 def test_an_address_must_be_a_number_so_that_no_name_is_looked_up():
     with pytest.raises(UserError, match="lan_address"):
         WebSettings(lan_address="robot")

@@ -253,6 +253,39 @@ def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
     tab.send(request=2, stop=True)
     tab.until(lambda: 2 in tab.state["finished"])
     assert site.sent[:3] == STOP
+    assert "A command came over a second late" in tab.state["refusals"][0]
+
+
+def test_a_slow_tab_presses_and_holds_the_buttons_of_a_simulation_on_loopback(serve):
+    site = serve()
+    site.page.access.hear_bridge("emulated", time.monotonic() + 600)
+    tab = site.tab()
+
+    def press_late(request, label):
+        """Take the frame that is due, and answer it only after a long while."""
+        wait_for(lambda: time.monotonic() - tab.state["time"] > 0.1, meanwhile=site.tick)
+        site.tick()
+        tab.state |= json.loads(tab.socket.recv(timeout=10))
+        wait_for(lambda: time.monotonic() - tab.state["time"] > TOO_LATE, meanwhile=site.tick)
+        tab.send(request=request, control=site.labels.index(label))
+
+    for request, label in enumerate(("March", "Forward", "Forward")):
+        press_late(request, label)
+    tab.until(lambda: len(site.sent) > 1)
+    assert site.sent[0] == Publish("motion", "march")
+    assert site.sent[1].topic == "cmd_vel" and site.sent[1].value[0] > 0
+
+
+@pytest.mark.parametrize(("unlocked", "words"), [(True, "A drag came"), (False, "needs the PIN")])
+def test_a_drag_that_is_dropped_is_explained(serve, unlocked, words):
+    site = serve()
+    tab = site.tab(unlocked=unlocked)
+    send, scene = open_scene(site.port, f"/scene/{tab.state['scene']}")
+    site.callback(scene.close_socket)
+    wait_for(lambda: time.monotonic() - tab.state["time"] > 1.2 * TOO_LATE, meanwhile=site.tick)
+    site.tick()
+    send("SceneNodeDragMessage")
+    tab.until(lambda: words in str((tab.state["refusals"], tab.state.get("pinRefusal"))))
 
 
 def test_nonsense_from_one_tab_leaves_stop_working_for_another(serve):
@@ -296,7 +329,7 @@ def test_viser_is_called_on_its_own_loop_alone_and_its_failure_is_only_shown(ser
     send, scene = open_scene(site.port, f"/scene/{tab.state['scene']}")
     send("ViewerCameraMessage", **CAMERA)
     with mock.patch.object(Scene, "draw", fail):
-        tab.until(lambda: "The 3-D view has failed" in tab.state["note"]["text"])
+        tab.until(lambda: "The 3-D view has failed" in str(tab.state["refusals"]))
     scene.close_socket()
     assert [thread.ident for thread in threads] == [
         site.page.viewer._server.get_event_loop()._thread_id

@@ -95,7 +95,7 @@ def test_numbers_are_typed_key_by_key_and_sent_whole(ros, browser):
 
     for typed, reason in (("-1", "must be above 0"), ("fast", "not a number"), ("1,000", "1.000")):
         web.enter(page, "R", typed)
-        web.notes(page, reason)
+        web.refuses(page, reason)
         shows(page, "R", "0.001")
     field(page, "R").select_text()
     slowly("Backspace", "Enter")
@@ -162,6 +162,7 @@ def test_a_rig_of_the_users_gets_a_page_from_its_joints_and_parameters(ros, brow
     page = web.visit(browser, web.address(demo), DESKTOP, scene=False)
     for text in ("pendulum_sim", "Push pivot", "Effort (N·m)"):
         page.get_by_text(text).wait_for()
+    web.says(page, "Running")
     assert not any(state.position[0] for state in wait_for(states.copy))
     button(page, "− Push").click()
     wait_for(lambda: min(state.position[0] for state in states) < -math.radians(1))

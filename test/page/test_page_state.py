@@ -7,54 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polestep.config.loader import load_config
 from polestep.errors import UserError
-from polestep.kondo.states import DriverState
+from polestep.kondo.states import DriverState, Torque
 from polestep.page.command_queue import PATIENCE
 from polestep.page.commands import CallService, Publish, SetParameter, answered
-from polestep.page.common_controls import panel_of
 from polestep.page.controls import read_number
 from polestep.page.history import History
-from polestep.page.live import ERROR, OK, WARN, Live
-from polestep.page.shown_rig import ShownRig
+from polestep.page.live import ERROR, WARN
 from support import RIGS, polestep
+from support.page_bench import Bench
 
+UNKNOWN = "The servos may be holding, or limp."
 STAND = Publish("motion", "stand")
-
-
-class Bench:
-    """A shown rig whose link only notes the commands. `answer` makes each one's answer."""
-
-    def __init__(self, rig):
-        config, self.live = load_config(rig), Live()
-        self.sent, self.now, self.answer = [], 100.0, answered
-        self.live.parameters.update({node: config.parameters(node) for node in config.rig.nodes})
-        self.shown = ShownRig(config.rig, panel_of(config), self.live, self, replay=False)
-        self.wait(0)
-
-    def send(self, command):
-        if answer := self.answer():
-            self.sent.append(command)
-        return answer
-
-    def hear(self, node, level=OK, message="running", **values):
-        self.live.hear(node, level, message, {k: str(v) for k, v in values.items()}, self.now)
-        self.wait(0)
-
-    def wait(self, seconds):
-        self.now += seconds
-        self.shown.set_time(self.now)
-        self.shown.send_what_is_due()
-
-    def use(self, label, value=None):
-        control = next(c for c in self.shown.panel.controls if c.label == label)
-        self.shown.operate(control, value, check=lambda: None, done=lambda: None)
-        self.wait(0)
-
-    @property
-    def words(self):
-        state = self.shown.state()
-        return state["headline"]["title"], state["note"]["text"]
 
 
 @pytest.fixture
@@ -93,11 +57,87 @@ def test_each_state_of_the_servos_has_its_own_words(biped):
     assert len(titles - {"Waiting for the rig"}) == len(DriverState)
 
 
+@pytest.mark.parametrize("state", [s.value for s in DriverState if s is not DriverState.ENABLED])
+@pytest.mark.parametrize("has_fallen", [False, True])
+def test_the_words_follow_what_the_servos_do_in_every_state(biped, state, has_fallen):
+    words = {"holding": "The servos hold still.", "limp": "The servos are limp."}
+    biped.hear("biped_motion", fallen=has_fallen)
+    for torque in Torque:
+        biped.hear("krs3301_bridge", state=state, torque=torque.value)
+        assert biped.words[1].startswith(words.get(torque.value, UNKNOWN))
+        assert biped.words[1].count("servos") == 1
+
+
+def test_a_controller_that_fails_or_dies_is_not_shown_as_running():
+    bench = Bench("cartpole")
+    bench.hear("cartpole_sim")
+    failure = "zero effort: mine.py, line 2: NameError: name 'swing_up' is not defined"
+    bench.hear("cartpole_lqr", ERROR, failure, file="mine.py")
+    assert bench.words == ("Controller failed", f"Z{failure[1:]}.")
+    assert bench.shown.state()["headline"]["tone"] == "bad"
+    bench.wait(4)
+    bench.hear("cartpole_sim")
+    assert bench.words[0] == "No controller"
+    bench.hear("cartpole_lqr", message="running mine.py", file="mine.py")
+    assert bench.words == ("Running", "Running mine.py.")
+
+
+def test_controls_are_offered_only_where_they_act():
+    bench, always = Bench("cartpole"), {"← Push", "Push →", "Reset", "Pause", "Speed"}
+    bench.hear("cartpole_sim")
+    assert set(bench.labels(hidden=False)) == {"Start again", "Target", *always}  # a user's node
+    bench.hear("cartpole_lqr")
+    assert bench.labels(hidden=True) == ["Start again", "Resume"]
+    bench.hear("cartpole_lqr", file="mine.py", ignores="q r swing_up cart_target")
+    assert set(bench.labels(hidden=False)) == {"Start again", *always}
+
+    arm = Bench("arm")
+    arm.hear("arm_dynamics")
+    arm.hear("arm_controller", file="mine.py", ignores="kp kd ki")
+    assert arm.labels(hidden=True) == ["Gravity", "Off", "Resume"]
+    assert arm.shown.panel.balls[0].place(arm.live)
+    arm.hear("arm_controller", file="mine.py", ignores="kp kd ki mode tip_target")
+    assert arm.labels(hidden=False) == ["Reset", "Pause", "Speed"]
+    assert arm.shown.panel.balls[0].place(arm.live) is None
+
+
+def test_every_joint_of_a_mechanism_can_be_pushed_unless_it_is_paused():
+    bench = Bench("mechanism", "urdf=double_cartpole")
+    bench.hear("mechanism_sim", paused=True)
+    bench.use("Push +")
+    assert (bench.sent, bench.refusals) == ([], ["It cannot move now. Press Resume to go on."])
+    bench.hear("mechanism_sim", paused=False)
+    assert not bench.refusals
+    for control in bench.shown.panel.controls:
+        if control.label == "Push +":
+            bench.shown.operate(control, None, check=lambda: None, done=lambda: None)
+    bench.wait(0)
+    pushed = {joint: effort for push in bench.sent for joint, effort in push.value.items()}
+    assert tuple(pushed) == bench.shown.rig.joints and min(pushed.values()) > 0
+
+
+def test_the_readouts_follow_a_pause_and_a_reset_during_it():
+    bench = Bench("cartpole")
+    history, signals = bench.shown.history, bench.live.signals
+
+    def newest_angle_after(stamp, degrees):
+        signals["position/pole"] = math.radians(degrees)
+        history.sample(stamp, signals)
+        bench.hear("cartpole_sim", paused=stamp > 1)
+        return history.since(0)[1][-1][1]
+
+    assert newest_angle_after(1.0, 10) == 10
+    assert newest_angle_after(1.02, 14) == 14  # too soon for a sample of a plant that runs
+    assert newest_angle_after(1.02 + 1e-9, 170) == 170
+    assert newest_angle_after(1.02 + 2e-9, 170) == 170
+    assert history.count == 3
+
+
 def test_an_error_goes_before_a_newer_warning_and_silence_before_both(biped):
     biped.hear("krs3301_bridge", ERROR, "fault: l_knee does not answer", state="fault")
     biped.wait(0.1)
     biped.hear("leg_ik", WARN, "running; out of reach", warning="out of reach")
-    assert biped.words == ("Servo fault", "l_knee does not answer.")
+    assert biped.words == ("Servo fault", f"l_knee does not answer. {UNKNOWN}")
     biped.hear("krs3301_bridge", state="enabled")
     assert biped.words == ("Enabled", "Out of reach.")
     biped.wait(1.6)
@@ -119,15 +159,9 @@ def test_nothing_that_moves_is_sent_unless_the_servos_are_enabled(biped, state):
     biped.hear("krs3301_bridge", state=state)
     for label in ("Sway", "Squat", "Foot", "March", "Forward", "Forward", "Left", "Left"):
         biped.use(label)
-    biped.shown.drag(biped.shown.panel.balls[0], False, None)
+    biped.shown.drag(biped.shown.panel.balls[0], "update", None)
     assert not biped.sent
-    assert biped.words[1].startswith("It cannot move now.")
-
-
-def test_a_motion_is_refused_from_the_moment_of_a_stop_and_before_the_bridge_confirms_it(biped):
-    biped.shown.stop()
-    biped.use("March")
-    assert Publish("motion", "march") not in biped.sent
+    assert biped.refusals[0].startswith("It cannot move now.")
 
 
 def test_a_stop_ends_an_enable_that_is_under_way(biped):
@@ -166,14 +200,14 @@ def test_a_command_that_nobody_takes_is_reported(answer, reason):
     bench.answer = answer
     bench.use("Reset")
     bench.wait(PATIENCE + 0.1)
-    assert bench.words[1].startswith(reason)
+    assert bench.refusals[0].startswith(f"Reset: {reason}")
 
 
 def test_a_size_is_sent_in_metres_and_only_from_within_its_slider(biped):
     biped.use("Depth", "12")
     biped.use("Depth", "120")
     assert biped.sent == [SetParameter("biped_motion", "squat_depth", 0.012)]
-    assert biped.words[1] == "Depth must be from 0 to 36 mm."
+    assert biped.refusals == ["Depth must be from 0 to 36 mm."]
 
 
 def test_the_plots_leave_out_a_pause_and_send_each_sample_once():

@@ -127,6 +127,11 @@ def notes(page, text):
     page.locator("#note").get_by_text(text).wait_for()
 
 
+def refuses(page, text):
+    """Wait for a text among the refusals."""
+    page.locator("#refusals").get_by_text(text).wait_for()
+
+
 def centre(locator):
     locator.scroll_into_view_if_needed()
     found = locator.bounding_box()

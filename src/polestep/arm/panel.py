@@ -4,27 +4,34 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polestep.arm.settings import ArmControllerSettings
 from polestep.config.loader import Config
-from polestep.page.commands import LiveParameter, Publish
-from polestep.page.common_controls import choice_buttons, simulation_section
+from polestep.page.commands import Is, LiveParameter, Publish, Reported
+from polestep.page.common_controls import choice_button, simulation_section
 from polestep.page.controls import Ball, Drag, Panel, Section
 from polestep.page.live import Live, Point
-from polestep.settings import specs
 
 _CONTROLLER = "arm_controller"
 
 
 def panel(config: Config) -> Panel:
     """Drag the target, choose the mode, reset and pause."""
-    modes = list(specs(ArmControllerSettings)["mode"].choices)
-    buttons = choice_buttons(LiveParameter(_CONTROLLER, "mode"), modes)
+    mode = LiveParameter(_CONTROLLER, "mode")
+    # A user's file is handed the target alone, so it cannot be told to let go.
+    has_own_law = Is(Reported(_CONTROLLER, "law"), "computed torque")
+    buttons = [
+        choice_button(mode, "circle"),
+        choice_button(mode, "hold"),
+        choice_button(mode, "gravity", shown=has_own_law),
+        choice_button(mode, "off", shown=has_own_law),
+    ]
     sections = [Section("Mode", [buttons], "or drag the blue ball"), simulation_section(config)]
     return Panel(sections, [Ball(radius=1 / 26, place=_target, frame="world", grab=_grab)])
 
 
-def _target(live: Live) -> tuple[str, Point]:
+def _target(live: Live) -> tuple[str, Point] | None:
     """Return the target that the controller reports. While it has none, the ball is at the tip."""
+    if _CONTROLLER in live.nodes and not live.acts_on(_CONTROLLER, "tip_target"):
+        return None
     try:
         x, z = (float(live.value(_CONTROLLER, key) or "") for key in ("target_x", "target_z"))
     except ValueError:

@@ -11,6 +11,7 @@ from typing import Any
 from polestep.errors import UserError, one_line
 from polestep.rig import Rig
 from polestep.settings import Settings, setting
+from polestep.simulation.pushes import push_efforts
 
 _JOINT_LISTS = ("joints", "motors", "sliding_joints")
 _MOST_JOINTS = 100
@@ -22,6 +23,8 @@ class DescribedPlant(Settings):
 
     rate: float = setting(200.0, "States a second", "Hz", low=1, high=2000)
     effort_limits: tuple[float, ...] = setting((), "Largest effort of each motor", low=0)
+    push_efforts: tuple[float, ...] = setting((), "Effort of a push on each joint", low=0)
+    lockstep: bool = setting(False, "Step only on the command that has the state's stamp")
     real_time_factor: float = setting(1.0, "Simulated seconds a second", low=0, live=True)
 
 
@@ -34,6 +37,7 @@ def describe(rig: Rig, plant: Any) -> dict[str, Any]:
         "controller": rig.controller,
         **{key: list(getattr(rig, key)) for key in _JOINT_LISTS},
         "effort_limits": [float(limit) for limit in plant.effort_limits],
+        "push_efforts": list(push_efforts(plant)),
     }
 
 

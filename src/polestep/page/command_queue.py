@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 from polestep.errors import UserError
-from polestep.page.commands import CallService, Command, Link, OnlyIf, Publish, Step, WaitUntil
+from polestep.page.commands import Command, Link, OnlyIf, Publish, Step, WaitUntil
 from polestep.page.live import Live
 
 PATIENCE = 2.0  # s for a service to appear, and again for its answer
@@ -75,23 +75,16 @@ class CommandQueue:
         check()
         while not (answer := self._link.send(command)):
             if self._now > deadline:
-                raise UserError(f"No node offers {_name(command)}, so nothing was done.")
+                raise UserError("No node takes this command, so nothing was done.")
             yield
             check()
         if isinstance(command, Publish):
             self._live.published[command.topic] = command.value
+            self._live.published_at[command.topic] = self._now
         deadline = self._now + PATIENCE
         while not answer.done():
             if self._now > deadline:
-                raise UserError(f"No answer came to {_name(command)}, so it may not have acted.")
+                raise UserError("No answer came, so it may not have acted.")
             yield
         if reason := answer.result():
             raise UserError(reason)
-
-
-def _name(command: Command) -> str:
-    if isinstance(command, Publish):
-        return command.topic
-    return (
-        command.service if isinstance(command, CallService) else f"{command.key} of {command.node}"
-    )

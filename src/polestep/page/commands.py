@@ -73,6 +73,17 @@ class Reported:
 
 
 @dataclass(frozen=True)
+class ActsOn:
+    """Whether a parameter or a topic acts on a node."""
+
+    node: str
+    name: str
+
+    def read(self, live: Live) -> bool:
+        return live.acts_on(self.node, self.name)
+
+
+@dataclass(frozen=True)
 class Is:
     """The condition that a source has a value."""
 
@@ -122,6 +133,10 @@ class LiveParameter:
         value = live.parameters[self.node].get(self.key)
         return value if value is None or self.index is None else value[self.index]
 
+    def acts(self, live: Live) -> bool:
+        """Return whether its node runs, and heeds it."""
+        return live.acts_on(self.node, self.key)
+
     def write(self, live: Live, value: Any) -> list[Step]:
         """Return the steps that set it."""
         if self.index is None:
@@ -144,6 +159,10 @@ class TopicNumber:
         except ValueError:  # a user's own node has the topic, and does not tell
             return float(live.published.get(self.topic, 0.0))
 
+    def acts(self, live: Live) -> bool:
+        """Return whether the node heeds it. With no such node, one of the user's may."""
+        return self.reported.node not in live.nodes or live.acts_on(self.reported.node, self.topic)
+
     def write(self, live: Live, value: float) -> list[Step]:
         """Return the steps that set it."""
         return [Publish(self.topic, value), WaitUntil(Is(self, value), patience=0.5)]
@@ -158,6 +177,10 @@ class JointAngle:
     def read(self, live: Live) -> float | None:
         angle = live.signals.get(f"position/{self.joint}")
         return None if angle is None else math.radians(round(math.degrees(angle)))
+
+    def acts(self, live: Live) -> bool:
+        """Return true, since the angle is worth showing whatever commands the servo."""
+        return True
 
     def write(self, live: Live, value: float) -> list[Step]:
         """Return the steps that set it."""

@@ -1,7 +1,9 @@
 """The controls that fit any simulated plant, and the panel of a rig that describes none."""
 
+from polestep.config.described import DescribedPlant
 from polestep.config.loader import Config
 from polestep.page.commands import (
+    ActsOn,
     CallService,
     Is,
     IsNot,
@@ -13,38 +15,48 @@ from polestep.page.commands import (
 )
 from polestep.page.controls import Button, Control, NumberField, Panel, Section, Switch
 from polestep.settings import specs
+from polestep.simulation.pushes import push_efforts
 
 START_AGAIN: tuple[Step, ...] = (CallService("reset"), CallService("pause", False))
-_PUSH = 0.6  # of a motor's limit
 
 
 def panel_of(config: Config) -> Panel:
-    """Return the rig's own panel, or else one that is made from its motors and its parameters."""
-    if own := config.rig.page.panel:
-        panel: Panel = own(config)
+    """Return the rig's own panel, or else one that is made from its joints and its parameters."""
+    if config.rig.page.panel:
+        panel: Panel = config.rig.page.panel(config)
         return panel
-    pushes = [
-        Section(f"Push {motor}", [push_buttons(config, motor, "− Push", "Push +")])
-        for motor in config.rig.motors
-    ]
-    parameters = [Section("Controller", rows)] if (rows := _live_parameters(config)) else []
-    start = Section("", [[Button("Start again", START_AGAIN, look="main")]])
-    return Panel([start, *pushes, *parameters, simulation_section(config)])
+    sections = [Section("", [[Button("Start again", START_AGAIN, look="main")]])]
+    for joint in _pushes(config):
+        sections.append(Section(f"Push {joint}", [push_buttons(config, joint, "− Push", "Push +")]))
+    parameters = _live_parameters(config)
+    if parameters:
+        sections.append(Section("Controller", parameters))
+    return Panel([*sections, simulation_section(config)])
 
 
-def push_buttons(config: Config, motor: str, backward: str, forward: str) -> list[Control]:
+def push_buttons(config: Config, joint: str, backward: str, forward: str) -> list[Control]:
     """Return two buttons with these labels, which disturb a joint."""
-    effort = _PUSH * config.plant_settings().effort_limits[config.rig.motors.index(motor)]
+    effort = _pushes(config)[joint]
     return [
-        Button(label, [Publish("disturbance", {motor: sign * effort})])
+        Button(label, [Publish("disturbance", {joint: sign * effort})], moves=True)
         for label, sign in ((backward, -1), (forward, 1))
     ]
+
+
+def _pushes(config: Config) -> dict[str, float]:
+    """Return the effort of a push on each joint. A description has them in place of a model."""
+    settings = config.plant_settings()
+    is_described = isinstance(settings, DescribedPlant)
+    efforts = settings.push_efforts if is_described else push_efforts(settings)
+    return dict(zip(config.rig.joints, efforts, strict=False))
 
 
 def simulation_section(config: Config) -> Section:
     """Return reset, pause, and the speed for slow motion."""
     plant = config.rig.plant
-    speed = NumberField("Speed", LiveParameter(plant, "real_time_factor"), unit="×")
+    source = LiveParameter(plant, "real_time_factor")
+    is_in_lock_step = config.plant_settings().lockstep  # where 0 means as fast as it goes
+    speed = NumberField("Speed", source, unit="×", is_positive=not is_in_lock_step)
     reset = Button("Reset", [CallService("reset")])
     return Section("Simulation", [[reset, *pause_buttons(plant)], [speed]])
 
@@ -58,13 +70,15 @@ def pause_buttons(node: str) -> list[Control]:
     ]
 
 
-def choice_buttons(parameter: LiveParameter, choices: list[str]) -> list[Control]:
-    """Return a button for each value of a parameter. The present one is lit."""
+def choice_button(parameter: LiveParameter, choice: str, shown: Is | None = None) -> Button:
+    """Return a button that gives a parameter one of its values, and is lit while it has that."""
     node, key = parameter.node, parameter.key
-    return [
-        Button(str(choice).title(), [SetParameter(node, key, choice)], lit=Is(parameter, choice))
-        for choice in choices
-    ]
+    return Button(
+        str(choice).title(),
+        [SetParameter(node, key, choice)],
+        lit=Is(parameter, choice),
+        shown=shown or Is(ActsOn(node, key), True),
+    )
 
 
 def _live_parameters(config: Config) -> list[list[Control]]:
@@ -76,7 +90,7 @@ def _live_parameters(config: Config) -> list[list[Control]]:
         if not spec.live:
             continue
         if spec.choices:
-            rows.append(choice_buttons(LiveParameter(node, key), list(spec.choices)))
+            rows.append([choice_button(LiveParameter(node, key), each) for each in spec.choices])
         elif isinstance(value, bool):
             rows.append([Switch(label, LiveParameter(node, key))])
         elif isinstance(value, int | float):

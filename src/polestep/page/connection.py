@@ -20,6 +20,7 @@ class Connection:
         self.socket, self._loop = socket, asyncio.get_running_loop()
         self.inbox: deque[dict[str, Any]] = deque()
         self.may_drag = False
+        self.has_dropped_a_drag = False  # until the tab has been told
         self.scene_key = secrets.token_urlsafe()
         self._sending: Future[None] | None = None
 

@@ -17,7 +17,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 @dataclass(frozen=True)
 class Control:
-    """What all controls have. One that `moves` servos is refused unless they are enabled."""
+    """What all controls have. One that `moves` the rig is dimmed while that cannot move."""
 
     label: str
     _: KW_ONLY
@@ -46,7 +46,8 @@ class Button(Control):
     lit: Is | None = None
     shown: Is | None = None
     confirm: str = ""  # if given, the first press only shows this text
-    halts: bool = False  # it goes ahead of all else, and ends the motion as STOP does
+    halts: bool = False  # it goes ahead of all else, and ends a walk as STOP does
+    fault: Callable[[], str] = str  # returns why it cannot work until a file is mended, if so
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"look": self.look, "confirm": self.confirm}
@@ -55,9 +56,13 @@ class Button(Control):
         return {
             "lit": self.lit and self.lit.holds(live),
             "hidden": bool(self.shown and not self.shown.holds(live)),
+            "faulty": bool(self.fault()),
         }
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
+        fault = self.fault()
+        if fault:
+            raise UserError(fault)
         return self.action
 
 
@@ -80,21 +85,24 @@ class NumberField(Control):
     scale: float = 1.0
     limits: Pair | None = None
     step: float = 0.01  # of the slider
+    is_positive: bool = False
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"unit": self.unit, "limits": self.limits, "step": self.step}
 
     def state(self, live: Live) -> dict[str, Any]:
-        value = self.source.read(live)
-        if isinstance(value, int | float) and math.isfinite(value):
-            return {"value": f"{value * self.scale:.10g}"}
-        return {"value": ""}
+        value: Any = self.source.read(live)
+        is_known = isinstance(value, int | float) and math.isfinite(value)
+        text = f"{value * self.scale:.10g}" if is_known else ""
+        return {"value": text, "hidden": not self.source.acts(live)}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
         number = read_number(self.label, str(given))
         if self.limits and not self.limits[0] <= number <= self.limits[1]:
             low, high = self.limits
             raise UserError(f"{self.label} must be from {low:g} to {high:g} {self.unit}.")
+        if self.is_positive and number <= 0:
+            raise UserError(f"{self.label} must be above 0.")
         return self.source.write(live, number / self.scale)
 
 
@@ -105,7 +113,7 @@ class Switch(Control):
     source: LiveParameter
 
     def state(self, live: Live) -> dict[str, Any]:
-        return {"value": bool(self.source.read(live))}
+        return {"value": bool(self.source.read(live)), "hidden": not self.source.acts(live)}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
         return self.source.write(live, given is True)
@@ -117,6 +125,9 @@ class Section(NamedTuple):
     title: str
     rows: Sequence[Sequence[Control]]
     hint: str = ""
+
+
+DragPhase = Literal["start", "update", "end"]
 
 
 class Drag(NamedTuple):
@@ -148,6 +159,17 @@ class Panel(NamedTuple):
     def controls(self) -> list[Control]:
         """Every control. The browser names one by its place in this list."""
         return [control for section in self.sections for row in section.rows for control in row]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The page's name for each parameter. A list's is what its fields' labels start with."""
+        labels = {}
+        for control in self.controls:
+            source = getattr(control, "source", None)
+            if isinstance(source, LiveParameter):
+                is_whole = source.index is None
+                labels[source.key] = control.label if is_whole else control.label.rsplit(" ", 1)[0]
+        return labels
 
 
 def read_number(label: str, text: str) -> float:

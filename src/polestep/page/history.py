@@ -70,6 +70,14 @@ class History:
         if time - self._time >= 0.99 * _SAMPLE_PERIOD:
             self._add(time, signals)
 
+    def catch_up(self, signals: Mapping[str, float]) -> None:
+        """Take the signals of a rig whose time stands still, if they have changed.
+
+        A pause comes between two samples, and a reset or a single step may follow it.
+        """
+        if self._samples and self._values(signals) != self._samples[-1][1:]:
+            self._add(self._time, signals)
+
     def clear(self) -> None:
         """Forget every sample."""
         self._samples.clear()
@@ -83,13 +91,17 @@ class History:
         return missing > len(self._samples), list(itertools.islice(self._samples, start, None))
 
     def _add(self, time: float, signals: Mapping[str, float]) -> None:
-        sample: Sample = [round(time, 3)]
+        self._samples.append([round(time, 3), *self._values(signals)])
+        self._time = time
+        self.count += 1
+
+    def _values(self, signals: Mapping[str, float]) -> list[float | None]:
+        values: list[float | None] = []
         for title, lines in self._charts.items():
             for signal in lines.values():
                 true = signal.replace("position/", f"{TRUE_POSE}/")  # which goes before odometry
                 value = signals.get(true, signals.get(signal))
                 if value is not None and _DEGREES in title:
                     value = self._angles.degrees(signal, value)
-                sample.append(None if value is None else round(value, 4))
-        self._samples.append(sample)
-        self._time, self.count = time, self.count + 1
+                values.append(None if value is None else round(value, 4))
+        return values

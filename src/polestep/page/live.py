@@ -33,6 +33,7 @@ class Live:
     parameters: dict[str, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     poses: dict[str, list[Point]] = field(default_factory=dict)  # by topic
     published: dict[str, Any] = field(default_factory=dict)  # by the page itself, by topic
+    published_at: dict[str, float] = field(default_factory=dict)  # and when
     nodes: dict[str, NodeStatus] = field(default_factory=dict)
     last_state: float = -math.inf  # when the plant last sent one
 
@@ -48,12 +49,18 @@ class Live:
         self.nodes = {name: s for name, s in self.nodes.items() if now - s.heard < _FORGOTTEN}
         last = self.nodes.get(node)
         if last or len(self.nodes) < _MAX_NODES:
-            since = last.since if last and last.message == message else now
+            since = now
+            if last and last.values.get("warning", last.message) == values.get("warning", message):
+                since = last.since
             self.nodes[node] = NodeStatus(level, message, values, now, since)
 
     def value(self, node: str, key: str) -> str | None:
         """Return a value from a node's diagnostics, if it has given one."""
         return self.nodes[node].values.get(key) if node in self.nodes else None
+
+    def acts_on(self, node: str, name: str) -> bool:
+        """Return whether a parameter or a topic acts on a node. A user's file may ignore it."""
+        return node in self.nodes and name not in (self.value(node, "ignores") or "").split()
 
     def any_node_is(self, key: str) -> bool:
         """Return whether some node's diagnostics have this value as true, such as `paused`."""

@@ -9,7 +9,7 @@ import numpy as np
 import viser
 
 from polestep.numerics.arrays import Array
-from polestep.page.controls import Ball, Drag
+from polestep.page.controls import Ball, Drag, DragPhase
 from polestep.page.live import TRUE_POSE, Point
 from polestep.page.markers import Markers
 from polestep.page.urdf_model import UrdfModel
@@ -36,7 +36,7 @@ class BallDragged(NamedTuple):
     """One moment of a drag."""
 
     ball: Ball
-    is_start: bool
+    phase: DragPhase
     drag: Drag
 
 
@@ -132,7 +132,7 @@ class Scene:
                 in_world = seen - self._world.position
                 pointer, eye = ((to_frame @ (*point, 1))[:3].tolist() for point in in_world)
                 drag = Drag(tuple(pointer), tuple(eye))
-                self._on_drag(BallDragged(ball, event.phase == "start", drag))
+                self._on_drag(BallDragged(ball, event.phase, drag))
 
         handle = scene.add_icosphere(
             f"{WORLD}/ball{index}",

@@ -37,6 +37,8 @@ async def relay_scene(
                     kind = kind_of(message.data) if is_binary else None
                     if kind == CAMERA_MOVED or (kind == DRAGGED and owner.may_drag):
                         await scene.send_bytes(message.data)
+                    elif kind == DRAGGED:
+                        owner.has_dropped_a_drag = True
             finally:
                 sending.cancel()
     except (aiohttp.ClientError, ConnectionError):

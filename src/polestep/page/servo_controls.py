@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach
 from polestep.page.commands import CallService, Is, JointAngle, Publish, Reported
 from polestep.page.controls import Button, Control, NumberField
-from polestep.player.library import motions_for
+from polestep.page.motion_files import motion_fault, motions_to_offer
 
 GO_LIMP = Button(
     "Go limp", [CallService("enable", False)], confirm="Hold it, then press again", halts=True
@@ -28,10 +29,11 @@ def joint_sliders(joints: Mapping[str, Joint]) -> list[list[Control]]:
 
 
 def motion_buttons(joints: Mapping[str, Joint], player: str) -> list[list[Control]]:
-    """Return rows with a button for each motion that is for these joints."""
+    """Return rows with a button for each motion that is for these joints, or needs mending."""
     playing = Reported(player, "motion")
-    buttons: list[Control] = [
-        Button(name, [Publish("motion", name)], lit=Is(playing, name), moves=True)
-        for name in motions_for(joints)
-    ]
+    buttons: list[Control] = []
+    for name, path in motions_to_offer(joints).items():
+        fault = partial(motion_fault, path, joints)
+        action = [Publish("motion", name)]
+        buttons.append(Button(name, action, lit=Is(playing, name), moves=True, fault=fault))
     return [buttons[first : first + _IN_A_ROW] for first in range(0, len(buttons), _IN_A_ROW)]

@@ -1,35 +1,52 @@
 """The rig that the page shows now: its state, and what its controls may do to it."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from polestep.errors import UserError
 from polestep.page import status
 from polestep.page.command_queue import CommandQueue, PageRequest
-from polestep.page.commands import CallService, Link, Publish, Step
-from polestep.page.controls import Ball, Button, Control, Drag, Panel, WalkButton
+from polestep.page.commands import CallService, Link, LiveParameter, Publish
+from polestep.page.controls import (
+    Ball,
+    Button,
+    Control,
+    Drag,
+    DragPhase,
+    NumberField,
+    Panel,
+    WalkButton,
+)
 from polestep.page.history import History
-from polestep.page.hold_to_walk import STAND, HoldToWalk
+from polestep.page.hold_to_walk import LAPSE, STAND, HoldToWalk
 from polestep.page.live import Live
+from polestep.page.refusals import Refusals
+from polestep.page.wording import about_field, reworded, sentence
 from polestep.rig import Rig
 
-_SHOWN_FOR = 6.0  # s for which a refusal stays beside the state
-_STOP_TAKES = 2.0  # s within which the bridge will have reported a stop
+_ANSWERED_WITHIN = 3.0  # s after the page has published, in which a node's refusal is of that
+_STOP = Button("STOP", [CallService("stop")])
+_CANNOT_MOVE, _DRAG = "cannot move", "drag"  # subjects of refusals
 
 
 class ShownRig:
     """Has no clock: see `set_time`. A `replay` has no servos to stop."""
 
     def __init__(self, rig: Rig, panel: Panel, live: Live, link: Link, replay: bool) -> None:
-        self.rig, self.panel, self.history = rig, panel, History(rig)
+        self.rig = rig
+        self.panel = panel
+        self.history = History(rig)
         self.can_stop = rig.has_servos and not replay
-        self._live, self._link, self._replay = live, link, replay
-        self._queue, self._walk = CommandQueue(link, live), HoldToWalk()
+        self._live = live
+        self._link = link
+        self._replay = replay
+        self._labels = panel.labels
+        self._queue = CommandQueue(link, live)
+        self._walk = HoldToWalk()
         self._drags: dict[Ball, Callable[[Drag], Publish | None]] = {}
+        self._refusals = Refusals()
         self._now = 0.0
-        self._stopped_at: float | None = None  # until the bridge has reported that stop
-        self._complaint: tuple[float, str] | None = None
 
     def layout(self, locked: bool) -> dict[str, Any]:
         """Return what the browser builds its page from."""
@@ -47,116 +64,151 @@ class ShownRig:
         }
 
     def state(self) -> dict[str, Any]:
-        """Return the headline, the newest problem and a line for each node."""
-        headline, live = self._headline(), self._live
-        note = None if self._replay else status.newest_problem(self.rig, live, self._now)
-        if self._complaint and self._now - self._complaint[0] < _SHOWN_FOR:
-            note = status.Note("bad", self._complaint[1])
-        elif not note or headline.title == status.NO_CONNECTION:
-            note = status.Note("idle", headline.hint)
-        nodes = status.node_notes(live, None if self._replay else self._now)
+        """Return the headline, the newest problem, the refusals and a line for each node."""
+        headline = self._headline()
+        note = self._problem(headline)
+        if note:
+            note = note._replace(text=f"{note.text} {headline.servos}".strip())
+        else:
+            note = status.Note("idle", f"{headline.servos} {headline.hint}".strip())
+        nodes = status.node_notes(self._live, None if self._replay else self._now)
         return {
-            "headline": headline._asdict(),
+            "headline": {"tone": headline.tone, "title": headline.title},
             "note": note._asdict(),
+            "refusals": self._refusals.texts(),
             "nodes": [node._asdict() for node in nodes],
         }
 
     def control_states(self) -> list[dict[str, Any]]:
         """Return what each control shows."""
-        held_back = bool(self.why_it_cannot_move())
+        can_move = self._headline().can_move
         return [
-            control.state(self._live) | {"blocked": control.moves and held_back}
+            control.state(self._live) | {"blocked": control.moves and not can_move}
             for control in self.panel.controls
         ]
-
-    def why_it_cannot_move(self) -> str:
-        """Return why a control that moves the servos is refused, or nothing."""
-        headline = self._headline()
-        if self._stopped_at is not None and headline is status.ENABLED:
-            headline = status.STOPPED
-        if not self.can_stop or headline is status.ENABLED:
-            return ""
-        return f"It cannot move now. {headline.hint}"
 
     def set_time(self, now: float) -> None:
         """Let time pass."""
         self._now = now
-        if self._stopped_at is not None:
-            has_stopped = self._headline() is not status.ENABLED
-            if has_stopped or now - self._stopped_at > _STOP_TAKES:
-                self._stopped_at = None
+        self._hear_refusals()
+        self._refusals.expire(now)
+        if self._headline().can_move:
+            self._refusals.withdraw(_CANNOT_MOVE)
+        elif not self.can_stop:  # a simulation or a replay, whose time stands still
+            self.history.catch_up(self._live.signals)
 
     def send_what_is_due(self) -> None:
         """Go on with the requests, and with a walk."""
         self._queue.advance(self._now)
-        if velocity := self._walk.command(self._now):
-            self._link.send(Publish("cmd_vel", velocity))
+        velocity = self._walk.command(self._now)
+        if velocity:
+            self._publish(Publish("cmd_vel", velocity))
 
     def operate(
         self, control: Control, given: object, check: Callable[[], None], done: Callable[[], None]
     ) -> None:
-        """Act on a control. `check` raises UserError unless its user may still command."""
-
-        def check_all() -> None:
-            check()
-            if control.moves and (reason := self.why_it_cannot_move()):
-                raise UserError(reason)
-
-        try:
-            check_all()
-        except UserError as error:
-            self._finish(done, str(error))
-            return
-        if isinstance(control, WalkButton):
-            self._walk.beat(control.velocity, self._now)
+        """Act on a button or a field. `check` raises UserError unless its user may command."""
+        if control.moves and self._refuses_to_move():
             done()
         elif isinstance(control, Button) and control.halts:
-            self._halt(control.action, done)
+            self._halt(control, done)
         else:
             steps = partial(control.steps, self._live, given)
-            self._complaint = None
-            self._queue.add(PageRequest(steps, check_all, partial(self._finish, done)))
+            self._queue.add(PageRequest(steps, check, partial(self._finish, control, done)))
+
+    def walk(self, button: WalkButton, lapse: float = LAPSE) -> None:
+        """Take a beat of a held button, which then counts as held for `lapse` seconds."""
+        if not self._refuses_to_move():
+            self._walk.beat(button.velocity, self._now, lapse)
 
     def stop(self, done: Callable[[], None] = lambda: None) -> None:
         """Stop the servos. Anyone may."""
         if self.can_stop:
-            self._halt([CallService("stop")], done)
+            self._halt(_STOP, done)
         else:
             done()
 
-    def drag(self, ball: Ball, is_start: bool, drag: Drag) -> None:
+    def drag(self, ball: Ball, phase: DragPhase, drag: Drag) -> None:
         """Act on one moment of a drag."""
-        if reason := self.why_it_cannot_move():
-            self.complain(reason)
-        elif is_start:
+        if self.can_stop and self._refuses_to_move():
+            self._drags = {}
+        elif phase == "start":
             self._drags[ball] = ball.grab(self._live, drag)
-        elif ball in self._drags and (command := self._drags[ball](drag)):
-            self._link.send(command)
+            self._refusals.withdraw(_DRAG)
+        elif ball in self._drags:
+            command = self._drags[ball](drag)
+            if phase == "end":
+                del self._drags[ball]
+            if command and not self._publish(command):
+                self.refuse_drag("No node takes this drag, so nothing was done.")
+
+    def refuse_drag(self, reason: str) -> None:
+        """End every drag, since it would go on with a jump, and say why."""
+        self._drags = {}
+        self._refusals.add(_DRAG, f"{reason} Let go, and drag again.", self._now)
 
     def complain(self, text: str) -> None:
-        """Show for a few seconds why something failed."""
-        self._complaint = (self._now, text)
+        """Show why something failed."""
+        self._refusals.add(text, text, self._now)
 
     def end_walk(self) -> None:
         """Send zero at once, if the page is walking the robot."""
         if self._walk.command(self._now):
             self._link.send(Publish("cmd_vel", STAND))
 
-    def _halt(self, steps: Sequence[Step], done: Callable[[], None]) -> None:
-        """Send these steps ahead of all else, and end whatever could move the servos again."""
+    def _publish(self, command: Publish) -> bool:
+        """Publish past the queue, and return whether a node listens."""
+        self._live.published_at[command.topic] = self._now
+        return self._link.send(command) is not None
+
+    def _halt(self, button: Button, done: Callable[[], None]) -> None:
+        """Act on a button ahead of all else, and drop all that the page was still to send."""
         self._queue.cancel()
-        self._complaint, self._stopped_at, self._drags = None, self._now, {}
-        self._queue.add(PageRequest(lambda: steps, lambda: None, partial(self._finish, done)))
+        self._drags = {}
+        finish = partial(self._finish, button, done)
+        self._queue.add(PageRequest(lambda: button.action, lambda: None, finish))
         self._queue.advance(self._now)
         if any(isinstance(control, WalkButton) for control in self.panel.controls):
             self._walk.stop(self._now)
         for command in self.panel.on_stop:
             self._link.send(command)
 
-    def _finish(self, done: Callable[[], None], reason: str) -> None:
+    def _refuses_to_move(self) -> bool:
+        """Answer the press of a dimmed control with what to do first."""
+        headline = self._headline()
+        if not headline.can_move:
+            self._refusals.add(_CANNOT_MOVE, f"It cannot move now. {headline.hint}", self._now)
+        return not headline.can_move
+
+    def _finish(self, control: Control, done: Callable[[], None], reason: str) -> None:
+        self._refusals.withdraw(id(control))
         if reason:
-            self.complain(reason)
+            if isinstance(control, NumberField) and isinstance(control.source, LiveParameter):
+                reason = about_field(reason, control.source.key, control.label)
+            reason = reworded(reason, self._labels)
+            if not reason.startswith(control.label):
+                reason = f"{control.label}: {sentence(reason, self.rig.joints)}"
+            self._refusals.add(id(control), sentence(reason, [control.label]), self._now)
         done()
+
+    def _hear_refusals(self) -> None:
+        """A topic has no answer, so a node refuses a message by a warning in its diagnostics."""
+        for node in self._live.nodes.values():
+            topic, reason = status.ignored_message(node)
+            sent = self._live.published_at.get(topic, -math.inf)
+            if sent <= node.heard <= sent + _ANSWERED_WITHIN:
+                text = sentence(reworded(reason, self._labels), self.rig.joints)
+                self._refusals.add(topic, text, node.heard)
+
+    def _problem(self, headline: status.Headline) -> status.Note | None:
+        if self._replay or headline.title == status.NO_CONNECTION:
+            return None
+        note = status.newest_problem(self.rig, self._live, self._now, self._refusals)
+        if not note or (note.tone == "bad" and self._live.value(note.node, "file")):
+            return note  # an error in a user's file has that file's names
+        # A key such as `goal` or `r` may be an everyday word here.
+        labels = {key: label for key, label in self._labels.items() if "_" in key}
+        return note._replace(text=reworded(note.text, labels))
 
     def _headline(self) -> status.Headline:
         if self._replay:

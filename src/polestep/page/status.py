@@ -1,10 +1,13 @@
 """Put a rig's state and its newest problem into a person's words. Time is an argument."""
 
 import math
+import re
+from collections.abc import Container
 from typing import Literal, NamedTuple
 
-from polestep.kondo.states import DriverState
+from polestep.kondo.states import DriverState, Torque
 from polestep.page.live import ERROR, OK, WARN, Live, NodeStatus
+from polestep.page.wording import sentence, shortened
 from polestep.rig import Rig
 from polestep.topics import PLAYER
 
@@ -12,7 +15,6 @@ Tone = Literal["good", "idle", "warning", "bad"]
 
 RIG_SILENCE = 1.5  # s; a plant reports once a second, also when it sends no states
 _NODE_SILENCE = 3.5  # s
-_MAX_TEXT = 300
 _TONES: dict[int, Tone] = {OK: "good", WARN: "warning"}
 
 
@@ -22,6 +24,8 @@ class Headline(NamedTuple):
     tone: Tone
     title: str
     hint: str = ""
+    can_move: bool = False
+    servos: str = ""  # what they do, unless they follow commands
 
 
 class Note(NamedTuple):
@@ -32,21 +36,32 @@ class Note(NamedTuple):
     node: str = ""
 
 
+class _NodeProblem(NamedTuple):
+    """Its fields are in the order by which the most pressing one is found."""
+
+    level: int
+    is_specific: bool  # a missed rate is not, and must hide no other warning
+    since: float
+    text: str
+    node: str
+
+
 NO_CONNECTION = "No connection"
-WAITING = Headline("idle", "Waiting for the rig", "Nothing has been heard of it yet.")
-FALLEN = Headline("bad", "Fallen", "Press Reset to stand it up.")
-FALLEN_FOR_REAL = FALLEN._replace(hint="Stand it up, and press Enable.")
-ENABLED = Headline("good", "Enabled", "The servos follow commands.")
-STOPPED = Headline("warning", "Stopped", "The servos hold still. Press Enable to go on.")
+_WAITING = Headline("idle", "Waiting for the rig", "Nothing has been heard of it yet.")
 _SERVO_STATES: dict[str | None, Headline] = {
-    DriverState.ENABLED.value: ENABLED,
-    DriverState.STOPPED.value: STOPPED,
+    DriverState.ENABLED.value: Headline("good", "Enabled", "The servos follow commands.", True),
+    DriverState.STOPPED.value: Headline("warning", "Stopped", "Press Enable to go on."),
     DriverState.DISABLED.value: Headline(
-        "idle", "Not enabled", "Hold the robot, and press Enable to power the servos."
+        "idle", "Not enabled", "Hold the robot, and press Enable."
     ),
     DriverState.FAULT.value: Headline("bad", "Servo fault", "Put it right, then press Enable."),
     DriverState.DISCONNECTED.value: Headline("bad", "No servos", "Their port is not open."),
 }
+_TORQUES: dict[str | None, str] = {
+    Torque.HOLDING.value: "The servos hold still.",
+    Torque.LIMP.value: "The servos are limp.",
+}
+_UNKNOWN_TORQUE = "The servos may be holding, or limp."
 
 
 def headline(rig: Rig, live: Live, now: float) -> Headline:
@@ -54,37 +69,66 @@ def headline(rig: Rig, live: Live, now: float) -> Headline:
     plant = live.nodes.get(rig.plant)
     heard = max(live.last_state, plant.heard if plant else -math.inf)
     if heard == -math.inf:
-        return WAITING
+        return _WAITING
     if now - heard > RIG_SILENCE:
         advice = " To be sure that it stops, cut its power." if rig.has_servos else ""
         return Headline("bad", NO_CONNECTION, f"The rig has gone silent.{advice}")
-    if live.any_node_is("fallen"):
-        return FALLEN if rig.physics in live.nodes else FALLEN_FOR_REAL
-    if rig.has_servos:
-        return _SERVO_STATES.get(live.value(rig.plant, "state"), WAITING)
+    return _of_servos(rig, live) if rig.has_servos else _of_a_simulation(rig, live, now)
+
+
+def _of_servos(rig: Rig, live: Live) -> Headline:
+    has_fallen = live.any_node_is("fallen")
+    if has_fallen and rig.physics in live.nodes:
+        return Headline("bad", "Fallen", "Press Reset to stand it up.")
+    state = _SERVO_STATES.get(live.value(rig.plant, "state"), _WAITING)
+    is_following = state.can_move
+    if has_fallen:
+        state = Headline("bad", "Fallen", "Stand it up, and press Enable.")
+    if is_following or state is _WAITING:
+        return state
+    return state._replace(servos=_TORQUES.get(live.value(rig.plant, "torque"), _UNKNOWN_TORQUE))
+
+
+def _of_a_simulation(rig: Rig, live: Live, now: float) -> Headline:
+    plant = live.nodes.get(rig.plant)
+    controller = live.nodes.get(rig.controller)
     if plant and plant.level >= ERROR:
         return Headline("bad", "Halted", "Press Reset to start again.")
     if live.any_node_is("paused"):
         return Headline("idle", "Paused", "Press Resume to go on.")
     if plant and plant.message.startswith("waiting"):
-        return Headline("idle", "Waiting", _sentence(plant.message))
-    controller = live.nodes.get(rig.controller)
-    doing = controller.message if controller and controller.message != "running" else ""
-    return Headline("good", "Running", _sentence(doing))
+        return Headline("idle", "Waiting", sentence(plant.message))
+    if controller and now - controller.heard > _NODE_SILENCE:
+        return Headline("bad", "No controller", can_move=True)
+    if controller and controller.level >= ERROR:
+        return Headline("bad", "Controller failed", can_move=True)
+    doing = controller.message if controller and controller.level == OK else "running"
+    return Headline("good", "Running", "" if doing == "running" else sentence(doing), True)
 
 
 def replay_headline(live: Live) -> Headline:
     """Return where a replay is."""
     player = live.nodes.get(PLAYER)
-    title = "Replay paused" if live.value(PLAYER, "paused") == "True" else "Replay"
+    is_paused = live.value(PLAYER, "paused") == "True"
     fallen = " The robot has fallen." if live.any_node_is("fallen") else ""
-    return Headline("idle", title, _sentence(player.message) + fallen if player else "")
+    where = sentence(player.message) + fallen if player else ""
+    return Headline("idle", "Replay paused" if is_paused else "Replay", where, not is_paused)
 
 
-def newest_problem(rig: Rig, live: Live, now: float) -> Note | None:
-    """Return the newest error that still stands, or else the newest warning."""
+def ignored_message(status: NodeStatus) -> tuple[str, str]:
+    """Return the topic and the reason, if a node warns that it has ignored a message."""
+    found = re.fullmatch(r"Ignored (\w+): (.*)", status.values.get("warning", ""))
+    return (found[1], found[2]) if found else ("", "")
+
+
+def newest_problem(rig: Rig, live: Live, now: float, refused: Container[str]) -> Note | None:
+    """Return the newest error that still stands, or else the newest warning.
+
+    Warnings about the `refused` topics are left out, since the page shows those as refusals.
+    """
     servos_wait = rig.has_servos and live.value(rig.plant, "state") != DriverState.ENABLED.value
-    is_paused, problems = live.any_node_is("paused"), list[tuple[int, float, str]]()
+    is_paused = live.any_node_is("paused")
+    problems = []
     for node, status in live.nodes.items():
         # The bridge puts its state first, which the headline has already.
         text = status.message.removeprefix(f"{status.values.get('state')}: ")
@@ -92,15 +136,19 @@ def newest_problem(rig: Rig, live: Live, now: float) -> Note | None:
         only_waits = (servos_wait or is_paused) and text.startswith("waiting")
         if now - status.heard > _NODE_SILENCE:
             if node in rig.nodes:
-                problems.append((ERROR, status.heard, f"The node {node} has gone silent"))
+                text = f"The node {node} has gone silent"
+                problems.append(_NodeProblem(ERROR, True, status.heard, text, node))
         elif status.level == WARN and "warning" in status.values:
-            problems.append((WARN, status.since, status.values["warning"]))
+            text = status.values["warning"]
+            if ignored_message(status)[0] not in refused:
+                is_specific = "is missing its rate" not in text
+                problems.append(_NodeProblem(WARN, is_specific, status.since, text, node))
         elif status.level > OK and not (is_in_the_headline or only_waits):
-            problems.append((min(status.level, ERROR), status.since, text))
+            problems.append(_NodeProblem(min(status.level, ERROR), True, status.since, text, node))
     if not problems:
         return None
-    level, _, text = max(problems)
-    return Note(_TONES.get(level, "bad"), _sentence(text))
+    problem = max(problems)
+    return Note(_TONES.get(problem.level, "bad"), sentence(problem.text, rig.joints), problem.node)
 
 
 def node_notes(live: Live, now: float | None) -> list[Note]:
@@ -113,17 +161,7 @@ def node_notes(live: Live, now: float | None) -> list[Note]:
 def _node_note(node: str, status: NodeStatus, now: float | None, paused: bool) -> Note:
     if now is not None and now - status.heard > _NODE_SILENCE:
         return Note("idle", f"silent for {now - status.heard:.0f} s", node[:40])
-    text = status.message[:_MAX_TEXT]
+    text = shortened(status.message)
     if status.level == OK and "rate" in status.values and not paused:
         text += f" · {status.values['rate'].partition('.')[0][:6]} Hz"
     return Note(_TONES.get(status.level, "bad"), text, node[:40])
-
-
-def _sentence(text: str) -> str:
-    """Add a capital and a full stop. A name such as `l_knee` or `r` stays as it is."""
-    if not (text := text[:_MAX_TEXT].strip()):
-        return ""
-    first_word = text.split()[0].rstrip(",:;")
-    if first_word.isalpha() and len(first_word) > 1:
-        text = text[0].upper() + text[1:]
-    return text if text[-1] in ".?!" else f"{text}."

@@ -2,19 +2,27 @@
 
 A tab is sent a frame only when it has answered the last one. So a slow tab skips frames, and a
 line that is cut in either direction goes silent. Each message of a tab names the last frame that
-it has seen, by which a command that was held up on the way is known and refused.
+it has seen, by which a command that was held up on the way is known. It is refused wherever the
+PIN is needed. A simulation on this machine comes to no harm, and serves the slowest tab.
 """
 
 import math
+from collections import deque
 from typing import Any
 
 from polestep.errors import UserError
+from polestep.numerics.arrays import clip
 from polestep.page.access import Access
 from polestep.page.connection import Connection
+from polestep.page.controls import WalkButton
+from polestep.page.hold_to_walk import LAPSE
 from polestep.page.shown_rig import ShownRig
 
 _FRAME_PERIOD = 0.06  # s
 TOO_LATE = 1.0  # s after the frame that it answers, at which a command is refused
+_LONGEST_LAPSE = 3.0  # s for which a slow tab's walk button counts as held, in a simulation
+_ROUND_TRIPS_KEPT = 5
+_LATE = "came over a second late, and was not carried out. The connection or this tab is slow."
 
 
 class Visitor:
@@ -24,6 +32,8 @@ class Visitor:
         self._connection, self._access = connection, access
         self._trusted = False  # it gave the PIN, now or on an earlier connection
         self.locked = True
+        self._is_guarded = True  # whether the rig needs the PIN, given or not
+        self._round_trips = deque([0.0], maxlen=_ROUND_TRIPS_KEPT)  # s from a frame to its answer
         self._layout_of: tuple[ShownRig | None, bool] | None = None
         self._sent = self._seen = -math.inf  # the times of frames
         self._samples = 0
@@ -38,12 +48,13 @@ class Visitor:
             seen = message.get("seen")
             if isinstance(seen, int | float) and self._seen < seen <= self._sent:
                 self._seen = seen
+                self._round_trips.append(now - seen)
             if "token" in message or "pin" in message:
                 self._unlock(message, now)
                 self._update_lock(rig, now)
             elif "request" in message:
                 self._take_request(message, rig, now)
-        self._connection.may_drag = not self.locked and now - self._seen < TOO_LATE
+        self._watch_drags(rig, now)
 
     def send_frame(self, rig: ShownRig | None, now: float) -> None:
         """Send the present state, if the tab is ready for it."""
@@ -63,8 +74,22 @@ class Visitor:
 
     def _update_lock(self, rig: ShownRig | None, now: float) -> None:
         has_controls = bool(rig and rig.panel.sections)
-        needs_pin = self._access.needs_pin(bool(rig and rig.can_stop), now)
-        self.locked = has_controls and needs_pin and not self._trusted
+        self._is_guarded = self._access.needs_pin(bool(rig and rig.can_stop), now)
+        self.locked = has_controls and self._is_guarded and not self._trusted
+
+    def _is_too_late(self, now: float) -> bool:
+        return self._is_guarded and now - self._seen > TOO_LATE
+
+    def _watch_drags(self, rig: ShownRig | None, now: float) -> None:
+        """Drags come through the 3-D view's own socket, whose relay drops those that may not."""
+        connection = self._connection
+        if connection.has_dropped_a_drag:
+            connection.has_dropped_a_drag = False
+            if self.locked:
+                self._news["pinRefusal"] = "Dragging needs the PIN too."
+            elif rig:
+                rig.refuse_drag(f"A drag {_LATE}")
+        connection.may_drag = not (self.locked or self._is_too_late(now))
 
     def _unlock(self, message: dict[str, Any], now: float) -> None:
         """A phone connects anew each time that it wakes, and then gives the token, not the PIN."""
@@ -84,13 +109,31 @@ class Visitor:
             return
         if message.get("stop"):
             rig.stop(done)
-        elif self.locked or not isinstance(index, int) or not 0 <= index < len(controls):
+            return
+        if self.locked or not isinstance(index, int) or not 0 <= index < len(controls):
             done()
-        elif now - self._seen > TOO_LATE or self._layout_of != (rig, False):
-            rig.complain("A command came late over a slow connection, and was not carried out.")
+            return
+        control = controls[index]
+        if self._layout_of != (rig, False):
+            rig.complain("The controls have just changed, so that was not carried out.")
+            done()
+        elif self._is_too_late(now):
+            rig.complain(f"A command {_LATE}")
+            done()
+        elif isinstance(control, WalkButton):
+            self._walk(rig, control)
             done()
         else:
-            rig.operate(controls[index], message.get("value"), self._check_rights, done)
+            rig.operate(control, message.get("value"), self._check_rights, done)
+
+    def _walk(self, rig: ShownRig, button: WalkButton) -> None:
+        """A slow tab's beats come far apart. Only a simulation may walk on in between."""
+        if self._is_guarded:
+            rig.walk(button)
+            if self._round_trips[-1] > LAPSE:
+                rig.complain("The connection or this tab is too slow for a steady walk.")
+        else:
+            rig.walk(button, lapse=clip(2 * max(self._round_trips), LAPSE, _LONGEST_LAPSE))
 
     def _check_rights(self) -> None:
         """Real servos may have appeared since the click."""

@@ -20,12 +20,12 @@ export function makeButton({ label, look, confirm }, send) {
     button.ariaBusy = "false";
   });
 
-  function update({ lit, hidden, blocked }) {
+  function update({ lit, faulty, blocked }) {
     const isAsking = sinceAsked() < CONFIRM_WITHIN;
     setText(button, isAsking ? confirm : label);
     button.classList.toggle("asking", isAsking);
     button.classList.toggle("blocked", blocked);
-    button.hidden = hidden;
+    button.classList.toggle("faulty", faulty);
     button.ariaPressed = lit === null ? null : String(lit && !blocked);
   }
   return { root: button, update };

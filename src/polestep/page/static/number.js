@@ -61,7 +61,8 @@ export function makeNumberField({ label, unit, limits, step }, send) {
     });
   }
 
-  function update({ value }) {
+  function update({ value, blocked }) {
+    root.classList.toggle("blocked", blocked);
     actual = value;
     show();
   }

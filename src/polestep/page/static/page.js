@@ -19,6 +19,7 @@ const stop = new Stop(byId("stop"), link, () => panel.releaseAll());
 const scene = new Scene(byId("scene"), (view) => stop.listenForKeys(view));
 let shownLayout = "";
 let shownNodes = "";
+let shownRefusals = "";
 
 function onOpen() {
   link.send({ token: localStorage.getItem(TOKEN) });
@@ -35,6 +36,7 @@ function onFrame(frame) {
   stop.repeatIfOwed();
   if (frame.layout) showLayout(frame.layout);
   showState(frame.headline, frame.note);
+  showRefusals(frame.refusals);
   showNodes(frame.nodes);
   panel.update(frame.controls);
   plots.add(frame.samples, frame.afresh);
@@ -44,6 +46,7 @@ function onFrame(frame) {
 function onLost() {
   const warning = byId("stop").hidden ? "" : "STOP cannot reach the robot: use its power switch. ";
   showState(NO_CONNECTION, { tone: "bad", text: `${warning}The page keeps trying to reconnect.` });
+  showRefusals([]);
   document.body.classList.add("offline");
   panel.releaseAll();
 }
@@ -65,6 +68,13 @@ function showState(headline, note) {
   byId("note").dataset.tone = note.tone;
   setText(byId("headline"), headline.title);
   setText(byId("note"), note.text);
+}
+
+function showRefusals(texts) {
+  if (JSON.stringify(texts) === shownRefusals) return;
+  shownRefusals = JSON.stringify(texts);
+  byId("refusals").replaceChildren(...texts.map((text) => element("p", {}, text)));
+  byId("refusals").scrollTop = byId("refusals").scrollHeight; // to the newest
 }
 
 function showNodes(nodes) {

@@ -29,7 +29,10 @@ export class Panel {
   }
 
   update(states) {
-    for (const [index, state] of states.entries()) this.#controls[index].update(state);
+    for (const [index, state] of states.entries()) {
+      this.#controls[index].root.hidden = state.hidden ?? false;
+      this.#controls[index].update(state);
+    }
   }
 
   /** Let go of every held button. */
@@ -55,6 +58,7 @@ export class Panel {
     const control = this.#controls.length;
     const send = (value) => this.#link.request({ control, value });
     this.#controls.push(MAKERS[description.kind](description, send));
+    this.#controls[control].root.classList.add("control");
     return this.#controls[control].root;
   }
 }
