@@ -245,7 +245,7 @@ def test_stop_wins_at_every_moment_of_an_enable(version, from_stopped):
         assert robot.driver.state is DriverState.STOPPED
         assert [motor.angle() for motor in robot.motors.values()] == approx([0.1] * 10, abs=1e-3)
         if request.result(0).success:
-            assert moment >= 30
+            assert from_stopped or moment >= 30  # servos that hold are not gripped anew
             break
 
 

@@ -72,6 +72,8 @@ class Bridge:
             request = self.driver.disable()
             self.driver.cycle()
             outcome = request.result()
+        elif self.crash is None:
+            self.driver.stop_and_settle()
         self.driver.harness.close()
         for server in self._servers.values():
             server.stop()

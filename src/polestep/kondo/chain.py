@@ -54,17 +54,14 @@ class Chain:
             if not cancelled():
                 servo.inspect()
 
-    def grip(self, holding: bool, cancelled: Callable[[], bool]) -> dict[str, float]:
-        """Hold each servo where it is. Return the pose, as far as it got.
-
-        `holding` says that they have been following our targets up to now.
-        """
+    def grip(self, cancelled: Callable[[], bool]) -> dict[str, float]:
+        """Hold each servo where it is. Return the pose, as far as it got."""
         pose = {}
         for servo in self.servos.values():
             if cancelled():
                 break
             try:
-                pose[servo.name] = servo.grip(holding)
+                pose[servo.name] = servo.grip()
             except BadReply as error:
                 raise _failed(servo, error) from None
         return pose

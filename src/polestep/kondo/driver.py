@@ -10,14 +10,17 @@ from typing import NamedTuple
 from polestep.errors import UserError, suggest
 from polestep.kondo.bus import Bus
 from polestep.kondo.chain import Chain
+from polestep.kondo.frames import BadReply
 from polestep.kondo.harness import Harness
 from polestep.kondo.limiter import Limiter, longest_ramps
 from polestep.kondo.port import PortError
+from polestep.kondo.pull_back import SLACK
 from polestep.kondo.servo import ServoFault
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.states import DriverEvent, DriverState, Torque, next_state
 
 RETRY_PERIOD = 0.5  # s between attempts to reconnect, or to enable emulated servos
+_LONGEST_SETTLING = 2.0  # s, at 50 Hz or more
 
 
 class Outcome(NamedTuple):
@@ -48,6 +51,7 @@ class Driver:
         self.harness = Harness(buses, settings, fingerprints or {})
         self.clock = self.harness.clock
         self.holds = self.stops = 0  # how often the servos have been enabled, and stopped
+        self.enabled_at = 0.0  # s on `clock`, of the last enable
         self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
         self._settings, self.emulated, self.refusal = settings, emulated, refusal
@@ -94,10 +98,12 @@ class Driver:
             return self._disabling
 
     def stop(self) -> Outcome:
-        """Freeze every target until `enable`. This also cancels an enable that is under way."""
+        """End every command until `enable`. This also cancels an enable that is under way."""
         with self._lock:
             self._enables_itself, self.stops = False, self.stops + 1
             self._transition(DriverEvent.STOP)
+            for limiter in self.limiters.values():
+                limiter.stop()
             self._answer_enable(False, "Cancelled by a stop or a disable.")
             if self.state is DriverState.DISCONNECTED and self._busy_ports:
                 return Outcome(
@@ -106,6 +112,19 @@ class Driver:
                     "Stop that one, or cut the power.",
                 )
             return Outcome(True, "Stopped. Call enable to go on.")
+
+    def stop_and_settle(self) -> None:
+        """Stop, and cycle until no servo pushes against an obstacle. Call it before leaving."""
+        self.stop()
+        bus = self.harness.chains[0].bus  # whose clock paces the cycles
+        deadline = bus.clock() + _LONGEST_SETTLING * max(1.0, 50 / self._settings.rate)
+        while bus.clock() < deadline:
+            if all(limiter.is_at_rest for limiter in self.limiters.values()):
+                return
+            due = bus.clock() + 1 / self._settings.rate
+            self.cycle()
+            with contextlib.suppress(PortError):  # which the cycle deals with
+                bus.pause(max(0.0, due - bus.clock()))
 
     def cycle(self) -> dict[str, float]:
         """Talk to each servo once, and return the angles that were measured."""
@@ -129,9 +148,11 @@ class Driver:
                 self._enable(request)
             return self._move() if self.limiters else self.harness.observe()
         except ServoFault as fault:
+            self._ease_blocked_joints()
             self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
         except PortError as error:
             self._busy_ports = self.harness.busy_ports
+            self._ease_blocked_joints()
             self._stop_sending(DriverEvent.PORT_LOST, str(error))
             if self._disabling:  # the buses that are left still go limp
                 with contextlib.suppress(PortError):
@@ -158,6 +179,16 @@ class Driver:
         """The caller holds the lock."""
         self.state = next_state(self.state, event)
 
+    def _ease_blocked_joints(self) -> None:
+        """After a fault a servo keeps its last target, which must not lie inside an obstacle."""
+        for name, limiter in self.limiters.items():
+            servo = self.harness.servos[name]
+            target = limiter.eased_target()
+            has_leapt = abs(servo.target - limiter.target) > SLACK  # and is held where it fell
+            if target is not None and not has_leapt:
+                with contextlib.suppress(BadReply, ServoFault, PortError):
+                    servo.move(target)
+
     def _stop_sending(self, event: DriverEvent, problem: str = "") -> None:
         """Send no more targets. A servo keeps its last one, and one that restarts stays limp."""
         with self._lock:
@@ -178,7 +209,8 @@ class Driver:
                     self._answer_enable(not self.refusal, self.refusal or "Already enabled.")
             return
         try:
-            pose = self.harness.grip(holding=bool(self.limiters), cancelled=request.done)
+            # Servos that hold keep their targets. Gripped anew, a loaded one would sag each time.
+            limiters = self.limiters or self._grip(request)
         except ServoFault as fault:
             with self._lock:
                 self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
@@ -186,17 +218,22 @@ class Driver:
                     self._answer_enable(False, str(fault))
             return
         with self._lock:
-            now, servos = self.clock(), self.harness.servos
-            limiters = {
-                n: Limiter(servos[n].usable_joint(), self._settings, pose[n], now) for n in pose
-            }
             if request.done():  # a stop has cancelled it
-                if self.limiters:  # servos that were holding go on holding, where they were gripped
-                    self.limiters = self.limiters | limiters
                 return
-            self._transition(DriverEvent.TOOK_HOLD)
+            for limiter in limiters.values():
+                limiter.resume()
             self.problem, self.limiters, self.holds = "", limiters, self.holds + 1
+            self.enabled_at = self.clock()
+            self._transition(DriverEvent.TOOK_HOLD)
             self._answer_enable(True, f"Enabled. {self.harness.travel_note()}".strip())
+
+    def _grip(self, request: Future[Outcome]) -> dict[str, Limiter]:
+        pose = self.harness.grip(cancelled=request.done)
+        now = self.clock()
+        return {
+            name: Limiter(self.harness.servos[name].usable_joint(), self._settings, angle, now)
+            for name, angle in pose.items()
+        }
 
     def _move(self) -> dict[str, float]:
         with self._lock:
@@ -204,15 +241,19 @@ class Driver:
 
         def move(chain: Chain) -> dict[str, float]:
             angles = {}
-            for name in chain.servos:
+            for name, servo in chain.servos.items():
                 limiter = self.limiters[name]
                 with self._lock:
-                    if self.state is DriverState.ENABLED and not self.harness.has_failed:
+                    if not self.harness.has_failed:
                         limiter.advance(chain.bus.clock(), longest[name])
+                slips = servo.slips
                 angles[name] = chain.move(
                     name, limiter.target, self.stretches[name], check_for_jumps=not self.emulated
                 )
-                limiter.sent(chain.moved_at, angles[name])
+                with self._lock:
+                    if servo.slips > slips:
+                        limiter.slipped(servo.target)
+                    limiter.sent(chain.moved_at, angles[name])
             return angles
 
         return self.harness.angles_from(move)

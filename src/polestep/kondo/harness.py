@@ -54,12 +54,11 @@ class Harness:
         """Return the angles that can be read with no effect on any servo."""
         return self.angles_from(Chain.observe)
 
-    def grip(self, holding: bool, cancelled: Callable[[], bool]) -> dict[str, float]:
+    def grip(self, cancelled: Callable[[], bool]) -> dict[str, float]:
         """As `Chain.grip`, but only once the servos on every bus have been checked."""
-        if not holding:
-            self._on_each(lambda chain: chain.check(cancelled))
-            self._refuse_other_servos()
-        return self.angles_from(lambda chain: chain.grip(holding, cancelled))
+        self._on_each(lambda chain: chain.check(cancelled))
+        self._refuse_other_servos()
+        return self.angles_from(lambda chain: chain.grip(cancelled))
 
     def free(self) -> str:
         """Make the servos limp on each port that is open. Return which may not be, or nothing."""

@@ -27,6 +27,7 @@ def health(driver: Driver) -> Health:
         for name, servo in chain.servos.items():
             values[f"{name}.missed"] = chain.bus.missed[servo.joint.id]
             values[f"{name}.garbled"] = chain.bus.garbled[servo.joint.id]
+            values[f"{name}.slips"] = servo.slips
     level, detail = _verdict(driver)
     return Health(level, f"{driver.state.value}: {detail}", values)
 

@@ -15,6 +15,7 @@ from polestep.kondo.joints import Joint
 from polestep.kondo.mounting import reach, to_angle, to_count
 
 _LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
+_SLIP = round(0.045 * frames.COUNTS_PER_RAD)  # more than a load or a knock adds in a cycle: 2.6°
 _AGREEMENT = 4  # counts between two readings of a joint at rest
 _OVERHANG = 60  # counts past the end of its range from which a servo may be pulled in: 2°
 _AT_LIMIT = 15  # counts past a stored limit that still count as resting on it: 0.5°
@@ -32,13 +33,20 @@ class Servo:
         self.version: str | None = None  # of ICS; None while the servo does not answer
         self.fingerprint = ""  # as `inspect` found it
         self.is_limp = False  # True only while that is certain
+        self.slips = 0  # how often `move` has caught the joint away from its target
         self._count: int | None = None  # as last measured
+        self._step = 0  # counts that the joint moved between the last two moves
         self._stretch: int | None = None  # as last set
         self._target = frames.CENTRE
         self._travel = (frames.LOWEST, frames.HIGHEST)  # in counts, as its EEPROM limits it
 
     def __str__(self) -> str:
         return self.joint.label(self.name)
+
+    @property
+    def target(self) -> float:
+        """The angle that was last sent."""
+        return to_angle(self.joint, self._target)
 
     def forget(self) -> None:
         """Assume nothing more about the servo."""
@@ -111,6 +119,7 @@ class Servo:
         ICS 3.5 goes limp for a moment, unless it is known to be `holding` its last target.
         """
         self._count = None
+        self._step = 0
         if holding:
             angle = self._measure(frames.move(self.joint.id, self._target))
         elif (reading := self.read()) is not None:
@@ -125,24 +134,40 @@ class Servo:
                 ) from None
         self._check_rest(angle, holding)
         self._send(round(to_count(self.joint, angle)))
-        return to_angle(self.joint, self._target)
+        return self.target
 
     def move(self, angle: float, check_for_jumps: bool = True) -> float:
         """Send a target, and return the angle before the move.
 
         A servo that restarts is limp, and would leap back from wherever it fell. So with
-        `check_for_jumps`, a joint that has left its target is held there, with a ServoFault.
+        `check_for_jumps`, a joint that has left its target gets its position as its target. A small
+        fall counts in `slips`, and a large one raises ServoFault.
         """
         before, held = self._count, self._target
-        measured = self._send(round(to_count(self.joint, angle)))
-        now = round(to_count(self.joint, measured))
-        if check_for_jumps and before is not None and abs(now - held) - abs(before - held) > _LEAP:
+        now = self._send(round(to_count(self.joint, angle)))
+        if before is None or not check_for_jumps:
+            return to_angle(self.joint, now)
+        if abs(now - held) - abs(before - held) > _LEAP:
             self._send(now)
             raise ServoFault(
                 f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "
                 "itself, so it lost power or was struck. Check the battery, then enable again."
             )
-        return measured
+        for _ in range(2):  # a reply may be damaged, so three readings must agree
+            if self._has_slipped(before, now, held):
+                now = self._send(self._target)
+        if self._has_slipped(before, now, held):
+            self._send(now)
+            self.slips += 1
+            self._stretch = None  # a restart loses it
+        self._step = now - before
+        return to_angle(self.joint, now)
+
+    def _has_slipped(self, before: int, now: int, target: int) -> bool:
+        """Say whether the joint has moved away from its target by more than its speed explains."""
+        goes_the_same_way = (now - before) * self._step > 0
+        coasting = abs(self._step) if goes_the_same_way else 0
+        return abs(now - target) - abs(before - target) > _SLIP + coasting
 
     def _check_rest(self, angle: float, holding: bool = False) -> None:
         """A servo that rests outside its travel would run to the limit at full speed."""
@@ -163,10 +188,12 @@ class Servo:
                 + how_to_reset_limits([self])
             )
 
-    def _send(self, count: int) -> float:
+    def _send(self, count: int) -> int:
+        """Send a target, and return the position before the move. Both are in counts."""
         self.is_limp = False
         self._target = max(self._travel[0], min(self._travel[1], count))
-        return self._measure(frames.move(self.joint.id, self._target))
+        angle = self._measure(frames.move(self.joint.id, self._target))
+        return round(to_count(self.joint, angle))
 
     def _measure(self, request: Request) -> float:
         """There is no checksum, so a first or surprising reading needs others to back it."""

@@ -13,7 +13,7 @@ class DriverState(str, enum.Enum):
     DISCONNECTED = "disconnected"  # the port is not open
     DISABLED = "disabled"  # no target is sent
     ENABLED = "enabled"  # the targets follow the commands
-    STOPPED = "stopped"  # the targets are frozen
+    STOPPED = "stopped"  # commands are ignored, and servos that held go on holding
     FAULT = "fault"  # a servo failed, so no target is sent
 
 
