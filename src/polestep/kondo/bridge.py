@@ -10,6 +10,7 @@ from polestep.kondo.bus import Bus
 from polestep.kondo.calibration import Calibration, checked
 from polestep.kondo.driver import Driver, Outcome
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
+from polestep.kondo.identity import EMULATED_ROBOT
 from polestep.kondo.joints import Joints
 from polestep.kondo.mounting import lost_travel
 from polestep.kondo.port import Line, PortError, SerialLine, is_pty
@@ -34,6 +35,8 @@ class Bridge:
         self.crash: BaseException | None = None  # what ended the thread, if anything did
         self._servers: dict[str, PtyServer] = {}  # by the port that each stands in for
         refusal, fingerprints, timeout = "", dict[str, str](), settings.reply_timeout
+        self.robot = EMULATED_ROBOT
+        notes = []
         if self.emulated:
             timeout = max(timeout, _SIMULATOR_TIMEOUT)
             checked(settings.joints)
@@ -41,14 +44,16 @@ class Bridge:
             calibration = Calibration.load(settings)
             settings, refusal = calibration.settings, calibration.refusal
             fingerprints = calibration.required_fingerprints
+            self.robot = calibration.identity
+            notes.append(calibration.look_alike_note)
         refusal = refusal or objection(settings.joints)
         self._settings, self._on_cycle = settings, on_cycle
         for port, joints in settings.buses.items():
             if settings.port == EMULATOR:
                 self._servers[port] = PtyServer(EmulatedBus(servos_for(joints, baud=settings.baud)))
             self._refuse_hardware_as_emulated(port)
-        self.notes = [lost_travel(*item) for item in settings.joints.items()]
-        self.notes = [note for note in self.notes if note]  # worth saying once, at the start
+        notes += [lost_travel(*item) for item in settings.joints.items()]
+        self.notes = [note for note in notes if note]  # worth saying once, at the start
         buses = {port: Bus(partial(self._connect, port), timeout) for port in settings.buses}
         self.driver = Driver(
             buses, settings, emulated=self.emulated, refusal=refusal, fingerprints=fingerprints

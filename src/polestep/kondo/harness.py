@@ -8,8 +8,9 @@ from typing import TypeVar
 from polestep.errors import listing
 from polestep.kondo.bus import Bus
 from polestep.kondo.chain import Chain
+from polestep.kondo.fingerprints import factory_part, other_servos, why_not_as_calibrated
 from polestep.kondo.port import PortError
-from polestep.kondo.servo import ServoFault, how_to_reset_limits, not_the_calibrated_ones
+from polestep.kondo.servo import ServoFault, how_to_reset_limits
 from polestep.kondo.settings import BridgeSettings
 
 T = TypeVar("T")
@@ -81,17 +82,20 @@ class Harness:
     def _refuse_other_servos(self) -> None:
         """Two buses with the same IDs look alike, and so do two robots with the same joints."""
         known = self._fingerprints
-        others = [s for n, s in self.servos.items() if known.get(n, s.fingerprint) != s.fingerprint]
+        found = {name: servo.fingerprint for name, servo in self.servos.items()}
         for chain, other in itertools.permutations(self.chains, 2):
-            elsewhere = {known[name]: name for name in other.servos if name in known}
-            for servo in others:
-                if servo.name in chain.servos and servo.fingerprint in elsewhere:
+            elsewhere = {factory_part(known[name]): name for name in other.servos if name in known}
+            for name in other_servos(known, found):
+                calibrated_as = elsewhere.get(factory_part(found[name]))
+                if name in chain.servos and calibrated_as:
                     raise ServoFault(
-                        f"On {chain.port}, {servo} is the servo that was calibrated as "
-                        f"{elsewhere[servo.fingerprint]} on {other.port}. Exchange the two ports."
+                        f"On {chain.port}, {self.servos[name]} is the servo that was calibrated as "
+                        f"{calibrated_as} on {other.port}. Exchange the two ports."
                     )
-        if others:
-            raise ServoFault(not_the_calibrated_ones(others))
+        joints = {name: servo.joint for name, servo in self.servos.items()}
+        refusal = why_not_as_calibrated(known, found, joints)
+        if refusal:
+            raise ServoFault(refusal)
 
     def _on_each(self, work: Callable[[Chain], T]) -> list[T]:
         """The first bus uses the caller's thread, so a robot with one bus needs no other."""

@@ -3,10 +3,10 @@
 import contextlib
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from polestep.errors import UserError, listing
+from polestep.errors import UserError
 from polestep.kondo import frames
 from polestep.kondo.bus import Bus
 from polestep.kondo.eeprom import Flag
@@ -214,12 +214,3 @@ def how_to_reset_limits(servos: Sequence[Servo]) -> str:
     """Return the advice for servos that have travel limits in their EEPROM."""
     words = " ".join(servo.joint.word(servo.name) for servo in servos)
     return f"To remove them, run: polestep servo configure {words} --reset-limits"
-
-
-def not_the_calibrated_ones(servos: Iterable[object]) -> str:
-    """Return the message for servos whose fingerprints are not those in the calibration."""
-    return (
-        f"The calibration was made with other servos than {listing(servos)}. If this is a second "
-        "robot, set its parameter `calibration` to a file of its own. If you have replaced a "
-        "servo, run: polestep servo calibrate JOINT --replace"
-    )

@@ -56,6 +56,7 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             "hardware": hardware,
             "port": ", ".join(self.settings.buses),
             **self._others.values,
+            **self._bridge.robot.report(),
         }
         return Status(level, message, {**about, **values})
 
