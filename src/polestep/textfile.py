@@ -1,6 +1,7 @@
 """Read a user's text file, in the encodings that editors and spreadsheets save."""
 
 from pathlib import Path
+from typing import TextIO
 
 from bs4 import UnicodeDammit
 
@@ -9,6 +10,7 @@ from polestep.errors import UserError
 # A byte order mark, as UTF-16 has, decides by itself. Otherwise the first of these that fits is
 # taken. cp1252 and cp932, which is Shift-JIS, are what Western and Japanese Windows save.
 _LIKELY_ENCODINGS = ["utf-8", "cp1252", "cp932"]
+_HEAD = 256_000  # bytes at the start of a large file, from which its encoding is told
 
 
 def decode(data: bytes) -> str:
@@ -26,3 +28,17 @@ def read_text(path: Path, max_bytes: int) -> str:
     if len(data) > max_bytes:
         raise UserError(f"{path}: over the limit of {max_bytes:,} bytes. Is it the right file?")
     return decode(data)
+
+
+def open_text(path: Path) -> TextIO:
+    """Open a file that may be too large to read at once. Its lines keep their own endings."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    line_end = max(head.rfind(b"\n"), head.rfind(b"\r"))
+    if line_end > 0:  # Cut no character in two. Those of UTF-16 start at even places.
+        head = head[: line_end + line_end % 2]
+    encoding = UnicodeDammit(head, user_encodings=_LIKELY_ENCODINGS).original_encoding
+    text = path.open(encoding=encoding, errors="replace", newline="")
+    if text.read(1) != "\N{BYTE ORDER MARK}":
+        text.seek(0)
+    return text

@@ -9,7 +9,7 @@ import pytest
 
 from polestep.errors import UserError
 from polestep.saving import save, saving
-from polestep.textfile import read_text
+from polestep.textfile import open_text, read_text
 from support import adapter
 
 WESTERN = ["30° off", "coudé", "Größe geändert", "it’s “fine” – ±2 µm", "/home/renée/kg·m²"]
@@ -23,6 +23,16 @@ def test_a_short_file_reads_as_it_was_typed(tmp_path):
     for text, encoding in SAVED:
         (tmp_path / "file").write_bytes(f"# {text}\nid: 3\n".encode(encoding))
         assert read_text(tmp_path / "file", 100) == f"# {text}\nid: 3\n", encoding
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "utf-16-be", *UNICODE])
+def test_a_large_file_reads_the_same_wherever_its_head_ends(tmp_path, encoding):
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    for shift in range(3):
+        lines = ["x" * shift + "左ひざ\r\n", *["サーボ交換\n"] * 30_000]
+        (tmp_path / "file").write_bytes("".join([mark, *lines]).encode(encoding))
+        with open_text(tmp_path / "file") as file:
+            assert list(file) == lines
 
 
 def cart_parameters(tmp_path, *lines):
