@@ -3,7 +3,6 @@
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch_ros.actions import Node
 
 from polestep import launch_tools as tools
 from polestep.config.launch_plan import (
@@ -35,12 +34,12 @@ def display(context: LaunchContext, given: dict[str, str]) -> list[Any]:
     urdf = build_urdf(display_config(rig, given, around), fixed_base=True)
     sliders = "joint_state_publisher_gui" if truth("gui", given["gui"]) else "joint_state_publisher"
     nodes = [
-        Node(package=sliders, executable=sliders, parameters=[WALL_TIME]),
+        tools.tool(sliders, WALL_TIME),
         tools.state_publisher(state_publisher_parameters(urdf, namespace) | WALL_TIME),
     ]
     if truth("rviz", given["rviz"]):
         nodes.append(tools.rviz(rviz_file(rig, urdf, namespace, given["rviz_config"]), WALL_TIME))
-    return [tools.in_namespace(namespace, nodes)]
+    return [tools.in_namespace(context, namespace, nodes)]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -61,7 +61,7 @@ def replay(context: LaunchContext, given: dict[str, str]) -> list[Any]:
             output="screen",
             on_exit=Shutdown(),
         ),
-        tools.in_namespace(inner, viewers),
+        tools.in_namespace(context, inner, viewers),
     ]
 
 

@@ -13,11 +13,12 @@ _HAS_CLOCK = "polestep_has_clock"
 
 
 def surroundings(context: LaunchContext) -> Surroundings:
-    """Return what `PushRosNamespace`, `SetParameter` and the earlier rigs have left for us."""
+    """Return what `PushRosNamespace`, `SetParameter`, `SetRemap` and the earlier rigs have left."""
     configurations = context.launch_configurations
     return Surroundings(
         pushed_namespace=configurations.get("ros_namespace") or "",
         parameters=list(configurations.get("global_params", ())),
+        remappings=list(configurations.get("ros_remaps", ())),
         has_clock=_HAS_CLOCK in context.get_locals_as_dict(),
     )
 

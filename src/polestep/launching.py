@@ -1,5 +1,6 @@
 """Write a rig's launch file as a list of nodes: `describe_rig` adds the arguments and the tools."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,11 +9,17 @@ from typing import Any
 from launch import LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, GroupAction, RegisterEventHandler
 from launch.conditions import IfCondition
-from launch.event_handlers import OnProcessIO
+from launch.event_handlers import OnProcessExit, OnProcessIO
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
 from polestep import launch_tools as tools
-from polestep.config.discovery import quick_discovery
+from polestep.config.discovery import (
+    is_open_by_default,
+    keep_ros_local,
+    local_servos_note,
+    quick_discovery,
+)
 from polestep.config.items import schemas
 from polestep.config.launch_plan import (
     RVIZ,
@@ -26,8 +33,10 @@ from polestep.config.plan import Plan
 from polestep.config.rviz import rviz_file
 from polestep.config.sections import warn_if_misspelt
 from polestep.config.urdf import build_urdf
+from polestep.errors import UserError
 from polestep.launch_internals import claim_clock, for_later, surroundings
 from polestep.rigs import find_rig
+from polestep.ros.other_plants import refuse_another_plant
 from polestep.settings import truth
 
 __all__ = ["Run", "describe_rig"]
@@ -44,6 +53,7 @@ _ARGUMENTS = {
     "record": ("false", "Record a new bag in the current folder"),
     "use_sim_time": ("", "Put every node on /clock, which a simulated plant then publishes"),
 }
+_NETWORK_ARGUMENT = ("false", "Let other machines reach real servos")
 _PHYSICS_ARGUMENT = ("false", "Put MuJoCo behind the emulated servos")
 
 
@@ -52,6 +62,7 @@ class Run:
     """The outcome of the launch arguments."""
 
     _plan: Plan
+    _rigs_nodes: list[str] = field(default_factory=list)  # those that the launch file asked for
     _users_nodes: list[str] = field(default_factory=list)
 
     @property
@@ -72,6 +83,7 @@ class Run:
                 warn_if_misspelt(plan.config.rig, executable, "run.options")
             self._users_nodes.append(executable)
             return options
+        self._rigs_nodes.append(executable)
         arguments = {"arguments": words} if (words := plan.arguments(executable)) else {}
         return {**options, **arguments, "condition": IfCondition(str(executable in plan.nodes))}
 
@@ -80,19 +92,45 @@ def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescript
     """Return a launch description of `nodes`, with the arguments and tools that every rig has."""
     found = find_rig(rig)
     declared = _ARGUMENTS | {name: ("", text) for name, text in found.options.items()}
+    if found.has_servos:
+        declared["network"] = _NETWORK_ARGUMENT
     if found.physics:
         declared["physics"] = _PHYSICS_ARGUMENT
 
     def start(context: LaunchContext, given: dict[str, str]) -> list[Any]:
-        run = Run(plan := launch_plan(found, given, surroundings(context)))
+        around = surroundings(context)
+        plan = launch_plan(found, given, around)
+        run = Run(plan)
         own = nodes(run)
         check_overrides_arrive(plan.config, run._users_nodes)
+        ours = [node for node in own if isinstance(node, Node) and node.node_package == "polestep"]
+        watching = [_end_at_failure_of(node) for node in ours]
+        group = tools.in_namespace(context, plan.namespace, [*watching, *own, *_tools(run, given)])
+        _keep_real_servos_local(plan)
+        if found.plant in run._rigs_nodes:
+            refuse_another_plant(plan.config.rig, plan.namespace, around.remappings)
         if plan.publishes_clock:
             claim_clock(context)
-        group = tools.in_namespace(plan.namespace, [*own, *_tools(run, given)])
         return _once_recording(plan, for_later(context, [group])) if plan.recorded else [group]
 
     return tools.describe(declared, start)
+
+
+def _end_at_failure_of(process: ExecuteProcess) -> RegisterEventHandler:
+    """End the launch with an error if a process fails, so that no part of a rig runs on alone."""
+
+    def on_exit(event: ProcessExited, context: LaunchContext) -> None:
+        if event.returncode and not context.is_shutdown:
+            raise UserError(f"{event.process_name} has failed, so the launch ends. See above.")
+
+    return RegisterEventHandler(OnProcessExit(target_action=process, on_exit=on_exit))
+
+
+def _keep_real_servos_local(plan: Plan) -> None:
+    """DDS has no password, so any machine that can join in could enable the servos."""
+    if plan.has_real_servos and not plan.network and is_open_by_default():
+        keep_ros_local()
+        logging.getLogger("polestep").info(local_servos_note("pass network:=true"))
 
 
 def _tools(run: Run, given: dict[str, str]) -> list[Node]:
@@ -122,11 +160,18 @@ def _tools(run: Run, given: dict[str, str]) -> list[Node]:
 def _once_recording(plan: Plan, rig: GroupAction) -> list[Any]:
     """Start the rig on the recorder's first words, so that the bag holds the start of the run."""
     command = recorder_command(plan.config.rig, plan.namespace, time.strftime("%Y%m%d_%H%M%S"))
-    recorder = ExecuteProcess(cmd=command, output="screen", additional_env=quick_discovery())
+    tools.require_package("ros2bag")
+    recorder = ExecuteProcess(
+        cmd=command,
+        name="recorder",
+        prefix=tools.ends_with_launch(),
+        output="screen",
+        additional_env=quick_discovery(),
+    )
     pending = [rig]
 
     def heard(_: object) -> GroupAction | None:
         return pending.pop() if pending else None
 
     wait = OnProcessIO(target_action=recorder, on_stdout=heard, on_stderr=heard)
-    return [RegisterEventHandler(wait), recorder]
+    return [RegisterEventHandler(wait), _end_at_failure_of(recorder), recorder]

@@ -59,11 +59,17 @@ class TwoHosts:
 
     def start(self, host, executable, *parameters, env=None):
         options = [word for parameter in parameters for word in ("-p", parameter)]
-        return self._python(host, env, "-m", f"polestep.nodes.{executable}", "--ros-args", *options)
+        return self.python(host, env, "-m", f"polestep.nodes.{executable}", "--ros-args", *options)
+
+    def run(self, host, env, *command):
+        return self.ros.run(*self._inside(host), *command, env=OPEN | (env or {}))
+
+    def python(self, host, env, *arguments):
+        return self.run(host, env, sys.executable, *arguments)
 
     def tap(self, host, env=None):
         """Return a function that gives the (positions, efforts) heard on a host so far."""
-        process = self._python(host, env, "-c", TAP)
+        process = self.python(host, env, "-c", TAP)
         return lambda: [json.loads(x) for x in process.output.split("\n")[:-1] if x[:2] == "[["]
 
     def lose(self, percent):
@@ -78,6 +84,3 @@ class TwoHosts:
 
     def _do(self, host, command):
         subprocess.run([*self._inside(host), *command.split()], check=True)
-
-    def _python(self, host, env, *arguments):
-        return self.ros.run(*self._inside(host), sys.executable, *arguments, env=OPEN | (env or {}))

@@ -1,19 +1,22 @@
 """Start nodes as processes, pass on what they print, and leave none behind."""
 
 import contextlib
-import ctypes
 import json
 import os
 import select
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-_PR_SET_PDEATHSIG = 1
+from polestep.config.starter import starter_environment
+from polestep.saving import save
+
 _GRACE = 10.0  # s for a node to leave by itself
 _RESTARTS = 3
 _BAD_INPUT = 2  # the exit code of a node that another start would not help
@@ -29,21 +32,14 @@ class Processes:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._spares: dict[str, list[Callable[[], None]]] = {}  # by node, the restarts left
         self._pipes: dict[int, bytes] = {}  # with what has come of the current line
+        self._parameter_files = tempfile.TemporaryDirectory(prefix="polestep-")
 
     def start(self, executable: str, parameters: Mapping[str, Any], name: str = "") -> None:
         """Start a node, which may have another name. On Linux it ends if this process is killed."""
         command = [sys.executable, "-um", "polestep.nodes", executable, *self._arguments(name)]
         command += ["--ros-args", "-r", f"__ns:=/{self._namespace}"]
-        for key, value in parameters.items():
-            command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
-        prctl, parent = getattr(ctypes.CDLL(None), "prctl", None), os.getpid()
-
-        def end_with_parent() -> None:
-            if prctl:
-                prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-            if os.getppid() != parent:
-                os._exit(0)
-
+        command += ["--params-file", str(self._parameter_file(name or executable, parameters))]
+        environment = {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{name}: {message}", **os.environ}
         output, child_end = os.pipe()
         self._pipes[output] = b""
         self._running[name or executable] = subprocess.Popen(
@@ -51,9 +47,8 @@ class Processes:
             stdin=subprocess.DEVNULL,
             stdout=child_end,
             stderr=child_end,
-            env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{name}: {message}", **os.environ},
+            env=environment | starter_environment(),
             start_new_session=True,
-            preexec_fn=end_with_parent,
         )
         os.close(child_end)
 
@@ -100,6 +95,13 @@ class Processes:
         """End every node, and those named in `last` after the others."""
         self._end(process for name, process in self._running.items() if name not in last)
         self._end(self._running.values())
+        self._parameter_files.cleanup()
+
+    def _parameter_file(self, node: str, parameters: Mapping[str, Any]) -> Path:
+        """A file takes any joint's name in a key, which the command line does not. JSON is YAML."""
+        path = Path(self._parameter_files.name, f"{node}.yaml")
+        save(path, json.dumps({"/**": {"ros__parameters": dict(parameters)}}, ensure_ascii=False))
+        return path
 
     def _end(self, processes: Iterable[subprocess.Popen[bytes]]) -> None:
         group, deadline = list(processes), time.monotonic() + _GRACE

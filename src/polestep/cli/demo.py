@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
     if not args.network:
         keep_ros_local()
     os.environ.update(quick_discovery())
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from polestep.ros.other_plants import refuse_another_plant
+
+    refuse_another_plant(planned.config.rig, args.namespace)
     terminal = Terminal()
     processes = Processes(args.namespace, planned.arguments, terminal.log)
     try:
@@ -89,6 +91,7 @@ def _plan(args: argparse.Namespace) -> Plan:
         controller=args.controller,
         physics=args.physics,
         record=bool(args.record),
+        network=args.network,
     )
     if not importlib.util.find_spec("rclpy"):
         raise UserError(

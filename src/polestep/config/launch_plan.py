@@ -26,6 +26,7 @@ class Surroundings:
 
     pushed_namespace: str = ""
     parameters: Sequence[Inherited] = ()
+    remappings: Sequence[tuple[str, str]] = ()
     has_clock: bool = False  # an earlier rig of this launch publishes /clock
 
 
@@ -56,6 +57,7 @@ def launch_plan(rig: Rig, given: Mapping[str, str], around: Surroundings) -> Pla
         controller=given.get("controller", "default"),
         physics=flag("physics"),
         record=flag("record"),
+        network=flag("network"),
         use_sim_time=flag("use_sim_time") if given.get("use_sim_time") else None,
         has_clock=around.has_clock,
         inherited=around.parameters,

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from polestep.config.discovery import NETWORK_FLAG
 from polestep.config.items import schemas
 from polestep.config.loader import Config, Inherited, load_config
 from polestep.config.urdf import build_urdf
 from polestep.errors import UserError, suggest
+from polestep.kondo.settings import EMULATOR
 from polestep.optional import require
 from polestep.rig import Rig
 from polestep.rig_trial import try_out
@@ -28,6 +30,15 @@ class Plan:
     recorded: bool = False
     namespace: str = ""
     controller_file: Path | None = None  # the user's, which the controller's node runs
+    network: bool = False  # the user lets other machines reach real servos
+
+    @property
+    def has_real_servos(self) -> bool:
+        """Whether the plant is the servo bridge, with neither an emulator nor physics behind it."""
+        if not self.config.rig.has_servos:
+            return False
+        bridge = self.config.parameters(self.config.rig.plant)
+        return bridge["port"] != EMULATOR and not bridge["emulated"]
 
     @property
     def clock(self) -> dict[str, bool]:
@@ -53,6 +64,8 @@ class Plan:
         arguments = [rig.address] if rig.address else []
         if self.controller_file and node == rig.controller:
             arguments.append(f"--controller={self.controller_file}")
+        if self.network and rig.has_servos and node == rig.plant:
+            arguments.append(NETWORK_FLAG)
         return arguments
 
     def parameters(self, node: str) -> dict[str, Any]:
@@ -87,6 +100,7 @@ def plan(
     controller: str = "default",
     physics: bool = False,
     record: bool = False,
+    network: bool = False,
     use_sim_time: bool | None = None,
     has_clock: bool = False,
     inherited: Sequence[Inherited] = (),
@@ -123,7 +137,7 @@ def plan(
         config = _with_physics(config, namespace)
     left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)
     nodes = [node for node in rig.nodes if node not in left_out]
-    planned = Plan(config, nodes, record, namespace, file)
+    planned = Plan(config, nodes, record, namespace, file, network)
     if rig.has_servos and planned.clock["use_sim_time"]:
         logging.getLogger("polestep").warning(
             f"use_sim_time is true, but the {rig.name} runs on wall time, as servos do, and "
@@ -150,7 +164,7 @@ def _with_physics(config: Config, namespace: str) -> Config:
     require("Physics", "mujoco")
     bridge = config.parameters(rig.plant)
     # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
-    if (port := bridge["port"]) != "emulator" and not bridge["emulated"]:
+    if (port := bridge["port"]) != EMULATOR and not bridge["emulated"]:
         raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
     link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
     ports = [f"{node}.port={link}" for node in (rig.physics, rig.plant)]

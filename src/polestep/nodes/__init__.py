@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+from polestep.config.starter import end_with_starter
 from polestep.errors import UserError, suggest
 from polestep.optional import require_linux
 
@@ -29,4 +30,5 @@ def start(executable: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only idle
     for number in (signal.SIGINT, signal.SIGTERM):  # there is nothing to clean up yet
         signal.signal(number, lambda *_: os._exit(0))
+    end_with_starter()
     importlib.import_module(f"{__name__}.{executable}").main()
