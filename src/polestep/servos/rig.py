@@ -60,6 +60,8 @@ RIG = Rig(
         "joint_trajectory": Topic("trajectory_msgs/msg/JointTrajectory"),
     },
     commands_may_pause=True,
-    figures=lambda run, settings: servo_summary(run, settings.joint_names),
+    figures=lambda run, settings: servo_summary(
+        run, settings.joint_names, settings.command_timeout
+    ),
     page=PageLayout(panel=_panel, sends=("motion", "joint_trajectory"), view=(0.45, -1.0, 0.35)),
 )
