@@ -1,6 +1,7 @@
 # Sixteen servos on two buses, in the shape of Kondo's KXR-L2. NEVER TRIED ON THAT ROBOT.
 # The IDs, the thigh, the shank and the soles follow inabajsk/kxreus. All else is assumed, so measure
 # yours, and set the limits before you enable it. The arms have none here but their servos' own.
+# A shoulder's roll grows to the robot's left, its pitch backwards, and an elbow's angle as it bends.
 #   polestep demo biped --params config/kxr_l2.yaml --port emulator
 /**:
   ros__parameters:

@@ -1,6 +1,7 @@
 """A full disk, a kill or another encoding loses none of the user's work, and any name serves."""
 
 import contextlib
+import math
 import os
 import pty
 import resource
@@ -157,3 +158,23 @@ def test_any_name_serves_in_an_override_a_saved_run_and_the_rack(robot, tmp_path
     assert uppers == {name: k / 10 for k, name in enumerate(NAMES, 1)}
     wrong = "joints.Revolute (2).stretch=200"
     assert robot.run("servo", "free", "--set", wrong, code=2).startswith(f"error: {wrong}: ")
+
+
+@pytest.mark.parametrize(
+    "words", [("servo", "jog", "肘", -45), ("servo", "trim", "肘"), ("motion", "play", "home")]
+)
+def test_a_kill_leaves_no_servo_pushing_against_an_obstacle(robot, words):
+    robot.calibrate()
+    robot.record("home", {"肘": 0})
+    robot.pose({"肘": 60})
+    shaft = robot.servos["肘"].shaft
+    shaft.blocked = True
+
+    def kill_once(request):
+        if shaft.target is not None and shaft.angle() - shaft.target > math.radians(12):
+            robot.desk.tap.fault = lambda request: None
+            signal.raise_signal(signal.SIGTERM)
+
+    robot.desk.tap.fault = kill_once
+    robot.run(*words, code=130)
+    assert abs(math.degrees(shaft.angle() - shaft.target)) < 4

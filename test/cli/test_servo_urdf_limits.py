@@ -39,7 +39,7 @@ def test_jog_record_check_and_play_keep_to_them(robot, config_home):
     robot.pose({"pan": 0})
     assert "its limit" in robot.run("servo", "jog", "pan", 40)
     assert robot.degrees()["pan"] == approx(math.degrees(0.3), abs=0.1)
-    assert "11.4° past its limit" in robot.record("look", {"pan": -40})
+    assert "11.6° past its limit" in robot.record("look", {"pan": -40.25})
     write_motion(config_home, "far", ["pan"], (0, 25))
     assert "within -28.6° to 17.2°" in robot.run("motion", "check", "far", code=1)
     assert "within -28.6° to 17.2°" in robot.run("motion", "play", "far", code=2)

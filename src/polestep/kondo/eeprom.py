@@ -87,13 +87,14 @@ class Eeprom:
 
     @property
     def factory(self) -> bytes:
-        """The factory data, which also tells one servo from another."""
+        """The factory data, which is assumed to tell one servo from another."""
         return bytes(self.nibbles[index] for index in _FACTORY)
 
     @property
     def fingerprint(self) -> str:
-        """A checksum of the factory data."""
-        return f"{zlib.crc32(self.factory):08X}"
+        """A checksum of the factory data, the reverse flag and the user offset."""
+        checksum = zlib.crc32(self.factory)
+        return f"{checksum:08X}-{self.has(Flag.REVERSE):d}-{self['user_offset']:02X}"
 
     @property
     def travel(self) -> tuple[int, int]:

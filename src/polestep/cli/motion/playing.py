@@ -9,11 +9,12 @@ from typing import Any
 
 from polestep.cli.motion.checking import add_request, request_of
 from polestep.cli.servo._actions import add_action, confirm
-from polestep.cli.servo._setup import RobotSetup, take_hold
+from polestep.cli.servo._setup import RobotSetup, holding
 from polestep.config.discovery import keep_ros_local
 from polestep.config.plan import clean_namespace
 from polestep.errors import UserError
 from polestep.kondo.bus import Bus
+from polestep.kondo.driver import Driver
 from polestep.kondo.port import PortError
 from polestep.kondo.settings import EMULATOR
 from polestep.kondo.states import DriverState
@@ -83,12 +84,16 @@ def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> 
     shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
     shared["joint_speed"] = robot.config.controller_settings().joint_speed
     player = JointPlayer(JointPlayerSettings(**shared), settings.joint_names)
-    driver = take_hold(buses, settings, robot.calibration)
+    with holding(buses, settings, robot.calibration) as driver:
+        _play_to_its_end(driver, player, motion, 1 / settings.rate)
+
+
+def _play_to_its_end(driver: Driver, player: JointPlayer, motion: Motion, period: float) -> None:
     bus = driver.harness.chains[0].bus  # whose clock paces the cycles
     player.set_enabled(True)
     player.play(motion)
     while player.is_waiting or player.reference.commanded:
-        due = bus.clock() + 1 / settings.rate
+        due = bus.clock() + period
         player.measure(bus.clock(), driver.cycle())
         if driver.state is not DriverState.ENABLED:
             raise UserError(f"{driver.problem} The motion has stopped.")

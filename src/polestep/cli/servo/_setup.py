@@ -218,11 +218,20 @@ def fingerprints_of(opened: Sequence[OpenBus]) -> dict[str, str]:
     return fingerprints
 
 
-def take_hold(buses: dict[str, Bus], settings: BridgeSettings, calibration: Calibration) -> Driver:
-    """Return the bridge's driver, with all its safety rules, once it has enabled the servos."""
+@contextlib.contextmanager
+def holding(
+    buses: dict[str, Bus], settings: BridgeSettings, calibration: Calibration
+) -> Iterator[Driver]:
+    """Give the bridge's driver, with all its safety rules, once it has enabled the servos.
+
+    However the block ends, the servos are left holding, and none pushes against an obstacle.
+    """
     driver = Driver(buses, settings, fingerprints=calibration.required_fingerprints)
     enabling = driver.enable()
     driver.cycle()
     if not (outcome := enabling.result()).success:
         raise UserError(outcome.message)
-    return driver
+    try:
+        yield driver
+    finally:
+        driver.stop_and_settle()

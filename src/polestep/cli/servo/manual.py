@@ -12,7 +12,7 @@ from rich.text import Text
 from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.errors import UserError, listing
-from polestep.kondo.bus import ATTEMPTS
+from polestep.kondo.bus import ATTEMPTS, Bus
 from polestep.kondo.chain import free_all, no_reply
 from polestep.kondo.frames import BadReply
 from polestep.kondo.joints import Joint
@@ -61,13 +61,12 @@ def jog(args: argparse.Namespace) -> int:
         goal = start + math.radians(args.degrees)
         limiter = Limiter(servo.usable_joint(), setup.settings, start, bus.clock())
         within = limiter.command(goal, bus.clock())
-        while limiter.ramping and not limiter.stalled:
-            bus.pause(0.02)
-            now = bus.clock()
-            limiter.command(goal, now)
-            limiter.advance(now, longest=0.0)
-            limiter.sent(bus.clock(), servo.move(limiter.target))
-        bus.pause(setup.settings.stall_time)
+        try:
+            _ramp(servo, bus, limiter, goal)
+            bus.pause(setup.settings.stall_time)
+        except KeyboardInterrupt:
+            servo.grip(holding=True)  # or it would go on pushing against an obstacle
+            raise
         end = servo.move(limiter.target)
         if abs(end - limiter.target) > math.radians(5):
             servo.grip(holding=True)
@@ -78,6 +77,20 @@ def jog(args: argparse.Namespace) -> int:
         f"It holds until: polestep servo free {shlex.quote(args.servo)}"
     )
     return 0
+
+
+def _ramp(servo: Servo, bus: Bus, limiter: Limiter, goal: float) -> None:
+    """Move the servo's target to the goal, or until the joint stalls."""
+    while limiter.ramping and not limiter.stalled:
+        bus.pause(0.02)
+        now = bus.clock()
+        limiter.command(goal, now)
+        limiter.advance(now, longest=0.0)
+        slips = servo.slips
+        measured = servo.move(limiter.target)
+        if servo.slips > slips:
+            limiter.slipped(servo.target)
+        limiter.sent(bus.clock(), measured)
 
 
 def free(args: argparse.Namespace) -> int:

@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.text import Text
 
 from polestep.biped.joints import HIP_YAWS, JOINTS
-from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, key_presses
+from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, ignore_endings, key_presses
 from polestep.cli.servo._actions import add_action, add_servos, aligned, confirm
-from polestep.cli.servo._setup import RobotSetup, take_hold
+from polestep.cli.servo._setup import RobotSetup, holding
 from polestep.cli.servo.calibrate import save_or_show
 from polestep.errors import UserError, listing
 from polestep.kondo import frames
@@ -50,16 +50,18 @@ def trim(args: argparse.Namespace) -> int:
     if calibration.refusal:
         raise UserError(calibration.refusal)
     trims = _Trims(calibration.joints, names)
-    with contextlib.ExitStack() as ports:
-        buses = {setup.port: ports.enter_context(setup.bus()) for setup in robot.buses}
+    with contextlib.ExitStack() as stack:
+        buses = {setup.port: stack.enter_context(setup.bus()) for setup in robot.buses}
         print("The servos will take hold. With ICS 3.5, each goes limp for a moment first.")
         confirm(args, "The joints will then move to angle 0. Is the robot held, and the way clear?")
-        driver = take_hold(buses, _with_room_to_trim(calibration.settings, names), calibration)
+        settings = _with_room_to_trim(calibration.settings, names)
+        driver = stack.enter_context(holding(buses, settings, calibration))
         try:
             wants_to_save = _follow_the_keys(driver, trims, 1 / robot.settings.rate)
         except (UserError, OSError, KeyboardInterrupt):
             print(trims.unsaved())
             raise
+        ignore_endings()
     if wants_to_save and trims.zeros():
         _save(robot, trims)
     else:
