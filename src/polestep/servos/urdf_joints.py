@@ -5,7 +5,6 @@ Both functions take the unchecked parameters by key, since the limits go into th
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -31,12 +30,11 @@ def urdf_limits(values: Mapping[str, object]) -> dict[str, object]:
     lacking = [name for name in names if f"joints.{name}.limits" not in values]
     if not lacking:
         return {}
-    path, robot = _read(values)
     limits: dict[str, object] = {}
-    for joint in robot.iterfind("joint"):
+    for joint in _read(values).iterfind("joint"):
         name = joint.get("name")
         if name in lacking and joint.get("type") == "revolute":
-            travel = _travel(path, joint)
+            travel = _travel(joint, str(values["urdf"]))
             if travel:
                 limits[f"joints.{name}.limits"] = travel
     return limits
@@ -46,10 +44,9 @@ def urdf_axes(values: Mapping[str, object]) -> dict[str, Array]:
     """Return each turning joint's unit axis in the root link's frame, with all angles at 0."""
     if not values.get("urdf"):
         return {}
-    _, robot = _read(values)
     rotations: dict[str, Array] = {}  # of each link but the root
     axes = {}
-    for joint in elements.joints_from_root(robot):
+    for joint in elements.joints_from_root(_read(values)):
         parent = elements.attribute(joint, "parent", "link")
         rotation = rotations.get(parent, np.eye(3)) @ elements.origin(joint)[:3, :3]
         rotations[elements.attribute(joint, "child", "link")] = rotation
@@ -58,23 +55,23 @@ def urdf_axes(values: Mapping[str, object]) -> dict[str, Array]:
     return axes
 
 
-def _read(values: Mapping[str, object]) -> tuple[Path, Element]:
+def _read(values: Mapping[str, object]) -> Element:
     path = find_urdf(convert(ServoPlayerSettings, "urdf", values["urdf"]))
     arguments = convert(ServoPlayerSettings, "xacro_args", values.get("xacro_args", ""))
-    return path, ElementTree.fromstring(read_urdf(path, xacro_arguments(arguments)))
+    return ElementTree.fromstring(read_urdf(path, xacro_arguments(arguments)))
 
 
-def _travel(path: Path, joint: Element) -> list[float] | None:
+def _travel(joint: Element, source: str) -> list[float] | None:
     """Return a joint's limits as far as a servo can turn, or None if it has none."""
     try:
         low, high = elements.travel_of(joint)
     except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{source}: {error}") from None
     if math.isinf(high):
         return None
     if _MOST_RADIANS < max(abs(low), abs(high)) <= 360:
         raise UserError(
-            f"{path}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look like "
+            f"{source}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look like "
             f"degrees. Write them in radians, as {math.radians(low):.3f} to "
             f"{math.radians(high):.3f}, or set joints.{joint.get('name')}.limits."
         )
