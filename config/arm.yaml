@@ -13,6 +13,8 @@
       friction2: 0.0
       coulomb1: 0.0           # N m
       coulomb2: 0.0
+      stiction1: 0.0          # N m, to break away; 0 is the same as coulomb1
+      stiction2: 0.0
       payload: 0.0            # kg, at the tip
 
 /**/arm_dynamics:

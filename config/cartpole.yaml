@@ -13,6 +13,8 @@
       pole_friction: 0.0      # N m s
       cart_coulomb: 0.0       # N
       pole_coulomb: 0.0       # N m
+      cart_stiction: 0.0      # N, to break away; 0 is the same as cart_coulomb
+      pole_stiction: 0.0      # N m
 
 /**/cartpole_sim:
   ros__parameters:

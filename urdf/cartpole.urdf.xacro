@@ -13,6 +13,8 @@
   <xacro:arg name="model.pole_friction" default="${shipped['model']['pole_friction']}"/>
   <xacro:arg name="model.cart_coulomb" default="${shipped['model']['cart_coulomb']}"/>
   <xacro:arg name="model.pole_coulomb" default="${shipped['model']['pole_coulomb']}"/>
+  <xacro:arg name="model.cart_stiction" default="${shipped['model']['cart_stiction']}"/>
+  <xacro:arg name="model.pole_stiction" default="${shipped['model']['pole_stiction']}"/>
   <!-- Unless they are given, these are those of a uniform rod. -->
   <xacro:arg name="model.pole_centre" default="${$(arg model.pole_length) / 2}"/>
   <xacro:arg name="model.pole_inertia" default="${$(arg model.pole_mass) * $(arg model.pole_length)**2 / 12}"/>
@@ -55,7 +57,7 @@
     <child link="cart_link"/>
     <axis xyz="1 0 0"/>
     <limit lower="${-track}" upper="${track}" effort="$(arg force_limit)" velocity="100"/>
-    <dynamics damping="$(arg model.cart_friction)" friction="$(arg model.cart_coulomb)"/>
+    <dynamics damping="$(arg model.cart_friction)" friction="$(arg model.cart_coulomb)" stiction="$(arg model.cart_stiction)"/>
   </joint>
   <link name="cart_link">
     <xacro:planar_inertia mass="${cart_mass}" iyy="${cart_mass * cart_length**2 / 12}"/>
@@ -67,7 +69,7 @@
     <parent link="cart_link"/>
     <child link="pole_link"/>
     <axis xyz="0 1 0"/>
-    <dynamics damping="$(arg model.pole_friction)" friction="$(arg model.pole_coulomb)"/>
+    <dynamics damping="$(arg model.pole_friction)" friction="$(arg model.pole_coulomb)" stiction="$(arg model.pole_stiction)"/>
   </joint>
   <link name="pole_link">
     <xacro:planar_inertia mass="${pole_mass}" iyy="$(arg model.pole_inertia)" xyz="0 0 $(arg model.pole_centre)"/>

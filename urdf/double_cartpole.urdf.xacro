@@ -12,6 +12,7 @@
   <xacro:arg name="track_limit" default="1.0"/>
   <xacro:arg name="damping" default="0.0005"/>
   <xacro:arg name="friction" default="0"/>
+  <xacro:arg name="stiction" default="0"/>
   <xacro:property name="stop" value="${$(arg track_limit) + 0.1}"/>
   <xacro:property name="height" value="${$(arg l1) + $(arg l2) + 0.08}"/>
 
@@ -46,7 +47,7 @@
     <parent link="cart_link"/>
     <child link="lower_link"/>
     <axis xyz="0 1 0"/>
-    <dynamics damping="$(arg damping)" friction="$(arg friction)"/>
+    <dynamics damping="$(arg damping)" friction="$(arg friction)" stiction="$(arg stiction)"/>
   </joint>
   <xacro:rod name="lower_link" mass="$(arg m1)" length="$(arg l1)" radius="0.012" colour="yellow" axis="y"/>
 
@@ -55,7 +56,7 @@
     <child link="upper_link"/>
     <origin xyz="0 -0.03 $(arg l1)"/>
     <axis xyz="0 1 0"/>
-    <dynamics damping="$(arg damping)" friction="$(arg friction)"/>
+    <dynamics damping="$(arg damping)" friction="$(arg friction)" stiction="$(arg stiction)"/>
   </joint>
   <xacro:rod name="upper_link" mass="$(arg m2)" length="$(arg l2)" radius="0.012" colour="red" axis="y"/>
 </robot>

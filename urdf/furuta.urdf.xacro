@@ -10,6 +10,7 @@
   <xacro:arg name="torque_limit" default="0.15"/>
   <xacro:arg name="damping" default="0.00005"/>
   <xacro:arg name="friction" default="0"/>
+  <xacro:arg name="stiction" default="0"/>
   <xacro:property name="m1" value="$(arg m1)"/>
   <xacro:property name="l1" value="$(arg l1)"/>
   <xacro:property name="height" value="${$(arg l2) + 0.04}"/>
@@ -29,7 +30,7 @@
     <child link="arm_link"/>
     <axis xyz="0 0 1"/>
     <limit effort="$(arg torque_limit)" velocity="100"/>
-    <dynamics damping="$(arg damping)" friction="$(arg friction)"/>
+    <dynamics damping="$(arg damping)" friction="$(arg friction)" stiction="$(arg stiction)"/>
   </joint>
   <link name="arm_link">
     <inertial>
@@ -48,7 +49,7 @@
     <child link="pole_link"/>
     <origin xyz="0 ${-l1} 0"/>
     <axis xyz="0 1 0"/>
-    <dynamics damping="$(arg damping)" friction="$(arg friction)"/>
+    <dynamics damping="$(arg damping)" friction="$(arg friction)" stiction="$(arg stiction)"/>
   </joint>
   <xacro:rod name="pole_link" mass="$(arg m2)" length="$(arg l2)" radius="0.005" colour="yellow" axis="y"/>
 </robot>

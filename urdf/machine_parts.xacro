@@ -28,6 +28,7 @@
     <xacro:arg name="torque_limit" default="6"/>
     <xacro:arg name="damping" default="0.001"/>
     <xacro:arg name="friction" default="0"/>
+    <xacro:arg name="stiction" default="0"/>
     <xacro:property name="l1" value="$(arg l1)"/>
     <xacro:property name="l2" value="$(arg l2)"/>
     <xacro:property name="height" value="${l1 + l2 + 0.08}"/>
@@ -47,7 +48,7 @@
         <origin xyz="${xyz}"/>
         <axis xyz="0 1 0"/>
         <limit effort="${$(arg torque_limit) if joint == driven else 0}" velocity="100"/>
-        <dynamics damping="$(arg damping)" friction="$(arg friction)"/>
+        <dynamics damping="$(arg damping)" friction="$(arg friction)" stiction="$(arg stiction)"/>
       </joint>
       <link name="${name}">
         <xacro:planar_inertia mass="${mass}" iyy="${mass * (gyration * length)**2}" xyz="0 0 ${-centre * length}"/>

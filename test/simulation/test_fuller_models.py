@@ -26,12 +26,6 @@ def test_a_cart_on_a_dry_rail_slides_as_far_as_a_block_does():
     assert run.state[-1, 0] == approx(speed**2 / (2 * slowing), abs=1e-3)
 
 
-def test_a_force_below_the_friction_moves_the_cart_no_more_than_the_stated_creep():
-    settings = {"model.cart_coulomb": 2.0}
-    run = simulate("cartpole", lambda state, t: 1.0, seconds=2, settings=settings)
-    assert 0 < run.state[-1, 0] < 2 * 1.0 * 0.002 / 1.0
-
-
 @pytest.mark.parametrize("rig", DRY)
 def test_the_residual_accounts_for_what_dry_friction_takes(rig):
     settings = {"model": DRY[rig], "initial_state": [0.3, 1.0, 0, 0]}

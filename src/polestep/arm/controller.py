@@ -13,10 +13,11 @@ last torque.
 
 import numpy as np
 
-from polestep.arm.model import friction_torques, motor_torques
+from polestep.arm.model import motor_torques
 from polestep.arm.settings import ArmControllerSettings
 from polestep.arm.target import ArmTarget
 from polestep.numerics.arrays import Pair, State, clip, wrap
+from polestep.simulation.plant import dry_friction
 
 STILL = (0.0, 0.0)
 
@@ -66,8 +67,16 @@ class ArmController:
         w1, w2 = v1 + half * f1, v2 + half * f2
         u1, u2 = motor_torques(arm, midway, (w1, w2), (a1, a2))
         (r1, r2), closing = soon.velocity, self._closing_rate
-        drag1, drag2 = friction_torques(arm, (r1 + closing * e1, r2 + closing * e2))
+        drag1, drag2 = self._friction((v1, v2), (r1 + closing * e1, r2 + closing * e2))
         return self._limit(u1 + drag1, u2 + drag2)
+
+    def _friction(self, speeds: Pair, wanted: Pair) -> Pair:
+        """Return the torques that overcome viscous and dry friction at the wanted speeds."""
+        arm, period = self.target.settings.model, 1 / self.target.settings.rate
+        torques = [arm.friction1 * wanted[0], arm.friction2 * wanted[1]]
+        for joint, friction in enumerate(dry_friction(arm)):
+            torques[joint] += friction.to_overcome(speeds[joint], wanted[joint], period)
+        return torques[0], torques[1]
 
     def _limit(self, u1: float, u2: float) -> Pair:
         most1, most2 = self.target.settings.torque_limit

@@ -6,7 +6,7 @@ two motor torques. Absolute angles are θ1 = q1 and θ2 = q1 + q2.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 from polestep.numerics.arrays import Array, Pair, State, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings import SettingError, WithDerived, setting
-from polestep.simulation.friction import DryFriction
+from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 
 _LEAST_INERTIA = 1e-24  # kg·m², of a link about its joint
@@ -43,6 +43,12 @@ class Arm(WithDerived, Plant):
     friction2: float = setting(0.0, "Viscous friction of the elbow", "N·m·s", low=0, high=1e3)
     coulomb1: float = setting(0.0, "Coulomb friction of the shoulder", "N·m", low=0, high=1e4)
     coulomb2: float = setting(0.0, "Coulomb friction of the elbow", "N·m", low=0, high=1e4)
+    stiction1: float = setting(
+        0.0, "Static friction of the shoulder; 0 is the same as coulomb1", "N·m", low=0, high=1e4
+    )
+    stiction2: float = setting(
+        0.0, "Static friction of the elbow; 0 is the same as coulomb2", "N·m", low=0, high=1e4
+    )
     payload: float = setting(0.0, "A point mass at the tip", "kg", low=0, high=100)
 
     def _derived_values(self) -> dict[str, float]:
@@ -55,6 +61,8 @@ class Arm(WithDerived, Plant):
         }
 
     def _check(self) -> None:
+        check_stiction("stiction1", self.stiction1, self.coulomb1)
+        check_stiction("stiction2", self.stiction2, self.coulomb2)
         links = (1, self.m1, self.lg1, self.i1), (2, self.m2, self.lg2, self.i2)
         for link, mass, centre, inertia in links:
             if inertia + mass * centre**2 < _LEAST_INERTIA:
@@ -80,9 +88,13 @@ class Arm(WithDerived, Plant):
         a, b, d, _, _ = self._constants
         det = a * d - b * b  # of M with the arm straight, where it is least
         return (
-            DryFriction.of_joint(self.coulomb1, det / d),
-            DryFriction.of_joint(self.coulomb2, det / (a + d + 2 * b)),
+            DryFriction.of_joint(self.coulomb1, self.stiction1, det / d),
+            DryFriction.of_joint(self.coulomb2, self.stiction2, det / (a + d + 2 * b)),
         )
+
+    @cached_property
+    def _without_dry_friction(self) -> "Arm":
+        return replace(self, coulomb1=0, coulomb2=0, stiction1=0, stiction2=0)
 
     @property
     def viscous_friction(self) -> Pair:
@@ -155,8 +167,10 @@ class Arm(WithDerived, Plant):
 
     def inverse_dynamics(self, q: Vector, q_dot: Vector, q_ddot: Vector) -> Array:
         """Return the torques that give these accelerations, friction included."""
-        torques = motor_torques(self, q, q_dot, q_ddot), friction_torques(self, q_dot)
-        return np.array([rigid + friction for rigid, friction in zip(*torques, strict=True)])
+        viscous = np.multiply(self.viscous_friction, q_dot)
+        directions = np.where(np.equal(q_dot, 0), np.sign(q_ddot), np.sign(q_dot))
+        coulomb = directions * (self.coulomb1, self.coulomb2)
+        return np.asarray(motor_torques(self, q, q_dot, q_ddot) + viscous + coulomb)
 
     def tip(self, q: Vector) -> Pair:
         """Return the tip's (x, z)."""
@@ -175,16 +189,6 @@ def motor_torques(arm: Arm, q: Vector, q_dot: Vector, q_ddot: Vector) -> Pair:
     upper = a * a1 + coupling * (a1 + a2) - h * (v1 + v2) ** 2 + g1 * math.cos(q[0])
     fore = coupling * a1 + d * (a1 + a2) + h * v1**2 + g2 * math.cos(q[0] + q[1])
     return upper + fore, fore
-
-
-def friction_torques(arm: Arm, q_dot: Vector) -> Pair:
-    """Return the torques that overcome the viscous and the Coulomb friction at these speeds."""
-    v1, v2 = q_dot
-    u1, u2 = arm.friction1 * v1, arm.friction2 * v2
-    if arm.coulomb1 or arm.coulomb2:
-        shoulder, elbow = arm._dry_friction
-        return u1 + shoulder.force(v1), u2 + elbow.force(v2)
-    return u1, u2
 
 
 def constants(arm: Arm) -> tuple[float, float, float, float, float]:

@@ -9,7 +9,7 @@ from polestep.cartpole.settings import LqrSettings
 from polestep.cartpole.swing_up import SwingUp
 from polestep.cartpole.target import CartTarget
 from polestep.numerics.arrays import State, wrap
-from polestep.simulation.plant import dry_friction
+from polestep.simulation.compensation import FrictionCompensation
 
 BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
 CATCH_ANGLE = 0.6  # rad
@@ -24,7 +24,7 @@ class CartPoleController:
 
     def __init__(self, settings: LqrSettings) -> None:
         self.configure(settings)
-        self._model, self._period = settings.model, 1 / settings.rate
+        self._compensation = FrictionCompensation(settings.model, settings.rate)
         self._swing, self._rail = SwingUp(settings), RailGuard(settings)
         self._progress = Progress(settings, self._swing)
         weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
@@ -58,12 +58,7 @@ class CartPoleController:
         self.balance, self._may_swing_up = Balance(settings), settings.swing_up
 
     def _against_friction(self, force: float, state: State) -> float:
-        """Add the rail's Coulomb friction, at the speed that the force is to give by mid-period."""
-        if not self._model.cart_coulomb:
-            return force
-        friction = dry_friction(self._model)[0].force
-        acceleration, _ = self._model.accel(state, force + friction(state[2]))
-        return force + float(friction(state[2] + acceleration * self._period / 2))
+        return self._compensation.added_to((force,), state)[0]
 
     def _restart(self, state: State) -> None:
         up = abs(wrap(state[1])) < (CATCH_ANGLE if self._may_swing_up else LOST_ANGLE)

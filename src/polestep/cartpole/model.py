@@ -5,14 +5,14 @@ the force on the cart, along +x.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from polestep.numerics.arrays import Pair, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings import WithDerived, setting
-from polestep.simulation.friction import DryFriction
+from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 
 
@@ -41,6 +41,16 @@ class CartPole(WithDerived, Plant):
     )
     cart_coulomb: float = setting(0.0, "Coulomb friction of the rail", "N", low=0, high=1e4)
     pole_coulomb: float = setting(0.0, "Coulomb friction of the pivot", "N·m", low=0, high=1e4)
+    cart_stiction: float = setting(
+        0.0, "Static friction of the rail; 0 is the same as cart_coulomb", "N", low=0, high=1e4
+    )
+    pole_stiction: float = setting(
+        0.0, "Static friction of the pivot; 0 is the same as pole_coulomb", "N·m", low=0, high=1e4
+    )
+
+    def _check(self) -> None:
+        check_stiction("cart_stiction", self.cart_stiction, self.cart_coulomb)
+        check_stiction("pole_stiction", self.pole_stiction, self.pole_coulomb)
 
     def _derived_values(self) -> dict[str, float]:
         """A uniform rod has its centre at l / 2, and the inertia m l² / 12 about it."""
@@ -61,9 +71,17 @@ class CartPole(WithDerived, Plant):
     def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
         total, moment, inertia = self._masses
         return (
-            DryFriction.of_joint(self.cart_coulomb, total - moment**2 / inertia),
-            DryFriction.of_joint(self.pole_coulomb, inertia - moment**2 / total),
+            DryFriction.of_joint(
+                self.cart_coulomb, self.cart_stiction, total - moment**2 / inertia
+            ),
+            DryFriction.of_joint(
+                self.pole_coulomb, self.pole_stiction, inertia - moment**2 / total
+            ),
         )
+
+    @cached_property
+    def _without_dry_friction(self) -> "CartPole":
+        return replace(self, cart_coulomb=0, pole_coulomb=0, cart_stiction=0, pole_stiction=0)
 
     def equations(self, sin: Function, cos: Function) -> Equations:
         """Return the accelerations as a function.

@@ -16,7 +16,7 @@ from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Array, Efforts, State, wrap
 from polestep.numerics.riccati import discretize, kalman
 from polestep.numerics.runge_kutta import stable_substeps
-from polestep.simulation.plant import fast_step
+from polestep.simulation.plant import fast_step, without_dry_friction
 from polestep.simulation.sensor import Reading, encoder_steps
 
 # No sensor is taken to be better than this, in m or rad, and in m/s or rad/s.
@@ -55,7 +55,8 @@ class KalmanFilter:
         self._turning = [
             i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
         ]
-        self._substeps = stable_substeps(plant.equations(math.sin, math.cos), joints, period)
+        equations = without_dry_friction(plant).equations(math.sin, math.cos)
+        self._substeps = stable_substeps(equations, joints, period)
         self._dt = period / self._substeps
         self.gains = _gains(settings)
 

@@ -78,7 +78,7 @@ class MechanismController:
             efforts = self._swing.efforts_at(self._periods, state)
         else:
             efforts = self._held.efforts(state)
-        return tuple(self._machine.against_friction(state, efforts).tolist())
+        return self._machine.against_friction(state, efforts)
 
     @property
     def doing(self) -> str:

@@ -5,7 +5,6 @@ one set serves a machine of any size.
 """
 
 import functools
-import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,8 +15,8 @@ from polestep.mechanism.equilibria import sample_poses
 from polestep.mechanism.model import Mechanism, bodies
 from polestep.numerics.arrays import Array, Efforts, Mask, State, Vector, wrap
 from polestep.numerics.runge_kutta import Step, stable_substeps
-from polestep.simulation.friction import DryFriction
-from polestep.simulation.plant import dry_friction, fast_step
+from polestep.simulation.compensation import FrictionCompensation
+from polestep.simulation.plant import fast_step, without_dry_friction
 
 _WITHOUT_GRAVITY = 3.0  # rad/s, for ω
 _WIDEST_SPREAD = 5  # between the fastest rate and ω
@@ -91,7 +90,7 @@ class Machine:
 
     @cached_property
     def _substeps(self) -> int:
-        equations = self.model.equations(math.sin, math.cos)
+        equations = without_dry_friction(self.model).equations(math.sin, math.cos)
         return stable_substeps(equations, len(self.model.joints), 1 / self.rate)
 
     def error(self, state: Vector, wanted: Vector) -> Array:
@@ -122,27 +121,17 @@ class Machine:
         nearest = pose + math.tau * np.round((offset - self.error(offset, 0 * offset)) / math.tau)
         return np.where((low <= nearest) & (nearest <= high), nearest, pose)
 
-    def against_friction(self, state: Vector, efforts: Array) -> Array:
-        """Add each motor's own Coulomb friction, at the speed that it is to have by mid-period."""
-        if not self._motor_friction:
-            return efforts
-
-        def friction(speeds: Array) -> Array:
-            pairs = zip(self._motor_friction, speeds[self.driven], strict=True)
-            return np.array([dry.force(speed) for dry, speed in pairs])
-
-        speeds = np.array(state[len(self.driven) :])
-        accelerations = np.array(self.model.accel(state, efforts + friction(speeds)))
-        return efforts + friction(speeds + accelerations / (2 * self.rate))
+    def against_friction(self, state: Vector, efforts: Array) -> Efforts:
+        """Add each motor's own dry friction to its effort."""
+        return self._compensation.added_to(tuple(efforts.tolist()), state)
 
     @cached_property
-    def _motor_friction(self) -> list[DryFriction]:
-        of_motors = list(itertools.compress(dry_friction(self.model), self.driven))
-        return of_motors if any(friction.size for friction in of_motors) else []
+    def _compensation(self) -> FrictionCompensation:
+        return FrictionCompensation(self.model, self.rate)
 
     def advance(self, state: State, efforts: Array, gain: float = 1.0) -> State:
         """Return the state one period later, with the efforts cut to their limits."""
-        pairs = zip(self.against_friction(state, efforts).tolist(), self.effort_limits, strict=True)
+        pairs = zip(self.against_friction(state, efforts), self.effort_limits, strict=True)
         on_joints = self.model.joint_efforts(tuple(gain * max(-b, min(u, b)) for u, b in pairs))
         for _ in range(self._substeps):
             state = self._step(state, on_joints, 1 / (self.rate * self._substeps))

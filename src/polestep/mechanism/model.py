@@ -7,7 +7,7 @@ The root link is fixed, and gravity acts along its −z.
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
@@ -99,12 +99,15 @@ class Mechanism(Plant):
 
     def step(self, state: Vector, effort: Effort, dt: float) -> State:
         """Return the state `dt` seconds later, by one RK4 step under a constant effort."""
+        if self._sticks:
+            return super().step(state, effort, dt)
         try:
             if type(effort) is float:
                 return self._step(state, (effort,), dt)
             return self._step(state, effort if type(effort) is tuple else _floats(effort), dt)
         except (TypeError, ValueError):
-            raise self._bad_arguments(state, effort) from None
+            self._check_arguments(state, effort)
+            raise
 
     def kinetic_energy(self, state: Vector) -> float:
         """Return T in joules."""
@@ -128,15 +131,27 @@ class Mechanism(Plant):
 
     @property
     def _dynamics(self) -> "Dynamics":
-        return _derived(self._bodies, self.gravity)
+        return _derived(self._smooth_bodies, self.gravity)
+
+    @cached_property
+    def _smooth_bodies(self) -> tuple[JointedBody, ...]:
+        """The bodies with no dry friction."""
+        return tuple(replace(body, friction=0.0, stiction=0.0) for body in self._bodies)
 
     @cached_property
     def _dry_friction(self) -> tuple[DryFriction, ...]:
-        if not any(body.friction for body in self._bodies):
+        if self._bodies == self._smooth_bodies:
             return ()
         inverses = np.linalg.inv(self.mass_matrix(sample_poses(self._bodies)))
-        least = 1 / inverses.diagonal(axis1=1, axis2=2).max(axis=0)
-        return tuple(map(DryFriction.of_joint, (b.friction for b in self._bodies), least.tolist()))
+        least_inertias = 1 / inverses.diagonal(axis1=1, axis2=2).max(axis=0)
+        return tuple(
+            DryFriction.of_joint(body.friction, body.stiction, inertia)
+            for body, inertia in zip(self._bodies, least_inertias.tolist(), strict=True)
+        )
+
+    @cached_property
+    def _without_dry_friction(self) -> "Mechanism":
+        return replace(self, _bodies=self._smooth_bodies)
 
     @cached_property
     def _program(self) -> tracing.Program:

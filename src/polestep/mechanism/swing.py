@@ -12,7 +12,7 @@ from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.riccati import time_varying_lqr
 from polestep.numerics.runge_kutta import rk4
 from polestep.numerics.trajectory import slopes
-from polestep.simulation.plant import dry_friction
+from polestep.simulation.plant import dry_friction, without_dry_friction
 
 _EFFORT_COST = 3.0  # in natural units, where each position and velocity costs 1
 
@@ -54,15 +54,15 @@ def advance(machine: Machine, dt: float, knots: Array) -> Array:
     smoothed, since an optimiser cannot see past its corner.
     """
     model, joints = machine.model, len(machine.turns)
-    exact, dry = model.equations(np.sin, np.cos), dry_friction(model)
+    equations, dry = without_dry_friction(model).equations(np.sin, np.cos), dry_friction(model)
     creep = CREEP * machine.state_units[joints:]
 
     def smooth(*arguments: Array) -> tuple[Array, ...]:
         efforts = list(arguments[2 * joints :])
         for joint, (friction, v) in enumerate(zip(dry, arguments[joints:], strict=False)):
-            softened = 0 if machine.driven[joint] else friction.size * v / np.hypot(v, creep[joint])
-            efforts[joint] = efforts[joint] + friction.force(v) - softened
-        return exact(*arguments[: 2 * joints], *efforts)
+            if not machine.driven[joint]:
+                efforts[joint] = efforts[joint] - friction.size * v / np.hypot(v, creep[joint])
+        return equations(*arguments[: 2 * joints], *efforts)
 
     columns = np.ascontiguousarray(knots.T)
     efforts = np.zeros((joints, len(knots)))

@@ -9,6 +9,7 @@ import numpy as np
 
 from polestep.errors import UserError, suggest
 from polestep.numerics.arrays import Array, Pair
+from polestep.simulation.friction import check_stiction
 from polestep.urdf import elements
 from polestep.urdf.elements import attribute, label, number
 
@@ -38,6 +39,7 @@ class JointedBody:
     inertia: Rows = ((0.0, 0.0, 0.0),) * 3  # about that centre
     damping: float  # viscous
     friction: float  # Coulomb
+    stiction: float  # the static level, or 0 for the same
     travel: Pair
     effort_limit: float  # 0 if the URDF gives none
 
@@ -106,6 +108,8 @@ def _massless_body(robot: Element, joint: Element, parent: int, pose: Array) -> 
     damping, friction = (number(joint, "dynamics", name) for name in ("damping", "friction"))
     if min(damping, friction) < 0:
         raise UserError(f"{label(joint)} has a damping or a friction below 0; make it positive")
+    stiction = number(joint, "dynamics", "stiction")
+    check_stiction(f"the stiction of {label(joint)}", stiction, friction)
     return JointedBody(
         link=attribute(joint, "child", "link"),
         joint=joint.get("name", ""),
@@ -116,6 +120,7 @@ def _massless_body(robot: Element, joint: Element, parent: int, pose: Array) -> 
         slides=joint.get("type") in elements.SLIDING,
         damping=damping,
         friction=friction,
+        stiction=stiction,
         travel=elements.travel_of(joint),
         effort_limit=max(number(joint, "limit", "effort"), 0) or _commanded_limit(robot, joint),
     )

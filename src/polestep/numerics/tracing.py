@@ -9,6 +9,7 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 _LONGEST_LINE = 400  # characters, so that Python's parser meets no deep nesting
@@ -74,6 +75,22 @@ class Program:
 def flattened(function: Callable[..., Sequence[Any]], *sizes: int | None) -> Callable[..., Any]:
     """Return the `Program` of a function, for floats."""
     return Program(function, sizes).with_functions()
+
+
+def with_equations(
+    function: Callable[..., Sequence[Any]],
+    equations: Callable[[Any, Any], Any],
+    *sizes: int | None,
+    functions: tuple[Any, Any] = (math.sin, math.cos),
+) -> Callable[..., Any]:
+    """Return `function` with `equations(*functions)` as its first argument.
+
+    Equations that are plain arithmetic are written into it, which is faster.
+    """
+    try:
+        return Program(partial(function, equations(sin, cos)), sizes).with_functions(*functions)
+    except Exception:  # they branch, or call a library
+        return partial(function, equations(*functions))
 
 
 def _statements(result: Traced) -> list[str]:

@@ -1,5 +1,6 @@
 """A simulator of a plant's linearisation, which shows where that stops being true."""
 
+import math
 import operator
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from polestep.numerics.arrays import Vector
 from polestep.numerics.runge_kutta import Equations, fastest_rk4
-from polestep.simulation.plant import Plant, joint_slopes
+from polestep.simulation.plant import Plant, joint_slopes, sliding_efforts, without_dry_friction
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 
@@ -28,14 +29,18 @@ def linear_equations(plant: Plant, about: Vector) -> Equations:
 
     z₀ is the state `about`, with the motors' efforts that come nearest to holding it.
     """
-    no_effort, joints = np.zeros(len(plant.motors)), len(plant.joints)
+    joints, equations = len(plant.joints), without_dry_friction(plant).equations(math.sin, math.cos)
+
+    def accel_there(effort: Vector) -> tuple[float, ...]:
+        """As in the slopes, Coulomb friction is a constant effort, and holds no joint still."""
+        return equations(*about, *sliding_efforts(plant, about, plant.joint_efforts(effort)))
+
+    no_effort = np.zeros(len(plant.motors))
     by_effort = plant.linearize(about)[1][joints:]
-    holding: Any = np.linalg.lstsq(
-        by_effort, np.negative(plant.accel(about, no_effort)), rcond=None
-    )[0]
+    holding: Any = np.linalg.lstsq(by_effort, np.negative(accel_there(no_effort)), rcond=None)[0]
     centre = np.array([*about, *plant.joint_efforts(holding)])
     slopes = joint_slopes(plant, about, plant.joint_efforts(holding))
-    offsets = plant.accel(about, holding) - slopes @ centre
+    offsets = accel_there(holding) - slopes @ centre
     rows = list(zip(offsets.tolist(), slopes.tolist(), strict=True))
 
     def accel(*z: float) -> tuple[float, ...]:

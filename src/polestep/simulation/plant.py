@@ -17,9 +17,10 @@ from numpy.typing import ArrayLike
 from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, Efforts, State, Vector
 from polestep.numerics.derivatives import jacobian
-from polestep.numerics.runge_kutta import Equations, Integrator, Step, fastest_rk4, rk4
+from polestep.numerics.runge_kutta import Equations, Step, fastest_rk4
 from polestep.settings import Settings
 from polestep.simulation.friction import DryFriction
+from polestep.simulation.sticking import StickSlip, StickSlipOfArrays
 
 Effort = float | Vector
 Function = Callable[[Any], Any]
@@ -43,7 +44,8 @@ class Plant(Settings, ABC):
         """Return f(*positions, *velocities, *efforts), which gives each joint's acceleration.
 
         It takes an effort for every joint, since a joint with no motor can still be pushed. With
-        the given `sin` and `cos`, the same arithmetic serves floats and numpy arrays.
+        the given `sin` and `cos`, the same arithmetic serves floats and numpy arrays. Arithmetic
+        cannot stick, so here any Coulomb friction is rounded off near zero speed.
         """
 
     @abstractmethod
@@ -61,8 +63,13 @@ class Plant(Settings, ABC):
 
     @property
     def _dry_friction(self) -> tuple[DryFriction, ...]:
-        """The Coulomb friction of each joint, where `equations` has any."""
+        """The dry friction of each joint, where `equations` has any."""
         return ()
+
+    @property
+    def _without_dry_friction(self) -> "Plant":
+        """The same plant with none. A subclass that has `_dry_friction` gives this too."""
+        return self
 
     @property
     def upright(self) -> State:
@@ -74,20 +81,27 @@ class Plant(Settings, ABC):
         return self.kinetic_energy(state) + self.potential_energy(state)
 
     def accel(self, state: Vector, effort: Effort) -> tuple[float, ...]:
-        """Return each joint's acceleration."""
+        """Return each joint's acceleration. That of a joint which friction holds still is 0."""
         try:
             if len(state) != 2 * len(self.joints):
                 raise ValueError
+            if self._sticks:
+                return stick_slip(self).accel(state, self._spread(effort))
             return self._float_equations(*state, *self._spread(effort))
         except (TypeError, ValueError):
-            raise self._bad_arguments(state, effort) from None
+            self._check_arguments(state, effort)
+            raise  # the arguments are good, so the error is that of the equations
 
     def step(self, state: Vector, effort: Effort, dt: float) -> State:
-        """Return the state `dt` seconds later, by one RK4 step under a constant effort."""
+        """Return the state `dt` seconds later, by one RK4 step under a constant effort.
+
+        The step is cut wherever a joint with dry friction stops or breaks away.
+        """
         try:
-            return self._rk4(self._float_equations, state, self._spread(effort), dt)
+            return self._float_step(state, self._spread(effort), dt)
         except (TypeError, ValueError):
-            raise self._bad_arguments(state, effort) from None
+            self._check_arguments(state, effort)
+            raise
 
     def rollout(self, states: ArrayLike, efforts: ArrayLike, dt: float) -> Array:
         """Step n states at once, and return the state after each step, as (n, steps, state).
@@ -108,12 +122,12 @@ class Plant(Settings, ABC):
                 f"{n:,} rollouts of {steps:,} steps are over the limit of "
                 f"{MAX_ROLLOUT_STATES:,} states; split the batch"
             )
-        f = self.equations(np.sin, np.cos)
+        step = array_step(self)
         state: Any = np.ascontiguousarray(start.T)
         result = np.empty((steps, size, n))
         for k, effort in enumerate(np.moveaxis(inputs, 0, -1)):
             on_joints = _on_joints(self.joints, self.motors, effort if tail else [effort])
-            result[k] = state = self._rk4(f, state, on_joints, dt)
+            result[k] = state = step(state, on_joints, dt)
         return result.transpose(2, 0, 1)
 
     def linearize(
@@ -146,15 +160,29 @@ class Plant(Settings, ABC):
         return self.equations(math.sin, math.cos)
 
     @cached_property
-    def _rk4(self) -> Integrator:
-        return fastest_rk4(len(self.joints))
+    def _sticks(self) -> bool:
+        return any(joint.static for joint in self._dry_friction)
 
-    def _bad_arguments(self, state: Vector, effort: Effort) -> ValueError:
-        return ValueError(
-            f"{type(self).__name__} takes a state of {2 * len(self.joints)} finite numbers "
-            f"(positions, then velocities) and an effort for {' and '.join(self.motors)}, "
-            f"not {state!r} and {effort!r}"
-        )
+    @cached_property
+    def _float_step(self) -> Callable[[Vector, Efforts, float], State]:
+        if self._sticks:
+            return stick_slip(self).step
+        return partial(fastest_rk4(len(self.joints)), self._float_equations)
+
+    def _check_arguments(self, state: Vector, effort: Effort) -> None:
+        """Raise ValueError unless each part of the state, and each motor, has a finite number."""
+        try:
+            efforts = np.ravel(effort).tolist()
+            has_sizes = len(state) == 2 * len(self.joints) and len(efforts) == len(self.motors)
+            are_good = has_sizes and all(math.isfinite(value) for value in (*state, *efforts))
+        except (TypeError, ValueError):
+            are_good = False
+        if not are_good:
+            raise ValueError(
+                f"{type(self).__name__} takes a state of {2 * len(self.joints)} finite numbers "
+                f"(positions, then velocities) and an effort for {' and '.join(self.motors)}, "
+                f"not {state!r} and {effort!r}"
+            ) from None
 
     def __getstate__(self) -> dict[str, float]:
         """Pickle the fields alone, since the cached equations are a closure."""
@@ -162,35 +190,56 @@ class Plant(Settings, ABC):
 
 
 def dry_friction(plant: Plant) -> tuple[DryFriction, ...]:
-    """Return the Coulomb friction of each joint, or nothing if the plant has none."""
-    return plant._dry_friction if any(joint.size for joint in plant._dry_friction) else ()
+    """Return the dry friction of each joint, or nothing if the plant has none."""
+    return plant._dry_friction if plant._sticks else ()
+
+
+def without_dry_friction(plant: Plant) -> Plant:
+    """Return the same plant with no Coulomb friction and no stiction."""
+    return plant._without_dry_friction if plant._sticks else plant
+
+
+def sliding_efforts(plant: Plant, state: Vector, efforts: Vector) -> Array:
+    """Return the effort on each joint, less the Coulomb friction c sign(v) of those that move."""
+    sizes = [friction.size for friction in dry_friction(plant)] or 0.0
+    return np.asarray(efforts - np.sign(state[len(plant.joints) :]) * sizes)
 
 
 def joint_slopes(plant: Plant, state: Vector, efforts: Vector) -> Array:
     """Return ∂q̈/∂z, where z is the state and then an effort for each joint."""
-    joints = len(plant.joints)
-
-    def with_friction_held(z: Array) -> Vector:
-        varied = z.copy()
-        for joint, friction in enumerate(dry_friction(plant), start=joints):
-            varied[joints + joint] += friction.force(z[joint]) - friction.force(state[joint])
-        return plant._float_equations(*varied.tolist())
-
-    return jacobian(with_friction_held, [*state, *efforts])
+    equations = without_dry_friction(plant)._float_equations
+    centre = [*state, *sliding_efforts(plant, state, efforts)]
+    return jacobian(lambda z: equations(*z.tolist()), centre)
 
 
 @lru_cache(maxsize=32)
 def fast_step(plant: Plant) -> Step:
-    """Return the RK4 step for floats, with an effort for each joint. Making it takes about 5 ms.
+    """Return the step for floats, with an effort for each joint. Making it takes about 5 ms.
 
     Equations that are plain arithmetic are written into the step, which saves a third of its time.
     """
+    if plant._sticks:
+        return stick_slip(plant).step
     joints = len(plant.joints)
-    try:
-        traced_step = partial(rk4, plant.equations(tracing.sin, tracing.cos))
-        return tracing.flattened(traced_step, 2 * joints, joints, None)
-    except Exception:  # they branch, or call a library
-        return partial(fastest_rk4(joints), plant.equations(math.sin, math.cos))
+    return tracing.with_equations(fastest_rk4(joints), plant.equations, 2 * joints, joints, None)
+
+
+def array_step(plant: Plant) -> Step:
+    """Return the step for many states at once: each number of its arguments may be an array."""
+    if plant._sticks:
+        return _stick_slip_of_arrays(plant).step_all
+    return partial(fastest_rk4(len(plant.joints)), plant.equations(np.sin, np.cos))
+
+
+@lru_cache(maxsize=32)
+def stick_slip(plant: Plant) -> StickSlip:
+    """Return the integrator of a plant that has dry friction."""
+    return StickSlip(without_dry_friction(plant).equations, dry_friction(plant))
+
+
+@lru_cache(maxsize=32)
+def _stick_slip_of_arrays(plant: Plant) -> StickSlipOfArrays:
+    return StickSlipOfArrays(without_dry_friction(plant).equations, dry_friction(plant))
 
 
 def _on_joints(joints: Sequence[str], motors: Sequence[str], efforts: Any) -> Efforts:

@@ -142,20 +142,25 @@ class Simulator:
         return state
 
     def _counting_losses(self, step: Step) -> Step:
-        has_friction = any(self._friction) or self._dry_friction
-        return partial(self._step_with_friction, step) if has_friction else step
+        """Return a step that also takes what friction costs from `expected_energy`."""
+        if self._dry_friction:  # then it is a step of StickSlip, which comes in smooth pieces
+            return partial(step, on_piece=self._count_losses)  # type: ignore[call-arg]
+        return partial(self._step_with_friction, step) if any(self._friction) else step
 
     def _step_with_friction(self, step: Step, state: State, efforts: Efforts, dt: float) -> State:
-        """Take one smooth step, and subtract the losses ∫ (b v² + c |v|) dt from the energy."""
-        end, joints = step(state, efforts, dt), len(efforts)
-        for joint, friction in enumerate(self._friction):
-            # Approximate v(t) by the parabola with these end values and this mean.
-            v0, v1 = state[joints + joint], end[joints + joint]
-            mean = (end[joint] - state[joint]) / dt
-            mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
-            self.expected_energy -= friction * mean_square * dt
-            if self._dry_friction:  # by Simpson's rule
-                force, middle = self._dry_friction[joint].force, 1.5 * mean - (v0 + v1) / 4
-                power = (force(v0) * v0 + 4 * force(middle) * middle + force(v1) * v1) / 6
-                self.expected_energy -= power * dt
+        end = step(state, efforts, dt)
+        self._count_losses(state, end, dt)
         return end
+
+    def _count_losses(self, start: State, end: State, dt: float) -> None:
+        """Subtract ∫ (b v² + c |v|) dt over a smooth motion, in which no dry joint turns back."""
+        joints = len(self._friction)
+        for joint, friction in enumerate(self._friction):
+            if friction and dt:
+                # Approximate v(t) by the parabola with these end values and this mean.
+                v0, v1 = start[joints + joint], end[joints + joint]
+                mean = (end[joint] - start[joint]) / dt
+                mean_square = mean**2 + (v1 - v0) ** 2 / 12 + (v0 + v1 - 2 * mean) ** 2 / 20
+                self.expected_energy -= friction * mean_square * dt
+        for joint, dry in enumerate(self._dry_friction):
+            self.expected_energy -= dry.size * abs(end[joint] - start[joint])

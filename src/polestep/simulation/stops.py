@@ -1,17 +1,23 @@
 """A plant whose joints stop dead at the ends of their travel.
 
-A stop pushes on its own joint alone. With W = M⁻¹, a push p on joint j changes the velocities by
-p Wⱼ, where Wⱼ is that column. So an impact is v ← v − Wⱼ vⱼ / Wⱼⱼ, and it costs the energy
-vⱼ² / (2 Wⱼⱼ). While the joint is held, the same is done to the accelerations.
+A stop pushes on its own joint alone, as `holding.py` works out. With W = M⁻¹, an impact on joint j
+is v ← v − Wⱼ vⱼ / Wⱼⱼ, and it costs the energy vⱼ² / (2 Wⱼⱼ).
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
+from polestep.numerics import tracing
 from polestep.numerics.arrays import Efforts, State, clip
-from polestep.numerics.runge_kutta import Step, fastest_rk4
-from polestep.simulation.plant import fast_step
+from polestep.numerics.runge_kutta import Step
+from polestep.simulation.holding import Response, columns, held_step, stopped
+from polestep.simulation.plant import (
+    Plant,
+    dry_friction,
+    fast_step,
+    stick_slip,
+    without_dry_friction,
+)
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 
@@ -27,7 +33,7 @@ class SimulatorWithStops(Simulator):
         limits = enumerate(settings.travel_limits)
         self._stops = [(joint, low, high) for joint, (low, high) in limits if high < math.inf]
         self._joints, self._free_step = len(self.plant.joints), fast_step(self.plant)
-        self._equations = self.plant.equations(math.sin, math.cos)
+        self._equations = without_dry_friction(self.plant).equations(math.sin, math.cos)
 
     def _move(self, state: State, efforts: Efforts) -> State:
         for _ in range(self._substeps):
@@ -53,7 +59,7 @@ class SimulatorWithStops(Simulator):
                     state, left = self._counting_losses(step)(state, efforts, before), left - before
             held += tuple(hit)
             state = self._impact(tuple(hit.get(k, x) for k, x in enumerate(state)), held)
-            step = partial(fastest_rk4(self._joints), partial(self._while_held, held))
+            step = _step_holding(self.plant, held)
             end = step(state, efforts, left)
         return self._counting_losses(step)(state, efforts, left)
 
@@ -78,35 +84,18 @@ class SimulatorWithStops(Simulator):
         return before, after
 
     def _impact(self, state: State, held: Held) -> State:
-        velocities: Sequence[float] = state[self._joints :]
-        for joint, column in self._columns(state, held):
-            self.expected_energy -= velocities[joint] ** 2 / (2 * column[joint])
-            velocities = _stopped(velocities, joint, column)
-        return (*state[: self._joints], *velocities)
-
-    def _while_held(self, held: Held, *arguments: float) -> tuple[float, ...]:
-        accelerations: Sequence[float] = self._equations(*arguments)
-        for joint, column in self._columns(arguments, held):
-            accelerations = _stopped(accelerations, joint, column)
-        return tuple(accelerations)
-
-    def _columns(self, state: State, held: Held) -> Iterator[tuple[int, Sequence[float]]]:
-        """Yield each held joint with its Wⱼ, as that is while the earlier ones are held."""
-        at_rest = (*state[: self._joints], *[0.0] * self._joints)
-        idle = self._equations(*at_rest, *[0.0] * self._joints)
-        earlier: list[tuple[int, Sequence[float]]] = []
-        for joint in held:
-            pushed = self._equations(*at_rest, *[float(k == joint) for k in range(self._joints)])
-            column = [a - b for a, b in zip(pushed, idle, strict=True)]
-            for other in earlier:
-                column = _stopped(column, *other)
-            earlier.append((joint, column))
-            yield joint, column
+        pose = state[: self._joints]
+        motion = Response(list(state[self._joints :]), [0.0] * self._joints)
+        for joint, column in columns(self._equations, dict.fromkeys(held, 1.0), pose):
+            self.expected_energy -= motion.rates[joint] ** 2 / (2 * column.rates[joint])
+            motion = stopped(motion, joint, column)
+        return (*pose, *motion.rates)
 
 
-def _stopped(rates: Sequence[float], joint: int, column: Sequence[float]) -> list[float]:
-    """Return velocities or accelerations after the push that takes one joint's to exactly 0."""
-    push = rates[joint] / column[joint]
-    result = [rate - push * response for rate, response in zip(rates, column, strict=True)]
-    result[joint] = 0.0
-    return result
+@lru_cache(maxsize=64)
+def _step_holding(plant: Plant, held: Held) -> Step:
+    """Return the step in which these joints stay where they are."""
+    if dry_friction(plant):
+        return partial(stick_slip(plant).step, locked=held)
+    step, joints = partial(held_step, held=dict.fromkeys(held, 1.0)), len(plant.joints)
+    return tracing.with_equations(step, plant.equations, 2 * joints, joints, None)
