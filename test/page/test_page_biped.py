@@ -11,6 +11,7 @@ pytest.importorskip("aiohttp")
 pytest.importorskip("viser")
 pytest.importorskip("playwright")
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import Point, Pose, PoseArray, Twist
 from nav_msgs.msg import Odometry
 from std_msgs.msg import String
@@ -61,7 +62,11 @@ def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ro
     colour = page.locator("#bar").evaluate("bar => getComputedStyle(bar).backgroundColor")
     stop = centre(button(page, "STOP"))
 
-    hand = hold_forward(page, speeds)
+    hand, twists = hold_forward(page, speeds), ros.listen(Twist, "cmd_vel")
+    hand.down(*centre(button(page, "Turn left")), finger=1)
+    wait_for(lambda: twists[10:] and all(t.linear.x > 0 < t.angular.z for t in twists[-10:]))
+    hand.up(finger=1)
+    wait_for(lambda: twists[-1].linear.x > 0 and twists[-1].angular.z == 0)
     hand.down(*stop, finger=1)  # and both fingers stay down
     web.says(page, "Stopped")
     ros.status("krs3301_bridge", "stopped")
@@ -103,6 +108,16 @@ def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ro
     button(page, "Hold it, then press again").tap()
     web.says(page, "Not enabled")
 
+    button(page, "STOP").tap()
+    web.says(page, "Stopped")
+    web.notes(page, "The servos are limp")
+
+    long = DiagnosticStatus(name="other", level=b"\x02", message="Many words. " * 12 + "Do this.")
+    publisher, news = ros.publisher(DiagnosticArray, "/diagnostics"), DiagnosticArray(status=[long])
+    wait_for(
+        page.get_by_text("Do this. The servos").count, meanwhile=lambda: publisher.publish(news)
+    )
+    assert page.locator("#note").evaluate("note => note.scrollHeight <= note.clientHeight + 1")
     page.locator("figure").last.scroll_into_view_if_needed()
     for size in ((390, 664), (320, 480), (664, 340), (1280, 720)):
         page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))

@@ -131,7 +131,7 @@ def test_a_motion_that_cannot_be_played_has_a_button_that_says_why_until_it_is_m
     broken = good.with_name("broken.yaml")
     broken.write_text(good.read_text().replace("degrees", "degres"))
     bench = Bench("servos", params=PAN_TILT)
-    bench.hear("krs3301_bridge", state="enabled")
+    bench.hear("krs3301_bridge", state="disabled")
     reasons = {
         "broken": "unknown key degres",
         "my nod": "cannot be a motion's name",
@@ -144,6 +144,7 @@ def test_a_motion_that_cannot_be_played_has_a_button_that_says_why_until_it_is_m
         assert reason in bench.refusals[-1]
     assert not bench.sent
     broken.write_text(good.read_text())
+    bench.hear("krs3301_bridge", state="enabled")
     bench.use("broken")
     assert bench.sent == [Publish("motion", "broken")]
     assert "broken" not in bench.labels(faulty=True)

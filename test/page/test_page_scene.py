@@ -65,13 +65,14 @@ def test_a_true_pose_goes_before_odometry_and_takes_the_markers_on_the_floor_alo
     assert origin.position == pytest.approx([0, 1, 0.5])  # a metre behind it, as in odometry
 
 
-def marker(kind, points, action=0, frame="odom"):
+def marker(kind, points, action=0, frame="odom", seconds=0):
     def xyz(x, y, z):
         return Fields(x=x, y=y, z=z)
 
     pose = Fields(position=xyz(0, 0, 0.5), orientation=Fields(w=0, x=0, y=0, z=0))
     looks = {"scale": xyz(0.1, 0.2, 0.3), "color": Fields(r=1, g=0.5, b=0), "pose": pose}
     where = {"header": Fields(frame_id=frame), "points": [xyz(*point) for point in points]}
+    looks["lifetime"] = Fields(sec=seconds, nanosec=0)
     return Fields(ns="a/b", id=0, type=kind, action=action, **looks, **where)
 
 
@@ -80,7 +81,7 @@ def test_markers_are_drawn_where_rviz_would_and_bad_ones_are_not(show):
 
     def shown(*arguments, **options):
         scene.markers.take([marker(*arguments, **options)])
-        scene.markers.draw()
+        scene.markers.draw(5.0)
         return [handle for handle in scene.markers._shown.values() if handle.visible]
 
     assert len(shown(markers.LINE_STRIP, line)[0].points) == 3
@@ -93,3 +94,7 @@ def test_markers_are_drawn_where_rviz_would_and_bad_ones_are_not(show):
     assert not shown(markers.LINE_STRIP, [(0, 0, 0), (np.nan, 0, 0)])
     assert shown(markers.POINTS, line)
     assert not shown(markers.POINTS, line, action=3)
+    (handle,) = shown(markers.POINTS, line, seconds=2)
+    for now in (6.9, 7.1):
+        scene.markers.draw(now)
+        assert handle.visible == (now < 7)

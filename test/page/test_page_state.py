@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polestep.config.loader import load_config
+from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
 from polestep.kondo.states import DriverState, Torque
 from polestep.page.command_queue import PATIENCE
@@ -239,8 +241,32 @@ def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped):
     assert (len(ends), result.returncode) == (5, 0), result.stdout
 
 
+def test_a_slider_has_headroom_only_for_a_motion_that_these_legs_can_make_larger():
+    short = Bench("biped", "model.thigh=0.04", "model.shank=0.04")
+    ends = {c.label: c.limits[1] for c in short.shown.panel.controls if hasattr(c, "limits")}
+    assert (ends["Reach"], ends["Lift"], ends["Height"]) == (35, 30, 12)  # as in the parameters
+    assert ends["Width"] > 50
+
+
 def test_the_plots_take_a_simulators_true_height_before_the_one_from_odometry():
     history = History(RIGS["biped"])
     history.sample(1.0, {"position/base_z": 0.18})
     history.sample(1.1, {"position/base_z": 0.18, "true/base_z": 0.03})
     assert [sample[-1] for sample in history.since(0)[1]] == [0.18, 0.03]
+
+
+def test_joints_with_any_names_are_plotted_and_pushed(tmp_path):
+    urdf = build_urdf(load_config("mechanism", None, ["urdf=double_cartpole"]))
+    names = {"cart": "Revolute (2)", "lower_pole": "肘", "upper_pole": "coudé"}
+    for old, new in names.items():
+        urdf = urdf.replace(f'<joint name="{old}"', f'<joint name="{new}"')
+    (tmp_path / "odd.urdf").write_text(urdf, encoding="utf-8")
+    bench = Bench("mechanism", f"urdf={tmp_path / 'odd.urdf'}")
+    bench.hear("mechanism_sim")
+    bench.use("Push +")
+    assert list(bench.sent[0].value) == ["Revolute (2)"]
+    layout = bench.shown.layout(locked=False)
+    assert [section["title"] for section in layout["sections"][1:4]] == [
+        f"Push {name}" for name in names.values()
+    ]
+    assert [label for label, _ in layout["charts"][0]["lines"]] == ["肘", "coudé"]

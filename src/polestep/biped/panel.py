@@ -1,10 +1,15 @@
 """The biped's controls on the browser page."""
 
+import itertools
+import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from polestep.biped.preflight import Preflight
+from polestep.biped.settings import MotionSettings
 from polestep.config.loader import Config
 from polestep.page.commands import (
     CallService,
@@ -27,12 +32,21 @@ from polestep.page.controls import (
 )
 from polestep.page.live import Live, Point
 from polestep.page.servo_controls import GO_LIMP, joint_sliders, motion_buttons
+from polestep.settings import specs
 
 _MOTION = "biped_motion"
 _WALK = 2 / 3  # of the gait's fastest
 _HEADROOM = 1.2  # a slider's end, over the size that the parameter file gives its motion
 _HIGHEST_MARCH = 2.0  # times `gait.lift`
 _LEAST_SLIDER = 10  # mm
+# By motion, the parameter and the label of each of its sizes.
+_SIZES: dict[str, dict[str, str]] = {
+    "stand": {},
+    "sway": {"sway_amplitude": "Width"},
+    "squat": {"squat_depth": "Depth"},
+    "foot": {"foot_reach": "Reach", "foot_lift": "Lift"},
+    "march": {"march_scale": "Height"},
+}
 _PATIENCE = 4.0  # s for the targets, and then the legs, to come to a stand
 
 _STAND = Publish("motion", "stand")  # which also drops a foot's goal
@@ -64,7 +78,7 @@ def panel(config: Config) -> Panel:
     sections = [
         Section("", [power]),
         Section("Walk", _walk_buttons(values, settings.has_hip_yaw), "while you hold a button"),
-        Section("Motions", [*_motion_rows(values), *saved], "or drag a foot by its ball"),
+        Section("Motions", [*_motion_rows(settings), *saved], "or drag a foot by its ball"),
     ]
     if extras := {name: settings.joints[name] for name in settings.extra_joints}:
         sections.append(Section("Other joints", joint_sliders(extras)))
@@ -89,27 +103,45 @@ def _walk_buttons(values: Mapping[str, Any], has_hip_yaw: bool) -> list[list[Con
     ]
 
 
-def _motion_rows(values: Mapping[str, Any]) -> list[list[Control]]:
+def _motion_rows(settings: MotionSettings) -> list[list[Control]]:
     """Return a row for each motion: its button, and then its sizes."""
-
-    def start(motion: str) -> Button:
-        running = Is(Reported(_MOTION, "motion"), motion)
+    ends = _slider_ends(settings)
+    rows = []
+    for motion, labels in _SIZES.items():
+        is_running = Is(Reported(_MOTION, "motion"), motion)
         action = [Publish("motion", motion)]
-        return Button(motion.title(), action, lit=running, moves=motion != "stand")
+        row: list[Control] = [
+            Button(motion.title(), action, lit=is_running, moves=motion != "stand")
+        ]
+        for key, label in labels.items():
+            source = LiveParameter(_MOTION, key)
+            scale = _millimetres_per_unit(settings, key)
+            limits = (0, round(scale * ends[key], 6))
+            row.append(NumberField(label, source, unit="mm", scale=scale, limits=limits, step=1))
+        rows.append(row)
+    return rows
 
-    def size(label: str, key: str, millimetres: float = 1000.0, most: float = 0.0) -> NumberField:
-        end = max(round(millimetres * max(most, _HEADROOM * values[key])), _LEAST_SLIDER)
-        source = LiveParameter(_MOTION, key)
-        return NumberField(label, source, unit="mm", scale=millimetres, limits=(0, end), step=1)
 
-    step_height = size("Height", "march_scale", 1000 * values["gait.lift"], _HIGHEST_MARCH)
-    return [
-        [start("stand")],
-        [start("sway"), size("Width", "sway_amplitude")],
-        [start("squat"), size("Depth", "squat_depth")],
-        [start("foot"), size("Reach", "foot_reach"), size("Lift", "foot_lift")],
-        [start("march"), step_height],
-    ]
+def _slider_ends(settings: MotionSettings) -> dict[str, Any]:
+    """Return each size's largest value. It is above the given one only if preflight passes that."""
+    declared = specs(settings)
+    ends: dict[str, Any] = {}
+    for key in itertools.chain(*_SIZES.values()):
+        scale = _millimetres_per_unit(settings, key)
+        size = _HEADROOM * getattr(settings, key)
+        if key == "march_scale":
+            size = max(size, _HIGHEST_MARCH)
+        whole_millimetres = max(round(scale * size), _LEAST_SLIDER)
+        ends[key] = min(whole_millimetres / scale, declared[key].high or math.inf)
+    verdicts = Preflight(replace(settings, **ends)).verdicts()
+    for motion, labels in _SIZES.items():
+        if verdicts[motion].faults:
+            ends |= {key: getattr(settings, key) for key in labels}
+    return ends
+
+
+def _millimetres_per_unit(settings: MotionSettings, key: str) -> float:
+    return 1000 * settings.gait.lift if key == "march_scale" else 1000.0
 
 
 def _foot_ball(side: int, toe: Point) -> Ball:

@@ -27,6 +27,10 @@ class Control:
         """Return what the browser needs to draw it."""
         return {"kind": type(self).__name__, "label": self.label}
 
+    def would_move(self) -> bool:
+        """Return whether using it now would move the rig."""
+        return self.moves
+
     def state(self, live: Live) -> dict[str, Any]:
         """Return what it shows now."""
         return {}
@@ -51,6 +55,9 @@ class Button(Control):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"look": self.look, "confirm": self.confirm}
+
+    def would_move(self) -> bool:
+        return self.moves and not self.fault()
 
     def state(self, live: Live) -> dict[str, Any]:
         return {

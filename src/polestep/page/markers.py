@@ -26,6 +26,7 @@ class Markers:
         self._scene, self._parent, self._locate = scene, parent, locate
         self._pending: dict[tuple[str, int], Any] = {}
         self._shown: dict[tuple[str, int, int], Any] = {}  # hidden, not removed, when deleted
+        self._ends: dict[tuple[str, int], float] = {}  # when each one's lifetime is over
         self._poses: dict[tuple[str, int, int], Array] = {}
 
     def take(self, markers: Sequence[Any]) -> None:
@@ -41,16 +42,22 @@ class Markers:
         """Hide them all with the next `draw`."""
         self._pending = dict.fromkeys(key[:2] for key in self._shown)
 
-    def draw(self) -> None:
-        """Send what has changed."""
-        pending, self._pending = self._pending, {}
+    def draw(self, now: float) -> None:
+        """Send what has changed, and hide what has outlived its lifetime. `now` is in seconds."""
+        expired = dict.fromkeys(key for key, end in self._ends.items() if now >= end)
+        pending: dict[tuple[str, int], Any] = {**expired, **self._pending}
+        self._pending = {}
         for key, marker in pending.items():
+            self._ends.pop(key, None)
             shape = _shape(marker) if marker else None
             for (name, number, kind), handle in self._shown.items():
                 if (name, number) == key:
                     handle.visible = shape is not None and kind == marker.type
             if shape:
                 self._show((*key, marker.type), *shape, self._pose(marker))
+                lifetime = marker.lifetime.sec + marker.lifetime.nanosec / 1e9
+                if lifetime > 0:
+                    self._ends[key] = now + lifetime
 
     def _show(self, key: Any, method: str, properties: dict[str, Any], pose: Any) -> None:
         if key in self._shown:

@@ -83,7 +83,7 @@ class Scene:
         self._follow([true.get("base_x", 0.0), true.get("base_y", 0.0), 0.0], picture.time)
         self._odometry_error = _on_floor(true) @ np.linalg.inv(_on_floor(told))
         self._marker_group.visible = not picture.fallen  # they would show it standing
-        self.markers.draw()
+        self.markers.draw(picture.time)
         for handle, place in zip(self._balls, picture.balls, strict=False):
             handle.visible = place is not None
             if place:

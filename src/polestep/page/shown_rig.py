@@ -83,7 +83,7 @@ class ShownRig:
         """Return what each control shows."""
         can_move = self._headline().can_move
         return [
-            control.state(self._live) | {"blocked": control.moves and not can_move}
+            control.state(self._live) | {"blocked": control.would_move() and not can_move}
             for control in self.panel.controls
         ]
 
@@ -108,7 +108,7 @@ class ShownRig:
         self, control: Control, given: object, check: Callable[[], None], done: Callable[[], None]
     ) -> None:
         """Act on a button or a field. `check` raises UserError unless its user may command."""
-        if control.moves and self._refuses_to_move():
+        if control.would_move() and self._refuses_to_move():
             done()
         elif isinstance(control, Button) and control.halts:
             self._halt(control, done)

@@ -1,9 +1,12 @@
 """How hard to push a joint, so that the push is plain to see on a machine of any size."""
 
-from polestep.simulation.plant import dry_friction, joint_slopes
+import math
+
+from polestep.numerics.arrays import State
+from polestep.simulation.plant import Plant, dry_friction
 from polestep.simulation.settings import SimSettings
 
-MOTOR_SHARE = 0.6  # of a motor's limit
+_MOTOR_SHARE = 0.6  # of a motor's limit
 _TURNING_SPEED, _SLIDING_SPEED = 0.5, 0.2  # rad/s and m/s that a push gives a free joint
 
 
@@ -18,17 +21,27 @@ def push_efforts(settings: SimSettings) -> tuple[float, ...]:
     start, with the other joints free, and b and c are its viscous and its Coulomb friction.
     """
     plant = settings.model
-    count = len(plant.joints)
     limits = plant.joint_efforts(settings.effort_limits)
-    slopes = joint_slopes(plant, settings.initial_state, (0.0,) * count)
-    coulomb = [friction.size for friction in dry_friction(plant)] or [0.0] * count
+    coulomb = [friction.size for friction in dry_friction(plant)] or [0.0] * len(limits)
     efforts = []
     for index, joint in enumerate(plant.joints):
-        acceleration = slopes[index, 2 * count + index]  # for a unit of effort, so 1 / I
-        if limits[index] or not acceleration > 0:
-            efforts.append(MOTOR_SHARE * limits[index])
+        if limits[index]:
+            efforts.append(_MOTOR_SHARE * limits[index])
         else:
             speed = _SLIDING_SPEED if joint in plant.sliding_joints else _TURNING_SPEED
             friction = plant.viscous_friction[index] * speed / 2 + coulomb[index]
-            efforts.append(speed / (acceleration * settings.command_timeout) + friction)
+            inertia = _inertia(plant, settings.initial_state, index)
+            efforts.append(inertia * speed / settings.command_timeout + friction)
     return tuple(map(float, efforts))
+
+
+def _inertia(plant: Plant, state: State, joint: int) -> float:
+    """Return a joint's effort over the acceleration that it adds, or 0 if the equations fail."""
+    equations = plant.equations(math.sin, math.cos)
+    no_efforts = [0.0] * len(plant.joints)
+    unit_effort = [float(index == joint) for index in range(len(plant.joints))]
+    try:
+        added = equations(*state, *unit_effort)[joint] - equations(*state, *no_efforts)[joint]
+    except (ValueError, ArithmeticError):  # which the simulator will report
+        return 0.0
+    return 1 / added if added > 0 else 0.0
