@@ -1,15 +1,17 @@
 """Mark controller files in scenarios, beside our own controller. Needs no ROS.
 
-Each FILE is executed, with your rights. A process of its own contains its accidents, but this is no
-sandbox: mark only files that you trust, or do it in a container. The exit code is 0 once all are
-marked, whatever the verdicts, and 2 for bad input.
+Each FILE is executed, with your rights. It runs in a process of its own, which is handed states and
+returns efforts, and holds no plant, scenario or mark. That is no sandbox: mark only files that you
+trust, or do it in a container. The exit code is 0 once all are marked, whatever the verdicts, and 2
+for bad input or a file that could not be written.
 """
 
 import argparse
 import glob
 import os
 from collections.abc import Iterable
-from multiprocessing.pool import ThreadPool
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -21,11 +23,12 @@ from polestep.cli._options import (
     add_urdf_option,
     check_output,
 )
-from polestep.errors import UserError, printable
+from polestep.cli._outputs import write_outputs
+from polestep.errors import UserError
 from polestep.runs.experiment import simulated_config
 from polestep.runs.simulate import OURS
-from polestep.scoring.marking import mark_file
 from polestep.scoring.output import Marked, format_table, write_marks_csv, write_marks_json
+from polestep.scoring.pool import MarkingPool
 from polestep.scoring.scenarios import read_scenarios
 from polestep.settings import read_number
 from polestep.usercode.controller import controller_file
@@ -62,23 +65,30 @@ def run(args: argparse.Namespace) -> int:
     check_output(args.csv, ".csv")
     check_output(args.json, ".json")
 
+    entries = [(OURS, None), *files.items()]
+    markers = MarkingPool(args.rig, scenarios, timeout)
+
     def mark(entry: tuple[str, Path | None]) -> Marked:
         name, path = entry
-        marks = mark_file(args.rig, path, scenarios, timeout)
+        marks = markers.mark(path)
         return Marked(name, {s.name: mark for s, mark in zip(scenarios, marks, strict=True)})
 
-    entries, console = [(OURS, None), *files.items()], Console(stderr=True)
-    with ThreadPool(args.jobs) as pool:  # each thread only waits for its process
-        results: Iterable[Marked] = pool.imap(mark, entries)
+    console = Console(stderr=True)
+    threads = ThreadPoolExecutor(args.jobs)  # each thread only waits for its process
+    try:
+        results: Iterable[Marked] = threads.map(mark, entries)
         if console.is_terminal:
             results = track(results, "Marking", len(entries), console=console, transient=True)
         marked = list(results)
-    for path, write in ((args.csv, write_marks_csv), (args.json, write_marks_json)):
-        if path:
-            write(marked, path)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        markers.close()
     print(format_table(marked))
-    if written := [str(path) for path in (args.csv, args.json) if path]:
-        print(printable(f"\nWrote {' and '.join(written)}"))
+    outputs = (args.csv, write_marks_csv), (args.json, write_marks_json)
+    writers = {path: partial(write, marked) for path, write in outputs if path}
+    if writers:
+        print()
+        write_outputs(writers)
     return 0
 
 

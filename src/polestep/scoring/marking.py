@@ -1,36 +1,28 @@
-"""Run one controller through the scenarios, in a process of its own, and give each a verdict."""
+"""Run one controller through the scenarios, and give each a verdict.
+
+The plant, the scenarios and the verdict are all here. The student's file is in another process.
+"""
 
 import contextlib
 import math
-import os
-import random
-import sys
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from polestep.errors import UserError, one_line
-from polestep.numerics.arrays import Efforts, State
 from polestep.rig import Rig
-from polestep.rigs import find_rig
 from polestep.runs.experiment import Experiment
 from polestep.runs.result import SimulatedRun
 from polestep.runs.simulate import following, run_experiment, run_loop
+from polestep.scoring.remote import ProcessLost, RemoteController
 from polestep.scoring.scenarios import Scenario
-from polestep.usercode.controller import UserController
-from polestep.usercode.failures import last_place, place_of, problem_of, with_line
-from polestep.usercode.guard import Guard
-from polestep.usercode.loading import run_file
-from polestep.usercode.process import SuddenEnd, run_apart
+from polestep.scoring.student import seed_random_numbers
+from polestep.usercode.failures import problem_of
 
-# In time-outs: the first import of a file, and each simulated second after a head start.
-IMPORT_TIME, TIME_A_SECOND, HEAD_START = 4, 4, 2
-_OUR_OWN_WORK = 600.0  # s for our controller, or for the figures of the longest run
-_HUNG = "it ran out of time. Look for an endless loop; if the code is only slow, raise --timeout"
+_LONGEST_REASON = 600  # characters
+
+Runner = Callable[[Experiment, int], SimulatedRun]  # given an experiment and its seed
 
 
 class Mark(NamedTuple):
@@ -41,104 +33,73 @@ class Mark(NamedTuple):
     figures: dict[str, float]
 
 
-def mark_file(
-    rig: str, path: Path | None, scenarios: Sequence[Scenario], timeout: float
-) -> list[Mark]:
-    """Return a mark for each scenario. No `path` stands for the rig's own controller.
+def mark_ours(rig: Rig, scenarios: Sequence[Scenario]) -> list[Mark]:
+    """Return a mark for the rig's own controller in each scenario."""
+    return [_mark(rig, scenario, _run_ours) for scenario in scenarios]
 
-    When the process dies in one scenario, a new one takes those that are left.
-    """
+
+def mark_file(rig: Rig, path: Path, scenarios: Sequence[Scenario], timeout: float) -> list[Mark]:
+    """Return a mark for each scenario. `timeout` is the seconds that one call may take."""
     marks: list[Mark] = []
-    while left := scenarios[len(marks) :]:
-        results, end = run_apart(partial(_mark_all, rig, path, left, timeout))
-        marks += results
-        if end and len(marks) < len(scenarios):
-            died_on_import = math.isnan(end.progress)  # and so would in every other scenario
-            marks += [_mark_of(end, path)] * (len(left) if died_on_import else 1)
+    with contextlib.closing(RemoteController(path, rig.address, timeout)) as student:
+        for scenario in scenarios:
+            try:
+                marks.append(_mark(rig, scenario, partial(_run_theirs, student)))
+            except ProcessLost as lost:
+                mark = stopped(lost.verdict, str(lost))
+                if lost.on_import:
+                    return marks + [mark] * (len(scenarios) - len(marks))
+                marks.append(mark)
     return marks
 
 
-def _mark_of(end: SuddenEnd, path: Path | None) -> Mark:
-    reason = _HUNG if end.timed_out else end.problem
-    if path:
-        reason = with_line(*last_place(end.stack, path), reason)
-    when = "on import" if math.isnan(end.progress) else f"at {end.progress:.3f} s"
-    return _stopped("hung" if end.timed_out else "crashed", f"{when}, {reason}")
+def stopped(verdict: Literal["crashed", "hung"], message: str) -> Mark:
+    """Return the mark for a run with no end. Its reason leaves out the quoted line of code."""
+    return Mark(verdict, one_line(message.partition("\n")[0])[:_LONGEST_REASON], {})
 
 
-def _stopped(verdict: Literal["crashed", "hung"], message: str) -> Mark:
-    """Leave out the quoted line of code, so that the reason fits a row."""
-    return Mark(verdict, one_line(message.splitlines()[0]), {})
+def _run_ours(experiment: Experiment, seed: int) -> SimulatedRun:
+    seed_random_numbers(seed)
+    return run_experiment(experiment, None)
 
 
-def _mark_all(
-    address: str, path: Path | None, scenarios: Sequence[Scenario], timeout: float, guard: Guard
-) -> Iterator[Mark]:
-    """This and all below run in the guarded process."""
-    rig = find_rig(address)
-    if path:
-        sys.argv[:] = [str(path)]
-        os.chdir(path.parent)  # where the file's own data is
-        guard.allow(IMPORT_TIME * timeout)
-        with contextlib.suppress(BaseException):  # each scenario reports it
-            run_file(path)  # so that the libraries which it imports are loaded before any run
-    for scenario in scenarios:
-        try:
-            mark = _mark(rig, path, scenario, timeout, guard)
-        except UserError as error:
-            mark = _stopped("crashed", str(error))
-        except BaseException as error:  # such as a KeyboardInterrupt that the file raises
-            place = place_of(error, path or Path(rig.controller))
-            mark = _stopped("crashed", with_line(*place, problem_of(error)))
-        yield mark
+def _run_theirs(student: RemoteController, experiment: Experiment, seed: int) -> SimulatedRun:
+    settings = experiment.config.controller_settings()
+    target = experiment.config.rig.make_target(settings)
+    try:
+        reads_target = student.begin_run(settings, target, seed)
+        control = following(target, student.control) if reads_target else student.control
+        return run_loop(experiment, control, target, student.path.name)
+    finally:
+        student.end_run()
 
 
-def _mark(rig: Rig, path: Path | None, scenario: Scenario, timeout: float, guard: Guard) -> Mark:
-    reason, worst = "", dict[str, float]()
+def _mark(rig: Rig, scenario: Scenario, runner: Runner) -> Mark:
+    """Raises ProcessLost."""
+    try:
+        return _judge(rig, scenario, runner)
+    except ProcessLost:
+        raise
+    except UserError as error:
+        return stopped("crashed", str(error))
+    except Exception as error:  # in the model or the controller of a rig of the user's own
+        return stopped("crashed", f"{rig.name}: {problem_of(error)}")
+
+
+def _judge(rig: Rig, scenario: Scenario, runner: Runner) -> Mark:
+    reason = ""
+    worst: dict[str, float] = {}
     for seed, experiment in scenario.experiments(rig):
-        random.seed(seed)  # so that a controller which draws numbers gets the same mark each time
-        np.random.seed(seed)
-        run = _guarded_run(experiment, path, timeout, guard)
-        if not reason and (reason := _shortfall(run, scenario.limits)) and len(scenario.seeds) > 1:
-            reason = f"with seed {seed}, {reason}"
+        run = runner(experiment, seed)
+        shortfall = _shortfall(run, scenario.limits)
+        if shortfall and not reason:
+            reason = f"with seed {seed}, {shortfall}" if len(scenario.seeds) > 1 else shortfall
         for name, value in run.figures.items():
             if math.isnan(value) or abs(value) >= abs(worst.get(name, 0.0)):
                 worst[name] = value
-    passed = "it keeps to the limits" if scenario.limits else "it ends settled"
-    return Mark("failed" if reason else "passed", reason or passed, worst)
-
-
-def _guarded_run(
-    experiment: Experiment, path: Path | None, timeout: float, guard: Guard
-) -> SimulatedRun:
-    began = time.monotonic()
-
-    def watch(t: float) -> None:
-        guard.note_progress(t)
-        time_left = began + (HEAD_START + TIME_A_SECOND * t) * timeout - time.monotonic()
-        guard.allow(max(min(timeout, time_left), 1e-3))
-
-    if path:
-        watch(0.0)
-    else:  # ours may stop to plan
-        guard.note_progress(0.0)
-        guard.allow(_OUR_OWN_WORK)
-    if path:
-        settings = experiment.config.controller_settings()
-        target = experiment.config.rig.make_target(settings)
-        users = UserController(path, settings, target)
-
-        def control(state: State, t: float) -> Efforts:
-            watch(t)
-            return users.control(state, t)
-
-        law = following(target, control) if users.reads_target else control
-        with users.imports:
-            run = run_loop(experiment, law, target, path.name)
-    else:
-        run = run_experiment(experiment, None)
-    guard.allow(_OUR_OWN_WORK)
-    return run
+    if reason:
+        return Mark("failed", reason, worst)
+    return Mark("passed", "it keeps to the limits" if scenario.limits else "it ends settled", worst)
 
 
 def _shortfall(run: SimulatedRun, limits: dict[str, float]) -> str:
@@ -149,7 +110,8 @@ def _shortfall(run: SimulatedRun, limits: dict[str, float]) -> str:
         return "" if run.settled else "it does not end settled"
     figures, problems = run.figures, []
     for name, limit in limits.items():
-        if math.isnan(size := abs(figures.get(name, math.nan))):
+        size = abs(figures.get(name, math.nan))
+        if math.isnan(size):
             problems.append(f"{name} was not reached")
         elif size > limit:
             problems.append(f"{name} is {size:.4g}, over the limit of {limit:g}")

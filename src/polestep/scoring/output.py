@@ -1,6 +1,7 @@
 """Write marks as a table for the terminal, as CSV and as JSON."""
 
 import csv
+import io
 import json
 import math
 from collections.abc import Sequence
@@ -9,7 +10,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from polestep.bags.table import as_text
 from polestep.errors import one_line
+from polestep.saving import save
 from polestep.scoring.marking import Mark
 
 
@@ -47,12 +50,13 @@ def write_marks_csv(marked: Sequence[Marked], path: Path) -> None:
         for scenario, mark in marks.items()
     ]
     names = list(dict.fromkeys(name for _, _, mark in rows for name in mark.figures))
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["controller", "scenario", "verdict", "reason", *names])
-        for controller, scenario, mark in rows:
-            texts = map(_as_text, (controller, scenario, mark.verdict, mark.reason))
-            writer.writerow([*texts, *map(_known_figures(mark).get, names)])
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(["controller", "scenario", "verdict", "reason", *names])
+    for controller, scenario, mark in rows:
+        texts = map(as_text, (controller, scenario, mark.verdict, mark.reason))
+        writer.writerow([*texts, *map(_known_figures(mark).get, names)])
+    save(path, table.getvalue().encode(errors="backslashreplace"))  # a file's name may be no text
 
 
 def write_marks_json(marked: Sequence[Marked], path: Path) -> None:
@@ -64,16 +68,11 @@ def write_marks_json(marked: Sequence[Marked], path: Path) -> None:
         for controller, marks in marked
         for scenario, mark in marks.items()
     ]
-    path.write_text(json.dumps(rows, indent=2) + "\n", encoding="utf-8")
+    save(path, json.dumps(rows, indent=2) + "\n")
 
 
 def _known_figures(mark: Mark) -> dict[str, float | None]:
     return {name: value if math.isfinite(value) else None for name, value in mark.figures.items()}
-
-
-def _as_text(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would take for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def _cell(mark: Mark) -> str:

@@ -15,6 +15,9 @@ from polestep.settings import read_number
 from polestep.yamlfile import Entry, as_tree, read_yaml
 
 MAX_SCENARIOS = MAX_SEEDS = 100
+# For one controller, over all scenarios and seeds. Either takes the cart-pole about half an hour.
+MAX_TOTAL_PERIODS = 20_000_000
+MAX_TOTAL_STEPS = 200_000_000  # of the integrator
 _KEYS = ("seconds", "settings", "plant", "pushes", "targets", "seeds", "limits")
 _FORM = "start it with `scenarios:`, and below that, indented, `NAME: {seconds: 6}`"
 
@@ -25,6 +28,7 @@ class Scenario(NamedTuple):
     name: str
     items: tuple[GivenValue, ...]
     periods: int
+    steps: int  # of the integrator, in one run
     pushes: Schedule
     targets: Schedule
     seeds: list[int]  # of the sensor's noise
@@ -50,9 +54,24 @@ def read_scenarios(path: Path, config: Config) -> list[Scenario]:
     for name, entries in by_name.items():
         try:
             scenarios.append(_scenario(name, as_tree(entries, depth=2) or {}, config))
+            _check_total_length(scenarios)
         except UserError as error:
             raise UserError(f"{path}:{entries[0].line}: in {name}, {error}") from None
     return scenarios
+
+
+def _check_total_length(scenarios: list[Scenario]) -> None:
+    periods = sum(len(each.seeds) * each.periods for each in scenarios)
+    steps = sum(len(each.seeds) * each.steps for each in scenarios)
+    for total, limit, what, remedy in (
+        (periods, MAX_TOTAL_PERIODS, "periods", "lower rate"),
+        (steps, MAX_TOTAL_STEPS, "steps of the integrator", "raise physics_step"),
+    ):
+        if total > limit:
+            raise UserError(
+                f"the scenarios so far come to {total:,} {what} for each controller, and the "
+                f"limit is {limit:,}; use fewer seconds or seeds, {remedy}, or split the file"
+            )
 
 
 def _scenario(name: str, given: Any, config: Config) -> Scenario:
@@ -64,13 +83,15 @@ def _scenario(name: str, given: Any, config: Config) -> Scenario:
     config = with_settings(config, given.get("settings") or {}, given.get("plant") or {})
     pushes, targets = given.get("pushes"), given.get("targets")
     experiment = make_experiment(config, given.get("seconds", 10), pushes, targets)
+    plant = config.plant_settings()
     return Scenario(
         name,
         config.items,
         experiment.periods,
+        round(experiment.periods / plant.rate / plant.physics_step),
         experiment.pushes,
         experiment.targets,
-        _seeds(given.get("seeds")) or [config.plant_settings().sensor.seed],
+        _seeds(given.get("seeds")) or [plant.sensor.seed],
         _limits(given.get("limits") or {}, experiment),
     )
 
@@ -92,7 +113,7 @@ def _seeds(given: Any) -> list[int]:
 def _limits(given: Any, experiment: Experiment) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise UserError("limits must give figures their largest values, as in {settled_at: 3}")
-    known = _figure_names(experiment)
+    known = _figure_names(experiment) if given else []
     for name in given:
         if name not in known:
             raise UserError(f"this run has no figure {name}; {suggest(name, known)}")
