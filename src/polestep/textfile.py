@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TextIO
 
-from bs4 import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from polestep.errors import UserError
 
@@ -14,8 +14,10 @@ _HEAD = 256_000  # bytes at the start of a large file, from which its encoding i
 
 
 def decode(data: bytes) -> str:
-    """Return the text that a file's bytes hold."""
-    return UnicodeDammit(data, user_encodings=_LIKELY_ENCODINGS).unicode_markup or ""
+    """Return the text that a file's bytes hold. An XML file may declare its own encoding."""
+    declared = EncodingDetector.find_declared_encoding(data)
+    encodings = ["utf-8", declared, *_LIKELY_ENCODINGS] if declared else _LIKELY_ENCODINGS
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def read_text(path: Path, max_bytes: int) -> str:

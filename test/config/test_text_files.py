@@ -25,6 +25,13 @@ def test_a_short_file_reads_as_it_was_typed(tmp_path):
         assert read_text(tmp_path / "file", 100) == f"# {text}\nid: 3\n", encoding
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("肘", "Shift_JIS"), ("łokieć", "ISO-8859-2")])
+def test_an_xml_file_has_the_encoding_that_it_declares(tmp_path, name, encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?><joint name="{name}"/>'
+    (tmp_path / "file").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "file", 100) == text
+
+
 @pytest.mark.parametrize("encoding", ["cp932", "utf-16-be", *UNICODE])
 def test_a_large_file_reads_the_same_wherever_its_head_ends(tmp_path, encoding):
     mark = "\ufeff" if encoding == "utf-16-be" else ""
