@@ -1,15 +1,20 @@
 """Fixtures for all the tests."""
 
 import os
+import sys
 
 import pytest
+
+# This counts only before numpy loads. Later it would give the tests' nodes another number of
+# threads than the tests have, and with it other rounding.
+if "numpy" not in sys.modules:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from polestep.config.discovery import keep_ros_local
 from support import NO_LAUNCH, NO_PROGRAM, ROOT
 
 keep_ros_local()
 os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(ROOT / "test" / "support" / "fastdds.xml")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

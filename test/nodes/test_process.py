@@ -36,3 +36,13 @@ def test_an_event_for_a_subscription_that_is_gone_does_not_end_the_node(ros):
     node = ros.run(sys.executable, "-c", RESUBSCRIBES)
     node.says("round 20")
     assert node.stop() == 0
+
+
+def test_a_controller_file_has_the_blas_threads_of_the_users_own_python(ros, tmp_path):
+    """With another number, a large product rounds differently than under `simulate`."""
+    (file := tmp_path / "mine.py").write_text(
+        "import os\nprint('threads:', os.environ.get('OPENBLAS_NUM_THREADS'), flush=True)\n"
+        "def control(state, t): return 0.0\n"
+    )
+    demo = "-m", "polestep", "demo", "cartpole", "--headless", "--controller", file
+    ros.run("env", "-u", "OPENBLAS_NUM_THREADS", sys.executable, *demo).says("threads: None")

@@ -27,8 +27,16 @@ def start(executable: str) -> None:
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts threads that only idle
+    # Our own matrices are small, so numpy's threads would only idle. A user's may be large, and
+    # then the number of threads changes the rounding. It must be the same as under `simulate`.
+    if not _runs_users_code(executable):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM):  # there is nothing to clean up yet
         signal.signal(number, lambda *_: os._exit(0))
     end_with_starter()
     importlib.import_module(f"{__name__}.{executable}").main()
+
+
+def _runs_users_code(executable: str) -> bool:
+    has_a_controller_file = any(word.startswith("--controller") for word in sys.argv)
+    return has_a_controller_file or executable in ("rig_sim", "rig_controller")
