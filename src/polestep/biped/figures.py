@@ -28,7 +28,7 @@ def read_pose(message: Any, arrival: int) -> tuple[float, float, float, float]:
 
 def summary(run: Recording, settings: LegBridgeSettings) -> Summary:
     """Say how closely the servos followed their commands, and where the body went."""
-    t, servos = run.time, servo_summary(run, JOINTS)
+    t, servos = run.time, servo_summary(run, JOINTS, settings.command_timeout)
     figures, columns = servos.figures, servos.columns
     paths, heights = {}, {}
     for topic, name in (("odom", "odometry"), ("ground_truth", "physics")):

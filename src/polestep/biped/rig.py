@@ -89,6 +89,8 @@ RIG = Rig(
         "goal_pose": Topic("geometry_msgs/msg/PoseStamped"),
         "push": Topic("geometry_msgs/msg/Wrench"),
         "imu": Topic("sensor_msgs/msg/Imu"),
+        "attitude": Topic("geometry_msgs/msg/QuaternionStamped"),
+        "slide_angle": Topic("std_msgs/msg/Float64"),
         "odom": Topic("nav_msgs/msg/Odometry", figures.read_pose),
         "ground_truth": Topic("nav_msgs/msg/Odometry", figures.read_pose),
     },
