@@ -146,6 +146,7 @@ class OfflineBiped:
         """Do what the service `reset` does."""
         self.physics.reset(hold=True)
         self.sources.note_reset(self.now)
+        self.driver.enable()  # as the bridge does with emulated servos
         self.fell = False
 
     def _sense(self, now: float, measured: Mapping[str, float]) -> None:
