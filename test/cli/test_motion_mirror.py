@@ -58,6 +58,14 @@ def test_limits_that_count_outwards_on_both_sides_keep_their_meaning(build):
     assert_mirrors(robot)
 
 
+def test_the_parameter_mirror_guides_a_calibration_and_cannot_contradict_one(build):
+    robot = build(ROLLS, joints={name: {"mirror": 1} for name in ROLLS})
+    robot.calibrate()
+    assert_mirrors(robot)
+    play = "motion", "play", "wave", "--mirror", "--set", "joints.r_shoulder_roll.mirror=-1"
+    assert "their calibration found 1" in robot.run(*play, code=2)
+
+
 @pytest.mark.parametrize("directions", SIGNS)
 def test_an_older_calibration_is_not_guessed_at_and_a_new_one_keeps_its_motions(build, directions):
     robot = build(ROLLS)

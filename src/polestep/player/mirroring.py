@@ -70,10 +70,14 @@ def _mirror_sign(name: str, joints: Mapping[str, Joint], robot: RobotIdentity) -
     if partner not in joints:
         raise UserError(f"{name} cannot be mirrored, since this robot has no {partner}.")
     chosen = joints[partner].mirror or joints[name].mirror
-    if chosen:
-        return chosen
-    if partner != name and name in robot.outward and partner in robot.outward:
-        return robot.outward[name] * robot.outward[partner]
+    measured = robot.outward.get(name, 0) * robot.outward.get(partner, 0) if partner != name else 0
+    if chosen and measured and chosen != measured:
+        raise UserError(
+            f"the parameter `mirror` of {name} and {partner} is {chosen}, but their calibration "
+            f"found {measured}. Remove the parameter, or calibrate the two again."
+        )
+    if chosen or measured:
+        return chosen or measured
     sign_by_name = -1 if _TURNS_SIDEWAYS.search(name) else 1
     if not robot.is_real or _LEG_JOINT.fullmatch(name):
         return sign_by_name

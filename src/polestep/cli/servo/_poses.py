@@ -41,13 +41,13 @@ def poses_for(name: str, joint: Joint, urdf_axes: Mapping[str, Array]) -> Poses:
         return _as_in_the_urdf(urdf_axes[name])
     if name[:2] in ("l_", "r_") and name[2:] in _LEG:
         return Poses(*_LEG[name[2:]], is_a_legs=True)
-    arm = _arm_poses(name)
+    arm = _arm_poses(name, joint)
     if arm:
         return arm._replace(sign=_roomier_side(joint) or arm.sign, is_an_arms=True)
     return Poses(_ANY_ZERO, "turn it the way in which its angle is to grow")
 
 
-def _arm_poses(name: str) -> Poses | None:
+def _arm_poses(name: str, joint: Joint) -> Poses | None:
     """Each turn leads away from the body. Roll and pitch have the signs that the hips have."""
     side = side_of(name)
     part = {word.lower() for word in words_of(name)} - {"l", "r", "left", "right", "joint"}
@@ -59,7 +59,7 @@ def _arm_poses(name: str) -> Poses | None:
         return Poses(
             "the arm straight down, seen from the front",
             f"swing the arm out to the robot's {side}, away from the body",
-            1 if side == "left" else -1,
+            1 if side == "left" else joint.mirror or -1,
         )
     if part in ({"elbow"}, {"elbow", "pitch"}):
         return Poses("the forearm in line with the upper arm", "bend the elbow")
