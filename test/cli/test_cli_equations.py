@@ -51,7 +51,8 @@ def test_derived_python_passes_the_check(tmp_path):
     pytest.importorskip("sympy")
     (tmp_path / "derived.py").write_text(polestep("derive", "arm", "--python").stdout)
     result = polestep("check", "arm", "derived.py", "--timeout", 60)
-    assert (result.returncode, result.stdout.splitlines()[0]) == (0, "derived.py: right")
+    headline = "derived.py: right, if the angle 0 is horizontal and positive is up"
+    assert (result.returncode, result.stdout.splitlines()[0]) == (0, headline)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ print("noise"); os.write(2, b"noise")
     return result
 """
     code, output = check(source)
-    assert (code, output.splitlines()[0]) == (0, "my θ.py: right")
+    assert (code, output.splitlines()[0]) == (0, "my θ.py: right, if θ = 0 is upright")
     assert "noise" not in output and not (tmp_path / "__pycache__").exists()
     wait_until_gone(tmp_path / "ids")
 

@@ -141,12 +141,11 @@ def test_constants_that_only_the_main_block_sets_or_nothing_sets_are_named(judge
     assert found.right and "M + m = 2.4 kg" in text and "arm is set to" in text
 
 
-def test_another_gravity_than_the_files_is_in_the_headline(judged):
-    found, _ = judged(CART, RATES.format("u, 0, M, m, l, 2 * g"))
-    assert (
-        found.headline
-        == "right, but only under a gravity of 19.62 m/s², where the file has g = 9.81"
-    )
+def test_another_gravity_than_the_files_is_wrong(judged):
+    found, text = judged(CART, RATES.format("u, 0, M, m, l, 2 * g"))
+    assert found.headline == "wrong" and "Part gravity" in text
+    assert "only under a gravity of 19.62 m/s², but the file has g = 9.81" in text
+    assert found.example.theirs == approx(2 * np.array(found.example.right))
 
 
 @pytest.mark.parametrize(
@@ -161,7 +160,7 @@ def test_another_gravity_than_the_files_is_in_the_headline(judged):
         (JOINTS.format("tau + 2 * weight(q)"), "positive is downward"),
         (JOINTS.format("[2.0, 0]").replace(", tau", ""), "A constant"),
         ("def f(t1, t2, w1, w2, tau1, tau2): return np.linalg.solve(H([t1, t2]), [tau1, tau2] - bias([t1, t2], [w1, w2]) - weight([t1, t2]))", "tau2 is the effort on the elbow"),
-        ("def f(x, u): return [*x[2:], *np.linalg.solve(H([0, 0]), u + np.array([[g1 + g2, g2], [g2, g2]]) @ x[:2])]", "as a linearisation The arm falls away"),
+        ("def f(x, u): return [*x[2:], *np.linalg.solve(H([0, 0]), u + np.array([[g1 + g2, g2], [g2, g2]]) @ x[:2])]", "as a linearisation, if the angle 0 is upright The arm falls away"),
     ],
     ids=lambda value: value[-60:],
 )  # fmt: skip

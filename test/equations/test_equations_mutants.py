@@ -14,9 +14,10 @@ from scipy.optimize import least_squares
 from polestep.cli.check import CHECKS
 from polestep.equations.finding import find_equations
 from polestep.equations.judge import judge
-from polestep.equations.own_constants import first_right_reading, is_right
-from polestep.equations.signature import Size
+from polestep.equations.own_constants import FamilyReferee
+from polestep.equations.samples import samplers
 from polestep.equations.trials import CannotRun
+from polestep.equations.watching import usage
 from support import equation_files
 from support.checking import loaded
 
@@ -222,8 +223,12 @@ def test_with_its_own_constants_every_mutant_is_caught_unless_it_is_another_mach
 
 def is_judged_right(rig, path):
     """This is the verdict alone. Unless every way is asked for, it takes the state as written."""
-    spec = CHECKS[rig]
-    ways = find_equations(path, loaded(path), "rhs", Size(2, len(spec.efforts)))[0]
+    referee, names = FamilyReferee(CHECKS[rig], zero=""), loaded(path)
+    ways = find_equations(path, names, "rhs", referee.size)[0]
     if SWAPS == 1:
         ways = [dataclasses.replace(ways[0], layouts=ways[0].layouts[:1])]
-    return is_right(first_right_reading(spec, ways, zero="")[0])
+    return any(
+        referee.accept(sampler, usage(way, names), swings=False)
+        for way in ways
+        for sampler in samplers(way)
+    )

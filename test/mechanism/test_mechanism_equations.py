@@ -93,7 +93,7 @@ def test_no_name_in_a_urdf_is_obeyed(tmp_path, capsys, language):
 @pytest.mark.parametrize(
     ("edits", "right", "words"),
     [
-        ({}, True, "mine.py: right Function dynamics"),
+        ({}, True, "mine.py: right, with the URDF's zeros Function dynamics"),
         ({"9.81": "9.8"}, True, "to within 0.11%"),
         ({"0.001": "0"}, True, "right, without the URDF's friction"),
         (

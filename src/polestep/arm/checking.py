@@ -8,7 +8,7 @@ from typing import Any
 from polestep.arm.family import BELT_HINT, FAMILY
 from polestep.arm.model import Arm
 from polestep.equations.conventions import INTERLEAVED, Convention
-from polestep.equations.spec import CheckSpec
+from polestep.equations.spec import CheckSpec, Zero
 
 
 def _links(**fields: Callable[[Any, Any, Any, Any], Any]) -> Callable[[Arm], Arm]:
@@ -96,16 +96,22 @@ CHECKS = CheckSpec(
     },
     family=FAMILY,
     zeros={
-        "horizontal": ("At the angles 0 the arm is level, and falls the negative way.", ""),
-        "hanging": (
+        "horizontal": Zero(
+            "if the angle 0 is horizontal and positive is up",
+            "At the angles 0 the arm is level, and falls the negative way.",
+        ),
+        "hanging": Zero(
+            "if the angle 0 is hanging",
             "The arm swings about the angles 0, so that is hanging.",
             "If you meant upright, gravity is reversed; state your zero with --zero.",
         ),
-        "upright": (
+        "upright": Zero(
+            "if the angle 0 is upright",
             "The arm falls away from the angles 0, so that is upright.",
             "If you meant it to hang, gravity is reversed; state your zero with --zero.",
         ),
-        "downward": (
+        "downward": Zero(
+            "if the angle 0 is horizontal and positive is down",
             "At the angles 0 the arm is level, and falls the positive way.",
             "If positive is up, gravity is reversed; state that with --zero horizontal.",
         ),

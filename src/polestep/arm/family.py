@@ -1,6 +1,7 @@
 """Every real two-link arm, as the five constants a, b, d, g1 and g2 that the manual defines."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from polestep.equations.terms import (
     Coordinates,
     Family,
     Form,
+    NamedNumber,
     Term,
     is_among,
 )
@@ -24,6 +26,7 @@ BELT_HINT = (
     "the right side is (τ1 − τ2, τ2)."
 )
 _NAMES = ("a", "b", "d", "g1", "g2")
+_UPPER_LINK = r"(l|len|length|link|link_length)_?1"  # the names of its length
 _FLAT = 1e-5  # gravity's torques against the inertias, in 1/s²
 
 
@@ -104,6 +107,19 @@ def _unit_mass(constants: Constants, g: float) -> float:
     return d if _lies_flat(constants) or not d else (g2 / g) ** 2 / d
 
 
+def _gravities(constants: Constants, numbers: Sequence[NamedNumber]) -> list[float]:
+    """The motion shows only g / l1 = g2 / b, so g follows if the function uses a length l1."""
+    if _lies_flat(constants):
+        return [0.0]
+    lengths = [value for name, value in numbers if re.fullmatch(_UPPER_LINK, name.lower())]
+    if not lengths:
+        return []
+    # Some mean half the link by l1, or the distance to its centre, and name the whole otherwise.
+    lengths += [2 * length for length in lengths]
+    lengths += [value for name, value in numbers if not re.match("m|i|j|.*mass", name.lower())]
+    return [length * constants["g2"] / constants["b"] for length in lengths]
+
+
 def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[str]:
     """The motion leaves the forearm's mass open, so try the file's numbers and two usual links."""
     a, b, d, g1, g2 = (constants[name] for name in _NAMES)
@@ -128,7 +144,8 @@ def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[
         if fits and (is_among(moment / m2, numbers) or is_among(2 * moment / m2, numbers)):
             return [*sentences, f"With the file's mass: {with_forearm_mass(m2)}."]
     sentences.append(f"If the forearm is a point mass: {with_forearm_mass(lightest)}.")
-    if (rod := 4 / 3 * lightest) < heaviest:
+    rod = 4 / 3 * lightest
+    if rod < heaviest:
         sentences.append(f"If it is a uniform rod: {with_forearm_mass(rod)}.")
     return sentences
 
@@ -144,6 +161,7 @@ FAMILY = Family(
     coupling="b",
     impossible=_impossible,
     unit_mass=_unit_mass,
-    gravity=lambda constants: 0.0 if _lies_flat(constants) else None,  # it is bound up with l1
+    gravities=_gravities,
+    weight="g2",
     describe=_describe,
 )

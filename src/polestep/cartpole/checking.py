@@ -7,7 +7,7 @@ from collections.abc import Callable
 from polestep.cartpole.family import FAMILY
 from polestep.cartpole.model import CartPole
 from polestep.equations.conventions import INTERLEAVED, Convention
-from polestep.equations.spec import CheckSpec
+from polestep.equations.spec import CheckSpec, Zero
 
 
 def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
@@ -82,14 +82,20 @@ CHECKS = CheckSpec(
     },
     family=FAMILY,
     zeros={
-        "upright": (
+        "upright": Zero(
+            "if θ = 0 is upright",
             "The pole falls away from θ = 0, so that is upright.",
             "If you meant it to hang there, gravity is reversed; state your zero with --zero.",
         ),
-        "hanging": (
+        "hanging": Zero(
+            "if θ = 0 is hanging",
             "The pole swings about θ = 0, so that is hanging.",
             "If you meant upright, gravity is reversed; state your zero with --zero.",
         ),
-        "horizontal": ("At θ = 0 the pole is level.", "If not, sin and cos are exchanged."),
+        "horizontal": Zero(
+            "if θ = 0 is horizontal",
+            "At θ = 0 the pole is level.",
+            "If not, sin and cos are exchanged.",
+        ),
     },
 )

@@ -6,6 +6,7 @@ b cos θ ẍ + c θ̈ − e sin θ = 0             b = m lg         e = m g lg
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,6 +33,14 @@ FORM = Form(
         Term(1, GRAVITY, "e", "m g lg sin(θ)", lambda q, v: -np.sin(q[1])),
     ),
 )
+# A stepper motor sets the cart's acceleration, so the first row is only ẍ = u.
+_STEPPER_FORM = replace(
+    FORM,
+    terms=(
+        Term(0, INERTIA, "b", "ẍ", lambda q, v: 1.0, 0),
+        *(term for term in FORM.terms if term.row == 1),
+    ),
+)
 _ANGLES = (
     ("upright", "θ is 0 upright, and positive when the pole leans to +x", 1, 0),
     ("upright", "θ is 0 upright, with the other sign: positive when the pole leans to −x", -1, 0),
@@ -45,19 +54,18 @@ _ANGLES = (
 
 
 def _impossible(constants: Constants) -> list[tuple[int, str, str]]:
-    a, b, c, e = (constants[name] for name in "abce")
+    b, c, e = (constants[name] for name in "bce")
+    a = constants.get("a", math.inf)  # a stepper motor is like a cart of endless mass
     found = []
     if b <= 0:
-        found.append(
-            (0, INERTIA, "The terms that couple the cart and the pole have the wrong sign.")
-        )
+        reason = "The terms that couple the cart and the pole have the wrong sign."
+        found.append((0, INERTIA, reason))
     if not a * c > b * b * (1 + 1e-9):
         reason = "(M + m) (I + m lg²) must exceed (m lg)², or the cart has no mass."
         found.append((1, INERTIA, reason))
     if e < 1e-6 * abs(b):
-        found.append(
-            (1, GRAVITY, "Gravity is reversed." if e < -1e-6 * abs(b) else "There is no gravity.")
-        )
+        reason = "Gravity is reversed." if e < -1e-6 * abs(b) else "There is no gravity."
+        found.append((1, GRAVITY, reason))
     return found
 
 
@@ -83,23 +91,43 @@ def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[
         if fits and (is_among(moment / m, numbers) or is_among(2 * moment / m, numbers)):
             return [*sentences, f"With the file's masses: {with_pole_mass(m)}."]
     sentences.append(f"If the pole is a point mass: {with_pole_mass(point_mass)}.")
-    if (rod := 4 / 3 * point_mass) < total:
+    rod = 4 / 3 * point_mass
+    if rod < total:
         length = f"{2 * moment / rod:.4g} m"
         sentences.append(f"If it is a uniform rod, {length} long: {with_pole_mass(rod)}.")
     return sentences
 
 
-FAMILY = Family(
+def _describe_pole(constants: Constants, g: float, numbers: Sequence[float]) -> list[str]:
+    """With the cart's acceleration given, the motion shows only one length."""
+    length = constants["c"] / constants["b"]
+    return [
+        f"(I + m lg²) / (m lg) = {length:.4g} m, g = {g:.4g} m/s². That is a point mass at "
+        f"{length:.4g} m, or a uniform rod {1.5 * length:.4g} m long.",
+        f"The masses do not show, so any friction is given for m lg = {constants['b']:.4g} kg·m.",
+    ]
+
+
+def _coordinates(form: Form) -> tuple[Coordinates, ...]:
+    return tuple(
+        Coordinates(form, zero, text, (1, sign), (0, math.radians(degrees)))
+        for zero, text, sign, degrees in _ANGLES
+    )
+
+
+_PUSHED = Family(
     joints=("cart", "pole"),
     sliding=(True, False),
-    coordinates=tuple(
-        Coordinates(FORM, zero, text, (1, sign), (0, math.radians(degrees)))
-        for zero, text, sign, degrees in _ANGLES
-    ),
-    drives=((0,), (0, 1)),
+    coordinates=_coordinates(FORM),
+    drives=((0,), (0, 1), (1, 0)),
     coupling="b",
     impossible=_impossible,
     unit_mass=lambda constants, g: constants["a"],
-    gravity=lambda constants: constants["e"] / constants["b"],
+    gravities=lambda constants, numbers: [constants["e"] / constants["b"]],
+    weight="e",
     describe=_describe,
 )
+_STEPPED = replace(
+    _PUSHED, coordinates=_coordinates(_STEPPER_FORM), describe=_describe_pole, has_forces=False
+)
+FAMILY = replace(_PUSHED, stepper=_STEPPED)

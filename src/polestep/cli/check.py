@@ -1,8 +1,9 @@
 """Judge your own equations of motion: the function in FILE that gives the accelerations.
 
 FILE is executed, with your rights, so check only files that you trust. The exit code is 0 for right
-equations, 1 for wrong ones, and 2 for a file that cannot be run. Those of the cart-pole and the arm
-are right in any convention that is named. Those of a URDF must have its zeros and signs.
+equations, 1 for wrong ones, and 2 for a file that cannot be run or read with certainty. Those of
+the cart-pole and the arm are right in any convention that is named. Those of a URDF must have its
+zeros and signs.
 """
 
 import argparse
@@ -13,12 +14,13 @@ from pathlib import Path
 from polestep.arm import checking as arm
 from polestep.cartpole import checking as cartpole
 from polestep.cli._machine import add_machine_arguments, named_mechanism
-from polestep.equations import swing
+from polestep.equations import adapters, notebook, swing
 from polestep.equations.process import CheckRequest, check_file, rig_judge
 from polestep.equations.report import report
 from polestep.errors import UserError, printable, suggest
 from polestep.mechanism.checking import UrdfCheck
 from polestep.optional import require
+from polestep.saving import save
 
 CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
 PICTURES = (".png", ".svg", ".pdf")
@@ -27,7 +29,9 @@ PICTURES = (".png", ".svg", ".pdf")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_machine_arguments(parser, CHECKS)
     file = parser.add_argument(
-        "file", metavar="FILE", help="a Python file, which is executed; or FILE.py:FUNCTION"
+        "file",
+        metavar="FILE",
+        help="a Python file or a notebook, which is executed; or FILE.py:FUNCTION",
     )
     file.required = False  # unlike nargs="?", this lets an option stand between RIG and FILE
     action = parser.add_mutually_exclusive_group()
@@ -64,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         file = file or Path(f"my_{rig.name}.py")
         if file.exists():
             raise UserError(f"{file} exists already. Give the starter file another name.")
-        file.write_text(rig.template(), encoding="utf-8")
+        save(file, rig.template())
         print(f"Wrote {file}. Fill in its equations, then give it to: {command}")
         return 0
     if file is None:
@@ -79,6 +83,8 @@ def run(args: argparse.Namespace) -> int:
             "a URDF states its own, so leave it out" if model else suggest(args.zero, rig.zeros)
         )
         raise UserError(f"--zero is {args.zero}; {advice}")
+    if file.suffix == adapters.MATLAB_SUFFIX:
+        raise UserError(adapters.advice_for_matlab(file.resolve(), rig.size))
     request = CheckRequest(file.resolve(), function, args.zero or "", args.timeout, bool(picture))
     make_judge = rig.make_judge if isinstance(rig, UrdfCheck) else partial(rig_judge, rig.address)
     found = check_file(make_judge, request)
@@ -86,6 +92,8 @@ def run(args: argparse.Namespace) -> int:
     if picture and found.swings:
         swing.plot(found.swings, picture)
         print(f"\nWrote {picture}")
+    elif picture:
+        print("\nThere is no picture, since these equations have no energy to compare.")
     return 0 if found.right else 1
 
 
@@ -94,7 +102,9 @@ def _file_and_function(text: str | None) -> tuple[Path | None, str]:
     if text is None:
         return None, ""
     file, _, function = text.rpartition(":")
-    return (Path(file), function) if file.endswith(".py") else (Path(text), "")
+    if file.endswith((".py", notebook.SUFFIX)):
+        return Path(file), function
+    return Path(text), ""
 
 
 def _picture(path: Path) -> Path:

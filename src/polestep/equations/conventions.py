@@ -65,7 +65,8 @@ class Interpretation:
         # These are the equations as people write them, in which a joint at rest does not stick.
         plant = self.plant(model)
         equations = plant.equations(math.sin, math.cos)
-        return self._to_theirs @ equations(*self.ours(state).tolist(), *plant.joint_efforts(effort))
+        accelerations = equations(*self.ours(state).tolist(), *plant.joint_efforts(effort))
+        return np.asarray(self._to_theirs @ accelerations)
 
     def _linearisation(self, model: Plant) -> tuple[Array, Array, Array]:
         plant = self.plant(model)

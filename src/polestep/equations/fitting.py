@@ -90,7 +90,13 @@ class FunctionReading:
 
     def forces(self, u: Array) -> Array:
         """Return the generalised forces Q of its efforts."""
-        return np.asarray(np.array(self.form.joints, dtype=float)[list(self.drives)].T @ u)
+        return np.asarray(
+            np.array(self.form.joints, dtype=float)[list(self.drives)].T @ self.efforts(u)
+        )
+
+    def efforts(self, u: Array) -> Array:
+        """Turn its efforts into ours. Each has the sign of its own joint's coordinate."""
+        return np.asarray(u * np.array(self.coordinates.signs)[list(self.drives)].reshape(-1, 1))
 
     @cached_property
     def columns(self) -> tuple[list[Term], Array]:
@@ -111,10 +117,11 @@ class FunctionReading:
         ]
         for joint, row in zip(*np.nonzero(np.array(self.form.joints)), strict=True):
             share, nothing = self.form.joints[joint][row], np.zeros(POSES)
-            name = f"{'the effort' if share > 0 else 'the reaction to the effort'} on the "
-            name += self.family.joints[joint]
+            name = f"the effort on the {self.family.joints[joint]}"
+            if share < 0:
+                name = f"the reaction to {name}"
             if joint in self.drives:
-                effort = (samples.u * acts)[self.drives.index(joint)]
+                effort = (self.efforts(samples.u) * acts)[self.drives.index(joint)]
                 terms.append(Term(row, INPUT, GAIN, name, np.add))
                 values.append([nothing, nothing, -share * effort])
             elif self.has_steady_efforts and (joint,) in self.family.drives:
@@ -157,7 +164,7 @@ class FunctionReading:
 
 def readings(family: Family, sampler: Sampler, zero: str) -> Iterator[FunctionReading]:
     """Yield every reading, the usual ones first. `zero` limits the conventions, if it is given."""
-    samples, orders = sampler.samples(), ((0, 1), (1, 0))
+    samples, orders = sampler.samples, ((0, 1), (1, 0))
     pairs = [(order, order) for order in orders]
     if not sampler.signature.returns_rate:
         pairs += [(order, order[::-1]) for order in orders]
@@ -189,7 +196,8 @@ def least_faults(candidates: Sequence[FunctionReading]) -> list[Fit]:
     """Return the exact fits with the simplest kind of suspect, all for the likeliest reading."""
     for kind in range(len(_suspects(candidates[0]))):
         fits = (each.fit(suspect) for each in candidates for suspect in _suspects(each)[kind])
-        if exact := [fit for fit in fits if fit.error < TOLERANCE]:
+        exact = [fit for fit in fits if fit.error < TOLERANCE]
+        if exact:
             best = min(exact, key=_rank)
             return sorted((fit for fit in exact if fit.reading is best.reading), key=_rank)
     return []

@@ -102,13 +102,18 @@ def findings(spec: CheckSpec, verdict: Verdict, zero_is_stated: bool = False) ->
         tried = f"{len(trials.trials(spec))} poses, over {len(spec.models)} sets of parameters"
         rows += [("Derivation", f"agrees at all {tried}")]
         for convention in conventions:
-            unless = f" (if you did not mean that, {convention.unless})" * bool(convention.unless)
+            unless = (
+                f" (if you did not mean that, {convention.unless})" if convention.unless else ""
+            )
             rows += [("Convention", convention.text + unless)]
-        headline = "right" + ", as a linearisation" * is_linear
-        headline += ", under another convention" * (len(conventions) > is_linear)
+        headline = "right, as a linearisation" if is_linear else "right"
+        if any(convention is not LINEAR for convention in conventions):
+            headline += ", under another convention"
+        if not zero_is_stated:
+            headline += f", {spec.zeros[verdict.zero].condition}"
         lead = spec.zero_sentence(verdict.zero, zero_is_stated)
         return Findings(headline, lead, rows, None, verdict.swings)
-    stated = f" with --zero {verdict.zero}" * zero_is_stated
+    stated = f" with --zero {verdict.zero}" if zero_is_stated else ""
     rows += [("Derivation", f"disagrees, under every convention tried{stated}")]
     rows += [("Read as if", convention.text) for convention in conventions]
     rows += [("Wrong", " and ".join(spec.accelerations[k] for k in verdict.accelerations))]
@@ -160,7 +165,8 @@ def _nearest(
 ) -> Interpretation:
     """Return the interpretation that gives all the same answers, or else the most alike."""
     among = spec.linear_interpretations if is_linear else spec.interpretations
-    if not (allowed := [r for r in among if zero in ("", spec.zero_of(r))]):
+    allowed = [each for each in among if zero in ("", spec.zero_of(each))]
+    if not allowed:
         raise CannotRun(f"--zero {zero} is only for equations that keep their own constants")
     pairs = {r: (tables[r.order], trials.right_answers(spec, r)) for r in allowed}
     for interpretation, pair in pairs.items():

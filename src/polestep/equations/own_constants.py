@@ -1,97 +1,124 @@
 """Judge equations that keep their own constants: are they those of some real machine, and which?"""
 
 import itertools
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from polestep.equations import swing, wording
-from polestep.equations.arguments import is_number, members
-from polestep.equations.finding import is_likely
+from polestep.equations.doubts import Misfit
 from polestep.equations.fitting import (
     GAIN,
+    PARTS,
     STEADY,
     TOLERANCE,
     Fit,
     FunctionReading,
+    Suspect,
     best_whole_fit,
     impossible_parts,
     least_faults,
     readings,
 )
 from polestep.equations.friction import FoundFriction, find_friction
-from polestep.equations.report import Example, Findings
-from polestep.equations.samples import Sampler, effort_ranges
-from polestep.equations.signature import Signature
-from polestep.equations.spec import CheckSpec
+from polestep.equations.gravity import find_gravity
+from polestep.equations.report import STEPPER, Example, Findings
+from polestep.equations.samples import Sampler
+from polestep.equations.spec import CheckSpec, Size
 from polestep.equations.terms import INERTIA, Constants
 from polestep.equations.trials import CannotRun
+from polestep.equations.watching import Usage
 from polestep.numerics.arrays import Array, Vector
+from polestep.simulation.plant import Plant
 
-EARTH = 9.81  # m/s²
 _CLEAR = 0.01  # a relative difference that shows at a glance
 _MOST_BY_FRICTION = 5e-3
+_MOST_BY_ROUNDING = 5e-4
 
 
-def judge_own_constants(
-    spec: CheckSpec,
-    functions: list[list[Signature]],
-    values: Mapping[str, Any],
-    zero: str,
-    swings: bool,
-) -> Findings:
-    """Judge the likeliest of the functions. `values` are the file's, and `zero` is `--zero`."""
-    # With nothing else to tell the equations by, take a function that is right if there is one.
-    tried = functions[:1] if is_likely(functions[0][0]) else functions
-    fit, candidates = first_right_reading(spec, [way for ways in tried for way in ways], zero)
-    signature = fit.reading.sampler.signature
-    faults = [] if _is_exact(fit) else least_faults(candidates)
-    fit = faults[0] if faults else fit
-    numbers = _numbers_in(values, signature)
-    stated_g = next((abs(numbers[n]) for n in numbers if n.lower() in ("g", "gravity")), None)
-    constants = _with_units(fit, stated_g or EARTH)
-    friction = find_friction(fit, constants)
-    rows = wording.assumptions(fit.reading)
-    others = [ways[0] for ways in functions if ways[0].name != signature.name]
-    if names := [other.name for other in others if is_likely(other)]:
-        rows += [("Not checked", f"{', '.join(names)}; name one as {signature.path.name}:FUNCTION")]
-    compared = _swings(fit, constants) if swings else []
-    lead = spec.zero_sentence(fit.reading.coordinates.zero, is_stated=bool(zero))
+@dataclass(frozen=True)
+class FamilyReferee:
+    """Holds a function against every real machine of a rig's kind."""
 
-    if faults or not is_right(fit):
-        rows += wording.faults(fit, faults, _is_exact(fit), friction, zero)
-        example = _example(spec, fit, constants, friction)
-        return Findings("wrong", "", rows, example, compared)
-    implied_g = spec.family.gravity(constants)
-    g = implied_g or stated_g or EARTH
-    rows += wording.machine(fit, constants, spec.family.describe(constants, g, [*numbers.values()]))
-    rows += wording.friction_and_energy(friction, fit.reading.samples.is_linear)
-    headline = "right, as a linearisation" if fit.reading.samples.is_linear else "right"
-    if not math.isclose(g, stated_g or EARTH, rel_tol=1e-3 if stated_g else 0.02):
-        expected = f"the file has g = {stated_g:g}" if stated_g else f"the Earth has {EARTH}"
-        headline += f", but only under a gravity of {g:.4g} m/s², where {expected}"
-    return Findings(headline, lead if implied_g != 0 else "", rows, None, compared)
+    spec: CheckSpec
+    zero: str  # as `--zero` states it, or empty
 
+    @property
+    def size(self) -> Size:
+        """The rig's joints and motors."""
+        return self.spec.size
 
-def first_right_reading(
-    spec: CheckSpec, signatures: Sequence[Signature], zero: str
-) -> tuple[Fit, list[FunctionReading]]:
-    """Return the first fit that is right. Failing that, return the likeliest call's."""
-    wrong: list[FunctionReading] = []
-    for signature in signatures:
-        try:
-            efforts = effort_ranges(signature)
-            for layout in signature.layouts:
-                found = list(readings(spec.family, Sampler(signature, layout, efforts), zero))
-                if is_right(fit := best_whole_fit(found)):
-                    return fit, found
-                wrong += found if signature is signatures[0] else []
-        except CannotRun:
-            if signature is signatures[0]:
-                raise
-    return best_whole_fit(wrong), wrong
+    @property
+    def ours(self) -> type[Plant]:
+        """Our own model of the rig."""
+        return type(self.spec.models[0])
+
+    def accept(self, sampler: Sampler, usage: Usage, swings: bool) -> Findings | None:
+        """Return the verdict if the sampled answers are those of a real machine."""
+        fit = best_whole_fit(self._readings(sampler))
+        if not _is_exact(fit) or impossible_parts(fit):
+            return None
+        gravity = find_gravity(fit, usage)
+        constants = _with_units(fit, gravity.g)
+        friction = find_friction(fit, constants)
+        if friction.faulty_rows or gravity.contradiction:
+            return None
+
+        reading, zero = fit.reading, fit.reading.coordinates.zero
+        numbers = [number.value for number in usage.in_file]
+        rows = wording.assumptions(reading)
+        rows += wording.machine(
+            fit, constants, reading.family.describe(constants, gravity.g, numbers)
+        )
+        rows += wording.friction_and_energy(friction, reading)
+        headline = [
+            "right",
+            "as a linearisation" if sampler.samples.is_linear else "",
+            STEPPER if sampler.has_a_stepper else "",
+            sampler.signature.candidate.proviso,
+            gravity.proviso,
+            "" if self.zero or gravity.lies_flat else self.spec.zeros[zero].condition,
+        ]
+        lead = "" if gravity.lies_flat else self.spec.zero_sentence(zero, bool(self.zero))
+        compared = _swings(fit, constants) if swings else []
+        return Findings(", ".join(filter(None, headline)), lead, rows, None, compared)
+
+    def diagnose(self, samplers: Sequence[Sampler], usage: Usage, swings: bool) -> Misfit:
+        """Find the least that must be wrong."""
+        candidates = [reading for each in samplers for reading in self._readings(each)]
+        whole = best_whole_fit(candidates)
+        is_exact = _is_exact(whole)
+        faults = [] if is_exact else least_faults(candidates)
+        fit = faults[0] if faults else whole
+        gravity = find_gravity(fit, usage)
+        constants = _with_units(fit, gravity.g)
+        friction = find_friction(fit, constants)
+
+        rows = wording.assumptions(fit.reading)
+        if is_exact and gravity.contradiction and not impossible_parts(fit):
+            rows += wording.wrong_gravity(fit, gravity.contradiction)
+            constants[fit.reading.family.weight] *= gravity.correction
+        else:
+            rows += wording.faults(fit, faults, is_exact, friction, self.zero)
+        example = _example(fit, constants, friction)
+        compared = _swings(fit, constants) if swings else []
+
+        parts = {part for _, part in fit.suspect.cells}
+        is_one_slip = bool(fit.suspect.terms) or (is_exact and not friction.faulty_rows)
+        return Misfit(
+            findings=Findings("wrong", "", rows, example, compared),
+            sampler=fit.reading.sampler,
+            is_near_miss=is_exact or bool(faults and len(parts) != 2),
+            may_be_feedback=not is_one_slip and _passive_rows_fit(candidates),
+            doubt=_doubt(whole, fit),
+        )
+
+    def _readings(self, sampler: Sampler) -> list[FunctionReading]:
+        family = self.spec.family
+        if sampler.has_a_stepper and family.stepper:
+            family = family.stepper
+        return list(readings(family, sampler, self.zero))
 
 
 def _is_exact(fit: Fit) -> bool:
@@ -101,24 +128,38 @@ def _is_exact(fit: Fit) -> bool:
     return fit.error < 0.2 * find_friction(fit, fit.constants).unexplained
 
 
-def is_right(fit: Fit) -> bool:
-    if not _is_exact(fit) or impossible_parts(fit):
-        return False
-    return not find_friction(fit, fit.constants).faulty_rows
+def _passive_rows_fit(candidates: Sequence[FunctionReading]) -> bool:
+    """Say whether all fits but the rows of the joints that may have a motor."""
+    driven = candidates[0].family.drives[0]
+    if len(driven) == 2:
+        return True
+    left_out = Suspect(cells=tuple(itertools.product(driven, PARTS)))
+    return any(reading.fit(left_out).error < TOLERANCE for reading in candidates)
+
+
+def _doubt(whole: Fit, nearest: Fit) -> str:
+    """Return what else than a slip may explain the difference, given the best fits."""
+    sampler = nearest.reading.sampler
+    name, samples = sampler.signature.name, sampler.samples
+    if sampler.has_a_stepper and nearest.reading.family.has_forces:
+        return f"The input of {name} is an acceleration, but this rig's motors give torques."
+    if nearest.suspect.terms and abs(nearest.factor - 1) > _CLEAR:
+        return ""
+    is_rounded = TOLERANCE <= whole.error < _MOST_BY_ROUNDING
+    if whole.error < TOLERANCE and find_friction(whole, whole.constants).faulty_rows:
+        is_rounded = np.abs(samples.by_friction).max() < 1e-4 * np.abs(samples.at_rest).max()
+    if is_rounded:
+        return (
+            f"{name} nearly fits, and rounding may explain the rest. Use float64, and work out "
+            "its constants in the file, with all their digits."
+        )
+    return ""
 
 
 def _with_units(fit: Fit, g: float) -> dict[str, float]:
     """Scale the constants so that an effort of 1 is 1 N or N·m, or else so that a mass is 1 kg."""
     unit = abs(fit.constants.get(GAIN) or fit.reading.family.unit_mass(fit.constants, g)) or 1.0
     return {name: value / unit for name, value in fit.constants.items()}
-
-
-def _numbers_in(values: Mapping[str, Any], signature: Signature) -> dict[str, float]:
-    numbers: dict[str, float] = {}
-    for group in (*values.values(), getattr(signature.function, "__self__", None)):
-        numbers |= members(group)
-    given = {**values, **{a.name: a.value for a in signature.arguments if a.is_assumed}}
-    return numbers | {name: float(value) for name, value in given.items() if is_number(value)}
 
 
 def _right_accelerations(fit: Fit, constants: Constants, q: Array, v: Array, u: Array) -> Array:
@@ -134,9 +175,7 @@ def _steady_forces(fit: Fit, constants: Constants) -> Array:
     return np.asarray(np.transpose(fit.reading.form.joints) @ efforts)
 
 
-def _example(
-    spec: CheckSpec, fit: Fit, constants: Constants, friction: FoundFriction
-) -> Example | None:
+def _example(fit: Fit, constants: Constants, friction: FoundFriction) -> Example | None:
     """Return a call that shows the fault, with as many zeros as will do."""
     reading, sampler = fit.reading, fit.reading.sampler
     positive = {name: abs(value) for name, value in constants.items()}
@@ -174,6 +213,8 @@ def _weight(numbers: Vector) -> tuple[int, float]:
 def _swings(fit: Fit, constants: Constants) -> list[swing.Comparison]:
     """Compare the function, without its friction, with the fitted machine."""
     reading, sampler = fit.reading, fit.reading.sampler
+    if sampler.has_a_stepper:  # which puts in whatever work it takes
+        return []
     back = list(np.argsort(reading.order))  # from the form's order to the layout's
     signs = np.array(reading.coordinates.signs)
     positive = {name: abs(value) for name, value in constants.items()}

@@ -7,26 +7,25 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from polestep.equations import judge, trials
-from polestep.equations.arguments import file_values
-from polestep.equations.finding import find_equations
-from polestep.equations.own_constants import judge_own_constants
+from polestep.equations.as_written import FileAsWritten, NoVerdict
+from polestep.equations.finding import is_an_adapter
+from polestep.equations.own_constants import FamilyReferee
 from polestep.equations.report import Findings
-from polestep.equations.signature import MisplacedRows, Size
 from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import (
+    ADAPTER,
     UserFunction,
     before_each_call,
     load,
     located,
-    refuse_borrowed_answers,
     still_running,
 )
+from polestep.equations.watching import refuse_borrowed_answers
+from polestep.errors import UserError
 from polestep.usercode.failures import last_place
 from polestep.usercode.guard import Guard
 from polestep.usercode.process import run_apart
@@ -45,7 +44,7 @@ class CheckRequest(NamedTuple):
     swings: bool
 
 
-Judge = Callable[[CheckRequest, dict[str, Any]], Findings]  # given the file's names
+Judge = Callable[[CheckRequest, dict[str, object]], Findings]  # given the file's names
 
 
 def rig_judge(address: str) -> Judge:
@@ -65,41 +64,32 @@ def check_file(make_judge: Callable[[], Judge], request: CheckRequest) -> Findin
     raise results[0]
 
 
-def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, Any]) -> Findings:
+def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, object]) -> Findings:
     """Judge the equations among a file's names, in this process. Raises CannotRun."""
     path, name = request.path, request.function or "accel"
-    ours = type(spec.models[0])
-    if callable(names.get(name)):
-        accel = UserFunction(spec, path, name, names[name])
+    function, referee = names.get(name), FamilyReferee(spec, request.zero)
+    if callable(function) and not is_an_adapter(names.get(ADAPTER), request.function):
+        accel = UserFunction(spec, path, name, function)
         if accel.reads_the_model():
-            refuse_borrowed_answers(
-                partial(accel, *trials.trials(spec)[0][trials.WHOLE]), ours, path
-            )
+            first_call = partial(accel, *trials.trials(spec)[0][trials.WHOLE])
+            refuse_borrowed_answers(first_call, referee.ours, path)
             spec = judge.with_the_fields_that_it_reads(spec, accel)
             verdict = judge.judge(spec, accel, zero=request.zero, swings=request.swings)
             return judge.findings(spec, verdict, bool(request.zero))
-    values = file_values(path, names)
-    try:
-        functions = find_equations(path, values, request.function, Size(2, len(spec.efforts)))
-    except MisplacedRows as error:
-        return misplaced(error)
-    refuse_borrowed_answers(partial(functions[0][0].result, np.ones(4), np.ones(2)), ours, path)
-    return judge_own_constants(spec, functions, values, request.zero, request.swings)
-
-
-def misplaced(error: MisplacedRows) -> Findings:
-    """Return the verdict on a function whose rows are out of order."""
-    hint = "Return the rates in the order of the state."
-    return Findings("wrong", "", [("Wrong", str(error)), ("Hint", hint)], None, [])
+    return FileAsWritten(path, names, referee, offered={}).judge(request.function, request.swings)
 
 
 def _guarded_check(
     make_judge: Callable[[], Judge], request: CheckRequest, guard: Guard
-) -> Iterator[Findings | CannotRun]:
+) -> Iterator[Findings | UserError]:
     judge_names, path, timeout = make_judge(), request.path, request.timeout
     sys.argv[:] = [str(path)]
     guard.allow(IMPORT_TIME * timeout)
-    names, stopped = load(path, timeout)
+    try:
+        names, stopped = load(path, timeout)
+    except UserError as error:  # a notebook that cannot be read
+        yield error
+        return
     guard.note_progress(0.0)
     deadline = time.monotonic() + PATIENCE * timeout
 
@@ -109,16 +99,18 @@ def _guarded_check(
         guard.allow(timeout)
 
     before_each_call.append(limited)
+    # A script may stop early for want of a window, or of a package that is not here.
+    note = f"The file stopped early, at {str(stopped).splitlines()[0]}" if stopped else ""
     try:
         found = judge_names(request, names)
-        if stopped:  # as a script does that needs a window, or a package that is not here
-            found.rows.append(
-                ("Note", f"The file stopped early, at {str(stopped).splitlines()[0]}")
-            )
+        if note:
+            found.rows.append(("Note", note))
         yield found
     except TimeoutError:
         slow = f"it is too slow to be checked in {PATIENCE * timeout:g} s; raise --timeout"
         yield located(path, None, slow)
+    except NoVerdict as error:
+        yield NoVerdict(f"{note}\n{error}".lstrip())
     except CannotRun as error:
         yield stopped or error
     except Exception as error:

@@ -1,6 +1,7 @@
 """Lay out what `polestep check` prints."""
 
 import textwrap
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -9,6 +10,7 @@ from polestep.equations.swing import Comparison
 from polestep.errors import printable
 
 Row = tuple[str, str]  # a label and its text
+STEPPER = "with an acceleration as the input, as from a stepper motor"  # for a headline
 _WIDTH = 96
 
 
@@ -54,13 +56,21 @@ def report(spec: Labels, found: Findings, name: str) -> str:
         indent = f"{'' if label == earlier == 'Machine' else label:12}"
         lines += textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=" " * 12)
         earlier = label
-    if example := found.example:
+    example = found.example
+    if example:
         lines += ["", "For example, with", *(f"    {line}" for line in example.arguments)]
         lines += ["the accelerations are"]
         values = zip(spec.accelerations, example.theirs, example.right, spec.units, strict=True)
         for symbol, theirs, right, unit in values:
-            lines += [f"    {symbol}  yours {_value(theirs)}  right {_value(right)}  {unit}"]
+            gap = " " * (max(map(_columns, spec.accelerations)) - _columns(symbol))
+            lines += [f"    {symbol}{gap}  yours {_value(theirs)}  right {_value(right)}  {unit}"]
     return printable("\n".join(lines))
+
+
+def _columns(text: str) -> int:
+    """Return the width in a terminal, where 肘 takes two columns and an accent takes none."""
+    letters = [letter for letter in text if not unicodedata.combining(letter)]
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in letters)
 
 
 def _value(number: float) -> str:

@@ -6,11 +6,13 @@ friction. Subtracting the answer at rest then leaves what the velocities, or an 
 """
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from polestep.equations.arguments import EFFORT
+from polestep.equations.arguments import EFFORT, names_a_force
 from polestep.equations.signature import Layout, Signature
 from polestep.numerics.arrays import Array, Vector
 
@@ -27,6 +29,13 @@ class EffortRange(NamedTuple):
     clamp: float  # beyond this it has no more effect; infinite if it always has
 
 
+class Stepper(NamedTuple):
+    """The input sets one coordinate's acceleration, and the machine cannot push back on it."""
+
+    coordinate: int
+    gain: float  # that acceleration for an input of 1
+
+
 class Samples(NamedTuple):
     """Each array has a row for each coordinate or effort, and a column for each pose."""
 
@@ -40,9 +49,27 @@ class Samples(NamedTuple):
     at_zero: Array  # the accelerations at the state 0
     is_linear: bool
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether every answer is 0, as in a starter file."""
+        parts = self.at_rest, self.by_effort, self.by_velocity, self.by_friction
+        return not any(part.any() for part in parts)
+
+    @property
+    def stepper(self) -> Stepper | None:
+        """The coordinate whose acceleration is the one input, if there is such a one."""
+        if len(self.u) != 1 or len(self.q) < 2:
+            return None
+        for coordinate, added in enumerate(self.by_effort[0]):
+            gain = float(added[0] / self.u[0, 0])
+            unexplained = [added - gain * self.u[0], self.at_rest[coordinate]]
+            if gain and _is_small(np.array([*unexplained, self.by_velocity[coordinate]]), added):
+                return Stepper(coordinate, gain)
+        return None
+
 
 def effort_ranges(signature: Signature) -> list[EffortRange]:
-    """Return each effort that has an effect."""
+    """Return each effort that the answer follows. One that only works a switch stays at 0."""
     count, state = signature.count(EFFORT), _ANY_STATE[: 2 * signature.joints]
     idle = signature.result(state, np.zeros(count))
 
@@ -52,19 +79,39 @@ def effort_ranges(signature: Signature) -> list[EffortRange]:
     ranges = []
     for index in range(count):
         slope, most = response(index, _SMALL_EFFORT) / _SMALL_EFFORT, response(index, _HUGE_EFFORT)
+        if math.isclose(most, slope * _SMALL_EFFORT, rel_tol=1e-12):
+            continue
         if slope and math.isclose(most, response(index, 2 * _HUGE_EFFORT)):
             clamp = min(most, response(index, -_HUGE_EFFORT)) / slope
             ranges.append(EffortRange(index, clamp if clamp > 2 * _SMALL_EFFORT else math.inf))
-        elif most:
+        else:
             ranges.append(EffortRange(index, math.inf))
     return ranges
 
 
+@dataclass(frozen=True, eq=False)
 class Sampler:
     """Gives a function's accelerations for states with the positions first."""
 
-    def __init__(self, signature: Signature, layout: Layout, efforts: list[EffortRange]) -> None:
-        self.signature, self.layout, self.efforts = signature, layout, efforts
+    signature: Signature
+    layout: Layout
+    efforts: list[EffortRange]
+    most_position: float = 7.0  # rad or m
+    most_velocity: float = 8.0
+
+    @property
+    def input_is_a_force(self) -> bool:
+        """Whether the name of the input says so."""
+        return any(map(names_a_force, self.signature.effort_names))
+
+    @cached_property
+    def has_a_stepper(self) -> bool:
+        """Whether the input is surely meant as an acceleration."""
+        stepper = self.samples.stepper
+        if stepper is None:
+            return False
+        is_plain = math.isclose(stepper.gain, 1, rel_tol=1e-5) and not self.input_is_a_force
+        return is_plain or self.signature.is_adapter
 
     def arguments(self, q: Vector, v: Vector, u: Vector) -> tuple[Array, Array]:
         """Return the state and the effort in the author's order."""
@@ -78,15 +125,18 @@ class Sampler:
         forward, backward = self._answers(q, v, u), self._answers(q, -v, u)
         return (forward + backward) / 2, (forward - backward) / 2
 
+    @cached_property
     def samples(self) -> Samples:
-        """Try seeded poses, some of them beyond a whole turn."""
+        """The answers at seeded poses, some of them beyond a whole turn."""
         random, joints = np.random.default_rng(0), self.signature.joints
 
         def either_sign(sizes: Array) -> Array:
             return np.asarray(sizes * random.choice((-1, 1), sizes.shape))
 
-        q = either_sign(random.uniform(0, np.linspace(1, 7, POSES), (joints, POSES)))
-        v = either_sign(np.exp(random.uniform(math.log(0.2), math.log(8), (joints, POSES))))
+        reach = self.most_position * np.linspace(1 / 7, 1, POSES)
+        speeds = math.log(0.2), math.log(self.most_velocity)
+        q = either_sign(random.uniform(0, reach, (joints, POSES)))
+        v = either_sign(np.exp(random.uniform(*speeds, (joints, POSES))))
         largest = [min(_USUAL_EFFORT, 0.9 * each.clamp) for each in self.efforts]
         u = either_sign(random.uniform(0.2, 1, (POSES, len(largest))) * largest).T
         at_rest = self.halves(q, _CREEP * v, 0 * u)[0]
@@ -103,6 +153,12 @@ class Sampler:
     def _answers(self, q: Array, v: Array, u: Array) -> Array:
         calls = (self.arguments(*column) for column in zip(q.T, v.T, u.T, strict=True))
         return np.array([self.signature.accelerations(*call, self.layout) for call in calls]).T
+
+
+def samplers(signature: Signature) -> list[Sampler]:
+    """Return one for each layout that the state may have."""
+    efforts = effort_ranges(signature)
+    return [Sampler(signature, layout, efforts) for layout in signature.layouts]
 
 
 def _is_linear(inputs: Array, outputs: Array) -> bool:

@@ -5,12 +5,33 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from polestep.equations.conventions import LINEAR, Convention, Interpretation
 from polestep.equations.terms import Family
 from polestep.numerics.arrays import Vector
 from polestep.settings import specs
 from polestep.simulation.plant import Plant
+
+
+class Size(NamedTuple):
+    """Of the machine whose equations are looked for."""
+
+    joints: int
+    driven: tuple[int, ...]  # the joints that have a motor
+
+    @property
+    def motors(self) -> int:
+        """The count of the motors."""
+        return len(self.driven)
+
+
+class Zero(NamedTuple):
+    """A pose at which an author's angles may be 0."""
+
+    condition: str  # for a verdict's first line
+    fact: str  # what the machine does there
+    slip: str = ""  # which gives exactly the equations of this zero
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,8 +52,12 @@ class CheckSpec:
     optional: Mapping[str, tuple[float, ...]]
     also_varied: tuple[str, ...] = ()
     family: Family  # for equations that keep their own constants
-    # For each zero of the angles, ours first: what the machine does there, and the slip it hides.
-    zeros: Mapping[str, tuple[str, str]]
+    zeros: Mapping[str, Zero]  # by the names that `--zero` takes, ours first
+
+    @property
+    def size(self) -> Size:
+        """The rig's joints and motors."""
+        return Size(2, driven=self.family.drives[0])
 
     @cached_property
     def interpretations(self) -> list[Interpretation]:
@@ -60,7 +85,7 @@ class CheckSpec:
 
     def zero_sentence(self, zero: str, is_stated: bool) -> str:
         """Say what the machine does at the angle 0, since reversed gravity only moves that."""
-        fact, slip = self.zeros[zero]
+        _, fact, slip = self.zeros[zero]
         return fact if is_stated else f"{fact} {slip}".strip()
 
     def arguments(self, state: Vector, effort: Vector, model: Plant) -> list[str]:

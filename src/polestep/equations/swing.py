@@ -9,6 +9,7 @@ import numpy as np
 from polestep.equations.trials import CannotRun
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import rk4
+from polestep.saving import saving
 
 STEP = 0.005  # s
 STEPS = 600
@@ -71,4 +72,5 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
         axes.set(title=runs.title, xlabel=f"time (s), by RK4 at {1000 * STEP:g} ms", ylabel="J")
         axes.legend()
     figure.subplots_adjust(left=0.08, right=0.98, bottom=0.15, top=0.9, wspace=0.25)
-    figure.savefig(path, dpi=110)
+    with saving(path) as draft:
+        figure.savefig(draft, dpi=110)

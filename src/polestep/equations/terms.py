@@ -20,6 +20,13 @@ INERTIA, GRAVITY, VELOCITY, INPUT = "inertia", "gravity", "velocity terms", "inp
 Constants = Mapping[str, float]
 
 
+class NamedNumber(NamedTuple):
+    """A constant of someone's file."""
+
+    name: str
+    value: float
+
+
 class Term(NamedTuple):
     """One term of the left side."""
 
@@ -99,9 +106,14 @@ class Family:
     impossible: Callable[[Constants], list[tuple[int, str, str]]]
     # Given g too, returns the mass to call 1 kg when no effort gives a scale.
     unit_mass: Callable[[Constants, float], float]
-    gravity: Callable[[Constants], float | None]  # the g that the constants imply, if they do
+    # Given the numbers that the function uses too, returns each g that the constants may imply,
+    # the likeliest first. It is [0] for a machine that lies flat, and [] if they leave g open.
+    gravities: Callable[[Constants, Sequence[NamedNumber]], list[float]]
+    weight: str  # the constant from which that g is found
     # Given g and the file's numbers too, returns sentences on the masses and the lengths.
     describe: Callable[[Constants, float, Sequence[float]], list[str]]
+    has_forces: bool = True  # as its inputs, and not an acceleration
+    stepper: "Family | None" = None  # the same machines, with an acceleration as the input
 
 
 def is_among(value: float, numbers: Sequence[float]) -> bool:

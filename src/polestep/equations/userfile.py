@@ -1,16 +1,17 @@
 """Run a user's file, and turn whatever goes wrong in it into a short message with their line."""
 
+import ast
 import inspect
+import linecache
 import reprlib
-import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from polestep.equations import notebook
 from polestep.equations.spec import CheckSpec
 from polestep.equations.trials import CannotRun
 from polestep.errors import suggest
@@ -23,13 +24,17 @@ from polestep.usercode.loading import new_module, run_file
 
 LARGEST = 1e100  # beyond this, comparing answers would overflow
 COUNTS = ("no", "one", "two", "three", "four")
-_EVERY_PART = {"mass_matrix", "coriolis_matrix", "gravity_torque"}
+ADAPTER = "adapter"  # the function by which a user says how the file is to be read
 
 before_each_call: list[Callable[[], None]] = []  # a guarded process renews its time limit here
 
 
 def located(path: Path, line: int | None, problem: str) -> CannotRun:
     """Return the error for a problem in a file, quoting the line if there is one."""
+    if path.suffix == notebook.SUFFIX and line:
+        cell, number, text = notebook.code_lines(path)[line - 1]
+        place = f"{path.name}, code cell {cell}, line {number}"
+        return CannotRun(f"{place}: {problem}\n    {text.strip()[:200]}")
     return CannotRun(with_line(path, line, problem))
 
 
@@ -41,21 +46,65 @@ def still_running(seconds: float) -> str:
     )
 
 
-def load(path: Path, timeout: float | None = None) -> tuple[dict[str, Any], CannotRun | None]:
+def renew_time_limit() -> None:
+    """Allow the time of one more call, or raise TimeoutError if the whole check is out of time."""
+    for hook in before_each_call:
+        hook()
+
+
+def load(path: Path, timeout: float | None = None) -> tuple[dict[str, object], CannotRun | None]:
     """Return a file's names, and the error or the time-out that stopped it early, if one did.
 
     `path` is absolute, since the file may change the working directory. A time-out takes over
     the handler of SIGINT, so it is for a process of its own.
     """
-    module = new_module(path)
+    source, module, stopped = _source(path), new_module(path), None
     try:
         with interrupted_after(timeout) if timeout else nullcontext():
-            run_file(path, module)
+            run_file(path, module, source)
     except StillRunning as error:
-        return vars(module), located(*place_of(error, path), still_running(error.seconds))
+        stopped = located(*place_of(error, path), still_running(error.seconds))
     except BaseException as error:
-        return vars(module), located(*place_of(error, path), problem_of(error))
-    return vars(module), None
+        stopped = located(*place_of(error, path), problem_of(error))
+    with suppress(SyntaxError, ValueError):  # which has stopped it
+        _add_what_did_not_run(ast.parse(source), path, vars(module))
+    return vars(module), stopped
+
+
+def _source(path: Path) -> str | bytes:
+    if path.suffix != notebook.SUFFIX:
+        return path.read_bytes()
+    lines = [f"{line.text}\n" for line in notebook.code_lines(path)]
+    linecache.cache[str(path)] = (0, None, lines, str(path))  # where `inspect` looks for them
+    return "".join(lines)
+
+
+def _add_what_did_not_run(tree: ast.Module, path: Path, names: dict[str, object]) -> None:
+    """Add the literals of the `__main__` block, and an adapter at the end of a stopped script."""
+    statements: list[ast.stmt] = []
+    for node in tree.body:
+        if isinstance(node, ast.If):
+            statements += filter(_names_a_literal, node.body)
+        elif isinstance(node, ast.FunctionDef) and node.name == ADAPTER:
+            statements.append(node)
+    added: dict[str, object] = {}
+    for statement in statements:
+        with suppress(Exception):
+            exec(compile(ast.Module([statement], []), str(path), "exec"), names, added)
+    for name, value in added.items():
+        names.setdefault(name, value)
+
+
+def _names_a_literal(statement: ast.stmt) -> bool:
+    """Say whether a statement is like `m, l = 0.2, 0.5`, and so runs none of the file's code."""
+    if not isinstance(statement, ast.Assign):
+        return False
+    try:
+        ast.literal_eval(statement.value)
+    except (ValueError, TypeError):
+        return False
+    parts = (part for target in statement.targets for part in ast.walk(target))
+    return not any(isinstance(part, ast.Subscript | ast.Attribute) for part in parts)
 
 
 def call_for_numbers(
@@ -67,24 +116,6 @@ def call_for_numbers(
         return _numbers(result, joints, or_rate)
     except ValueError as problem:
         raise located(path, return_line(call, path)[1], f"{name} returned {problem}") from None
-
-
-def refuse_borrowed_answers(call: Callable[[], Any], ours: type[Plant], path: Path) -> None:
-    """Raise CannotRun if a call gets its answer from our own model, which would always agree."""
-    our_files, used = {inspect.getfile(ours), inspect.getfile(Plant)}, set()
-
-    def watch(frame: FrameType, event: str, _: Any) -> None:
-        if event == "call" and frame.f_code.co_filename in our_files:
-            used.add(frame.f_code.co_name)
-
-    sys.setprofile(watch)
-    try:
-        call()
-    finally:
-        sys.setprofile(None)
-    if used & {"accel", "inverse_dynamics"} or used >= _EVERY_PART:
-        problem = "it takes its answer from polestep's own model, so it has no equations to judge"
-        raise located(path, None, f"{problem}. Write them out")
 
 
 class UserFunction:
@@ -130,8 +161,7 @@ class UserFunction:
 
 
 def _guarded(call: Callable[[], Any], path: Path) -> Any:
-    for hook in before_each_call:
-        hook()
+    renew_time_limit()
     try:
         return call()
     except BaseException as error:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polestep.equations.arguments import EFFORT, STATE, STEP, TIME
+from polestep.equations.arguments import APPENDED, EFFORT, GLOBAL, PASSED, STATE, STEP, TIME
 from polestep.equations.fitting import (
     GAIN,
     PARTS,
@@ -21,33 +21,36 @@ from polestep.equations.samples import Sampler
 from polestep.equations.terms import GRAVITY, INERTIA, INPUT, Constants
 from polestep.numerics.arrays import Vector
 
+_SOURCES = {PASSED: "", GLOBAL: "the variable ", APPENDED: "the rest of "}
+
 
 def assumptions(reading: FunctionReading) -> list[Row]:
     """Say which function was taken, and what its arguments and its result are taken to be."""
     sampler, signature = reading.sampler, reading.sampler.signature
     positions = [reading.form.names[reading.order.index(k)] for k in (0, 1)]
-    by_place = dict(
-        zip(sampler.layout, [*positions, *(f"d{q}/dt" for q in positions)], strict=True)
-    )
-    acting = {e.place: j for e, j in zip(sampler.efforts, reading.drives, strict=True)}
-    efforts = [
-        f"the effort on the {reading.family.joints[acting[k]]}" if k in acting else "without effect"
-        for k in range(signature.count(EFFORT))
-    ]
+    velocities = [f"d{position}/dt" for position in positions]
+    by_place = dict(zip(sampler.layout, positions + velocities, strict=True))
+    efforts = ["left at 0"] * signature.count(EFFORT)
+    kind = "effort on" if reading.family.has_forces else "acceleration of"
+    for effort, joint in zip(sampler.efforts, reading.drives, strict=True):
+        efforts[effort.place] = f"the {kind} the {reading.family.joints[joint]}"
+
     meanings = {STATE: (by_place[k] for k in range(4)), EFFORT: iter(efforts)}
     clauses = []
     for argument in signature.arguments:
         if argument.role in meanings:
             names = [next(meanings[argument.role]) for _ in range(argument.size)]
             meaning = names[0] if len(names) == 1 else f"({', '.join(names)})"
-            clauses.append(f"{'the variable ' * argument.is_global}{argument.name} is {meaning}")
+            clauses.append(f"{_SOURCES[argument.source]}{argument.name} is {meaning}")
         elif argument.role in (TIME, STEP):
             clauses.append(f"{argument.name} is the {argument.role}, set to {argument.value:g}")
-        elif argument.is_assumed:
-            value = f"{argument.value:g}" if isinstance(argument.value, float) else argument.value
-            clauses.append(f"{argument.name} is set to {value}, since the file gives it no value")
-        else:
+        elif not argument.is_assumed:
             clauses.append(f"{argument.name} is the file's")
+    if signature.assumed:
+        chosen = ", ".join(f"{each.name} is set to {each.value}" for each in signature.assumed)
+        clauses.append(f"for want of a value in the file, {chosen}")
+    clauses.append(signature.candidate.remark)
+
     if signature.euler_step:
         result = f"the state after an Euler step of {signature.euler_step:.4g} s"
     elif signature.returns_rate:
@@ -55,11 +58,10 @@ def assumptions(reading: FunctionReading) -> list[Row]:
     else:
         first, second = (reading.form.names[reading.results.index(k)] for k in (0, 1))
         result = f"the accelerations of {first} and {second}"
-    convention = "; ".join(filter(None, [reading.coordinates.text, reading.form.text]))
     return [
         ("Function", f"{signature.name}, which returns {result}"),
-        ("Assumed", "; ".join(clauses)),
-        ("Angles", convention),
+        ("Assumed", "; ".join(filter(None, clauses))),
+        ("Angles", "; ".join(filter(None, [reading.coordinates.text, reading.form.text]))),
     ]
 
 
@@ -83,12 +85,14 @@ def machine(fit: Fit, constants: Constants, sentences: list[str]) -> list[Row]:
     return rows
 
 
-def friction_and_energy(friction: FoundFriction, is_linear: bool) -> list[Row]:
+def friction_and_energy(friction: FoundFriction, reading: FunctionReading) -> list[Row]:
     """Close the report on right equations."""
     rows = [("Friction", "; ".join(friction.texts) or "none")]
-    if is_linear:
+    if reading.samples.is_linear:
         advice = "Almost any numbers make the linearisation of some machine, so compare these"
         return [*rows, ("Linear", f"It holds only near the zero. {advice} with yours.")]
+    if not reading.family.has_forces:
+        return rows
     losses = ", less the friction's losses" if friction.texts else ""
     return [*rows, ("Energy", f"conserved: it changes only by the work put in{losses}")]
 
@@ -111,9 +115,8 @@ def faults(
             hints += [fit.reading.form.belt_hint]
     elif fit.suspect.cells:
         cells = list(fit.suspect.cells)
-        if {part for _, part in cells} == set(
-            PARTS
-        ):  # a wrong inertia spoils every part of its row
+        # A wrong inertia spoils every part of its row.
+        if {part for _, part in cells} == set(PARTS):
             cells = [(cells[0][0], INERTIA)]
     elif not is_exact:
         worst = max(fit.errors.values())
@@ -139,14 +142,29 @@ def faults(
     ]
 
 
+def wrong_gravity(fit: Fit, contradiction: str) -> list[Row]:
+    """Report equations that would be right under another gravity than their file's."""
+    return [
+        ("Wrong", f"row 2 (for {fit.reading.form.names[1]}) of M q̈ + C q̇ + G = Q"),
+        ("Part", GRAVITY),
+        ("Hint", contradiction),
+        (
+            "Hint",
+            "Look for a mass, a length or a factor too few or too many in the gravity term.",
+        ),
+    ]
+
+
 def call(sampler: Sampler, q: Vector, v: Vector, u: Vector) -> list[str]:
     """Write the state and the effort of one call as Python."""
-    signature, lines = sampler.signature, []
-    values = signature.values(*sampler.arguments(q, v, u))
-    for argument, value in zip(signature.arguments, values, strict=True):
-        if argument.role in (STATE, EFFORT):
-            numbers = ", ".join(f"{number:g}" for number in np.ravel(value))
-            lines.append(f"{argument.name} = {f'[{numbers}]' if argument.shape else numbers}")
+    signature = sampler.signature
+    variables = {each.name for each in signature.arguments if each.role in (STATE, EFFORT)}
+    lines = []
+    for name, value in signature.values(*sampler.arguments(q, v, u)).items():
+        if name in variables:
+            numbers = np.array(value)
+            text = ", ".join(f"{number:g}" for number in numbers.flat)
+            lines.append(f"{name} = [{text}]" if numbers.shape else f"{name} = {text}")
     return lines
 
 

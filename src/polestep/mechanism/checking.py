@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from polestep.equations.arguments import file_values
-from polestep.equations.finding import find_equations, is_likely
-from polestep.equations.process import CheckRequest, Judge, misplaced
+from polestep.equations import lagrangian
+from polestep.equations.as_written import FileAsWritten
+from polestep.equations.doubts import Misfit
+from polestep.equations.process import CheckRequest, Judge
 from polestep.equations.report import Findings
-from polestep.equations.samples import Sampler, effort_ranges
-from polestep.equations.signature import MisplacedRows, Signature, Size
-from polestep.equations.trials import CannotRun
-from polestep.equations.userfile import before_each_call, refuse_borrowed_answers
-from polestep.mechanism.comparing import Match, matches
+from polestep.equations.samples import Sampler
+from polestep.equations.spec import Size
+from polestep.equations.terms import GRAVITY, INPUT, VELOCITY
+from polestep.equations.userfile import renew_time_limit
+from polestep.equations.watching import Usage
+from polestep.mechanism.comparing import FRICTION, Match, matches
 from polestep.mechanism.model import Mechanism
 from polestep.mechanism.verdict import findings
 
+_MOST_ORDERS = 12  # of the joints, under which other coordinates are tried
 _TEMPLATE = '''\
 """My equations. Judge them with: polestep check URDF THIS_FILE
 
@@ -36,16 +37,23 @@ def accel(state, effort):
 
 @dataclass(frozen=True)
 class UrdfCheck:
-    """Has what the command needs of a `CheckSpec`."""
+    """Has what the command needs of a `CheckSpec`, and is the `Referee` for its mechanism."""
 
     model: Mechanism
     name = "mechanism"
     zeros = ()  # the URDF states them
+    ours = Mechanism
 
     @property
-    def accelerations(self) -> list[str]:
-        """Their labels, all of one width."""
-        return [joint.ljust(max(map(len, self.model.joints))) for joint in self.model.joints]
+    def size(self) -> Size:
+        """The mechanism's joints and motors."""
+        joints = self.model.joints
+        return Size(len(joints), driven=tuple(map(joints.index, self.model.motors)))
+
+    @property
+    def accelerations(self) -> tuple[str, ...]:
+        """Their labels."""
+        return self.model.joints
 
     @property
     def units(self) -> list[str]:
@@ -54,15 +62,16 @@ class UrdfCheck:
 
     def template(self) -> str:
         """Return a file for the user to fill in."""
-        joints = self.model.joints
-        q = [f"q{k + 1}" for k in range(len(joints))]
-        efforts = [f"tau{joints.index(motor) + 1}" for motor in self.model.motors]
-        lines = [f"{', '.join([*q, *(f'{name}_dot' for name in q)])} = state"]
-        lines += [f"{', '.join(efforts)} = effort"] * bool(efforts) + [""]
-        lines += [
-            f"{n}_ddot = 0.0  # your equation for {j!a}" for n, j in zip(q, joints, strict=True)
-        ]
-        lines += [f"return {', '.join(f'{name}_ddot' for name in q)}"]
+        positions = [f"q{k + 1}" for k in range(self.size.joints)]
+        velocities = [f"{q}_dot" for q in positions]
+        accelerations = [f"{q}_ddot" for q in positions]
+        lines = [f"{', '.join(positions + velocities)} = state"]
+        if self.size.driven:
+            lines.append(f"{', '.join(f'tau{k + 1}' for k in self.size.driven)} = effort")
+        lines.append("")
+        for acceleration, joint in zip(accelerations, self.model.joints, strict=True):
+            lines.append(f"{acceleration} = 0.0  # your equation for {joint!r}")
+        lines.append(f"return {', '.join(accelerations)}")
         return _TEMPLATE.format("\n".join(f"    {line}".rstrip() for line in lines))
 
     def make_judge(self) -> Judge:
@@ -70,42 +79,78 @@ class UrdfCheck:
         self.model.linearize()
         return self._judge
 
-    def _judge(self, request: CheckRequest, names: dict[str, Any]) -> Findings:
-        path, size = request.path, Size(len(self.model.joints), len(self.model.motors))
-        values = {"model": self.model} | file_values(path, names)
-        try:
-            functions = find_equations(path, values, request.function, size)
-        except MisplacedRows as error:
-            return misplaced(error)
-        ones = np.ones(2 * size.joints)
-        refuse_borrowed_answers(partial(functions[0][0].result, ones, ones), Mechanism, path)
-        tried = functions[:1] if is_likely(functions[0][0]) else functions
-        match, is_stated = _best_match(self.model, [way for ways in tried for way in ways])
-        return findings(match, is_stated, request.swings)
+    def accept(self, sampler: Sampler, usage: Usage, swings: bool) -> Findings | None:
+        """Return the verdict if the sampled answers are the URDF's, in any order of the joints."""
+        for match in matches(self.model, sampler):
+            if not match.faulty_parts:
+                return findings(match, is_stated=True, swings=swings)
+        return None
+
+    def diagnose(self, samplers: Sequence[Sampler], usage: Usage, swings: bool) -> Misfit:
+        """Find other coordinates in which the answers are right, or else the nearest reading."""
+        wrong = [match for sampler in samplers for match in matches(self.model, sampler)]
+        wrong.sort(key=lambda match: match.distance)
+        converted = _right_in_other_coordinates(wrong[:_MOST_ORDERS])
+        match = converted or wrong[0]
+        return Misfit(
+            findings=findings(match, is_stated=not converted, swings=swings),
+            sampler=match.sampler,
+            is_near_miss=match.has_a_right_part,
+            may_be_feedback=not converted and match.has_right_passive_rows,
+            doubt="" if converted else _doubt(match, wrong),
+        )
+
+    def _judge(self, request: CheckRequest, names: dict[str, object]) -> Findings:
+        file = FileAsWritten(request.path, names, self, offered={"model": self.model})
+        return file.judge(request.function, request.swings)
 
 
-def _best_match(model: Mechanism, signatures: Sequence[Signature]) -> tuple[Match, bool]:
-    """Return the first reading that is right, or else the nearest, and whether it is the URDF's."""
-    wrong: list[Match] = []
-    for signature in signatures:
-        try:
-            efforts = effort_ranges(signature)
-            for layout in signature.layouts:
-                found = list(matches(model, Sampler(signature, layout, efforts)))
-                if right := [match for match in found if not match.faulty_parts]:
-                    return right[0], True
-                wrong += found if signature is signatures[0] else []
-        except CannotRun:
-            if signature is signatures[0]:
-                raise
-    wrong.sort(key=lambda match: match.distance)
-    for match in [] if wrong[0].samples.is_linear else wrong[:12]:
-        for renew_time_limit in before_each_call:
-            renew_time_limit()
-        if right := [other for other in match.other_conventions() if not other.faulty_parts]:
-            return min(right, key=_departures), False
-    return wrong[0], True
+def _right_in_other_coordinates(wrong: Sequence[Match]) -> Match | None:
+    """Return the match that is right with the fewest other zeros and signs, if there is one."""
+    if wrong[0].samples.is_linear:
+        return None
+    for match in wrong:
+        renew_time_limit()
+        right = [other for other in match.other_conventions() if not other.faulty_parts]
+        if right:
+            return min(right, key=_departures)
+    return None
 
 
 def _departures(match: Match) -> int:
     return int(np.count_nonzero(match.zero) + np.sum(match.axes != np.eye(len(match.zero))))
+
+
+def _doubt(nearest: Match, every: Sequence[Match]) -> str:
+    """Return why these may be right equations, of a machine that is not quite the URDF's."""
+    name = nearest.sampler.signature.name
+    if nearest.sampler.has_a_stepper and FRICTION in nearest.faulty_parts:
+        return f"{name} has a stepper's input, but friction or a speed loop that the URDF lacks."
+    if nearest.has_a_right_part:  # so its sizes are the URDF's
+        return ""
+    if _form_can_be_tested(nearest):
+        one_for_each_layout = {match.sampler: match for match in every}.values()
+        if not any(_is_lagrangian(match, side=0) for match in one_for_each_layout):
+            return ""
+        found = f"{name} follows from a kinetic and a potential energy, as right equations do, but"
+    elif nearest.has_a_right_row:
+        return ""
+    else:
+        found = f"Nothing in {name} agrees with the URDF, so it may be that"
+    return (
+        f"{found} its masses and lengths are not the URDF's. Put in those that polestep derive "
+        "lists, or check it against a URDF with its own."
+    )
+
+
+def _form_can_be_tested(match: Match) -> bool:
+    """The test for a Lagrangian counts only where the URDF's own equations would pass it."""
+    is_plain = not match.samples.is_linear and not match.sampler.has_a_stepper
+    is_small = len(match.order) <= lagrangian.MOST_JOINTS
+    return is_plain and is_small and _is_lagrangian(match, side=1)
+
+
+def _is_lagrangian(match: Match, side: int) -> bool:
+    """Test the function's accelerations, which are side 0 of the parts, or the right ones."""
+    parts = (match.parts[part][side] for part in (GRAVITY, VELOCITY, INPUT))
+    return lagrangian.is_lagrangian(match.q, match.v, match.samples.u, *parts)

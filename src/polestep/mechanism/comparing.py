@@ -5,17 +5,19 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polestep.equations.samples import Sampler, Samples
 from polestep.equations.terms import GRAVITY, INPUT, VELOCITY
 from polestep.mechanism.model import Mechanism
 from polestep.numerics.arrays import Array
+from polestep.numerics.runge_kutta import Equations
 from polestep.simulation.linear import linear_equations
 
 FRICTION = "friction"
+_SMOOTH = (GRAVITY, VELOCITY, INPUT)
 TOLERANCE = 2e-3  # of a part's size, which passes constants that are rounded to four digits
 _ZEROS = (0.0, math.pi, math.pi / 2, -math.pi / 2)
 
@@ -82,9 +84,8 @@ class Match:
     def errors(self) -> dict[str, Array]:
         """Each part's largest error in each acceleration, as a share of that part's size."""
         whole = sum(np.abs(right) for _, right in self.parts.values()).max(axis=1)  # type: ignore[union-attr]
-        least = (
-            1e-2 * whole + 1e-6 * whole.max() + 1e-300
-        )  # so that rounding in a small part passes
+        # No part counts as smaller than this, so that rounding in a small one passes.
+        least = 1e-2 * whole + 1e-6 * whole.max() + 1e-300
         return {
             part: np.abs(theirs - right).max(axis=1) / np.maximum(np.abs(right).max(axis=1), least)
             for part, (theirs, right) in self.parts.items()
@@ -103,6 +104,30 @@ class Match:
         return [part for part in faulty if not (part == FRICTION and self.has_no_friction)]
 
     @property
+    def has_a_right_part(self) -> bool:
+        """Whether gravity, the velocity terms or the input agree, and are not both 0."""
+        return any(self.parts[part][1].any() and part not in self.faulty_parts for part in _SMOOTH)
+
+    @property
+    def has_a_right_row(self) -> bool:
+        """Whether the equation of some joint agrees, apart from its friction."""
+        return bool(self._right_rows.any())
+
+    @property
+    def has_right_passive_rows(self) -> bool:
+        """Whether the equation of each joint with no motor does, or none can be told to."""
+        passive = [joint not in self.model.motors for joint in self.model.joints]
+        shares_sizes = self.has_a_right_part or self.has_a_right_row
+        return bool(self._right_rows[passive].all()) or not shares_sizes
+
+    @cached_property
+    def _right_rows(self) -> NDArray[np.bool_]:
+        theirs, right = (sum(self.parts[part][side] for part in _SMOOTH) for side in (0, 1))
+        errors = np.abs(self.forces(np.subtract(theirs, right))).max(axis=1)
+        sizes = np.einsum("nij,jn->in", np.abs(self.masses), np.abs(right)).max(axis=1)
+        return np.asarray(errors < TOLERANCE * sizes)
+
+    @property
     def distance(self) -> float:
         """How unlike the two are. A part that agrees exactly counts for much."""
         return sum(float(np.sqrt(errors.clip(max=1)).sum()) for errors in self.errors.values())
@@ -115,11 +140,23 @@ class Match:
         """Return M times each sample's accelerations."""
         return np.asarray(np.einsum("nij,jn->in", self.masses, accelerations))
 
-    def right(self, q: Any, v: Any, u: Any = ()) -> Array:
+    def right(self, q: Array, v: Array, u: Array | tuple[()] = ()) -> Array:
         """Return the right accelerations. An effort has the sign of its own coordinate."""
         efforts = np.zeros_like(q)
         for effort, joint in zip(u, self.drives if len(u) else (), strict=True):
             efforts[joint] = self.axes[joint, joint] * effort
+        stepper = self.samples.stepper
+        if stepper and self.sampler.has_a_stepper:
+            # The motor gives whatever effort it takes for its joint to have that acceleration.
+            joint, one = self.drives[0], np.zeros_like(efforts)
+            one[joint] = 1
+            free = self._accelerations(q, v, 0 * efforts)
+            per_effort = self._accelerations(q, v, one) - free
+            needed = (stepper.gain * efforts[joint] - free[joint]) / per_effort[joint]
+            return np.asarray(free + needed * per_effort)
+        return self._accelerations(q, v, efforts)
+
+    def _accelerations(self, q: Array, v: Array, efforts: Array) -> Array:
         return np.array(np.broadcast_arrays(*self._equations(*q, *v, *efforts)))
 
     def other_conventions(self) -> Iterator["Match"]:
@@ -129,18 +166,17 @@ class Match:
         zeros = np.array(list(itertools.product(*(_ZEROS if t else (0.0,) for t in turns))))
         zeros = zeros[np.argsort(np.count_nonzero(zeros, axis=1), kind="stable")]
         follows = np.diag(np.logical_and(turns[1:], turns[:-1]), k=-1)
-        exact = self.model.equations(np.sin, np.cos)
         for mixing in (np.eye(joints), np.eye(joints) - follows)[: 1 + follows.any()]:
             for signs in itertools.product((1, -1), repeat=joints):
                 other = replace(self, axes=mixing * signs, zero=np.zeros(joints))
                 theirs = other.ours(self.samples.at_rest)[:, None, :2]
                 poses = other.q[:, None, :2] + zeros.T[:, :, None]
-                right = np.array(np.broadcast_arrays(*exact(*poses, *0 * poses, *0 * poses)))
+                right = self.right(poses, 0 * poses)
                 fits = np.abs(theirs - right).max(axis=(0, 2)) <= 5 * TOLERANCE * abs(theirs).max()
                 yield from (replace(other, zero=zero) for zero in zeros[fits][:16])
 
     @cached_property
-    def _equations(self) -> Any:
+    def _equations(self) -> Equations:
         if self.samples.is_linear:
             return linear_equations(self.model, [*self.zero, *0 * self.zero])
         return self.model.equations(np.sin, np.cos)
@@ -148,7 +184,7 @@ class Match:
 
 def matches(model: Mechanism, sampler: Sampler) -> Iterator[Match]:
     """Yield one for each order of the joints. Linear equations may be about either equilibrium."""
-    joints, samples = len(model.joints), sampler.samples()
+    joints, samples = len(model.joints), sampler.samples
     zeros = [model.upright, model.hanging] if samples.is_linear else [(0.0,) * joints]
     for zero, order in itertools.product(zeros, itertools.permutations(range(joints))):
         yield Match(model, sampler, samples, order, np.eye(joints), np.array(zero[:joints]))

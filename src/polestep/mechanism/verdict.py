@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from polestep.equations import swing, wording
-from polestep.equations.report import Example, Findings, Row
+from polestep.equations.report import STEPPER, Example, Findings, Row
 from polestep.equations.terms import GRAVITY, INERTIA, INPUT, VELOCITY
 from polestep.equations.trials import CannotRun
 from polestep.mechanism.comparing import FRICTION, TOLERANCE, Match
@@ -18,7 +18,7 @@ _CLEAR = 0.01  # a relative difference that shows at a glance
 def findings(match: Match, is_stated: bool, swings: bool) -> Findings:
     """`is_stated` says that the match reads the coordinates as the URDF has them."""
     rows = _reading(match)
-    compared = _swings(match) if swings else []
+    compared = _swings(match) if swings and not match.sampler.has_a_stepper else []
     if not is_stated:
         headline = "wrong for this URDF, but right in other coordinates"
         lead = "If you did not mean these coordinates, a sign or a sine is wrong."
@@ -34,6 +34,12 @@ def findings(match: Match, is_stated: bool, swings: bool) -> Findings:
         headline += f", as a linearisation about ({', '.join(f'{q:.4g}' for q in match.zero)})"
     if match.has_no_friction:
         headline += ", without the URDF's friction"
+    if match.sampler.has_a_stepper:
+        headline += f", {STEPPER}"
+    if match.sampler.signature.candidate.proviso:
+        headline += f", {match.sampler.signature.candidate.proviso}"
+    if not match.samples.is_linear:
+        headline += ", with the URDF's zeros"
     idle = [m for m in match.model.motors if match.model.joints.index(m) not in match.drives]
     if idle:
         rows += [("Not checked", f"no effort acts on {' and '.join(idle)}, so it was taken as 0")]
@@ -49,8 +55,10 @@ def _reading(match: Match) -> list[Row]:
     rows = [("Function", sampler.signature.name), ("State", ", ".join(state))]
     if match.drives:
         rows += [("Effort", f"on {', '.join(joints[joint] for joint in match.drives)}")]
-    if assumed := [a for a in sampler.signature.arguments if a.is_assumed]:
-        names = ", ".join(argument.name for argument in assumed)
+    if sampler.signature.candidate.remark:
+        rows += [("Assumed", sampler.signature.candidate.remark)]
+    if sampler.signature.assumed:
+        names = ", ".join(argument.name for argument in sampler.signature.assumed)
         rows += [("Assumed", f"the file gives no value for {names}; set the URDF's at its top")]
     return rows
 
@@ -61,7 +69,8 @@ def _convention(match: Match) -> list[Row]:
     for joint, axes, zero in zip(joints, match.axes, match.zero, strict=True):
         pairs = sorted(zip(axes, joints, strict=True), key=lambda pair: pair[1] != joint)
         terms = [f"{'+' if sign > 0 else '−'} your {name}" for sign, name in pairs if sign]
-        terms += [f"{'+' if zero > 0 else '−'} {abs(math.degrees(zero)):.0f}°"] * bool(zero)
+        if zero:
+            terms.append(f"{'+' if zero > 0 else '−'} {abs(math.degrees(zero)):.0f}°")
         if terms != [f"+ your {joint}"]:
             rows += [("Convention", f"the URDF's {joint} = {' '.join(terms).removeprefix('+ ')}")]
     return [*rows, ("Hint", "Convert the state like this, or change the URDF's origins and axes.")]
@@ -74,7 +83,8 @@ def _faults(match: Match) -> list[Row]:
     rows += [("Derivation", "disagrees with the URDF's")]
     rows += [("Wrong", f"the acceleration of {' and '.join(np.compress(wrong, joints))}")]
     # A wrong M spoils what every part adds, so nothing more can be told.
-    if set(parts) >= {GRAVITY, VELOCITY, *[INPUT] * bool(match.drives)} and _varies(match):
+    every_part = {GRAVITY, VELOCITY, INPUT} if match.drives else {GRAVITY, VELOCITY}
+    if set(parts) >= every_part and _varies(match):
         advice = "Compare your masses, lengths and mass matrix with those of polestep derive."
         return [*rows, ("Part", INERTIA), ("Hint", advice)]
     rows += [("Part", ", ".join(parts))]
