@@ -1,7 +1,9 @@
 """A report and a replay of runs in which the states, or a joint's commands, break off."""
 
+import contextlib
 import csv
 import math
+import sqlite3
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ pytest.importorskip("matplotlib")
 from polestep.bags.playback import Playback
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
-from support import RIGS
+from support import RIGS, wait_for
 from support.bags import decaying_cartpole, header, joints, make, write_bag
 
 JOINTS = RIGS["biped"].joints
@@ -106,3 +108,19 @@ def test_a_replay_inside_a_gap_shows_the_last_pose_before_it(tmp_path, storage):
             due = [data for topic, data in playback.play_to(position) if topic == "joint_states"]
             assert bag.decode("joint_states", due[-1]).position[1] == approx(0.5 * math.exp(-age))
             assert playback.time == position
+
+
+def test_the_turns_by_sliding_that_odometry_needs_are_recorded(ros, tmp_path):
+    from std_msgs.msg import Float64
+
+    recorder = ros.start("bag_recorder", {"directory": str(tmp_path / "bag")})
+    publisher = ros.publisher(Float64, "slide_angle")
+
+    def recorded():
+        with contextlib.suppress(sqlite3.Error):
+            address = f"{(tmp_path / 'bag' / 'bag.db3').as_uri()}?mode=ro"
+            with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+                return ("/slide_angle",) in database.execute("SELECT name FROM topics").fetchall()
+
+    wait_for(recorded, meanwhile=lambda: publisher.publish(Float64(data=0.25)))
+    assert recorder.stop() == 0

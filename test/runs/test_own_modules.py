@@ -1,12 +1,14 @@
 """A user's file gets the modules beside it, and its own errors."""
 
 import importlib
+import math
 import subprocess
 import sys
 
 import pytest
 
 from polestep import simulate
+from polestep.cartpole import CartPole
 
 CONTROLLERS = {
     "at the top": "import helper\ncontrol = lambda: helper.FORCE",
@@ -88,6 +90,18 @@ def test_an_error_in_the_users_own_number_is_reported_as_theirs(tmp_path):
     )
     with pytest.raises(ValueError, match=r"mine\.py, line 3: ValueError: no solution"):
         forces(hand_in(tmp_path, 0, source))
+
+
+def test_an_error_in_the_users_own_equations_is_no_wrong_shape():
+    class Mine(CartPole):
+        def equations(self, sin, cos):
+            return lambda x, *others: (math.sqrt(x), 0.0)
+
+    for call in (Mine().accel, lambda state, force: Mine().step(state, force, 0.01)):
+        with pytest.raises(ValueError, match=r"math domain error|nonnegative"):
+            call((-1.0, 0.2, 0.3, 0.4), 0.5)
+        with pytest.raises(ValueError, match="takes a state of 4 finite numbers"):
+            call((1.0, 0.2, 0.3), 0.5)
 
 
 def test_printing_in_a_node_neither_raises_nor_waits_when_nobody_reads():

@@ -33,7 +33,7 @@ def parts(path: Path, cleanup: contextlib.ExitStack) -> list[Path]:
         if ".db3" in file.suffixes:
             check_sqlite_path(file)
     if (metadata := path / "metadata.yaml") in files and re.search(
-        r"(?i)compression_mode: *['\"]?(file|message)", metadata.read_text()
+        r"(?i)compression_mode: *['\"]?(file|message)", metadata.read_text("utf-8")
     ):
         return [path]
     files = [file.resolve() for file in files if file.suffix in _SUFFIXES]
