@@ -15,6 +15,8 @@ _HEAD = 256_000  # bytes at the start of a large file, from which its encoding i
 
 def decode(data: bytes) -> str:
     """Return the text that a file's bytes hold. An XML file may declare its own encoding."""
+    if not data:
+        return ""
     declared = EncodingDetector.find_declared_encoding(data)
     encodings = ["utf-8", declared, *_LIKELY_ENCODINGS] if declared else _LIKELY_ENCODINGS
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
@@ -32,15 +34,23 @@ def read_text(path: Path, max_bytes: int) -> str:
     return decode(data)
 
 
-def open_text(path: Path) -> TextIO:
-    """Open a file that may be too large to read at once. Its lines keep their own endings."""
+def open_text(path: Path, expected: str = "") -> TextIO:
+    """Open a file that may be too large to read at once. Its lines keep their own endings.
+
+    `expected` has words that the file should hold, which rule out an encoding that lacks them.
+    """
     with path.open("rb") as file:
         head = file.read(_HEAD)
     line_end = max(head.rfind(b"\n"), head.rfind(b"\r"))
     if line_end > 0:  # Cut no character in two. Those of UTF-16 start at even places.
         head = head[: line_end + line_end % 2]
-    encoding = UnicodeDammit(head, user_encodings=_LIKELY_ENCODINGS).original_encoding
+    likely = [name for name in _LIKELY_ENCODINGS if _can_hold(name, expected)]
+    encoding = UnicodeDammit(head or b" ", user_encodings=likely).original_encoding
     text = path.open(encoding=encoding, errors="replace", newline="")
     if text.read(1) != "\N{BYTE ORDER MARK}":
         text.seek(0)
     return text
+
+
+def _can_hold(encoding: str, text: str) -> bool:
+    return text.encode(encoding, "ignore").decode(encoding) == text
