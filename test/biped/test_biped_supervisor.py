@@ -106,7 +106,7 @@ def test_a_goal_is_reached_and_kept_until_the_motion_changes_or_it_walks():
     assert rig.run(5)[-10:] == approx(np.array([GOAL] * 10))
     rig.run(3, (0.1, 0))
     rig.run(3)
-    assert rig.supervisor.doing == "sway"
+    assert rig.supervisor.doing == "stand"
 
 
 @pytest.mark.parametrize("step_time", [0.3, 0.42])
@@ -122,11 +122,11 @@ def test_both_feet_are_down_within_1_5_s_of_cmd_vel_going_stale(velocity, step_t
         assert feet[-1] == approx(STANDING, abs=1e-4)
 
 
-def test_cmd_vel_overrides_the_motion_only_while_it_is_not_zero():
+def test_a_walk_ends_the_motion_and_a_zero_cmd_vel_does_not():
     rig = Rig(motion="squat")
-    rig.run(2)
-    assert np.ptp(rig.run(4, (0.1, 0))[:, 0, 0]) > 0.02
     assert np.ptp(rig.run(7, (0.0, 0.0))[-150:, 0], axis=0) == approx((0, 0, 0.03), abs=1e-4)
+    assert np.ptp(rig.run(4, (0.1, 0))[:, 0, 0]) > 0.02
+    assert rig.run(5, (0.0, 0.0))[-100:] == approx(np.array([STANDING] * 100), abs=1e-4)
 
 
 def test_a_command_beyond_the_legs_is_limited_in_its_own_direction():

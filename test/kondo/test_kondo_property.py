@@ -1,5 +1,6 @@
 """Random robots, faults, hostile commands and playback, judged on the wire and at the shafts."""
 
+import contextlib
 import math
 import random
 from collections import Counter, defaultdict
@@ -184,7 +185,8 @@ def exercise(robot, dice, kinds, exchanges):
     while sum(watcher.exchanges for watcher in watchers) < exchanges:
         disturb(robot, watchers, dice)
         if dice.random() < 0.02:
-            player.play(random_motion(dice, joints))
+            with contextlib.suppress(UserError):  # while the servos are not enabled
+                player.play(random_motion(dice, joints))
         if dice.random() < 0.2:
             names, angles = random_command(dice, joints)
         if played := player.step(robot.line.now):

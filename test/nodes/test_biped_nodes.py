@@ -227,6 +227,7 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
     assert ros.call(Trigger, "reset").success
     says(ros, "standing", "True")
     assert upright(odom[-1]) > 0.99
+    cmd_vel.publish(Twist())  # since it has streamed through the fall
     wait_for(lambda: yaw(truth[-1]) > 0.2, 60, meanwhile=lambda: cmd_vel.publish(turn))
     assert upright(truth[-1]) > 0.9
     rig.nodes["biped_sim"].signal(signal.SIGSTOP)
@@ -237,8 +238,9 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
 @pytest.mark.real_time
 def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
     rig = PhysicsRig(ros, motion="squat", period=2.0)
+    motions = ros.publisher(String, "motion")
 
-    def squats_again():
+    def squats_again(was_halted=False):
         """Wait until it is on its way down, far enough from standing that a jump would show."""
         since = len(rig.odom)
 
@@ -246,7 +248,10 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
             heights = [place(m)[2] for m in rig.odom[since:]]
             return heights and heights[-1] < min(0.165, max(heights) - 0.004)
 
-        wait_for(descending)
+        def ask_again():  # a bridge or a simulator that has ended takes the motion with it
+            motions.publish(String(data="squat"))
+
+        wait_for(descending, meanwhile=ask_again if was_halted else None)
 
     squats_again()
     for name in rig.parameters:
@@ -262,7 +267,10 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
             states = len(rig.states)
         rig.start(name)
         ros.status(name)
-        squats_again()
+        was_halted = name in ("biped_sim", "krs3301_bridge")
+        if was_halted:
+            wait_for(lambda: ros.parameter("biped_motion", "motion") == "stand")
+        squats_again(was_halted)
         # The knee moves by 0.03 rad a period at most, and a jump to standing would be 0.4.
         measured = [m for m in rig.states[states:] if tuple(m.name) == JOINTS]
         angles, stamps = leg_angles(measured), [to_nanoseconds(m.header.stamp) for m in measured]

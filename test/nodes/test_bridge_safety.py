@@ -168,10 +168,11 @@ def test_a_second_bridge_never_answers_for_the_first(ros, pty):
 
 
 @pytest.mark.skipif(bool(why_not()), reason=why_not())
-def test_bridges_on_two_hosts_both_warn(ros):
+def test_bridges_on_two_hosts_both_stop(ros):
     with TwoHosts(ros) as hosts:
         for bridge in [hosts.start(host, NODE) for host in (0, 1)]:
             bridge.says("also serves /enable, so both refuse")
+            bridge.says("stopped: waiting for enable")
 
 
 def test_two_publishers_on_one_joint_get_a_warning_and_on_two_joints_none(ros):

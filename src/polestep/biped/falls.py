@@ -5,14 +5,14 @@ from typing import Literal
 
 from polestep.biped.sensing import Sensing
 
-ServoRequest = Literal["hold", "free", "enable"]
+ServoRequest = Literal["hold", "free"]
 
 _ASK_AGAIN = 0.3  # s
 _RESET_COUNTS = 5.0  # s after a reset, in which the robot must be seen upright
 
 
 class FallGuard:
-    """`has_fallen` stays true until the servos are enabled while the robot is upright."""
+    """`has_fallen` stays true until the robot is upright, and is enabled anew or was reset."""
 
     def __init__(self, sensing: Sensing, on_fall: str) -> None:
         self._sensing = sensing
@@ -31,26 +31,32 @@ class FallGuard:
 
     def update(self, now: float) -> None:
         """Look for a fall, or for the end of one."""
-        if not self.has_fallen and self._sensing.sees_a_fall(now):
+        if self._is_being_reset(now):
+            self.has_fallen = not self._is_upright(now)
+            self._is_news = False
+            if not self.has_fallen:
+                self._reset = -math.inf
+        elif not self.has_fallen and self._sensing.sees_a_fall(now):
             self.has_fallen = self._is_news = True
-            self._asked = self._reset = -math.inf
+            self._asked = -math.inf
         elif self._was_enabled_anew and self._is_upright(now):
             self.has_fallen = False
         self._was_enabled_anew = False
 
     def request(self, now: float) -> ServoRequest | None:
         """Return what to ask of the bridge now. It is asked again until it has done so."""
-        if not self.has_fallen or now - self._asked < _ASK_AGAIN:
+        if not self.has_fallen or self._is_being_reset(now) or now - self._asked < _ASK_AGAIN:
             return None
-        is_news, self._is_news = self._is_news, False
-        request: ServoRequest | None = None
-        if self._is_enabled or (is_news and self._on_fall == "free"):
-            request = self._on_fall
-        elif now - self._reset < _RESET_COUNTS and self._is_upright(now):
-            request = "enable"
-        if request:
-            self._asked = now
-        return request
+        must_go_limp = self._is_news and self._on_fall == "free"
+        self._is_news = False
+        if not (self._is_enabled or must_go_limp):
+            return None
+        self._asked = now
+        return self._on_fall
+
+    def _is_being_reset(self, now: float) -> bool:
+        """The IMU's filter takes a while to notice that the robot stands again."""
+        return now - self._reset < _RESET_COUNTS
 
     def _is_upright(self, now: float) -> bool:
         """An IMU that has failed cannot say, so then the word of whoever enables counts."""

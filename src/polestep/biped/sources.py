@@ -2,18 +2,25 @@
 
 The legs change hands only in the standing pose. Whatever moves only the extra joints, such as a
 head, has a player of its own, and goes on while the legs walk.
+
+A stop, a fault, a fall or a reset ends all that was asked, and nothing may be asked until the
+servos are enabled. So `enable` starts only the ramp to standing and the nod.
 """
 
 from collections.abc import Collection, Mapping
 
 from polestep.biped.falls import FallGuard
+from polestep.biped.gait import Velocity
+from polestep.biped.navigation import FloorPose
 from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
+from polestep.biped.speed_limit import STILL
 from polestep.biped.supervisor import MotionSupervisor
+from polestep.biped.velocity_latch import VelocityLatch
 from polestep.control.trajectory import Trajectory
 from polestep.control.trajectory_goal import TrajectoryProgress
 from polestep.errors import UserError, listing
-from polestep.player.joint_player import Ended, JointPlayer, as_a_trajectory
+from polestep.player.joint_player import NOT_ENABLED, STOPPED, Ended, JointPlayer, as_a_trajectory
 from polestep.player.motion import Motion
 
 _FALLEN = "the robot has fallen"
@@ -32,6 +39,10 @@ class MotionSources:
         self._body.may_start = False
         self._standing = dict(zip(settings.leg_joints, self.supervisor.standing_pose, strict=True))
         self._player_has_legs = self._hands_back = False
+        self._is_enabled: bool | None = None  # None until the bridge is heard
+        self._latch = VelocityLatch()
+        self._period = 1 / settings.rate
+        self._was_asked = False
 
     @property
     def doing(self) -> str:
@@ -63,23 +74,64 @@ class MotionSources:
         return self._body.is_ready
 
     def set_enabled(self, is_enabled: bool) -> None:
-        """Take the bridge's state."""
-        self._hands_back |= self._player_has_legs and not is_enabled
+        """Take the bridge's state. Call it with false first if it was stopped in between."""
+        if self._is_enabled and not is_enabled:
+            self.give_up(STOPPED)
+        elif self._is_enabled is None and not is_enabled and self._was_asked:
+            self.give_up(NOT_ENABLED)  # or else the motion that was given at start-up stays
+        self._is_enabled = is_enabled
         for source in (self._body, self._extras, self.supervisor, self.falls):
             source.set_enabled(is_enabled)
 
     def note_reset(self, now: float) -> None:
-        """Note that a simulator has put the robot back at the origin, on a level floor."""
+        """Note that a simulator has put the robot back at the origin, standing on a level floor."""
         self.falls.note_reset(now)
-        self.supervisor.navigator.give_up("the robot was reset")
+        self.give_up("the robot was reset")
+        self._player_has_legs = self._hands_back = False
         self.supervisor.balance.reset()
+        self.supervisor.take_back()
 
     def give_up(self, reason: str) -> None:
-        """End every request of the players, and a walk to a goal."""
-        self.supervisor.navigator.give_up(reason)
+        """End all that was asked."""
+        self.supervisor.end_requests(reason)
+        self._latch.close()
         self._hands_back = self._player_has_legs
         for player in (self._body, self._extras):
             player.give_up(reason)
+
+    def drive(self, now: float, forward: float, left: float, turn: float = 0.0) -> Velocity:
+        """Take a cmd_vel and return it as limited, or raise UserError."""
+        is_zero = all(abs(speed) < STILL for speed in (forward, left, turn))
+        self._latch.take(is_zero)
+        if is_zero:
+            return self.supervisor.drive(now, 0.0, 0.0)
+        if self._refusal():
+            self._latch.close()
+        self._accept_a_request()
+        if self._latch.is_closed:
+            raise UserError("it has gone on through a stop; send zero first, or pause for 3 s")
+        return self.supervisor.drive(now, forward, left, turn)
+
+    def walk_to(self, now: float, pose: FloorPose, is_relative: bool = False) -> None:
+        """Walk to a pose on the floor, or raise UserError."""
+        self._accept_a_request()
+        self.supervisor.walk_to(now, pose, is_relative)
+
+    def select(self, settings: MotionSettings) -> None:
+        """Start the built-in motion that the settings name, or raise UserError."""
+        if settings.motion != "stand":
+            self._accept_a_request()
+        self.supervisor.configure(settings)
+        self.supervisor.go_to(None)
+        if settings.motion == "stand":
+            self._extras.halt()
+        self._hand_back()
+
+    def place_feet(self, feet: Feet) -> None:
+        """Take the feet to a pose and keep them there, or raise UserError."""
+        self._accept_a_request()
+        self.supervisor.go_to(feet)
+        self._hand_back()
 
     def measure(self, now: float, angles: Mapping[str, float]) -> None:
         """Take the angles of any joints, for the players."""
@@ -89,6 +141,9 @@ class MotionSources:
     def play(self, motion: Motion) -> None:
         """Play a saved motion, or raise UserError."""
         player = self._player_of(motion.joints)
+        if player is self._body:
+            self.supervisor.end_motion()
+            self.supervisor.go_to(None)
         if player is self._body and self._player_has_legs:  # it was checked from standing
             self._hands_back, player.may_start = True, False
         player.play(motion)
@@ -115,16 +170,10 @@ class MotionSources:
         """Return how far a trajectory has come, or None if something else has taken its place."""
         return self._body.progress(trajectory) or self._extras.progress(trajectory)
 
-    def hand_back(self, halt_extras: bool = False) -> None:
-        """End what plays on the legs, and return them to the supervisor."""
-        self._hands_back = self._player_has_legs or bool(self._body.reference.commanded)
-        self._body.halt()
-        if halt_extras:
-            self._extras.halt()
-
     def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
         """Return the foot targets, if the supervisor has the legs, and any players' commands."""
         body, supervisor = self._body, self.supervisor
+        self._latch.age(self._period)
         if self._lies_fallen(now):
             return None, {}
         if body.is_waiting and supervisor.balance.is_on_a_slope:
@@ -146,13 +195,28 @@ class MotionSources:
         body.reference.handed_over = {} if self._player_has_legs else self._standing
         return feet, commands
 
+    def _refusal(self) -> str:
+        if self.falls.has_fallen:
+            return f"{_FALLEN}; stand it up and call enable"
+        return NOT_ENABLED if self._is_enabled is False else ""
+
+    def _accept_a_request(self) -> None:
+        """Raise UserError if nothing may be asked now."""
+        refusal = self._refusal()
+        if refusal:
+            raise UserError(refusal)
+        self._was_asked = True
+
+    def _hand_back(self) -> None:
+        """End what plays on the legs, and return them to the supervisor."""
+        self._hands_back = self._player_has_legs or bool(self._body.reference.commanded)
+        self._body.halt()
+
     def _lies_fallen(self, now: float) -> bool:
         had_fallen = self.falls.has_fallen
         self.falls.update(now)
         if had_fallen or self.falls.has_fallen:
             self.give_up(_FALLEN)
-            self._body.reference.let_go()
-            self._extras.reference.let_go()
             self._player_has_legs = self._hands_back = False
             self.supervisor.start_afresh()
             self.supervisor.answered(now)
@@ -173,6 +237,8 @@ class MotionSources:
                 body.reference.follow(as_a_trajectory(self._standing), 0.0)
 
     def _player_of(self, joints: Collection[str]) -> JointPlayer:
+        """Return the player for a new request, or raise UserError."""
+        self._accept_a_request()
         if self._standing.keys() & set(joints) or not self._extras.reference.joints:
             return self._body
         if taken := [name for name in joints if name in self._body.reference.commanded]:

@@ -24,6 +24,7 @@ from polestep.biped.sensing import Sensing
 from polestep.biped.settings import MotionSettings
 from polestep.biped.speed_limit import SpeedLimit
 from polestep.errors import UserError
+from polestep.player.joint_player import NOT_ENABLED
 
 _VELOCITY_TIMEOUT = 0.5  # s
 _FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose
@@ -62,6 +63,11 @@ class MotionSupervisor:
         self._restart(self._standing)
 
     @property
+    def motion(self) -> str:
+        """The built-in motion that is asked for. A walk or a stop sets it back to `stand`."""
+        return self._settings.motion
+
+    @property
     def settled(self) -> bool:
         """Whether every motion has ended, and the targets rest in the standing pose."""
         return self.doing == "stand" and self._is_at_rest()
@@ -98,11 +104,22 @@ class MotionSupervisor:
         self._goal = None
         self._restart(self._as_planned(self._measured))
 
+    def end_motion(self) -> None:
+        """Forget the built-in motion and any foot goal. What is under way fades out."""
+        self._settings = replace(self._settings, motion="stand")
+        self._goal = None
+
+    def end_requests(self, reason: str) -> None:
+        """Forget all that was asked, with the steps that are planned, and glide to standing."""
+        self.end_motion()
+        self.navigator.give_up(reason)
+        self._velocity = Velocity()
+        self._go_on_from_the_legs()
+
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state. The IMU corrects only servos that follow."""
-        if self.is_enabled and not is_enabled:
-            self.navigator.give_up("the servos were stopped")
         if is_enabled and not self.is_enabled:
+            self._go_on_from_the_legs()
             self.sensing.start_over()
             if not self.balance.fits(self._robot.sole_rotations(self._measured)):
                 self.start_afresh()  # they were moved by hand, perhaps to another floor
@@ -135,16 +152,16 @@ class MotionSupervisor:
     def walk_to(self, now: float, pose: FloorPose, is_relative: bool = False) -> None:
         """Walk to a pose on the floor, or raise UserError."""
         if not self.is_enabled:
-            raise UserError("the servos are not enabled")
+            raise UserError(NOT_ENABLED)
         self.navigator.go_to(now, pose, is_relative)
-        self._goal = None
+        self.end_motion()
 
     def drive(self, now: float, forward: float, left: float, turn: float = 0.0) -> Velocity:
         """Walk for the next half second. Return the velocity, limited to what the legs can do."""
         self._velocity = self._speed_limit.apply(Velocity(forward, left, turn))
         self._velocity_time = now
         if any(self._velocity):
-            self._goal = None
+            self.end_motion()
             self.navigator.give_up("cmd_vel has taken its place")
         return self._velocity
 
@@ -235,6 +252,11 @@ class MotionSupervisor:
     def _is_at_rest(self) -> bool:
         moving = self._walker.walking or self._bench.moving or self.sensing.nod
         return not moving and self._pose.at(self.standing_pose)
+
+    def _go_on_from_the_legs(self) -> None:
+        """Drop a plan that is under way, since stopped servos have not followed it."""
+        if not self._is_at_rest():
+            self._restart(self._as_planned(self._measured))
 
     def _corrected(self, planned: Feet, fallback: Feet) -> Feet:
         return self._robot.within_reach(self.balance.correct(planned), fallback)

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from polestep.numerics.arrays import Array
 
 BRAKING_TIME = 0.35  # s
 _HARMLESS = 0.02  # rad by which a curve may stray, beyond what braking would take
+
+T = TypeVar("T", float, Array)
 
 
 class Knot(NamedTuple):
@@ -43,6 +45,21 @@ class Curve:
         before, after = self._knots[index - 1 : index + 1].tolist()
         return _between(Knot(*before), Knot(*after), time)
 
+    def sampled(self, count: int) -> tuple[Array, Array]:
+        """Return positions and velocities, with a row of `count` for each piece between knots."""
+        time, position, velocity, acceleration = self._knots.T
+        span = np.diff(time)
+        rise = np.diff(position)
+        c1, end = velocity[:-1] * span, velocity[1:] * span
+        c2, bend = acceleration[:-1] * span**2 / 2, acceleration[1:] * span**2 / 2
+        cubic = np.column_stack(_cubic(rise, c1, end))
+        quintic = np.column_stack(_quintic(rise, c1, end, c2, bend))
+        higher = np.where(np.isnan(quintic).any(axis=1, keepdims=True), cubic, quintic)
+        coefficients = np.column_stack([position[:-1], c1, higher])
+        powers = np.vander(np.linspace(0, 1, count), 6, increasing=True).T
+        slopes = (coefficients[:, 1:] * np.arange(1, 6)) @ powers[:-1]
+        return coefficients @ powers, slopes / span[:, None]
+
 
 def _stop_on_the_way(start: Knot, end: Knot) -> list[Knot]:
     """Return where a moving joint must first come to rest, if it would swing wide otherwise.
@@ -75,14 +92,26 @@ def _between(a: Knot, b: Knot, time: float) -> tuple[float, float, float]:
     rise = b.position - a.position
     c1, end = a.velocity * span, b.velocity * span
     if math.isnan(a.acceleration + b.acceleration):
-        c2, c3, c4, c5 = 3 * rise - 2 * c1 - end, c1 + end - 2 * rise, 0.0, 0.0
+        c2, c3, c4, c5 = _cubic(rise, c1, end)
     else:
-        c2, bend = a.acceleration * span**2 / 2, b.acceleration * span**2 / 2
-        c3 = 10 * rise - 6 * c1 - 4 * end - 3 * c2 + bend
-        c4 = -15 * rise + 8 * c1 + 7 * end + 3 * c2 - 2 * bend
-        c5 = 6 * rise - 3 * c1 - 3 * end - c2 + bend
+        start_bend, end_bend = a.acceleration * span**2 / 2, b.acceleration * span**2 / 2
+        c2, c3, c4, c5 = _quintic(rise, c1, end, start_bend, end_bend)
     return (
         a.position + s * (c1 + s * (c2 + s * (c3 + s * (c4 + s * c5)))),
         (c1 + s * (2 * c2 + s * (3 * c3 + s * (4 * c4 + s * 5 * c5)))) / span,
         (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span**2,
     )
+
+
+def _cubic(rise: T, c1: T, end: T) -> tuple[T, T, T, T]:
+    """Return c₂ to c₅, from q(1) − q(0) and from dq/ds at both ends."""
+    none = 0 * rise
+    return 3 * rise - 2 * c1 - end, c1 + end - 2 * rise, none, none
+
+
+def _quintic(rise: T, c1: T, end: T, c2: T, bend: T) -> tuple[T, T, T, T]:
+    """Return c₂ to c₅, as `_cubic` does, and with ½ d²q/ds² at both ends."""
+    c3 = 10 * rise - 6 * c1 - 4 * end - 3 * c2 + bend
+    c4 = -15 * rise + 8 * c1 + 7 * end + 3 * c2 - 2 * bend
+    c5 = 6 * rise - 3 * c1 - 3 * end - c2 + bend
+    return c2, c3, c4, c5

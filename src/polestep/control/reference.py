@@ -70,7 +70,7 @@ class Reference:
             raise UserError(f"{MAX_WAITING} trajectories wait already; join them into one")
         else:
             if not earlier:  # they may yet move, but most faults show from here too
-                plan_trajectory(self.joints, self._start(), trajectory, self.joint_speed)
+                self._plan(trajectory)
             self._waiting = [*earlier, (wait, trajectory)]
 
     def withdraw(self, trajectory: Trajectory) -> None:
@@ -130,10 +130,12 @@ class Reference:
         if len(trajectory.times) == 1:
             goal = (*trajectory.names, *trajectory.times, *trajectory.positions[0])
         if goal is None or goal != self._goal:
-            self._take(
-                plan_trajectory(self.joints, self._start(), trajectory, self.joint_speed), goal
-            )
+            self._take(self._plan(trajectory), goal)
         self._followed = trajectory
+
+    def _plan(self, trajectory: Trajectory) -> Spline:
+        """Return the path from here through a trajectory's points, or raise UserError."""
+        return plan_trajectory(self.joints, self._start(), trajectory, self.joint_speed)
 
     def _take(self, path: JointPath, goal: Hashable = None) -> None:
         self._path, self._time, self._goal, self._followed = path, 0.0, goal, None

@@ -36,7 +36,7 @@ class Spline:
     """A curve for each joint. At their ends the joints rest."""
 
     def __init__(self, curves: Sequence[Curve]) -> None:
-        self._curves = curves
+        self.curves = curves
         self.goal = [curve.goal for curve in curves]
         self.duration = max(curve.duration for curve in curves)
 
@@ -54,4 +54,4 @@ class Spline:
 
     def at(self, time: float) -> Waypoint:
         """Return the joints at a time."""
-        return Waypoint(*zip(*[curve.at(time) for curve in self._curves], strict=True))
+        return Waypoint(*zip(*[curve.at(time) for curve in self.curves], strict=True))

@@ -68,6 +68,11 @@ class Trajectory:
                     f"the {field} of point {bad[0]} are NaN or huge; send finite numbers"
                 )
 
+    @property
+    def is_a_pose(self) -> bool:
+        """Whether it is one point with no time, so that the follower chooses the speed."""
+        return len(self.times) == 1 and bool(self.times[0] == 0)
+
     def check_joints(self, joints: Sequence[str]) -> None:
         """Raise UserError if the points are for a joint that is not among these."""
         for name in self.names if len(self.times) else ():

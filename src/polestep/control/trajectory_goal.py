@@ -192,7 +192,7 @@ class GoalKeeper:
         """Call this in each period. It returns a goal's ending once, and stops a failed motion."""
         if not (self.goal and (ending := self.goal.judge(self.progress(), defaults))):
             return None
-        if ending.code is ErrorCode.PATH_TOLERANCE_VIOLATED:
+        if ending.code in (ErrorCode.PATH_TOLERANCE_VIOLATED, ErrorCode.GOAL_TOLERANCE_VIOLATED):
             self.cancel()
         self.goal = None
         return ending

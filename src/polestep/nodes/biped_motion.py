@@ -16,7 +16,6 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64, String
 from std_srvs.srv import SetBool, Trigger
-from trajectory_msgs.msg import JointTrajectory
 
 from polestep.biped.falls import ServoRequest
 from polestep.biped.messages import (
@@ -31,11 +30,11 @@ from polestep.biped.rig import RIG
 from polestep.biped.settings import MotionSettings
 from polestep.biped.sources import MotionSources
 from polestep.biped.speed_limit import STILL
-from polestep.errors import UserError
 from polestep.player.library import BUILT_IN
 from polestep.ros.diagnostics import ERROR, OK, WARN, Status
 from polestep.ros.messages import read_angles, to_stamp
 from polestep.ros.node import SENSOR, RigNode
+from polestep.ros.other_bridges import claim_topic
 from polestep.ros.player_link import PlayerLink
 from polestep.ros.process import run
 from polestep.topics import node_in
@@ -49,11 +48,10 @@ class BipedMotion(RigNode[MotionSettings]):
     def __init__(self) -> None:
         super().__init__("biped_motion", MotionSettings, RIG)
         saved = "" if self.settings.motion in BUILT_IN else self.settings.motion
+        self._claim = claim_topic(self, "foot_targets")
         self._sources = MotionSources(_without_a_saved_motion(self.settings))
-        self._supervisor, self._link = (
-            self._sources.supervisor,
-            PlayerLink(self, self._sources, saved),
-        )
+        self._supervisor = self._sources.supervisor
+        self._link = PlayerLink(self, self._sources, saved)
         self._measured = MeasuredAngles(self.settings.leg_joints)
         self._resets, self._troubles = "0", dict[str, str]()
         self._stop = self.create_client(Trigger, "stop")
@@ -61,17 +59,17 @@ class BipedMotion(RigNode[MotionSettings]):
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
         self._slide_angle, self._slid = self.create_publisher(Float64, "slide_angle", 10), 0.0
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
+        gated = self._link.gated
         if self.settings.enable_stamped_cmd_vel:
-            self.subscribe(TwistStamped, "cmd_vel", lambda m: self._on_velocity(m.twist))
+            self.subscribe(TwistStamped, "cmd_vel", gated("cmd_vel", self._on_stamped_velocity))
         else:
-            self.subscribe(Twist, "cmd_vel", self._on_velocity)
+            self.subscribe(Twist, "cmd_vel", gated("cmd_vel", self._on_velocity))
         other = str(not self.settings.enable_stamped_cmd_vel).lower()
         self.other_type_advice["cmd_vel"] = f", or start with enable_stamped_cmd_vel set to {other}"
-        self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
-        self.subscribe(PoseArray, "foot_goals", self._on_goals, 1)
-        self.subscribe(JointTrajectory, "joint_trajectory", self._link.on_trajectory, 10, raw=True)
+        self.subscribe(String, "motion", gated("motion", self._on_motion), 1)  # reliably
+        self.subscribe(PoseArray, "foot_goals", gated("foot_goals", self._on_goals), 1)
         self.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
-        self.subscribe_to_events(PoseStamped, "goal_pose", self._on_goal_pose)
+        self.subscribe_to_events(PoseStamped, "goal_pose", gated("goal_pose", self._on_goal_pose))
         self.subscribe(Odometry, "odom", self._on_odometry)
         self.subscribe(Imu, "imu", self._on_imu, SENSOR)
         self.subscribe(JointState, "joint_states", self._on_state)
@@ -81,8 +79,10 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def _tick(self) -> None:
         self.diagnostics.count_cycle()
-        if self.settings.motion not in BUILT_IN:  # it plays once
-            self.set_parameters([Parameter("motion", value="stand")])
+        if self.settings.motion != self._supervisor.motion:  # it has ended, or it plays once
+            self.set_parameters([Parameter("motion", value=self._supervisor.motion)])
+        if not self._link.begin_period():
+            return
         now = time.monotonic()
         feet, commands = self._sources.step(now)
         if request := self._sources.falls.request(now):
@@ -104,7 +104,7 @@ class BipedMotion(RigNode[MotionSettings]):
         if request == "hold":
             client, message = self._stop, Trigger.Request()
         else:
-            client, message = self._enable, SetBool.Request(data=request == "enable")
+            client, message = self._enable, SetBool.Request(data=False)
         if client.service_is_ready():
             client.call_async(message)
 
@@ -121,9 +121,12 @@ class BipedMotion(RigNode[MotionSettings]):
                 self.warn(subject, text)
         self._troubles = troubles
 
+    def _on_stamped_velocity(self, message: TwistStamped) -> None:
+        self._on_velocity(message.twist)
+
     def _on_velocity(self, message: Twist) -> None:
         asked = (message.linear.x, message.linear.y, message.angular.z)
-        given = self._supervisor.drive(time.monotonic(), *asked)
+        given = self._sources.drive(time.monotonic(), *asked)
         if math.dist(given, asked) >= 2 * STILL:
             self.warn(
                 "speed",
@@ -141,7 +144,7 @@ class BipedMotion(RigNode[MotionSettings]):
             self.warn("unused", "Only linear.x, linear.y and angular.z of cmd_vel are used.")
 
     def _on_goal_pose(self, message: PoseStamped) -> None:
-        self._supervisor.walk_to(time.monotonic(), *read_goal(message))
+        self._sources.walk_to(time.monotonic(), *read_goal(message))
 
     def _on_odometry(self, message: Odometry) -> None:
         self._supervisor.navigator.locate(time.monotonic(), read_floor_pose(message.pose.pose))
@@ -150,7 +153,7 @@ class BipedMotion(RigNode[MotionSettings]):
         self._supervisor.sense(time.monotonic(), read_imu(message))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        """Hear the bridge's state, and of a reset in physics, which must not enable real servos."""
+        """Hear the bridge's state, and of a reset in physics, which moves no real robot."""
         self._link.on_diagnostics(message)
         for status in message.status:
             if node_in(self.get_namespace(), status.name) == RIG.physics:
@@ -160,24 +163,14 @@ class BipedMotion(RigNode[MotionSettings]):
                 self._resets = resets
 
     def _on_motion(self, message: String) -> None:
-        if (name := message.data.strip()) in BUILT_IN:
-            self._select(name)
-            self._sources.hand_back(halt_extras=name == "stand")
-            return
-        motion = self._link.load(name)
-        if not set(self.settings.leg_joints).isdisjoint(motion.joints):
-            self._select("stand")
-        self._link.play(motion)
-
-    def _select(self, name: str) -> None:
-        result = self.set_parameters_atomically([Parameter("motion", value=name)])
-        if not result.successful:
-            raise UserError(result.reason)
-        self._supervisor.go_to(None)
+        name = message.data.strip()
+        if name in BUILT_IN:
+            self._sources.select(replace(self.settings, motion=name))
+        else:
+            self._link.play(name)
 
     def _on_goals(self, message: PoseArray) -> None:
-        self._supervisor.go_to(read_feet(message))
-        self._sources.hand_back()
+        self._sources.place_feet(read_feet(message))
 
     def _on_state(self, message: JointState) -> None:
         self._sources.measure(time.monotonic(), read_angles(message, self.settings.joint_names))
@@ -189,13 +182,14 @@ class BipedMotion(RigNode[MotionSettings]):
             self._supervisor.answered(time.monotonic())
 
     def reconfigure(self, settings: MotionSettings) -> None:
-        if settings.motion not in BUILT_IN and settings.motion != self.settings.motion:
-            self._link.play(self._link.load(settings.motion))
-        self._supervisor.configure(_without_a_saved_motion(settings))
-        if settings.motion in BUILT_IN and self.settings.motion in set(BUILT_IN) - {
-            settings.motion
-        }:
-            self._sources.hand_back()
+        """A new `motion` is a request. Any other change keeps what the legs are doing."""
+        is_a_request = settings.motion not in (self.settings.motion, self._supervisor.motion)
+        if is_a_request and settings.motion in BUILT_IN:
+            self._sources.select(settings)
+            return
+        if is_a_request:
+            self._link.play(settings.motion)
+        self._supervisor.configure(replace(settings, motion=self._supervisor.motion))
 
     def diagnose(self) -> Status:
         doing, values = self._sources.doing, self._progress() | self._link.values

@@ -2,7 +2,6 @@
 
 import math
 import time
-from typing import Any
 
 from geometry_msgs.msg import Wrench
 from nav_msgs.msg import Odometry
@@ -25,6 +24,7 @@ from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
 from polestep.ros.process import run
+from polestep.ros.rclpy_internals import DeferredService
 from polestep.settings import flatten
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz
@@ -61,7 +61,8 @@ class BipedSim(RigNode[PhysicsSettings]):
         self._truth = self.create_publisher(Odometry, "ground_truth", 10)
         self._imu = self.create_publisher(Imu, "imu", 20)
         self.subscribe_to_events(Wrench, "push", self._on_push)
-        self.create_service(Trigger, "reset", self._on_reset)
+        self._reset_sent = 0  # ns on the wall clock, when the last reset was asked for
+        self._reset = DeferredService(self, Trigger, "reset", self._on_reset)
         self.diagnostics.expect_rate(_PUBLISH_RATE)
         self.every(1 / _PHYSICS_RATE, self._advance)
         self.every(1 / _PUBLISH_RATE, self._publish)
@@ -104,12 +105,14 @@ class BipedSim(RigNode[PhysicsSettings]):
             self.get_logger().error(self.diagnose().message)
             self.diagnostics.publish()
 
-    def _on_reset(self, _: Any, response: Any) -> Any:
-        self._physics.reset(hold=self._fallen or any(self._physics.floor_slope))
-        self._fallen, self._resets = False, self._resets + 1
-        self.diagnostics.publish()
-        response.success, response.message = True, "Standing at the origin."
-        return response
+    def _on_reset(self) -> None:
+        """The bridge hears of it in the diagnostics, and enables unless a stop was sent since."""
+        for call in self._reset.take_all():
+            self._physics.reset(hold=self._fallen or any(self._physics.floor_slope))
+            self._fallen, self._resets = False, self._resets + 1
+            self._reset_sent = call.header.source_timestamp or time.time_ns()
+            self.diagnostics.publish()
+            self._reset.answer(call, success=True, message="Standing at the origin.")
 
     def diagnose(self) -> Status:
         status = Status(message="upright")
@@ -118,6 +121,7 @@ class BipedSim(RigNode[PhysicsSettings]):
         status.values["tilt"] = f"{math.degrees(self._physics.tilt):.1f}"
         status.values["fallen"] = self._fallen
         status.values["resets"] = self._resets
+        status.values["reset_sent"] = self._reset_sent
         return status
 
     def close(self) -> None:

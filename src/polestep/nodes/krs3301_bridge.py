@@ -15,12 +15,20 @@ from polestep.kondo.bridge import Bridge
 from polestep.kondo.conflict import ConflictWatch
 from polestep.kondo.health import health
 from polestep.kondo.states import DriverState
+from polestep.kondo.stop_order import LONGEST_TRANSIT
 from polestep.ros.diagnostics import ERROR, Status
+from polestep.ros.local_servos import keep_real_servos_local
 from polestep.ros.messages import read_command, to_nanoseconds, to_stamp
 from polestep.ros.node import RigNode
 from polestep.ros.other_bridges import OtherBridges
 from polestep.ros.process import run
 from polestep.ros.stop_service import StopService
+from polestep.topics import node_in
+
+_SECOND_BRIDGE = (
+    "Stopped, since a second bridge tried to start, and nodes may have come with it. "
+    "End them, and call enable."
+)
 
 
 class Krs3301Bridge(RigNode[LegBridgeSettings]):
@@ -33,16 +41,18 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
         self._driver = self._bridge.driver
         self._announced = self._news()
         self._stops = 0
+        self._slips = dict.fromkeys(settings.joints, 0)
+        self._reset_sent = ""  # as the simulator last reported it
         self._conflicts, self._commanders = ConflictWatch(), 0
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.subscribe(JointState, "joint_commands", self._on_command)
-        self.subscribe(DiagnosticArray, "/diagnostics", self._others.hear, 20)
+        self.subscribe(DiagnosticArray, "/diagnostics", self._on_diagnostics, 20)
         for note in self._bridge.notes:
             self.get_logger().warning(note)
         self.diagnostics.expect_rate(settings.rate)
         self.every(0.5, self._look_around)
+        self._stop = StopService(self, self._driver, self._others.problem, self.diagnostics.publish)
         self._bridge.start()
-        self._stop = StopService(self, self._driver, self._others.problem)
 
     def reconfigure(self, settings: LegBridgeSettings) -> None:
         """Take a joint's new `stretch`."""
@@ -58,6 +68,8 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             **self._others.values,
             **self._bridge.robot.report(),
         }
+        if self._driver.holds:
+            values["enabled_at"] = time.time() - (self._driver.clock() - self._driver.enabled_at)
         return Status(level, message, {**about, **values})
 
     def close(self) -> None:
@@ -84,8 +96,30 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
                 "`controller:=none` leaves ours out.",
             )
 
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        had_a_twin = bool(self._others.problem())
+        self._others.hear(message)
+        if self._others.problem() and not had_a_twin:
+            self._stop.stop()
+            self.warn("bridges", self._others.problem())  # which the twin hears, and stops too
+        for status in message.status:
+            if self._bridge.emulated and node_in(self.get_namespace(), status.name) == RIG.physics:
+                values = {pair.key: pair.value for pair in status.values}
+                self._enable_after_a_reset(values.get("reset_sent", ""))
+
+    def _enable_after_a_reset(self, sent: str) -> None:
+        """It counts as an enable that was sent with the reset, so a later stop wins."""
+        is_news = sent != self._reset_sent
+        self._reset_sent = sent
+        if is_news and sent.isdecimal() and time.time_ns() - int(sent) < LONGEST_TRANSIT * 1e9:
+            self._stop.enable(int(sent))
+
     def _on_cycle(self, angles: dict[str, float]) -> None:
         driver = self._driver
+        if self._others.has_one_tried_to_start():
+            self._stop.stop()
+            self.warn("bridges", _SECOND_BRIDGE)
+        self._warn_of_slips()
         if driver.state is not DriverState.DISCONNECTED:
             self.diagnostics.count_cycle()
         if angles:
@@ -107,6 +141,16 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             self._stops = driver.stops
             self.diagnostics.publish()
 
+    def _warn_of_slips(self) -> None:
+        for name, servo in self._driver.harness.servos.items():
+            if servo.slips > self._slips[name]:
+                self._slips[name] = servo.slips
+                self.warn(
+                    "slips",
+                    f"{servo} left its target by itself, and was brought back slowly. "
+                    "If nothing struck it, it lost power: check the battery and the wiring.",
+                )
+
     def _news(self) -> tuple[object, ...]:
         """Return what is published as soon as it changes."""
         driver = self._driver
@@ -115,13 +159,17 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
     def _look_around(self) -> None:
         if self._bridge.crash:
             raise self._bridge.crash
-        self._commanders = self.count_publishers(self.resolve_topic_name("joint_commands"))
+        commanders = self.count_publishers(self.resolve_topic_name("joint_commands"))
+        if commanders > self._commanders:  # a new player waits to hear of the bridge
+            self.diagnostics.publish()
+        self._commanders = commanders
         if problem := self._others.problem():
             self.warn("bridges", problem)
 
 
 def main() -> None:
     """Run the node."""
+    keep_real_servos_local("krs3301_bridge")
     sys.setswitchinterval(0.0002)  # or a flood of commands keeps the serial thread off the GIL
     run(Krs3301Bridge)
 

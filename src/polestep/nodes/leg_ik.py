@@ -11,6 +11,7 @@ from polestep.biped.settings import IkSettings
 from polestep.errors import UserError
 from polestep.ros.diagnostics import Status
 from polestep.ros.node import FRESH, RigNode
+from polestep.ros.other_bridges import claim_topic
 from polestep.ros.process import run
 
 _LOOK_EVERY = 0.25  # s
@@ -25,6 +26,7 @@ class LegIk(RigNode[IkSettings]):
 
     def __init__(self) -> None:
         super().__init__("leg_ik", IkSettings, RIG)
+        self._claim = claim_topic(self, "joint_commands")
         self._robot = Robot(self.settings)
         self._angles: Angles = ()
         self._has_our_gait = False

@@ -5,12 +5,12 @@ import time
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
-from trajectory_msgs.msg import JointTrajectory
 
 from polestep.player.joint_player import JointPlayer
 from polestep.ros.diagnostics import OK, Status
 from polestep.ros.messages import read_angles
 from polestep.ros.node import RigNode
+from polestep.ros.other_bridges import claim_topic
 from polestep.ros.player_link import PlayerLink
 from polestep.ros.process import run
 from polestep.servos.rig import RIG
@@ -22,11 +22,11 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
 
     def __init__(self) -> None:
         super().__init__("servo_player", ServoPlayerSettings, RIG)
+        self._claim = claim_topic(self, "joint_commands")
         self._player = JointPlayer(self.settings, self.settings.joint_names)
         self._link = PlayerLink(self, self._player, self.settings.motion)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
-        self.subscribe(String, "motion", self._on_motion, 1)  # sent once, so reliably
-        self.subscribe(JointTrajectory, "joint_trajectory", self._link.on_trajectory, 10, raw=True)
+        self.subscribe(String, "motion", self._link.gated("motion", self._on_motion), 1)  # reliably
         self.subscribe(JointState, "joint_states", self._on_state)
         self.subscribe(DiagnosticArray, "/diagnostics", self._link.on_diagnostics, 20)
         self.diagnostics.expect_rate(self.settings.rate)
@@ -44,14 +44,15 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
 
     def _tick(self) -> None:
         self.diagnostics.count_cycle()
-        self._link.send(self._commands, self._player.step(time.monotonic()))
+        if self._link.begin_period():
+            self._link.send(self._commands, self._player.step(time.monotonic()))
         self.diagnostics.announce((self._player.motion, self._player.reference.is_moving))
 
     def _on_motion(self, message: String) -> None:
         if message.data.strip() == "stand":  # as on the biped, it ends what is playing
             self._player.halt()
         else:
-            self._link.play(self._link.load(message.data))
+            self._link.play(message.data)
 
     def _on_state(self, message: JointState) -> None:
         self._player.measure(time.monotonic(), read_angles(message, self.settings.joint_names))

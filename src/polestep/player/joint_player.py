@@ -1,7 +1,7 @@
 """Play motions and trajectories on servos, one at a time, and only while they are enabled.
 
 A stop, a fault or silence from the bridge ends what is playing, so nothing goes on by itself.
-Time is an argument.
+Requests are refused from then until the servos are enabled. Time is an argument.
 """
 
 import math
@@ -9,23 +9,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from polestep.control.reference import MAX_WAIT
 from polestep.control.trajectory import Trajectory, TrajectoryPoint
 from polestep.control.trajectory_goal import JointProgress, TrajectoryProgress
 from polestep.errors import UserError
-from polestep.kondo.mounting import reach
-from polestep.player.motion import ROUNDING, Motion
+from polestep.player.motion import Motion
 from polestep.player.pace import Pace
 from polestep.player.reference import ServoReference
 from polestep.player.settings import JointPlayerSettings
+from polestep.player.trajectory_checks import check_points
 
-_NEWS_OF_ENABLE = 0.5  # s that a request waits, since it can overtake the bridge's report
-_SILENCE = 1.0  # s without joint_states that end what is playing
+_SILENCE = 1.0  # s without joint_states that end what is playing, or waits to
 _LONGEST_STEP = 2.5  # periods; time that is lost beyond this is not made up
 STOPPED = "the servos were stopped"
-_NOT_ENABLED = "the servos are not enabled; call enable first"
+NOT_ENABLED = "the servos are not enabled; call enable first"
 _REPLACED = "another command has taken its place"
 
 
@@ -46,15 +43,19 @@ class _Request:
     def motion(self) -> str:
         return self.what.name if isinstance(self.what, Motion) else ""
 
+    @property
+    def is_a_pose(self) -> bool:
+        return isinstance(self.what, Trajectory) and self.what.is_a_pose
+
 
 class JointPlayer:
     """A Follower. The newest request waits while `may_start` is false. `ended` fills with news."""
 
     def __init__(self, settings: JointPlayerSettings, joints: Sequence[str]) -> None:
-        self.reference = ServoReference(joints, settings.joint_speed)
+        self.reference = ServoReference(joints, settings)
         self.may_start, self.ended = True, list[Ended]()
         self._settings, self._joints = settings, joints
-        self._is_enabled = False
+        self._is_enabled: bool | None = None  # None until the bridge is heard
         self._measured: dict[str, float] = {}
         self._measured_at = self._now = -math.inf
         self._pending: _Request | None = None
@@ -66,7 +67,7 @@ class JointPlayer:
     def is_ready(self) -> bool:
         """Whether the servos are enabled, and it is known where they are."""
         is_fresh = self._now - self._measured_at < _SILENCE
-        return self._is_enabled and is_fresh and len(self._measured) == len(self._joints)
+        return bool(self._is_enabled) and is_fresh and len(self._measured) == len(self._joints)
 
     @property
     def is_waiting(self) -> bool:
@@ -80,8 +81,8 @@ class JointPlayer:
 
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state. Call it with false first if it was stopped in between."""
-        if self._is_enabled and not is_enabled:
-            self.give_up(STOPPED)
+        if not is_enabled:
+            self.give_up(STOPPED if self._is_enabled else NOT_ENABLED)
         if is_enabled and not self._is_enabled:
             self._measured = {}  # they may have been moved by hand, unseen
         self._is_enabled = is_enabled
@@ -100,7 +101,7 @@ class JointPlayer:
             self.reference.measure(pose, [distance / elapsed for distance in moved])
 
     def play(self, motion: Motion) -> None:
-        """Play a motion that has been checked against the joints."""
+        """Play a motion that has been checked against the joints, or raise UserError."""
         self._take(_Request(motion))
 
     def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
@@ -109,7 +110,7 @@ class JointPlayer:
         if wait > MAX_WAIT:
             raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
         if len(trajectory.times):
-            self._check_limits(trajectory)
+            check_points(trajectory, self._settings)
             self._take(_Request(trajectory, wait))
         else:
             self.halt()
@@ -122,9 +123,10 @@ class JointPlayer:
 
     def go_to(self, pose: Mapping[str, float]) -> None:
         """Take some joints to a pose. Those that an earlier `go_to` is moving keep their goals."""
-        if self._pending and isinstance(held := self._pending.what, Trajectory) and is_a_pose(held):
+        held = self._pending.what if self._pending else None
+        if isinstance(held, Trajectory) and held.is_a_pose:
             pose = {**dict(zip(held.names, held.positions[0], strict=True)), **pose}
-        elif self._playing and is_a_pose(self._playing.what):
+        elif self._playing and self._playing.is_a_pose:
             pose = {**self.reference.goals, **pose}
         self.follow(as_a_trajectory(pose))
 
@@ -144,6 +146,8 @@ class JointPlayer:
             return waiting
         if self._given_up[0] is trajectory:
             return waiting._replace(problem=self._given_up[1])
+        if self._playing and self._playing.what is trajectory and self.reference.dropped:
+            return waiting._replace(problem=self.reference.dropped)
         return self.reference.progress(trajectory)
 
     def give_up(self, reason: str) -> None:
@@ -174,6 +178,8 @@ class JointPlayer:
         return commands
 
     def _take(self, request: _Request) -> None:
+        if self._is_enabled is False:
+            raise UserError(NOT_ENABLED)
         earlier = self._pending
         if not self._start_if_it_may(request):
             self._pending = request
@@ -182,8 +188,8 @@ class JointPlayer:
 
     def _start_if_it_may(self, request: _Request) -> bool:
         """Return whether it has started, or raise UserError."""
-        if not self.is_ready and request.age > _NEWS_OF_ENABLE:
-            raise UserError("no joint_states have come" if self._is_enabled else _NOT_ENABLED)
+        if not self.is_ready and request.age > _SILENCE:
+            raise UserError("no joint_states have come" if self._is_enabled else NOT_ENABLED)
         if not (self.is_ready and self.may_start):
             return False
         if isinstance(request.what, Motion):
@@ -200,6 +206,7 @@ class JointPlayer:
         for request in filter(None, (self._playing, self._pending)):
             self._end(request, reason)
         self._playing = self._pending = None
+        self.reference.dropped = ""
 
     def _end(self, request: _Request, problem: str) -> None:
         if problem and problem != _REPLACED:
@@ -207,23 +214,7 @@ class JointPlayer:
         if request.motion or problem not in ("", _REPLACED):
             self.ended.append(Ended(request.motion, problem))
 
-    def _check_limits(self, trajectory: Trajectory) -> None:
-        for name, angles in zip(trajectory.names, trajectory.positions.T, strict=True):
-            low, high = reach(self._settings.joints[name])
-            if (
-                outside := np.flatnonzero((angles < low - ROUNDING) | (angles > high + ROUNDING))
-            ).size:
-                raise UserError(
-                    f"point {outside[0]} has {name} at {angles[outside[0]]:.4g} rad; "
-                    f"keep it within {low:.4g} to {high:.4g}"
-                )
-
 
 def as_a_trajectory(pose: Mapping[str, float]) -> Trajectory:
     """Return the trajectory that leads to a pose at `joint_speed`."""
     return Trajectory.from_points([*pose], [TrajectoryPoint(0.0, [*pose.values()])])
-
-
-def is_a_pose(what: Motion | Trajectory) -> bool:
-    """Say whether it is a trajectory of one point with no time, as a slider sends."""
-    return isinstance(what, Trajectory) and what.times.tolist() == [0.0]

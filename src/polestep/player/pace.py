@@ -6,7 +6,6 @@ cycles come late, so a fast motion would lose its shape. It is slowed down inste
 
 from collections.abc import Mapping
 
-from polestep.kondo.settings import BridgeSettings
 from polestep.player.motion import Motion
 from polestep.player.settings import JointPlayerSettings
 
@@ -22,6 +21,7 @@ class Pace:
         top_speed = max(float(motion.top_speeds().max()), settings.joint_speed)
         self._per_cycle = max(settings.max_speed / top_speed, 1.0) / settings.rate  # s of motion
         self._saved = _SAVED_CYCLES * self._per_cycle
+        self._stall_angle = settings.stall_angle
         self._lagging: dict[str, tuple[float, float]] = {}  # where each stood, and since when
 
     @property
@@ -45,7 +45,7 @@ class Pace:
         """Return a joint that stands still far from its command, or nothing."""
         before, self._lagging = self._lagging, {}
         for name, command in commands.items():
-            if abs(command - (angle := measured[name])) > BridgeSettings.stall_angle:
+            if abs(command - (angle := measured[name])) > self._stall_angle:
                 stood, since = before.get(name, (angle, now))
                 self._lagging[name] = (
                     (angle, now) if abs(angle - stood) > _PROGRESS else (stood, since)

@@ -8,6 +8,8 @@ from polestep.control.spline import Spline, Waypoint, travel_time
 from polestep.control.trajectory import Trajectory
 from polestep.control.trajectory_goal import TrajectoryProgress
 from polestep.player.motion import Motion
+from polestep.player.settings import JointPlayerSettings
+from polestep.player.trajectory_checks import check_curves
 
 _ARRIVED = 0.02  # rad
 # Seconds for which the end of a path is still commanded: at least, and if a joint lags.
@@ -21,16 +23,19 @@ class ServoReference(Reference):
     another source has left their targets.
     """
 
-    def __init__(self, joints: Sequence[str], joint_speed: float) -> None:
+    def __init__(self, joints: Sequence[str], settings: JointPlayerSettings) -> None:
         super().__init__(joints)
         self.commanded: set[str] = set()
         self.handed_over: Mapping[str, float] = {}
-        self._joint_speed, self._rested = joint_speed, 0.0
+        self._settings = settings
+        self._rested = 0.0  # s since the path ended
+        self._is_halting = False
+        self._motion: Trajectory | None = None  # the last that `play` made
 
     @property
     def joint_speed(self) -> float:
-        """The parameter of that name."""
-        return self._joint_speed
+        """The parameter of that name, unless `max_speed` is lower."""
+        return min(self._settings.joint_speed, self._settings.max_speed)
 
     @property
     def is_moving(self) -> bool:
@@ -54,6 +59,7 @@ class ServoReference(Reference):
             self.let_go()
         super().follow(trajectory, wait)
         self.now, self._rested = self._start(), 0.0
+        self._is_halting = not len(trajectory.times)
         self.commanded |= set(trajectory.names if len(trajectory.times) else ())
 
     def play(self, motion: Motion) -> None:
@@ -61,7 +67,8 @@ class ServoReference(Reference):
         start = self._start()
         first = dict(zip(self.joints, start.position, strict=True))
         first |= zip(motion.joints, motion.angles[0].tolist(), strict=True)
-        self.follow(motion.trajectory(travel_time(start, [*first.values()], self.joint_speed)), 0.0)
+        self._motion = motion.trajectory(travel_time(start, [*first.values()], self.joint_speed))
+        self.follow(self._motion, 0.0)
 
     def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
         """Return how far a trajectory has come, or None if something else has taken its place."""
@@ -81,7 +88,8 @@ class ServoReference(Reference):
         driven = [k for k, name in enumerate(self.joints) if name in self.commanded]
         error = max(math.fabs(wanted[k] - self._state[k]) for k in driven)
         self._rested = 0.0 if self.is_moving else self._rested + elapsed
-        if self._rested > (_LEAST_HOLD if error < _ARRIVED else _LONGEST_HOLD):
+        waits_for_a_joint = error >= _ARRIVED and not self._is_halting
+        if self._rested > (_LONGEST_HOLD if waits_for_a_joint else _LEAST_HOLD):
             self.commanded, self._goal = set(), None  # the path stays, for a goal to be judged by
         return {self.joints[k]: wanted[k] for k in driven}
 
@@ -89,6 +97,14 @@ class ServoReference(Reference):
         """Command nothing more."""
         self.forget()
         self.commanded, self.now = set(), None
+
+    def _plan(self, trajectory: Trajectory) -> Spline:
+        """A motion was checked when it was read, and the way to a pose is of our own choice."""
+        spline = super()._plan(trajectory)
+        if trajectory is not self._motion and not trajectory.is_a_pose:
+            curves = dict(zip(self.joints, spline.curves, strict=True))
+            check_curves(trajectory, curves, self._settings)
+        return spline
 
     def _start(self) -> Waypoint:
         assert self._state

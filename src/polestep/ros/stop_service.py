@@ -1,5 +1,6 @@
 """The bridge's `stop` and `enable`, served in their true order and beyond any flood."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -20,9 +21,14 @@ class StopService:
 
     All of a participant's traffic shares one inbox. A request that finds it full is lost, and DDS
     sends it again only seconds later. `refusal` gives a reason to refuse `enable`, or nothing.
+    `report` is called before each answer, so that other nodes hear of a change before the caller.
     """
 
-    def __init__(self, owner: Node, driver: Driver, refusal: Callable[[], str]) -> None:
+    def __init__(
+        self, owner: Node, driver: Driver, refusal: Callable[[], str], report: Callable[[], None]
+    ) -> None:
+        self._report = report
+        self._lock = threading.Lock()  # so that no stop comes between an enable and its check
         self._driver, self._refusal, self._order = driver, refusal, StopOrder()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
@@ -38,11 +44,32 @@ class StopService:
         self._side.close()
         self._context.shutdown()
 
+    def stop(self) -> None:
+        """Stop as if the service were called now. Any thread may."""
+        with self._lock:
+            self._driver.stop()
+            self._order.note_stop(time.time_ns())
+
+    def enable(self, sent: int) -> None:
+        """Enable as if the service had been called at that time, in ns. Any thread may."""
+        with self._lock:
+            if not (self._order.refusal(sent) or self._refusal()):
+                self._driver.enable()
+
     def _let_time_pass(self) -> None:
         before, self._woken = self._woken, time.monotonic()
-        self._order.age(min(self._woken - before, WAKE_PERIOD))  # a freeze does not count
+        with self._lock:
+            self._order.age(min(self._woken - before, WAKE_PERIOD))  # a freeze does not count
 
     def _serve_calls(self) -> None:
+        with self._lock:
+            stops = self._act_on_calls()
+        if stops:
+            self._report()
+        for call, outcome in stops:
+            self._stop.answer(call, **outcome._asdict())
+
+    def _act_on_calls(self) -> list[tuple[ServiceCall, Outcome]]:
         """Act on the stops first. An enable that is here before their answer came too early."""
         stops = [(call, self._driver.stop()) for call in self._stop.take_all()]
         for call, _ in stops:
@@ -56,8 +83,11 @@ class StopService:
                 self._enable.answer(call, success=False, message=reason)
             else:
                 self._answer_when_done(call, self._driver.enable())
-        for call, outcome in stops:
-            self._stop.answer(call, **outcome._asdict())
+        return stops
 
     def _answer_when_done(self, call: ServiceCall, outcome: Future[Outcome]) -> None:
-        outcome.add_done_callback(lambda done: self._enable.answer(call, **done.result()._asdict()))
+        def answer(done: Future[Outcome]) -> None:
+            self._report()
+            self._enable.answer(call, **done.result()._asdict())
+
+        outcome.add_done_callback(answer)

@@ -3,6 +3,7 @@
 import queue
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from control_msgs.action import FollowJointTrajectory
@@ -19,6 +20,7 @@ from polestep.control.trajectory_goal import (
 )
 from polestep.errors import UserError, one_line
 from polestep.numerics.arrays import SECOND
+from polestep.player.gate import RequestGate
 from polestep.ros.messages import to_nanoseconds
 from polestep.ros.node import RigNode
 from polestep.ros.rclpy_internals import mark_executing
@@ -27,23 +29,33 @@ from polestep.ros.side_node import SideNode
 NAME = "follow_joint_trajectory"
 _FEEDBACK_PERIOD = 0.05  # s
 _SILENCE = 3.0  # s without a state, after which a goal is given up
+_LAST_ANSWERS = 0.5  # s at the end, for clients to fetch the results of their goals
+_RIG_ENDED = Ending(ErrorCode.INVALID_GOAL, "the rig has ended")
 
 
 class TrajectoryAction:
     """Call `update` after each state. `on_start` is called when a goal has the joints.
 
     rclpy takes 0.2 s to unpack the longest goal, so goals arrive in a thread of their own, and the
-    control loop goes on meanwhile. Only the node's own thread touches the keeper.
+    control loop goes on meanwhile. Only the node's own thread touches the keeper. Goals for servos
+    pass through their `gate`.
     """
 
     def __init__(
-        self, node: RigNode[Any], keeper: GoalKeeper, on_start: Callable[[], None]
+        self,
+        node: RigNode[Any],
+        keeper: GoalKeeper,
+        on_start: Callable[[], None],
+        gate: RequestGate | None = None,
     ) -> None:
         self._node, self._keeper, self._on_start = node, keeper, on_start
+        self._gate = gate
+        self._unanswered: dict[bytes, Any] = {}  # the handle of each goal that has no result yet
+        self._is_closing = False
         self._handle: Any = None  # of the goal that the keeper has
         self._results: dict[bytes, Any] = {}  # by goal, until rclpy asks for them
         self._updated = self._fed_back = 0.0
-        self._arrived: queue.SimpleQueue[tuple[Any, TrajectoryGoal]] = queue.SimpleQueue()
+        self._arrived: queue.SimpleQueue[tuple[float, Any, TrajectoryGoal]] = queue.SimpleQueue()
         self._side = SideNode(node, "goals")
         self._server = ActionServer(
             self._side.node,
@@ -57,12 +69,18 @@ class TrajectoryAction:
         self._side.start()
 
     def close(self) -> None:
-        """Stop serving."""
+        """Abort every goal, since its client would wait for ever, and stop serving."""
+        self._is_closing = True
+        handles = list(self._unanswered.values())
+        for handle in handles:
+            self._answer(handle, _RIG_ENDED)
+        if handles:
+            time.sleep(_LAST_ANSWERS)
         self._side.close()
 
     def update(self) -> None:
         """Start a new goal, end one whose time has come, or send feedback now and then."""
-        self._start_arrived_goals()
+        self.take_new_goals()
         if not self._handle:
             return
         self._updated = time.monotonic()
@@ -78,24 +96,36 @@ class TrajectoryAction:
     def _receive(self, handle: Any) -> None:
         """Every goal is accepted, since only a result can tell the client why one is refused."""
         mark_executing(handle)
+        self._unanswered[bytes(handle.goal_id.uuid)] = handle
+        if self._is_closing:
+            self._answer(handle, _RIG_ENDED)
+            return
         try:
-            self._arrived.put((handle, _read_goal(handle.request, self._node.now())))
+            self._arrived.put((time.time(), handle, _read_goal(handle.request, self._node.now())))
         except UserError as error:
             self._answer(handle, Ending(ErrorCode.INVALID_GOAL, str(error)))
 
-    def _start_arrived_goals(self) -> None:
+    def take_new_goals(self) -> None:
+        """Start the goals that have arrived, or refuse them."""
         while not self._arrived.empty():
-            handle, goal = self._arrived.get()
-            if refusal := self._keeper.start(goal):
-                self._answer(handle, refusal)
-                continue
-            if self._handle:
-                self._end(Ending(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
-            self._handle, self._updated = handle, time.monotonic()
-            self._on_start()
+            arrived_at, handle, goal = self._arrived.get()
+            if self._gate:
+                self._gate.ask(arrived_at, partial(self._start, handle, goal))
+            else:
+                self._start(handle, goal)
+
+    def _start(self, handle: Any, goal: TrajectoryGoal) -> None:
+        refusal = self._keeper.start(goal)
+        if refusal:
+            self._answer(handle, refusal)
+            return
+        if self._handle:
+            self._end(Ending(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
+        self._handle, self._updated = handle, time.monotonic()
+        self._on_start()
 
     def _check_for_silence(self) -> None:
-        self._start_arrived_goals()
+        self.take_new_goals()
         if self._handle and time.monotonic() - self._updated > _SILENCE:
             self._keeper.cancel()
             self._end(Ending(ErrorCode.PATH_TOLERANCE_VIOLATED, "joint_states have stopped"))
@@ -105,6 +135,8 @@ class TrajectoryAction:
         self._answer(handle, ending)
 
     def _answer(self, handle: Any, ending: Ending) -> None:
+        if self._unanswered.pop(bytes(handle.goal_id.uuid), None) is None:
+            return  # the other thread was first, while closing
         if ending.code is not ErrorCode.SUCCESSFUL:
             self._node.get_logger().warning(one_line(f"Aborted a goal: {ending.reason}"))
         if handle.is_cancel_requested:

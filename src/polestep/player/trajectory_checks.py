@@ -1,0 +1,62 @@
+"""Refuse a trajectory that servos could not follow as it is written."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from polestep.control.curve import Curve
+from polestep.control.trajectory import Trajectory
+from polestep.errors import UserError
+from polestep.kondo.mounting import reach
+from polestep.player.motion import ROUNDING
+from polestep.player.settings import JointPlayerSettings
+
+_AT_REST = 1e-3  # rad/s; planners leave rounding errors in the last point
+_SAMPLES = 33  # of each piece of a curve
+
+
+def check_points(trajectory: Trajectory, settings: JointPlayerSettings) -> None:
+    """Raise UserError if a point is past a limit, or if the last one is not at rest."""
+    for name, angles in zip(trajectory.names, trajectory.positions.T, strict=True):
+        low, high = reach(settings.joints[name])
+        outside = np.flatnonzero((angles < low - ROUNDING) | (angles > high + ROUNDING))
+        if outside.size:
+            raise UserError(
+                f"point {outside[0]} has {name} at {angles[outside[0]]:.4g} rad; "
+                f"keep it within {low:.4g} to {high:.4g}"
+            )
+    for name, velocity in zip(trajectory.names, trajectory.velocities[-1], strict=False):
+        if abs(velocity) > _AT_REST:
+            raise UserError(
+                f"its last point has {name} moving at {velocity:.3g} rad/s; end with velocity 0"
+            )
+
+
+def check_curves(
+    trajectory: Trajectory, curves: Mapping[str, Curve], settings: JointPlayerSettings
+) -> None:
+    """Raise UserError if a joint is too fast between the points, or swings past a limit there."""
+    for name in trajectory.names:
+        angles, velocities = curves[name].sampled(_SAMPLES)
+        last_point = len(trajectory.times) - 1
+        # The last piece leads to the last point. Those before the first point lead to it.
+        points = np.maximum(last_point - np.arange(len(angles))[::-1], 0)
+
+        speeds = np.abs(velocities).max(axis=1)
+        if speeds.max() > settings.max_speed * (1 + 1e-6):
+            raise UserError(
+                f"{name} needs {speeds.max():.3g} rad/s on the way to point "
+                f"{points[speeds.argmax()]}, and max_speed is {settings.max_speed:g}; "
+                "give it more time"
+            )
+
+        low, high = reach(settings.joints[name])
+        start = angles[0, 0]  # which may be outside the limits
+        excess = np.maximum(min(low, start) - angles, angles - max(high, start))
+        if excess.max() > ROUNDING:
+            piece, sample = np.unravel_index(excess.argmax(), excess.shape)
+            raise UserError(
+                f"{name} would swing to {angles[piece, sample]:.3g} rad on the way to point "
+                f"{points[piece]}, outside {low:.4g} to {high:.4g}; "
+                "lower the velocities and accelerations, or leave them out"
+            )
