@@ -100,7 +100,7 @@ def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ro
     web.enter(page, "Height", "18")
     wait_for(lambda: ros.parameter("biped_motion", "march_scale") == 1.5)
     for slider in page.get_by_role("slider").all():
-        assert 0 < float(slider.input_value()) < float(slider.get_attribute("max"))
+        assert 0 < float(slider.input_value()) <= float(slider.get_attribute("max"))
 
     button(page, "Go limp").tap()
     page.wait_for_timeout(500)  # a quicker second press is taken for a double click

@@ -87,11 +87,13 @@ def test_a_refusal_outlasts_other_clicks_and_warnings_but_not_its_own_mending(ca
     assert not cartpole.refusals
 
 
-def test_a_missed_rate_hides_no_other_warning(cartpole):
+def test_a_missed_rate_hides_nothing(cartpole):
     cartpole.hear("cartpole_lqr", WARN, "balancing", warning="1 m is too near an end")
     cartpole.wait(0.5)
     cartpole.hear("cartpole_sim", WARN, "running", warning="the node x is missing its rate")
     assert cartpole.words[1] == "1 m is too near an end."
+    cartpole.hear("cartpole_lqr", message="balancing")
+    assert cartpole.words[1] == "Balancing. The node x is missing its rate."
 
 
 def test_a_nodes_warning_about_the_pages_own_message_is_kept_as_a_refusal():

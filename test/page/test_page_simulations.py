@@ -161,7 +161,7 @@ def test_a_rig_of_the_users_gets_a_page_from_its_joints_and_parameters(ros, brow
     states = ros.listen(JointState, "joint_states")
     page = web.visit(browser, web.address(demo), DESKTOP, scene=False)
     for text in ("pendulum_sim", "Push pivot", "Effort (N·m)"):
-        page.get_by_text(text).wait_for()
+        page.get_by_text(text, exact=True).wait_for()
     web.says(page, "Running")
     assert not any(state.position[0] for state in wait_for(states.copy))
     button(page, "− Push").click()

@@ -245,7 +245,7 @@ def test_a_slider_has_headroom_only_for_a_motion_that_these_legs_can_make_larger
     short = Bench("biped", "model.thigh=0.04", "model.shank=0.04")
     ends = {c.label: c.limits[1] for c in short.shown.panel.controls if hasattr(c, "limits")}
     assert (ends["Reach"], ends["Lift"], ends["Height"]) == (35, 30, 12)  # as in the parameters
-    assert ends["Width"] > 50
+    assert ends["Width"] == 50  # which never has any
 
 
 def test_the_plots_take_a_simulators_true_height_before_the_one_from_odometry():

@@ -131,6 +131,8 @@ def _slider_ends(settings: MotionSettings) -> dict[str, Any]:
         size = _HEADROOM * getattr(settings, key)
         if key == "march_scale":
             size = max(size, _HIGHEST_MARCH)
+        elif key == "sway_amplitude":  # the gears' play tips a wider sway, unseen by preflight
+            size = settings.sway_amplitude
         whole_millimetres = max(round(scale * size), _LEAST_SLIDER)
         ends[key] = min(whole_millimetres / scale, declared[key].high or math.inf)
     verdicts = Preflight(replace(settings, **ends)).verdicts()

@@ -66,11 +66,12 @@ class ShownRig:
     def state(self) -> dict[str, Any]:
         """Return the headline, the newest problem, the refusals and a line for each node."""
         headline = self._headline()
-        note = self._problem(headline)
-        if note:
-            note = note._replace(text=f"{note.text} {headline.servos}".strip())
+        note = self._problem(headline) or status.Note("idle", "")
+        if not note.text or status.is_a_missed_rate(note.text):
+            sentences = [headline.servos, headline.hint, note.text]
         else:
-            note = status.Note("idle", f"{headline.servos} {headline.hint}".strip())
+            sentences = [note.text, headline.servos]
+        note = note._replace(text=" ".join(filter(None, sentences)))
         nodes = status.node_notes(self._live, None if self._replay else self._now)
         return {
             "headline": {"tone": headline.tone, "title": headline.title},

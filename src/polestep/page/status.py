@@ -115,6 +115,11 @@ def replay_headline(live: Live) -> Headline:
     return Headline("idle", "Replay paused" if is_paused else "Replay", where, not is_paused)
 
 
+def is_a_missed_rate(warning: str) -> bool:
+    """Return whether it is the warning that any node gives on a busy computer."""
+    return "is missing its rate" in warning
+
+
 def ignored_message(status: NodeStatus) -> tuple[str, str]:
     """Return the topic and the reason, if a node warns that it has ignored a message."""
     found = re.fullmatch(r"Ignored (\w+): (.*)", status.values.get("warning", ""))
@@ -141,7 +146,7 @@ def newest_problem(rig: Rig, live: Live, now: float, refused: Container[str]) ->
         elif status.level == WARN and "warning" in status.values:
             text = status.values["warning"]
             if ignored_message(status)[0] not in refused:
-                is_specific = "is missing its rate" not in text
+                is_specific = not is_a_missed_rate(text)
                 problems.append(_NodeProblem(WARN, is_specific, status.since, text, node))
         elif status.level > OK and not (is_in_the_headline or only_waits):
             problems.append(_NodeProblem(min(status.level, ERROR), True, status.since, text, node))
