@@ -135,3 +135,37 @@ def test_a_pause_of_the_physics_adds_nothing_to_the_turn_that_the_gyro_shows():
         stamp += 0.01 + pause
         monitor.take(stamp, slowed(at_rest(stamp, rate=(0, 0, 0.5)), pause))
     assert monitor.attitude.heading == approx(0.5)  # after one second of the physics' own time
+
+
+def bias_after(readings):
+    attitude = Attitude()
+    for reading in readings:
+        attitude.update(reading, 0.01, is_still=True)
+    return attitude.bias
+
+
+def test_rest_is_judged_by_how_steady_the_readings_are_and_not_by_their_size():
+    times, offset = np.arange(0, 1, 0.01), np.radians([20, -20, 20])
+    noisy = bias_after(at_rest(t, rate=offset + RANDOM.normal(0, 0.05, 3)) for t in times)
+    assert noisy.value == approx(offset, abs=0.02)
+    rocked = bias_after(at_rest(t, rate=(0, 0, 0.1 * math.sin(6 * t))) for t in times)
+    tilted = bias_after(at_rest(t, from_angles(pitch=0.1 * t), (0, 0.1, 0)) for t in times)
+    assert not rocked.is_known and not tilted.is_known
+
+
+def test_a_known_bias_outlasts_a_short_steady_turn_but_not_a_long_one():
+    def bias_after_a_turn(seconds):
+        times = np.arange(0, 1 + seconds, 0.01)
+        return bias_after(at_rest(t, rate=(0, 0, 0.1 if t < 1 else 0.3)) for t in times).value[2]
+
+    assert bias_after_a_turn(2) == approx(0.1)
+    assert bias_after_a_turn(4) == approx(0.3)
+
+
+def test_a_driver_that_publishes_each_reading_twice_loses_none_of_the_turn():
+    monitor = ImuMonitor(OdometrySettings())
+    for tick in range(100):
+        reading = at_rest(tick / 100, rate=(0, 0, 0.5))
+        monitor.take(reading.time, reading)
+        monitor.take(reading.time + 0.005, reading._replace(time=reading.time + 0.005))
+    assert monitor.attitude.heading == approx(0.5, abs=0.01)

@@ -6,15 +6,19 @@ import numpy as np
 
 from polestep.biped.imu import Attitude, ImuReading
 from polestep.biped.robot import GRAVITY
-from polestep.biped.rotations import from_angles
+from polestep.biped.rotations import from_angles, tilt_of
 from polestep.biped.settings import OdometrySettings
-from polestep.numerics.arrays import clip
+from polestep.numerics.arrays import Array, clip
 
 STALE_AFTER = 0.1  # s
 UPRIGHT_WITHIN = math.radians(30)
 
 _MOST_RATE, _MOST_FORCE = 40.0, 300.0  # rad/s and m/s², which no IMU of this kind can measure
+_MOST_BIAS = math.radians(30)  # rad/s on any axis; an MPU-6050 may have 20°/s
+_MOST_LEAP = 8.0  # rad/s from one reading to the next
 _GRAVITY_WITHIN = 2.5  # m/s²
+_GRAVITY_TIME = 0.1  # s over which the way up is averaged, when the gyro cannot help
+_HANGS_AFTER = 0.03  # s of equal readings; a driver may publish faster than its sensor reads
 _STEADY_AFTER = 0.5  # s of good readings
 
 
@@ -25,16 +29,38 @@ class ImuMonitor:
     """
 
     def __init__(self, settings: OdometrySettings) -> None:
-        self.attitude, self.mounting = Attitude(), from_angles(*settings.imu.mounting)
-        self._is_wanted, self._has_been_upright = settings.use_imu, False
+        self.attitude = Attitude()
+        self.mounting = from_angles(*settings.imu.mounting)
         self.reading: ImuReading | None = None  # the last good one
+        self.is_checked = False
+        self._is_wanted = settings.use_imu
+        self._has_been_upright = False
+        self._gyro_signs = np.ones(3)
+        self._levelling = np.eye(3)
+        self._up_by_gravity = np.array([0.0, 0.0, 1.0])
+        self._has_leapt = False
         self._heard = self._changed = self._steady_since = -math.inf
         self._fault = ""
 
     @property
+    def up(self) -> Array:
+        """The way up, in the body's axes. The gyro has no say in it until it `is_checked`."""
+        return self.attitude.up if self.is_checked else self._up_by_gravity
+
+    @property
     def is_upright(self) -> bool:
         """Whether the body was upright at the last reading."""
-        return bool(self.attitude.up[2] > math.cos(UPRIGHT_WITHIN))
+        return tilt_of(self.up) < UPRIGHT_WITHIN
+
+    def accept(self, gyro_signs: Array, levelling: Array) -> None:
+        """Trust the gyro from now on, and correct each reading as a check has found it to need.
+
+        The three rates are multiplied by `gyro_signs`, and then `levelling` turns the reading.
+        """
+        self.is_checked = True
+        self._gyro_signs = gyro_signs
+        self._levelling = levelling
+        self.attitude.change_axes(gyro_signs, levelling)
 
     def take(self, now: float, reading: ImuReading, is_still: bool = False) -> None:
         """Take a reading in the IMU's own axes. `is_still` says that the legs do not move."""
@@ -43,28 +69,33 @@ class ImuMonitor:
         self._fault = _fault_in(reading)
         if self._fault:
             return
-        last, reading = self.reading, reading.in_axes(self.mounting)
+        last, reading = self.reading, self._corrected(reading)
+        if self._is_wild(reading):
+            return
         dt = reading.time - last.time if last else 0.0
         if not 0 < dt <= STALE_AFTER:  # no stamps, or a gap
             dt = clip(now - self._heard, 0.0, STALE_AFTER) if last else 0.0
-        self.reading, self._heard = reading, now
-        if last and _are_the_same(reading, last):  # a sensor that hangs does not go on turning
-            reading = reading._replace(rate=np.zeros(3))
-        else:
+        self.reading = reading
+        self._heard = now
+        if not (last and _are_the_same(reading, last)):
             if now - self._changed > STALE_AFTER:
                 self._steady_since = now
             self._changed = now
+        if now - self._changed > _HANGS_AFTER:  # a sensor that hangs does not go on turning
+            return
         self.attitude.update(reading, dt, is_still)
+        share = dt / (_GRAVITY_TIME + dt) if last else 1.0
+        self._up_by_gravity = self._up_by_gravity + share * (reading.up - self._up_by_gravity)
         self._has_been_upright |= self.is_upright and self._feels_gravity()
 
     def is_usable(self, now: float) -> bool:
-        """Say whether `attitude` tells how the body lies."""
-        return self._has_been_upright and now - self._heard <= STALE_AFTER
+        """Say whether its readings tell how the body lies."""
+        is_live = now - self._changed <= STALE_AFTER
+        return self._has_been_upright and is_live and self._worst_bias() <= _MOST_BIAS
 
     def is_steady(self, now: float) -> bool:
-        """Say whether it has been live for long enough to balance by."""
-        is_live = now - self._changed <= STALE_AFTER
-        return self.is_usable(now) and is_live and now - self._steady_since >= _STEADY_AFTER
+        """Say whether it has been usable for long enough to balance by."""
+        return self.is_usable(now) and now - self._steady_since >= _STEADY_AFTER
 
     def problem(self, now: float) -> str:
         """Return what is wrong with the IMU, or nothing. To have none at all is no problem."""
@@ -74,14 +105,28 @@ class ImuMonitor:
             if not self._feels_gravity():
                 force = math.hypot(*self.reading.force)
                 return f"it reads {force:.1f} for gravity, and not 9.8; its driver must give m/s²"
-            tilt = math.degrees(math.acos(clip(self.attitude.up[2], -1.0, 1.0)))
             return (
-                f"it shows the body {tilt:.0f}° from upright; stand the robot up, or if it stands, "
-                "correct imu.mounting"
+                f"it shows the body {math.degrees(tilt_of(self.up)):.0f}° from upright; stand the "
+                "robot up, or if it stands, correct imu.mounting"
             )
         if now - self._changed > STALE_AFTER:
             return "it repeats one reading; check its wiring"
+        if self._worst_bias() > _MOST_BIAS:
+            return f"its gyro reads {self._worst_bias():.2g} at rest; its driver must give rad/s"
         return ""
+
+    def _corrected(self, reading: ImuReading) -> ImuReading:
+        reading = reading.in_axes(self.mounting)
+        return reading._replace(rate=self._gyro_signs * reading.rate).in_axes(self._levelling)
+
+    def _is_wild(self, reading: ImuReading) -> bool:
+        """One leap of the rate is a bit that flipped on the wire. Two in a row are believed."""
+        leaps = self.reading is not None and math.dist(reading.rate, self.reading.rate) > _MOST_LEAP
+        self._has_leapt = leaps and not self._has_leapt
+        return self._has_leapt
+
+    def _worst_bias(self) -> float:
+        return float(np.abs(self.attitude.bias.value).max())
 
     def _feels_gravity(self) -> bool:
         if self.reading is None or self.reading.orientation is not None:

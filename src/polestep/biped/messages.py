@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Pose, PoseArray, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import Pose, PoseArray, PoseStamped, Quaternion, QuaternionStamped, Vector3
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
@@ -80,6 +80,21 @@ def imu_message(reading: ImuReading) -> Imu:
     else:
         message.orientation = _quaternion(to_angles(reading.orientation))
     return message
+
+
+def attitude_message(source: Imu, rotation: Array) -> QuaternionStamped:
+    """Return the body's rotation, under the stamp of the reading that it follows from."""
+    message = QuaternionStamped(quaternion=_quaternion(to_angles(rotation)))
+    message.header.stamp = source.header.stamp
+    return message
+
+
+def read_attitude(message: QuaternionStamped) -> Array:
+    """Return the body's rotation, or raise UserError."""
+    rotation = _rotation(message.quaternion)
+    if rotation is None or not np.isfinite(rotation).all():
+        raise UserError("it is no rotation; send a unit quaternion")
+    return rotation
 
 
 class MeasuredAngles:

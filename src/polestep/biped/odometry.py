@@ -1,7 +1,7 @@
 """Estimate the pose of the base: the lower foot stays where it was put, on a level floor.
 
-The IMU gives the base's rotation. Without one, that foot is taken to lie flat, so a fall is not
-seen, and to turn only as far as the gait means to slide it.
+The base's rotation comes from the IMU, for as long as someone vouches for that. Otherwise that foot
+is taken to lie flat, so a fall is not seen, and to turn only as far as the gait means to slide it.
 """
 
 import math
@@ -10,8 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polestep.biped.imu import ImuReading
-from polestep.biped.imu_monitor import ImuMonitor
+from polestep.biped.imu_monitor import STALE_AFTER
 from polestep.biped.robot import Robot, Sole
 from polestep.biped.rotations import from_angles, small_turn, to_angles
 from polestep.biped.settings import OdometrySettings
@@ -22,7 +21,6 @@ FOOTSTEPS_KEPT = 40
 _HANDOVER = 3e-4  # m that the other foot must be lower, to take over
 _ON_FLOOR = 0.002  # m
 _NEW_FOOTSTEP = 0.005  # m from the last two
-_STILL_WITHIN = 0.01  # rad
 _MOST_SLIDE = 0.1  # rad between two messages
 _ROCKING = math.radians(5)  # less tilt of a sole is the play in the joints
 
@@ -31,20 +29,22 @@ class Odometer:
     """The pose of `base_link` over a floor whose origin is below its first position."""
 
     def __init__(self, settings: OdometrySettings) -> None:
-        self._robot, self.imu = Robot(settings), ImuMonitor(settings)
+        self._robot = Robot(settings)
         self._stance, self._slide_angle = 0, 0.0
         self._time: float | None = None
         self._angles: Sequence[float] = ()
-        self._rest_pose, self._is_still = np.zeros(len(self._robot.joints)), False
         self._soles = [Sole(0.0, 0.0, 0.0)] * 2  # z is the height above the stance foot's plane
+        self._imu_rotation = np.eye(3)
+        self._imu_heard = -math.inf
         self._imu_offset: float | None = None  # our heading, less the IMU's
         self.position, self.rotation = np.zeros(3), np.eye(3)
         self.twist = np.zeros(6)  # linear and angular velocity, in `base_link`
         self.footsteps: deque[tuple[float, float]] = deque(maxlen=FOOTSTEPS_KEPT)
 
-    def sense(self, now: float, reading: ImuReading) -> None:
-        """Take a reading of the IMU."""
-        self.imu.take(now, reading, self._is_still)
+    def orient(self, now: float, rotation: Array) -> None:
+        """Take the base's rotation by an IMU that is trusted. Its yaw may start anywhere."""
+        self._imu_rotation = rotation
+        self._imu_heard = now
 
     def slide_to(self, angle: float) -> None:
         """Take the gait's sum of its turns by sliding. A leap in it is a restart of the gait."""
@@ -53,7 +53,7 @@ class Odometer:
             self._soles = [sole._replace(yaw=sole.yaw + turn) for sole in self._soles]
 
     def update(self, time: float, angles: Sequence[float], now: float | None = None) -> None:
-        """Take the angles that were measured at a time. `now` is on the clock of `sense`."""
+        """Take the angles that were measured at a time. `now` is on the clock of `orient`."""
         feet = np.array(self._robot.fk(angles))[:, :3]
         in_base = self._robot.sole_rotations(angles)
         if self._time is None:
@@ -67,13 +67,11 @@ class Odometer:
         if all(math.dist(place, step) > _NEW_FOOTSTEP for step in list(self.footsteps)[-2:]):
             self.footsteps.append(place)
 
-        if self.imu.is_usable(time if now is None else now):
+        if (time if now is None else now) - self._imu_heard <= STALE_AFTER:
             rotation = self._by_the_imu()
         else:
-            rotation, self._imu_offset = (
-                from_angles(yaw=planted.yaw) @ in_base[self._stance].T,
-                None,
-            )
+            rotation = from_angles(yaw=planted.yaw) @ in_base[self._stance].T
+            self._imu_offset = None
         height = self._height_on_its_edge(rotation @ in_base[self._stance])
         position = (*place, height) - rotation @ feet[self._stance]
         position[2] = max(position[2], self._robot.body.hip_width / 2)  # also when it lies
@@ -83,9 +81,6 @@ class Odometer:
             self.twist /= time - self._time
         self.position, self.rotation, self._time, self._angles = position, rotation, time, angles
         self._soles = self._placed(position, rotation, feet, in_base)
-        self._is_still = bool(np.abs(self._rest_pose - angles).max() < _STILL_WITHIN)
-        if not self._is_still:
-            self._rest_pose = np.array(angles)
 
     def centre_of_mass(self) -> Array:
         """Return the whole robot's."""
@@ -96,10 +91,9 @@ class Odometer:
         return self._robot.support_polygon([sole for sole in self._soles if sole.z < _ON_FLOOR])
 
     def _by_the_imu(self) -> Array:
-        attitude = self.imu.attitude
         if self._imu_offset is None:
-            self._imu_offset = to_angles(self.rotation)[2] - attitude.heading
-        return np.asarray(from_angles(yaw=self._imu_offset) @ attitude.rotation)
+            self._imu_offset = to_angles(self.rotation)[2] - to_angles(self._imu_rotation)[2]
+        return np.asarray(from_angles(yaw=self._imu_offset) @ self._imu_rotation)
 
     def _height_on_its_edge(self, sole_rotation: Array) -> float:
         """Return how high the centre of a tilted sole is, with its lowest corner on the floor."""

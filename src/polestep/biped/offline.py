@@ -152,7 +152,9 @@ class OfflineBiped:
     def _sense(self, now: float, measured: Mapping[str, float]) -> None:
         for reading in self.physics.imu.take(self.physics.time):
             self.supervisor.sense(now, reading)
-            self.odometer.sense(now, reading)
+            rotation = self.supervisor.sensing.rotation(now)
+            if rotation is not None:
+                self.odometer.orient(now, rotation)
         if measured:
             self.sources.measure(now, measured)
             angles = [measured[name] for name in self.robot.joints]

@@ -35,6 +35,12 @@ def lean_of(up: Vector) -> tuple[float, float]:
     return math.atan2(y, z), math.atan2(-x, math.hypot(y, z))
 
 
+def tilt_of(up: Vector) -> float:
+    """Return how far a body is from upright, in rad, from the way up in its own axes."""
+    x, y, z = up
+    return math.atan2(math.hypot(x, y), z)
+
+
 def from_vector(turn: Array) -> Array:
     """Return the rotation about a vector, by as many rad as it is long (Rodrigues' formula)."""
     x, y, z = turn.tolist()
