@@ -1,6 +1,6 @@
 """Correct the foot targets by the body's lean e, which is its roll and pitch by the IMU.
 
-1. Levelling. The feet are placed on an estimated slope γ, with γ̇ = 2 clip(e, ±2°).
+1. Levelling. The feet are placed on an estimated slope γ, from `levelling.py`.
 2. Damping. Both soles tilt and shift by k_p e + k_d ė + k_u u, where u is `Catcher.excess`.
 3. The swinging foot turns back against the pitch, so that it clears the floor and lands flat.
 4. Bracing. A robot that tips sideways from a stand lengthens the leg on that side.
@@ -8,10 +8,7 @@
 
 The gains were searched for in simulation, on other varied robots than the benchmark's. Without an
 IMU the corrections fade, but γ stays, since the robot may be standing on that slope.
-
-Levelling lags behind e, and so feeds any rocking of the body, which the damping must take out
-again. A loop that runs late cannot damp. So it only levels, and first passes clip(e, ±2°) through a
-low-pass filter, which keeps the slope and removes most of the rocking.
+Feedback that comes late rocks the body, so a loop that runs late only levels.
 """
 
 import math
@@ -22,14 +19,13 @@ import numpy as np
 from polestep.biped.catching import Catcher
 from polestep.biped.gait import Walker
 from polestep.biped.imu import Attitude
+from polestep.biped.levelling import Leveller
 from polestep.biped.robot import Feet, Sole
 from polestep.biped.rotations import from_angles, lean_of, turned
 from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Array, Pair
 
-_LEVELLING_GAIN, _LEVELLING_ERROR = 2.0, math.radians(2)  # 1/s, and the most of e that counts
-_LOW_PASS_TIME = 0.3  # s, the filter's time constant; a walk rocks at about 10 rad/s
-_STEEPEST, _LEVEL_WITHIN = math.radians(20), math.radians(6)
+_LEVEL_WITHIN = math.radians(6)
 # The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
 _TILT_GAINS = np.array([[-0.03, 0.037, 0.0], [0.1, 0.0095, 15.5]])  # rad, of rad, rad/s and m
 _SHIFT_GAINS = np.array([[0.11, 0.0, 0.0], [0.047, 0.0008, 0.52]])  # m
@@ -41,20 +37,24 @@ _FADE_TIME = 0.1  # s
 
 
 class Balancer:
-    """`slope` is γ: the floor's roll and pitch, as seen from an upright body."""
+    """Call `update`, step the walker, call `follow_the_swing`, and then `correct` its feet."""
 
     def __init__(self, settings: MotionSettings, walker: Walker) -> None:
         self._walker, self._catcher = walker, Catcher(settings, walker)
         self._dt, self._floor = 1 / settings.rate, settings.crouch - settings.model.length
+        self._leveller = Leveller(self._dt, self._catcher.steadiness)
         self.reset()
 
     def reset(self) -> None:
         """Correct nothing, and take the floor to be level."""
-        self.slope = np.zeros(2)
-        self._filtered_lean = np.zeros(2)
+        self._leveller.reset()
         self._errors = np.zeros((2, 3))  # e, ė and u, for the roll and for the pitch
         self._swing_pitches = [0.0, 0.0]  # that each foot turns back against
-        self._heading: float | None = None
+
+    @property
+    def slope(self) -> Array:
+        """γ: the floor's roll and pitch, as seen from an upright body, in rad."""
+        return self._leveller.slope
 
     @property
     def is_idle(self) -> bool:
@@ -77,18 +77,17 @@ class Balancer:
         """Advance by one period. With `lets_go` the slope fades too. A late loop only levels."""
         self._walker.rise = max(0.0, -float(self.slope[1]))
         if attitude is None:
-            self._fade(lets_go)
+            self._errors = _faded(self._errors, self._dt, _FADE_TIME)
+            self._leveller.pause()
+            if lets_go:
+                self._leveller.fade()
             return
         lean = lean_of(attitude.up)
         if is_prompt:
             self._react(lean, attitude.rate, may_step)
         else:
             self._errors = _faded(self._errors, self._dt, _FADE_TIME)
-        if self._heading is not None:  # the floor stays, while the body turns
-            roll, pitch = self.slope
-            self.slope = np.array(turned(roll, pitch, self._heading - attitude.heading))
-        self._heading = attitude.heading
-        self._level(lean, is_prompt)
+        self._leveller.update(lean, attitude.heading, self._walker.walking, is_prompt)
 
     def follow_the_swing(self) -> None:
         """Call this once the walker has taken its step."""
@@ -129,13 +128,6 @@ class Balancer:
             left, forward = self._catcher.excess
         self._errors = np.array([[roll, roll_rate, -left], [pitch, pitch_rate, forward]])
 
-    def _level(self, lean: Pair, is_prompt: bool) -> None:
-        error = np.clip(lean, -_LEVELLING_ERROR, _LEVELLING_ERROR)
-        gap = error - self._filtered_lean
-        self._filtered_lean += gap * self._dt / (_LOW_PASS_TIME + self._dt)
-        change = _LEVELLING_GAIN * (error if is_prompt else self._filtered_lean) * self._dt
-        self.slope = np.clip(self.slope + change, -_STEEPEST, _STEEPEST)
-
     def _braced(self, feet: Feet) -> Feet:
         """The legs cannot cross to catch a fall to the side, but the loaded one can push back."""
         if self._walker.walking:
@@ -150,13 +142,6 @@ class Balancer:
         """Turn a sole's position about the point of the floor below the base."""
         x, y, z = (rotation @ (sole.x, sole.y, sole.z - self._floor)).tolist()
         return x, y, z + self._floor
-
-    def _fade(self, lets_go: bool) -> None:
-        self._errors, self._heading = _faded(self._errors, self._dt, _FADE_TIME), None
-        self._filtered_lean = np.zeros(2)
-        if lets_go:
-            most = _LEVELLING_GAIN * _LEVELLING_ERROR * self._dt
-            self.slope = self.slope - np.clip(self.slope, -most, most)
 
 
 def _faded(values: Array | float, dt: float, time: float) -> Array:

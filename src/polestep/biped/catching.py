@@ -9,13 +9,19 @@ soles can take up an error of about half their length. What is beyond that, u, g
 lands. So the landing moves by u exp(ω t_left / 2), and the step is hurried.
 
 Lengths are shares of the sole or of the hips' height, so that they scale with the robot.
+
+A robot must not take the rocking of its own walk for a push, since each catch would rock it more.
+That rocking grows with the speed, and as the soles shrink or the mass rises. So the error that is
+tolerated grows with the stride, and is divided by s², or sideways by s³. The steadiness s is the
+sole's size over the height of the mass, as a share of the shipped robot's, and at most 1.
 """
 
 import math
 
 from polestep.biped.footsteps import Footstep
 from polestep.biped.gait import Walker
-from polestep.biped.settings import MotionSettings
+from polestep.biped.robot import GRAVITY
+from polestep.biped.settings import Body, MotionSettings
 from polestep.numerics.arrays import Pair, clip
 
 _RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
@@ -23,6 +29,9 @@ _STEPS_OUT_AT, _TOLERATED = 0.39, 0.58  # of the sole's length
 _TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
 _TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
 _TOLERATED_SIDEWAYS = 0.22  # of the sole's width
+_STEADY_LENGTH, _STEADY_WIDTH = 0.49, 0.27  # of the mass's height; the shipped soles are that large
+_BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much more
+_TOLERATED_WHEN_BRISK = (1.2, 2.0)  # sideways and ahead, times what the stride is beyond that
 _ROCKING = math.radians(6)  # a walk may roll this far by itself
 _CLIMBING = math.radians(4)
 _GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
@@ -33,11 +42,12 @@ _FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to sh
 
 
 class Catcher:
-    """Changes the walker's plan. `excess` is u, to the left and forward, in m."""
+    """Changes the walker's plan. `excess` is u, to the left and forward, in m. `steadiness` is s."""
 
     def __init__(self, settings: MotionSettings, walker: Walker) -> None:
         self._walker, self._settings, self._dt = walker, settings, 1 / settings.rate
         self._height = settings.model.length - settings.crouch
+        self.steadiness = _steadiness(settings.body, GRAVITY / walker.frequency**2)
         self.excess: Pair = (0.0, 0.0)
 
     def update(self, lean: Pair, rate: Pair) -> None:
@@ -48,15 +58,14 @@ class Catcher:
             for angle, speed, weight in zip(lean, rate, _RATE_WEIGHTS, strict=True)
         )
         ahead, aside = by_pitch + walker.capture_offset(), -by_roll
-        if walker.plan.steps[0].swing is None and abs(ahead) > _STEPS_OUT_AT * body.sole_length:
+        steps_out_at = _STEPS_OUT_AT * body.sole_length / self.steadiness**2
+        if walker.plan.steps[0].swing is None and abs(ahead) > steps_out_at:
             self._step_out(swing=int(aside > 0))
         step = walker.plan.steps[0]
-        tolerated = _TOLERATED * body.sole_length + _TOLERATED_AT_SPEED * abs(step.stride)
-        tolerated += _TOLERATED_IN_A_SLIDE * abs(step.slide)
-        self.excess = left, forward = (
-            _beyond(aside, _TOLERATED_SIDEWAYS * body.sole_width),
-            _beyond(ahead, tolerated),
-        )
+        tolerated_aside, tolerated_ahead = self._tolerated(step)
+        left = _beyond(aside, tolerated_aside)
+        forward = _beyond(ahead, tolerated_ahead)
+        self.excess = (left, forward)
         if step.swing is None:
             return
         widens = self._should_widen(step, left, roll=lean[0])
@@ -67,6 +76,16 @@ class Catcher:
         if forward or widens:
             walker.plan.drop_the_stop()
             walker.plan.lay_out()
+
+    def _tolerated(self, step: Footstep) -> Pair:
+        """Return the capture point's error that needs no catch, sideways and ahead, in m."""
+        body = self._settings.body
+        aside = _TOLERATED_SIDEWAYS * body.sole_width / self.steadiness**3
+        ahead = _TOLERATED * body.sole_length / self.steadiness**2
+        ahead += _TOLERATED_AT_SPEED * abs(step.stride) + _TOLERATED_IN_A_SLIDE * abs(step.slide)
+        briskness = max(0.0, abs(step.stride) - _BRISK_STRIDE * self._height)
+        more_aside, more_ahead = _TOLERATED_WHEN_BRISK
+        return aside + more_aside * briskness, ahead + more_ahead * briskness
 
     def _should_widen(self, step: Footstep, excess: float, roll: float) -> bool:
         """It would undo a sidestep, delay a stop or hinder a climb, so then it takes more roll."""
@@ -97,6 +116,13 @@ class Catcher:
 
     def _gradual(self, change: float) -> float:
         return clip(change, -_LANDING_SPEED * self._dt, _LANDING_SPEED * self._dt)
+
+
+def _steadiness(body: Body, mass_height: float) -> float:
+    """Return s, for a pendulum of that height in m."""
+    by_length = body.sole_length / (_STEADY_LENGTH * mass_height)
+    by_width = body.sole_width / (_STEADY_WIDTH * mass_height)
+    return min(by_length, by_width, 1.0)
 
 
 def _beyond(value: float, limit: float) -> float:
