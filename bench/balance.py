@@ -1,6 +1,6 @@
 """Pushes, slopes, heading and turns, on varied robots with realistic servos, in simulated time.
 
-`balance=pushes` runs one part: pushes, slopes, heading, turns, squares or extremes.
+`balance=pushes` runs one part: pushes, slopes, heading, turns, squares, builds or extremes.
 """
 
 import math
@@ -25,6 +25,14 @@ WALK = (0.08, 0.0)
 NO_IMU = ("use_imu=false",)
 FORE_AFT, SIDEWAYS = [(1, 0), (-1, 0)], [(0, 1), (0, -1)]
 SLOPES = {"up": (15, 0), "down": (-15, 0), "across": (0, 15)}  # degrees
+SMALLEST_SOLES = ("body.sole_length=0.05", "body.sole_width=0.03")
+HEAVIEST_BODY = ("body.mass=0.4", "body.mass_height=0.1")
+BUILDS = {
+    "Soles of 50 × 30 mm": SMALLEST_SOLES,
+    "Soles of 60 × 35 mm": ("body.sole_length=0.06", "body.sole_width=0.035"),
+    "A body of 400 g at 0.10 m": HEAVIEST_BODY,
+    "That body on soles of 50 × 30 mm": HEAVIEST_BODY + SMALLEST_SOLES,
+}
 
 
 def on_robots(trial: Callable[..., T], cases: Iterable[Any], robots: int = ROBOTS) -> list[T]:
@@ -140,15 +148,29 @@ def stays_up(seed: int, overrides: Any, speed: float | None, is_busy: bool = Fal
     return not (robot.run(10, (speed, 0)) if speed else wander(robot, 20, seed)).fell
 
 
+def walks_and_stops(seed: int, overrides: tuple[str, ...], speed: float) -> bool:
+    return not varied_robot(seed, *overrides).run(8, (speed, 0)).run(2, (0, 0)).fell
+
+
+def builds() -> None:
+    """Robots that tip more easily than the shipped one."""
+    for name, build in BUILDS.items():
+        for speed in (0.06, 0.15):
+            trial = partial(walks_and_stops, speed=speed)
+            cells = (share(on_robots(trial, [build + o], 10)) for o in ((), NO_IMU))
+            row(f"{name}, 8 s at {speed:g} m/s: stays up", *cells, "no worse than without")
+
+
 def extremes() -> None:
-    """Harder runs than the targets ask for."""
+    """Runs in which the feedback could do harm."""
     for name, speed, is_busy in [
         ("10 s at 0.15 m/s", 0.15, False),
         ("20 s of random `cmd_vel`", None, False),
         ("10 s with 0.15 m/s asked, and half the bridge's cycles missed", 0.15, True),
     ]:
         trial = partial(stays_up, speed=speed, is_busy=is_busy)
-        row(f"{name}: stays up", *(share(on_robots(trial, [o])) for o in ((), NO_IMU)), "")
+        cells = (share(on_robots(trial, [o])) for o in ((), NO_IMU))
+        row(f"{name}: stays up", *cells, "no worse than without")
     turned = [(f"biped_sim.imu.mounting=[0, 0, {yaw}]",) for yaw in (1.57, 3.14)]
     results = on_robots(partial(stays_up, speed=WALK[0]), turned, 20)
     row("IMU turned by 90° or 180°, 10 s: stays up", share(results), "", "all")
@@ -156,7 +178,7 @@ def extremes() -> None:
 
 def main() -> None:
     table("Test", "With the IMU", "Without", "Target")
-    for part in (pushes, slopes, heading, turns, squares, extremes):
+    for part in (pushes, slopes, heading, turns, squares, builds, extremes):
         if sys.argv[1:] in ([], [part.__name__]):
             part()
 

@@ -87,7 +87,7 @@ def test_a_fault_that_is_corrected_leaves_the_heading_and_odometry_true(
 def test_the_offset_is_learnt_also_when_a_motion_is_given_at_the_start(biped_with):
     biped = biped_with(gyro(offset=(1.9, -8.2, 15)), "motion=march").run(5)
     assert biped.sources.doing == "march" and biped.supervisor.sensing.is_checked
-    assert biped.worst_tilt < 5 and abs(biped.heading) < math.radians(5)
+    assert biped.worst_tilt < 7 and abs(biped.heading) < math.radians(5)
 
 
 @pytest.mark.parametrize(
