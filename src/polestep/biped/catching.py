@@ -42,7 +42,7 @@ _FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to sh
 
 
 class Catcher:
-    """Changes the walker's plan. `excess` is u, to the left and forward, in m. `steadiness` is s."""
+    """Changes the walker's plan. `excess` is u, left and forward, in m. `steadiness` is s."""
 
     def __init__(self, settings: MotionSettings, walker: Walker) -> None:
         self._walker, self._settings, self._dt = walker, settings, 1 / settings.rate

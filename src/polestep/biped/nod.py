@@ -178,7 +178,8 @@ class Nod:
 def _least_squares(causes: Array, effects: Array) -> tuple[Array, Array]:
     """Return a row of gains for each column of `effects`, and the r.m.s. of what is left of it."""
     gains = np.linalg.lstsq(causes, effects, rcond=None)[0]
-    return gains.T, np.sqrt(np.mean((causes @ gains - effects) ** 2, axis=0))
+    misfit = np.sqrt(np.mean((causes @ gains - effects) ** 2, axis=0))
+    return np.asarray(gains.T, dtype=float), misfit
 
 
 def _judge(fit: _NodFit, mounting: Array) -> NodResult:
