@@ -175,6 +175,9 @@ def test_a_fall_stops_the_gait_until_the_robot_is_upright_and_enabled(on_fall, s
     tick_for(biped, 1, WALK)
     assert (biped.sources.doing, biped.driver.state) == ("fallen", state)
     biped.driver.enable()
+    tick_for(biped, 1, WALK)
+    assert biped.sources.doing == "stand"  # since cmd_vel has streamed through the fall
+    biped.tick((0, 0))
     tick_for(biped, 5, WALK)
     assert biped.physics.position[0] > 0.1 and not biped.physics.fallen
 

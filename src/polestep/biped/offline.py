@@ -4,6 +4,7 @@ Foot targets pass through the supervisor, the IK with its limits, the bridge's d
 on an emulated wire, into MuJoCo. As over topics, the bridge gets each command one period late.
 """
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 
@@ -24,6 +25,7 @@ from polestep.biped.settings import (
 from polestep.biped.sources import MotionSources
 from polestep.config.loader import Config, load_config
 from polestep.config.urdf import build_urdf
+from polestep.errors import UserError
 from polestep.kondo.bus import Bus
 from polestep.kondo.driver import Driver
 from polestep.kondo.emulator.bus import EmulatedBus
@@ -104,7 +106,7 @@ class OfflineBiped:
 
     def walk_to(self, goal: FloorPose) -> "OfflineBiped":
         """Walk until a goal in `odom` is reached or given up, or the robot has fallen."""
-        self.supervisor.walk_to(self.now, goal)
+        self.sources.walk_to(self.now, goal)
         while self.supervisor.navigator.goal and not self.fell:
             self.tick()
         return self
@@ -127,14 +129,17 @@ class OfflineBiped:
         self.sources.set_enabled(self.driver.state is DriverState.ENABLED)
         self._sense(now, measured)
         if velocity:
-            self.supervisor.drive(now, *velocity)
+            with contextlib.suppress(UserError):  # the node only warns of a refusal
+                self.sources.drive(now, *velocity)
         feet, self._command = self.sources.step(now)
         if feet:
             self._command |= dict(zip(self.robot.joints, self.robot.ik(feet), strict=True))
             self.supervisor.answered(now)
-        if request := self.sources.falls.request(now):
-            driver = self.driver
-            {"hold": driver.stop, "free": driver.disable, "enable": driver.enable}[request]()
+        request = self.sources.falls.request(now)
+        if request == "hold":
+            self.driver.stop()
+        elif request == "free":
+            self.driver.disable()
         self._advance_physics()
 
     def hold(self, seconds: float) -> None:

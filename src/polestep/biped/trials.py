@@ -29,6 +29,7 @@ def try_in_physics(config: Config, motion: str | Velocity, use_imu: bool) -> Tri
             return Trial("it falls while it stands")
         start, settings = biped.now, biped.settings
         if isinstance(motion, Velocity):
+            biped.sources.drive(biped.now, *motion)  # raises if the legs cannot step
             began = _has_begun(biped.run(_WALK_TIME, motion))
             biped.run(_WALK_TIME, [-speed for speed in motion])
         else:
