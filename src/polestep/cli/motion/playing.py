@@ -81,9 +81,15 @@ def _played_by_a_rig(args: argparse.Namespace, robot: RobotSetup, error: PortErr
 def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> None:
     """Run the bridge's driver and the rig's player here, with all their safety rules."""
     settings = robot.calibration.settings
-    shared = {key: getattr(settings, key) for key in ("joint_names", "joints", "rate", "max_speed")}
-    shared["joint_speed"] = robot.config.controller_settings().joint_speed
-    player = JointPlayer(JointPlayerSettings(**shared), settings.joint_names)
+    player_settings = JointPlayerSettings(
+        joint_names=settings.joint_names,
+        joints=settings.joints,
+        rate=settings.rate,
+        max_speed=settings.max_speed,
+        stall_angle=settings.stall_angle,
+        joint_speed=robot.config.controller_settings().joint_speed,
+    )
+    player = JointPlayer(player_settings, settings.joint_names)
     with holding(buses, settings, robot.calibration) as driver:
         _play_to_its_end(driver, player, motion, 1 / settings.rate)
 
