@@ -15,7 +15,7 @@ from control_msgs.msg import JointTolerance
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 ACTION = "follow_joint_trajectory"
@@ -107,3 +107,19 @@ def test_servos_follow_a_goal_refuse_one_past_a_limit_and_abort_at_a_stop(ros, r
     wait_for(lambda: robot.feedback[-1].feedback.desired.positions[0] < 0.999)
     assert ros.call(Trigger, "stop").success
     assert outcome(slow)[0] == GoalStatus.STATUS_ABORTED
+
+
+def test_a_goal_is_refused_while_stopped_taken_just_after_enable_and_aborted_at_the_end(ros):
+    demo = ros.demo("servos", "--headless")
+    robot = Client(ros, "servo_player")
+    ros.status("krs3301_bridge", "enabled")
+    assert outcome(robot.send((0.1, [2.0]), names=["l_knee"]))[1] == Result.INVALID_GOAL
+    assert ros.call(Trigger, "stop").success
+    assert outcome(robot.send((1.0, [0.5]), names=["l_knee"]))[1] == Result.INVALID_GOAL
+    assert ros.call(SetBool, "enable", data=True).success
+    result = robot.send((60.0, [0.5]), names=["l_knee"]).get_result_async()
+    wait_for(lambda: robot.feedback[-1].feedback.desired.positions[0] > 0.001)
+    assert demo.stop() == 0
+    wait_for(result.done)
+    assert result.result().status == GoalStatus.STATUS_ABORTED
+    assert result.result().result.error_string == "the rig has ended"

@@ -248,7 +248,7 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
             heights = [place(m)[2] for m in rig.odom[since:]]
             return heights and heights[-1] < min(0.165, max(heights) - 0.004)
 
-        def ask_again():  # a bridge or a simulator that has ended takes the motion with it
+        def ask_again():  # a fault ends the motion, and so does a long silence
             motions.publish(String(data="squat"))
 
         wait_for(descending, meanwhile=ask_again if was_halted else None)
@@ -267,10 +267,9 @@ def test_it_recovers_with_no_jump_when_any_node_is_killed_or_frozen(ros):
             states = len(rig.states)
         rig.start(name)
         ros.status(name)
-        was_halted = name in ("biped_sim", "krs3301_bridge")
-        if was_halted:
+        if name in ("biped_sim", "krs3301_bridge"):
             wait_for(lambda: ros.parameter("biped_motion", "motion") == "stand")
-        squats_again(was_halted)
+        squats_again(was_halted=name != "biped_motion")
         # The knee moves by 0.03 rad a period at most, and a jump to standing would be 0.4.
         measured = [m for m in rig.states[states:] if tuple(m.name) == JOINTS]
         angles, stamps = leg_angles(measured), [to_nanoseconds(m.header.stamp) for m in measured]

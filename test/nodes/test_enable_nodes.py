@@ -128,3 +128,13 @@ def test_in_physics_a_reset_enables_unless_a_stop_is_sent_after_it(ros):
         wait_for(lambda calls=calls: all(call.done() for call in calls))
         knee.next(10)
         assert values(ros.status(BRIDGE))["state"] == "stopped"
+
+
+def test_a_node_that_fights_the_gait_for_a_joint_stops_the_servos(ros):
+    for node in (BRIDGE, "leg_ik", MOTION):
+        ros.start(node)
+    ros.status(BRIDGE, "following commands")
+    commands = ros.publisher(JointState, "joint_commands", subscribers=2)
+    mine = JointState(name=["l_knee"], position=[0.5])
+    line = ros.status(BRIDGE, "so the servos are stopped", meanwhile=lambda: commands.publish(mine))
+    assert values(line)["state"] == "stopped"

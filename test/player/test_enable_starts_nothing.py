@@ -279,6 +279,25 @@ def test_a_new_player_leaves_real_servos_alone_until_a_second_bridge_could_be_he
     assert np.ptp(rig.run(4), axis=0).max() > 0.3
 
 
+@pytest.mark.parametrize(("seconds", "goes_on"), [(1, True), (4, False)])
+@pytest.mark.parametrize("frozen", ["the player", "the bridge"])
+def test_a_motion_goes_on_after_a_short_freeze_and_ends_in_a_long_one(frozen, seconds, goes_on):
+    rig = Biped(emulated=True, motion="squat")
+    rig.run(1.5)
+    for _ in range(50 * seconds):
+        rig.robot.line.now += 0.02
+        if frozen == "the bridge":
+            rig.step({})
+    assert (np.ptp(rig.run(5)[100:], axis=0).max() > 0.1) == goes_on
+
+
+def test_a_foot_goal_that_crosses_the_legs_is_refused():
+    rig = Biped(emulated=True)
+    rig.run(0.2)
+    rig.ask(lambda: rig.player.place_feet(((0, 0.0, -0.18), (0, -0.0325, -0.18))))
+    assert "would collide" in rig.refusals[0] and np.ptp(rig.run(1), axis=0).max() < 0.001
+
+
 @pytest.mark.parametrize("way", ["fall", "limp", "reset"])
 def test_in_physics_a_fall_or_a_reset_ends_all_that_was_asked(way):
     pytest.importorskip("mujoco")

@@ -7,6 +7,7 @@ A stop, a fault, a fall or a reset ends all that was asked, and nothing may be a
 servos are enabled. So `enable` starts only the ramp to standing and the nod.
 """
 
+import math
 from collections.abc import Collection, Mapping
 
 from polestep.biped.falls import FallGuard
@@ -24,6 +25,7 @@ from polestep.player.joint_player import NOT_ENABLED, STOPPED, Ended, JointPlaye
 from polestep.player.motion import Motion
 
 _FALLEN = "the robot has fallen"
+_LONGEST_PAUSE = 3.0  # s. A robot that has stood still for longer is taken to have stopped.
 
 
 class MotionSources:
@@ -43,6 +45,8 @@ class MotionSources:
         self._latch = VelocityLatch()
         self._period = 1 / settings.rate
         self._was_asked = False
+        self._running_at = math.inf  # when the legs last could have followed
+        self._sole_width = settings.body.sole_width
 
     @property
     def doing(self) -> str:
@@ -130,6 +134,12 @@ class MotionSources:
     def place_feet(self, feet: Feet) -> None:
         """Take the feet to a pose and keep them there, or raise UserError."""
         self._accept_a_request()
+        apart = feet[0][1] - feet[1][1]
+        if apart < self._sole_width:
+            raise UserError(
+                f"the legs would collide; keep the left foot at least {self._sole_width:g} m "
+                "to the left of the right one"
+            )
         self.supervisor.go_to(feet)
         self._hand_back()
 
@@ -174,6 +184,7 @@ class MotionSources:
         """Return the foot targets, if the supervisor has the legs, and any players' commands."""
         body, supervisor = self._body, self.supervisor
         self._latch.age(self._period)
+        self._give_up_after_a_pause(now)
         if self._lies_fallen(now):
             return None, {}
         if body.is_waiting and supervisor.balance.is_on_a_slope:
@@ -211,6 +222,14 @@ class MotionSources:
         """End what plays on the legs, and return them to the supervisor."""
         self._hands_back = self._player_has_legs or bool(self._body.reference.commanded)
         self._body.halt()
+
+    def _give_up_after_a_pause(self, now: float) -> None:
+        """When a node was frozen or dead for long, its return must not set the robot off."""
+        if self._is_enabled and now - self._running_at > _LONGEST_PAUSE:
+            self.give_up("a node has been silent")
+        is_paused = self.doing.startswith("waiting for joint_")
+        if not (self._is_enabled and is_paused):
+            self._running_at = now
 
     def _lies_fallen(self, now: float) -> bool:
         had_fallen = self.falls.has_fallen

@@ -3,6 +3,7 @@
 The commands of one source follow one another smoothly. Mixed with another's, they leap to a value
 and straight back. Two sources that name different joints, or that agree, show nothing.
 Feedback can leap too, so messages that all name the same frame are taken for one source.
+Leaps between messages that name different frames are surely from two.
 """
 
 from collections import deque
@@ -19,14 +20,14 @@ class ConflictWatch:
     def __init__(self) -> None:
         self._angles: dict[str, deque[float]] = {}
         self._leaps: dict[str, deque[float]] = {}  # their times
-        self._frames = deque[str](maxlen=4)
+        self._frames: dict[str, deque[str]] = {}
 
     def contested(self, angles: Mapping[str, float], now: float, frame: str = "") -> list[str]:
         """Take a command, and return those of its joints that seem to have two sources."""
         joints = []
-        self._frames.append(frame)
-        is_one_source = bool(frame) and len(set(self._frames)) == 1
         for name, angle in angles.items():
+            self._frames.setdefault(name, deque(maxlen=4)).append(frame)
+            is_one_source = bool(frame) and not self.has_two_frames(name)
             recent = self._angles.setdefault(name, deque(maxlen=4))
             recent.append(angle)
             if len(recent) == 4 and not is_one_source and _leapt_and_returned(*recent):
@@ -35,6 +36,10 @@ class ConflictWatch:
                 if len(leaps) == _LEAPS and now - leaps[0] < _WITHIN:
                     joints.append(name)
         return joints
+
+    def has_two_frames(self, joint: str) -> bool:
+        """Say whether a joint's last commands have named different frames."""
+        return len(set(self._frames[joint])) > 1
 
 
 def _leapt_and_returned(earlier: float, before: float, odd: float, after: float) -> bool:

@@ -88,13 +88,23 @@ class Krs3301Bridge(RigNode[LegBridgeSettings]):
             )
         if limited := self._driver.command(angles):
             self.warn("limits", f"Held {listing(limited)} at the limit; the command goes past it.")
-        now, frame = time.monotonic(), message.header.frame_id
-        if self._commanders > 1 and (joints := self._conflicts.contested(angles, now, frame)):
-            self.warn(
-                "publishers",
-                f"Two publishers on joint_commands command {listing(joints)}. End one of them; "
-                "`controller:=none` leaves ours out.",
-            )
+        if self._commanders > 1:
+            self._look_for_a_conflict(angles, message.header.frame_id)
+
+    def _look_for_a_conflict(self, angles: dict[str, float], frame: str) -> None:
+        """Two sources would shake a joint at full speed. Where that is certain, stop."""
+        joints = self._conflicts.contested(angles, time.monotonic(), frame)
+        if not joints:
+            return
+        is_certain = any(map(self._conflicts.has_two_frames, joints))
+        if is_certain and self._driver.state is DriverState.ENABLED:
+            self._stop.stop()
+        self.warn(
+            "publishers",
+            f"Two publishers on joint_commands command {listing(joints)}"
+            f"{', so the servos are stopped' if is_certain else ''}. "
+            "End one of them; `controller:=none` leaves ours out.",
+        )
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         had_a_twin = bool(self._others.problem())
