@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseArray, PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, QuaternionStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import Imu, JointState
@@ -20,6 +20,7 @@ from std_srvs.srv import SetBool, Trigger
 from polestep.biped.falls import ServoRequest
 from polestep.biped.messages import (
     MeasuredAngles,
+    attitude_message,
     feet_message,
     read_feet,
     read_floor_pose,
@@ -58,6 +59,7 @@ class BipedMotion(RigNode[MotionSettings]):
         self._enable = self.create_client(SetBool, "enable")
         self._targets = self.create_publisher(PoseArray, "foot_targets", 10)
         self._slide_angle, self._slid = self.create_publisher(Float64, "slide_angle", 10), 0.0
+        self._attitude = self.create_publisher(QuaternionStamped, "attitude", 10)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
         gated = self._link.gated
         if self.settings.enable_stamped_cmd_vel:
@@ -114,6 +116,7 @@ class BipedMotion(RigNode[MotionSettings]):
         troubles = {
             "fall": _FALLEN if self._sources.falls.has_fallen else "",
             "imu": problem and f"Going on without the IMU: {problem}.",
+            "imu correction": self._supervisor.sensing.corrections,
             "goal": f"The goal_pose was {outcome}." if outcome.startswith("given up") else "",
         }
         for subject, text in troubles.items():
@@ -150,7 +153,12 @@ class BipedMotion(RigNode[MotionSettings]):
         self._supervisor.navigator.locate(time.monotonic(), read_floor_pose(message.pose.pose))
 
     def _on_imu(self, message: Imu) -> None:
-        self._supervisor.sense(time.monotonic(), read_imu(message))
+        """Odometry gets the body's attitude only while the IMU is trusted here."""
+        now = time.monotonic()
+        self._supervisor.sense(now, read_imu(message))
+        rotation = self._supervisor.sensing.rotation(now)
+        if rotation is not None:
+            self._attitude.publish(attitude_message(message, rotation))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         """Hear the bridge's state, and of a reset in physics, which moves no real robot."""

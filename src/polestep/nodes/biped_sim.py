@@ -29,7 +29,7 @@ from polestep.settings import flatten
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz
 _LONGEST_ADVANCE = 0.04  # s; time lost beyond this is not made up for
-_LEVEL_FOR = 3.0  # s after the bridge has taken hold, so that the gait has checked its IMU
+_LEVEL_FOR = 4.0  # s after the bridge has taken hold, so that the gait has checked its IMU
 _HARDEST_PUSH = 100.0  # N, and N·m
 
 
