@@ -18,8 +18,9 @@ def build_urdf(config: Config, fixed_base: bool = False) -> str:
             f"The {rig.name} has no shipped URDF, and its robot_description is missing."
         )
     values = config.parameters(rig.physics or rig.plant) | {"fixed_base": fixed_base}
-    document = expand_xacro(rig.urdf, {key: str(value) for key, value in values.items()})
+    document, _ = expand_xacro(rig.urdf, {key: str(value) for key, value in values.items()})
     _check_joints(rig, document)
+    assert document.documentElement
     return str(document.documentElement.toprettyxml(indent="  "))
 
 

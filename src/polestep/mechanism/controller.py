@@ -10,6 +10,7 @@ import numpy as np
 
 from polestep.errors import UserError
 from polestep.mechanism.damper import Damper
+from polestep.mechanism.machine import Machine
 from polestep.mechanism.phases import PHASES, Phase, PhaseEvent
 from polestep.mechanism.planning import Pose, plan_swing
 from polestep.mechanism.regulator import CALM, LOST, Regulator, Weights, is_lost
@@ -35,6 +36,18 @@ def at_once(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     done: Future[Any] = Future()
     done.set_result(function(*arguments))
     return done
+
+
+def _on_a_stop(machine: Machine) -> str:
+    """Name a joint with no motor that hangs against an end stop, or return nothing."""
+    model = machine.model
+    for joint, position, stops in zip(model.joints, model.hanging, machine.travel, strict=False):
+        if joint not in model.motors and position in stops:
+            return (
+                f"{joint} lies on an end stop, and has no motor; set start to upright, or make "
+                "the joint continuous"
+            )
+    return ""
 
 
 class MechanismController:
@@ -130,7 +143,7 @@ class MechanismController:
         try:
             self._held = Regulator(machine, pose)
         except UserError as error:
-            self.trouble = f"it cannot swing from where it hangs, as {error}"
+            self.trouble = f"it cannot swing from where it hangs, as {_on_a_stop(machine) or error}"
             return None
         return PhaseEvent.NEAR_REST
 

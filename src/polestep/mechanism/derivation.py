@@ -85,7 +85,7 @@ def _heading(model: Mechanism, has_symbols: bool, is_exact: bool) -> Heading:
 
 def _plain(text: str) -> str:
     """Return a name from the URDF with nothing that Python, LaTeX or a terminal would obey."""
-    return re.sub(r"[^A-Za-z0-9_ .,/-]", "?", text)[:200]
+    return re.sub(r"[^\w .,/()-]", "?", text)[:200]
 
 
 def _kinetic_energy(heading: Heading, dynamics: Dynamics, M: Expr, is_whole: bool) -> Step:

@@ -1,11 +1,12 @@
 """Lagrange's equations of a tree of bodies, M(q) q̈ + C(q, q̇) q̇ + G(q) = τ.
 
-    T = Σ (m |v + ω × c|² + ωᵀ I ω) / 2        U = Σ m g (height of c)
+    T = Σ (m |v + ω × c|² + ωᵀ I ω + J q̇²) / 2        U = Σ m g (height of c)
     M = ∂²T/∂q̇²        G = ∂U/∂q        Cᵢⱼ = Σₖ (∂Mᵢⱼ/∂qₖ + ∂Mᵢₖ/∂qⱼ − ∂Mⱼₖ/∂qᵢ) q̇ₖ / 2
 
-Each body's velocities v and ω, its centre c and its inertia I are in its own frame. With a symbol
-for each sine and cosine, all of these are polynomials. SymPy's rings keep a polynomial in one
-expanded form, so terms cancel as they arise, and nothing needs the slow `simplify`.
+Each body's velocities v and ω, its centre c and its inertia I are in its own frame. J is the
+inertia of its motor's rotor, as the joint feels it. With a symbol for each sine and cosine, all of
+these are polynomials. SymPy's rings keep a polynomial in one expanded form, so terms cancel as they
+arise, and nothing needs the slow `simplify`.
 """
 
 from collections.abc import Sequence
@@ -92,6 +93,7 @@ def derive(bodies: Sequence[JointedBody], gravity: Any, parameters: Sequence[Any
         mass, centre, inertia = ring(body.mass), in_ring(body.centre), in_ring(body.inertia)
         velocity = motion.velocity + _cross(motion.spin, centre)
         twice = velocity.dot(velocity) * mass + motion.spin.dot(inertia.dot(motion.spin))
+        twice += ring(body.armature) * generators[VELOCITY] ** 2
         T += _tidied(_without_squared_cosines(twice, len(bodies))) / 2
         U += _tidied((motion.height + motion.up.dot(centre)) * mass * ring(gravity))
     return Dynamics(len(bodies), T, U)

@@ -5,6 +5,7 @@ The root link is fixed, and gravity acts along its −z.
 """
 
 import functools
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,10 +15,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from polestep.errors import UserError, suggest
+from polestep.errors import UserError, listing, one_line, suggest
 from polestep.mechanism.arithmetic import evaluate, minus, solve, times, variables
-from polestep.mechanism.equilibria import equilibria, sample_poses
+from polestep.mechanism.equilibria import equilibria, poses_on_stops, sample_poses
 from polestep.mechanism.tree import JointedBody, read_bodies, read_motors
+from polestep.mechanism.unread import unread_values
 from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import Equations, rk4
@@ -29,6 +31,7 @@ from polestep.urdf.files import File, find_urdf, read_urdf
 if TYPE_CHECKING:
     from polestep.mechanism.lagrange import Dynamics
 
+_MOST_NAMED = 4  # of the values that are left out
 _SINGULAR = 1e-10  # the least eigenvalue of M, once its diagonal is scaled to about 1
 
 
@@ -86,12 +89,13 @@ class Mechanism(Plant):
     @cached_property
     def upright(self) -> State:
         """The state at rest in the equilibrium of highest potential energy."""
-        return self._extreme_equilibrium(sign=1)
+        return self._extreme_state(self._equilibria, sign=1)
 
     @cached_property
     def hanging(self) -> State:
-        """The state at rest in the equilibrium of lowest potential energy."""
-        return self._extreme_equilibrium(sign=-1)
+        """The state at rest of lowest potential energy, in which joints may lie on their stops."""
+        on_stops = poses_on_stops(self._bodies, self.gravity_torque)
+        return self._extreme_state(np.vstack([self._equilibria, on_stops]), sign=-1)
 
     def equations(self, sin: Function, cos: Function) -> Equations:
         """Return the solution of M q̈ = τ − b q̇ − c sign q̇ − C q̇ − G as a function."""
@@ -212,8 +216,8 @@ class Mechanism(Plant):
         driven = [joint in self.motors for joint in self.joints]
         return equilibria(self._bodies, self.gravity_torque, driven)
 
-    def _extreme_equilibrium(self, sign: int) -> State:
-        states = np.hstack([self._equilibria, 0 * self._equilibria]) + 0.0  # which has no −0
+    def _extreme_state(self, poses: Array, sign: int) -> State:
+        states = np.hstack([poses, 0 * poses]) + 0.0  # which has no −0
         heights = sign * np.array([self.potential_energy(state) for state in states.tolist()])
         is_extreme = heights >= heights.max() - 1e-9 * np.abs(heights).max()
         return tuple(states[is_extreme.argmax()].tolist())
@@ -236,7 +240,22 @@ def _from_text(urdf: str, motors: tuple[str, ...] | None, gravity: float) -> Mec
     driven = tuple(read_motors(robot, found)) if motors is None else motors
     model = Mechanism(name=robot.get("name", ""), _bodies=found, _motors=driven, gravity=gravity)
     _refuse_singular(model)
+    _warn_of_unread_values(robot)
     return model
+
+
+def _warn_of_unread_values(robot: ElementTree.Element) -> None:
+    unread = unread_values(robot)
+    if len(unread) > _MOST_NAMED:
+        unread[_MOST_NAMED:] = [f"{len(unread) - _MOST_NAMED} more"]
+    if unread:
+        logging.getLogger("polestep").warning(
+            one_line(
+                f"The equations of {robot.get('name', 'the URDF')} leave out {listing(unread)}. "
+                "Only a link's <inertial> is read, and a joint's <origin>, <axis>, <limit> and "
+                "<dynamics damping friction stiction armature>."
+            )
+        )
 
 
 @functools.lru_cache(maxsize=16)

@@ -112,4 +112,10 @@ def _with_symbols(
     offset = lengths(body.offset, letter, owner, f"{bodies[body.parent].joint} to {body.joint}")
     centre = lengths(body.centre, "lg", number, f"{body.joint} to the centre of {body.link}")
     inertia: Any = [[moment(i, j) for j in range(3)] for i in range(3)]
-    return replace(body, mass=mass, offset=offset, centre=centre, inertia=inertia)
+    unit = "kg" if body.slides else "kg·m²"
+    armature = symbol(
+        body.armature, "J", "", number, unit, f"rotor of {body.joint}, through its gear"
+    )
+    return replace(
+        body, mass=mass, offset=offset, centre=centre, inertia=inertia, armature=armature
+    )

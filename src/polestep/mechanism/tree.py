@@ -9,6 +9,7 @@ import numpy as np
 
 from polestep.errors import UserError, suggest
 from polestep.numerics.arrays import Array, Pair
+from polestep.settings import read_number
 from polestep.simulation.friction import check_stiction
 from polestep.urdf import elements
 from polestep.urdf.elements import attribute, label, number
@@ -37,6 +38,7 @@ class JointedBody:
     mass: Any = 0.0
     centre: Triple = (0.0, 0.0, 0.0)  # of mass
     inertia: Rows = ((0.0, 0.0, 0.0),) * 3  # about that centre
+    armature: Any  # what the motor's rotor adds to the joint's own inertia, or to its mass
     damping: float  # viscous
     friction: float  # Coulomb
     stiction: float  # the static level, or 0 for the same
@@ -64,7 +66,7 @@ def read_bodies(robot: Element) -> tuple[JointedBody, ...]:
         raise UserError("no joint moves; make one continuous, revolute or prismatic")
     for index, body in enumerate(bodies):
         has_children = any(other.parent == index for other in bodies)
-        if not (has_children or body.mass or np.any(body.inertia)):
+        if not (has_children or body.mass or np.any(body.inertia) or body.armature):
             raise UserError(
                 f"link {body.link} has no mass, and carries none, so joint {body.joint} has "
                 "nothing to move; give the link an <inertial>, or make the joint fixed"
@@ -118,12 +120,36 @@ def _massless_body(robot: Element, joint: Element, parent: int, pose: Array) -> 
         offset=_frozen(pose[:3, 3]),
         axis=_frozen(elements.axis_of(joint)),
         slides=joint.get("type") in elements.SLIDING,
+        armature=_armature(robot, joint),
         damping=damping,
         friction=friction,
         stiction=stiction,
         travel=elements.travel_of(joint),
         effort_limit=max(number(joint, "limit", "effort"), 0) or _commanded_limit(robot, joint),
     )
+
+
+def _armature(robot: Element, joint: Element) -> float:
+    """Return a joint's `armature`, or else N² J of each rotor that drives it through a gear N."""
+    reflected = 0.0
+    for transmission in robot.iterfind("transmission"):
+        if attribute(transmission, "joint", "name") == joint.get("name"):
+            rotor = _actuator_value(transmission, "rotor_inertia", 0.0)
+            if rotor:
+                reduction = _actuator_value(transmission, "mechanicalReduction", 1.0)
+                reflected += _actuator_value(transmission, "gear_ratio", reduction) ** 2 * rotor
+    armature = number(joint, "dynamics", "armature", reflected)
+    if armature < 0:
+        raise UserError(f"{label(joint)} has a rotor inertia below 0; make it positive")
+    return armature
+
+
+def _actuator_value(transmission: Element, tag: str, default: float) -> float:
+    """Return the number of such an element, in any namespace, as its `value` or as its text."""
+    found = transmission.find(f".//{{*}}{tag}")
+    if found is None:
+        return default
+    return read_number(f"the {tag} of {label(transmission)}", found.get("value", found.text))
 
 
 def _commanded_limit(robot: Element, joint: Element) -> float:

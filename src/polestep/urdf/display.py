@@ -10,14 +10,15 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from polestep.errors import one_line
+from polestep.errors import UserError, one_line
 from polestep.numerics.arrays import Array, Vector
 from polestep.urdf import elements
-from polestep.urdf.files import find_mesh, read_urdf
+from polestep.urdf.files import mesh_file, read_urdf
 
 _COLOURS = ("0.13 0.42 0.85 1", "0.98 0.75 0.15 1", "0.86 0.2 0.18 1", "0.2 0.65 0.4 1")
 _THICKNESS = 0.03  # of the longest rod
 _NO_LIMIT = 1e9
+_MAX_BYTES_OF_ALL_MESHES = 200_000_000
 
 
 def urdf_to_show(path: Path, arguments: Mapping[str, object] | None = None) -> str:
@@ -29,8 +30,7 @@ def urdf_to_show(path: Path, arguments: Mapping[str, object] | None = None) -> s
 def _completed(urdf: str, folder: Path) -> str:
     robot = ElementTree.fromstring(urdf)
     robot.set("name", robot.get("name") or "robot")
-    for link in robot.iterfind("link"):
-        _locate_meshes(link, folder)
+    _locate_meshes(robot, folder)
     for joint in robot.iterfind("joint"):
         if joint.get("type") in elements.TURNING + elements.SLIDING:
             _complete_limit(joint)
@@ -40,20 +40,29 @@ def _completed(urdf: str, folder: Path) -> str:
     return ElementTree.tostring(robot, encoding="unicode") + "\n"
 
 
-def _locate_meshes(link: Element, folder: Path) -> None:
+def _locate_meshes(robot: Element, folder: Path) -> None:
     """RViz takes no relative path, and no package that is not installed."""
-    for shape in [*link.iterfind("visual"), *link.iterfind("collision")]:
-        if (mesh := shape.find("geometry/mesh")) is None:
-            continue
-        name = mesh.get("filename", "")
-        if path := find_mesh(name, folder):
-            mesh.set("filename", f"file://{path}")
-            continue
-        link.remove(shape)
-        if shape.tag == "visual":
-            problem = f"{elements.label(link)} is drawn without its mesh {name[:200]}"
-            advice = "Check the path, or source the workspace that has its package"
-            logging.getLogger("polestep").warning(one_line(f"{problem}. {advice}."))
+    bytes_left = _MAX_BYTES_OF_ALL_MESHES
+    for link in robot.iterfind("link"):
+        for shape in [*link.iterfind("visual"), *link.iterfind("collision")]:
+            mesh = shape.find("geometry/mesh")
+            if mesh is None:
+                continue
+            name = mesh.get("filename", "")
+            try:
+                path = mesh_file(name, folder)
+                size = path.stat().st_size if shape.tag == "visual" else 0
+                if size > bytes_left:
+                    limit = f"{_MAX_BYTES_OF_ALL_MESHES / 1e6:g} MB"
+                    raise UserError(f"The meshes are over {limit} in all, so simplify them")
+            except UserError as advice:
+                link.remove(shape)
+                if shape.tag == "visual":
+                    problem = f"{elements.label(link)} is drawn without its mesh {name[:200]}"
+                    logging.getLogger("polestep").warning(one_line(f"{problem}. {advice}."))
+            else:
+                mesh.set("filename", f"file://{path}")
+                bytes_left -= size
 
 
 def _complete_limit(joint: Element) -> None:

@@ -5,16 +5,21 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from xml.dom.minidom import Document
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 from polestep.errors import UserError, suggest
 from polestep.share import shipped
+from polestep.textfile import decode, read_text
+from polestep.urdf.dialects import standardise
+from polestep.urdf.spelling import check_spelling
 
 File = str | os.PathLike[str]
 
-MAX_BYTES = 2_000_000
+MAX_BYTES = 2_000_000  # of a URDF, and of each file that a xacro includes
+MAX_MESH_BYTES = 50_000_000
 _SHIPPED_SUFFIX = ".urdf.xacro"
 _MESH_SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb", ".gltf")
 
@@ -51,13 +56,15 @@ def read_urdf(path: Path, arguments: Mapping[str, object] | None = None) -> str:
     return known.urdf
 
 
-def expand_xacro(path: Path, arguments: Mapping[str, str]) -> Any:
-    """Return a xacro's document, or raise UserError."""
+def expand_xacro(path: Path, arguments: Mapping[str, str]) -> tuple[Document, list[Path]]:
+    """Return a xacro's document and the files that it is made of, or raise UserError."""
     import xacro
 
+    from polestep.urdf.xacro_internals import expand
+
     try:
-        return xacro.process_file(str(path), mappings=dict(arguments))
-    except (xacro.XacroException, ExpatError, RecursionError) as error:
+        return expand(path, arguments, MAX_BYTES)
+    except (xacro.XacroException, ExpatError, RecursionError, UserError) as error:
         advice = ""
         if missing := re.search(r"substitution argument (\S+)", str(error)):
             advice = f"; {suggest(missing[1], arguments)}" if arguments else "; give it a value"
@@ -72,9 +79,21 @@ def xacro_arguments(text: str) -> dict[str, str]:
     return {pair[1]: pair[2] for pair in pairs if pair}
 
 
+def mesh_file(name: str, folder: Path | None = None) -> Path:
+    """Return the file of a mesh that a URDF in this folder names, or raise UserError."""
+    path = _find(name, folder or Path.cwd()) if name.lower().endswith(_MESH_SUFFIXES) else None
+    if not path:
+        raise UserError("Check the path, or source the workspace that has its package")
+    if path.stat().st_size > MAX_MESH_BYTES:
+        raise UserError(f"It is over the limit of {MAX_MESH_BYTES / 1e6:g} MB, so simplify it")
+    return path
+
+
 def find_mesh(name: str, folder: Path | None = None) -> Path | None:
-    """Return the file of a mesh that a URDF in this folder names, if there is one."""
-    return _find(name, folder or Path.cwd()) if name.lower().endswith(_MESH_SUFFIXES) else None
+    """Like `mesh_file`, with None for a mesh that is missing or too large."""
+    with contextlib.suppress(UserError):
+        return mesh_file(name, folder)
+    return None
 
 
 def _find(name: str, folder: Path) -> Path | None:
@@ -102,32 +121,37 @@ def _content(path: Path) -> bytes:
 
 def _expand(path: Path, arguments: dict[str, str]) -> _Expansion:
     sources = {path: _content(path)}
-    if len(sources[path]) > MAX_BYTES:
-        raise UserError(f"{path}: over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
-    try:
-        robot = ElementTree.fromstring(sources[path])
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise UserError(
-            f"{path} is not well-formed XML: {error}. Mend that place, and save the file in UTF-8."
-        ) from None
-    if robot.tag != "robot":
-        raise UserError(f"{path} starts with <{robot.tag[:60]}>, but a URDF starts with <robot>")
+    robot = _parse(path, read_text(path, MAX_BYTES))
     if path.suffix == ".xacro" or any("xacro}" in element.tag for element in robot.iter()):
-        import xacro
-
-        xacro.all_includes.clear()
-        document = expand_xacro(path, arguments)
-        sources |= {Path(name): _content(Path(name)) for name in xacro.all_includes}
-        _check_arguments(path, arguments, b"".join(sources.values()))
-        robot = ElementTree.fromstring(document.documentElement.toxml())
+        document, files = expand_xacro(path, arguments)
+        sources |= {file: _content(file) for file in files}
+        _check_arguments(path, arguments, "".join(map(decode, sources.values())))
+        robot = _parse(path, document.toxml())
     elif arguments:
         raise UserError(f"{path} is no xacro, so it takes no arguments. Leave them out.")
-    return _Expansion(sources, ElementTree.tostring(robot, encoding="unicode"))
+    try:
+        standardise(robot)
+        check_spelling(robot)
+        return _Expansion(sources, ElementTree.tostring(robot, encoding="unicode"))
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    except RecursionError:
+        raise UserError(f"{path}: its elements are nested too deeply to be a URDF.") from None
 
 
-def _check_arguments(path: Path, arguments: Mapping[str, str], source: bytes) -> None:
+def _parse(path: Path, text: str) -> ElementTree.Element:
+    try:
+        robot = ElementTree.fromstring(text)
+    except (ElementTree.ParseError, ValueError) as error:
+        raise UserError(f"{path} is not well-formed XML: {error}. Mend that place.") from None
+    if robot.tag != "robot":
+        raise UserError(f"{path} starts with <{robot.tag[:60]}>, but a URDF starts with <robot>")
+    return robot
+
+
+def _check_arguments(path: Path, arguments: Mapping[str, str], source: str) -> None:
     """xacro itself passes over a misspelt argument in silence."""
-    used = [name.decode() for name in re.findall(rb"\$\(arg\s+([\w.]+)", source)]
+    used = re.findall(r"\$\(arg\s+([\w.]+)", source)
     for name in arguments:
         if used and name not in used:
             raise UserError(f"{path} has no argument {name}; {suggest(name, used)}")
