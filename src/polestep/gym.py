@@ -3,11 +3,13 @@
     gymnasium.make("polestep.gym:polestep/CartPole-v0", params="lab.yaml")
 
 An observation is the state that a controller is handed, and an action is its efforts, in SI units.
+A motor whose limit is 0 has no place in the action.
 """
 
 import math
 import os
 from collections.abc import Callable, Mapping
+from itertools import compress
 from typing import Any
 
 import gymnasium
@@ -18,11 +20,12 @@ from polestep.control.estimator import MAX_READING
 from polestep.control.feedback import read_efforts
 from polestep.control.target import Target
 from polestep.errors import UserError
-from polestep.numerics.arrays import Array, wrap
+from polestep.numerics.arrays import Array, Efforts, Pair, wrap
 from polestep.optional import require
 from polestep.rigs import shipped_rigs
 from polestep.runs.experiment import make_experiment, simulated_config, with_settings
 from polestep.settings import read_number
+from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged
 from polestep.usercode.controller import Source, UserController, controller_file
 
@@ -39,8 +42,10 @@ class RigEnv(gymnasium.Env[Array, Array]):
 
         exp(−|e|²) (1 − 0.01 mean(u²))
 
-    An episode is terminated at an end stop, and truncated after `seconds`. Each starts within
-    `spread` of `initial_state`. `rig`, `params`, `settings` and `plant` are those of `simulate`.
+    An episode is terminated at an end stop that `initial_state` does not lie on, and truncated
+    after `seconds`. Each starts within `spread` of `initial_state`.
+
+    `rig`, `params`, `settings` and `plant` are those of `simulate`.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
@@ -65,13 +70,18 @@ class RigEnv(gymnasium.Env[Array, Array]):
         experiment = make_experiment(self._config, seconds, (), [(0, target)] if target else ())
         self._target = Target(self._control)
         self._target.aim(experiment.targets.get(0, {}))
-        self._longest, self._spread = experiment.periods, read_number("spread", spread, low=0)
-        self._travel, self._limits = self._plant.travel_limits, self._control.effort_limits
+        self._seconds = experiment.periods / self._plant.rate
+        self._spread = read_number("spread", spread, low=0)
+        self._limits = np.array(self._control.effort_limits)
+        self._is_driven = self._limits > 0
+        if not self._is_driven.any():
+            raise UserError("no joint has a motor, so there is no action; give one an effort limit")
         self._view: Any = None
+        self._episode = self._config  # with the options of `reset`
 
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": self._control.rate}
-        size, limits = len(self._plant.initial_state), np.array(self._limits)
+        size, limits = len(self._plant.initial_state), self._limits[self._is_driven]
         self.observation_space = gymnasium.spaces.Box(-MAX_READING, MAX_READING, [size], np.float64)
         self.action_space = gymnasium.spaces.Box(-limits, limits, dtype=np.float64)
 
@@ -80,12 +90,20 @@ class RigEnv(gymnasium.Env[Array, Array]):
     ) -> tuple[Array, dict[str, Any]]:
         """Start an episode. `options` are values for the plant alone, such as `initial_state`."""
         super().reset(seed=seed)
-        start = np.array(self._plant.initial_state)
+        options = options or {}
+        episode = with_settings(self._config, {}, options)
+        plant = episode.plant_settings() if options else self._plant
+        start = np.array(plant.initial_state)
         start += self.np_random.uniform(-self._spread, self._spread, len(start))
         joints = len(self._rig.joints)
-        start[:joints] = np.clip(start[:joints], *np.transpose(self._travel))
+        start[:joints] = np.clip(start[:joints], *np.transpose(plant.travel_limits))
         drawn = {"initial_state": start, "sensor.seed": int(self.np_random.integers(2**31))}
-        settings = with_settings(self._config, {}, drawn | (options or {})).plant_settings()
+        settings = with_settings(self._config, {}, drawn | options).plant_settings()
+        if options or self._episode is not self._config:  # the machine may look different now
+            self._view = None
+        self._episode = episode
+        self._ends = _ending_positions(plant)
+        self._longest = round(self._seconds * plant.rate)
         self._simulator = self._rig.make_simulator(settings)
         self._loop, self._periods = ClosedLoop(self._simulator, self._control), 0
         self._observation = np.array(self._loop.estimate)
@@ -93,7 +111,7 @@ class RigEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Let one period of the controller pass."""
-        efforts = read_efforts(action, self._rig.motors)
+        efforts = self._efforts(action)
         try:
             self._advance(efforts)
             while not self._loop.estimate:  # the plant may be faster than the controller
@@ -101,7 +119,7 @@ class RigEnv(gymnasium.Env[Array, Array]):
         except Diverged:
             return self._observation.copy(), 0.0, True, False, self._info()
         self._observation = np.clip(self._loop.estimate, -MAX_READING, MAX_READING)
-        positions = zip(self._simulator.state, self._travel, strict=False)
+        positions = zip(self._simulator.state, self._ends, strict=False)
         at_a_stop = any(not low < position < high for position, (low, high) in positions)
         truncated = self._periods >= self._longest
         return self._observation.copy(), self._reward(efforts), at_a_stop, truncated, self._info()
@@ -114,18 +132,37 @@ class RigEnv(gymnasium.Env[Array, Array]):
             require("Rendering", "matplotlib")
             from polestep.runs.side_view import SideView
 
-            low, high = np.nan_to_num(self._travel, posinf=math.pi, neginf=-math.pi).T
+            travel = self._simulator.settings.travel_limits
+            low, high = np.nan_to_num(travel, posinf=math.pi, neginf=-math.pi).T
             poses = np.random.default_rng(0).uniform(low, high, (_POSES_IN_VIEW, len(low)))
-            self._view = SideView(self._config, poses)
+            self._view = SideView(self._episode, poses)
         pose = self._simulator.state[: len(self._rig.joints)]
-        return self._view.draw(pose, self._periods / self._plant.rate)
+        return self._view.draw(pose, self._periods / self._simulator.settings.rate)
 
     def policy(self, controller: Source) -> Callable[[Array], Array]:
         """Return a controller file, function or class as a policy. Make one for each episode."""
         is_file = isinstance(controller, str | os.PathLike)
         source = controller_file(controller) if is_file else controller
         control = UserController(source, self._control, self._target).control
-        return lambda observation: np.array(control(tuple(observation), self._loop.time))
+
+        def act(observation: Array) -> Array:
+            efforts = np.array(control(tuple(observation), self._loop.time))
+            return np.asarray(efforts[self._is_driven])
+
+        return act
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy goes on from the same moment of the episode. It makes its own picture."""
+        return vars(self) | {"_view": None}
+
+    def _efforts(self, action: Array) -> Efforts:
+        """Return an effort for each motor. An action may leave out those whose limit is 0."""
+        motors = self._rig.motors
+        if self._is_driven.all() or np.size(action) == len(motors):
+            return read_efforts(action, motors)
+        efforts = np.zeros(len(motors))
+        efforts[self._is_driven] = read_efforts(action, list(compress(motors, self._is_driven)))
+        return tuple(efforts.tolist())
 
     def _advance(self, efforts: tuple[float, ...] | None) -> None:
         self._loop.advance(efforts)
@@ -136,14 +173,22 @@ class RigEnv(gymnasium.Env[Array, Array]):
         for joint, position, wanted in zip(rig.joints, state, self._target.positions, strict=False):
             error = position - wanted
             squared_error += (error if joint in rig.sliding_joints else wrap(error)) ** 2
-        pairs = zip(efforts, self._limits, strict=True)
-        shares = [min(abs(effort) / limit, 1.0) if limit else 0.0 for effort, limit in pairs]
+        pairs = zip(efforts, self._control.effort_limits, strict=True)
+        shares = [min(abs(effort) / limit, 1.0) for effort, limit in pairs if limit]
         mean_square = sum(share**2 for share in shares) / len(shares)
         return math.exp(-squared_error) * (1 - EFFORT_COST * mean_square)
 
     def _info(self) -> dict[str, Any]:
         state, target = np.array(self._simulator.state), np.array(self._target.positions)
         return {"time": self._loop.time, "true_state": state, "target": target}
+
+
+def _ending_positions(plant: SimSettings) -> list[Pair]:
+    """Return the stops at which an episode ends: all but those that the joints start on."""
+    return [
+        (-math.inf if start == low else low, math.inf if start == high else high)
+        for start, (low, high) in zip(plant.initial_state, plant.travel_limits, strict=False)
+    ]
 
 
 for _rig in shipped_rigs():

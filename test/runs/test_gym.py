@@ -1,11 +1,15 @@
 """The Gymnasium environments, against Gymnasium's checker and against `simulate`."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from polestep import simulate
 from support import ROOT, loops
+from support.mechanisms import joint, link, robot, saved
 
 gymnasium = pytest.importorskip("gymnasium")
 PID = ROOT / "examples" / "controllers" / "cartpole_pid.py"
@@ -75,3 +79,60 @@ def test_a_mechanisms_reward_is_highest_at_its_goal():
     _, at_goal, _ = episode(env, lambda _: 0.0, options={"initial_state": [0, np.pi]})
     _, upright, _ = episode(env, lambda _: 0.0, options={"initial_state": [np.pi, 0]})
     assert at_goal == approx([1.0] * 20) and max(upright) < 1e-6
+
+
+def test_a_joint_with_no_torque_has_no_place_in_the_action():
+    settings = {"torque_limit": [0, 15]}
+    env = make("Arm", settings=settings, spread=0, seconds=0.5)
+    assert env.action_space.high.tolist() == [15]
+    states, _, _ = episode(gymnasium.wrappers.RescaleAction(env, -1, 1), lambda _: np.array([0.2]))
+    run = simulate("arm", lambda state, t: (0, 3), settings=settings, seconds=0.5)
+    assert states == approx(run.state)
+    assert env.unwrapped.policy(lambda state, t: (1, 2))(states[0]).tolist() == [2]
+    with pytest.raises(ValueError, match="no joint has a motor"):
+        make("Arm", settings={"torque_limit": [0, 0]})
+
+
+def test_the_options_of_an_episode_decide_where_and_when_it_ends():
+    env = make(seconds=3, spread=0)
+    for options, end in ({"track_limit": 0.3}, 0.3), ({"track_limit": 2}, 2), (None, 1.2):
+        states, _, terminated = episode(env, lambda _: 5.0, options=options)
+        assert terminated and states[-1, 0] == approx(end, abs=0.03)
+    for rate, steps in (100, 300), (400, 600), (200, 600):
+        states, _, terminated = episode(env, lambda _: 0.0, options={"rate": rate})
+        assert (len(states), terminated) == (steps, False)
+
+
+def test_options_that_only_bear_on_the_start_move_it():
+    _, info = make("Mechanism").reset(seed=0, options={"start": "upright"})
+    assert info["true_state"] == approx([np.pi, 0, 0, 0], abs=0.05)
+
+
+def test_an_episode_goes_on_at_the_stop_that_it_starts_on_and_ends_at_the_other(tmp_path):
+    pivot = joint("肘 (2)", "base", "A", "revolute", effort=6, lower=-0.7, upper=1.2)
+    urdf = saved(tmp_path, robot(pivot, link("A", centre=(0, 0, 0.3))))
+    env = make("Mechanism", settings={"urdf": urdf}, target={"肘 (2)": 0.1}, seconds=1)
+    assert not episode(env, lambda _: 0.0, seed=0)[2]
+    states, _, terminated = episode(env, lambda _: -6.0, seed=0)
+    assert terminated and states[-1, 0] == approx(-0.7, abs=0.1)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize(
+    ("name", "friction"),
+    [("CartPole", {"model.cart_coulomb": 1}), ("Arm", {"model.friction1": 0.1}), ("Mechanism", {})],
+)
+def test_a_copy_goes_on_exactly_as_the_original_does(name, friction, duplicate):
+    settings = {"sensor.position_noise": 0.001, "command_delay": 0.02} | friction
+    env = make(name, settings=settings, render_mode="rgb_array")
+    duplicate(env).reset()
+
+    def go_on(env):
+        steps = [env.step(env.action_space.high / 4)[0] for _ in range(20)]
+        return np.array([*steps, env.render().sum() * np.ones(4)])
+
+    env.reset(seed=3)
+    go_on(env)
+    twin = duplicate(env)
+    assert np.array_equal(go_on(twin), go_on(env))
+    assert np.array_equal(twin.reset()[0], env.reset()[0])

@@ -58,7 +58,12 @@ class KalmanFilter:
         equations = without_dry_friction(plant).equations(math.sin, math.cos)
         self._substeps = stable_substeps(equations, joints, period)
         self._dt = period / self._substeps
+        self._settings = settings
         self.gains = _gains(settings)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle the settings alone, since the step is generated code."""
+        return KalmanFilter, (self._settings,)
 
     def predict(self, state: State, efforts: Efforts) -> State:
         """Return the state one period later, given an effort for each motor."""

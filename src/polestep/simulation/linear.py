@@ -18,10 +18,12 @@ class LinearSimulator(Simulator):
     """Has the motors' limits and delay, but no end stops. It conserves no energy."""
 
     def __init__(self, settings: SimSettings, about: Vector) -> None:
+        self._about = about
         super().__init__(settings)
-        self._step = partial(
-            fastest_rk4(len(self.plant.joints)), linear_equations(self.plant, about)
-        )
+
+    def _make_steps(self) -> None:
+        equations = linear_equations(self.plant, self._about)
+        self._step = partial(fastest_rk4(len(self.plant.joints)), equations)
 
 
 def linear_equations(plant: Plant, about: Vector) -> Equations:

@@ -5,7 +5,7 @@ import operator
 from collections import deque
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, clip
@@ -61,12 +61,14 @@ class Simulator:
     in, less the losses.
     """
 
+    _STEPS: ClassVar[tuple[str, ...]] = ("_step",)  # the attributes that `_make_steps` sets
+
     def __init__(self, settings: SimSettings) -> None:
         self.plant, self.settings = settings.model, settings
         self._limits = self.plant.joint_efforts(settings.effort_limits)
         self._lowest = [-limit for limit in self._limits]
         self._friction, self._dry_friction = self.plant.viscous_friction, dry_friction(self.plant)
-        self._step = self._counting_losses(fast_step(self.plant))
+        self._make_steps()
         self._substeps = math.ceil(1 / (settings.rate * settings.physics_step) - 1e-9)
         self._dt = 1 / (settings.rate * self._substeps)
         self.reset()
@@ -134,6 +136,17 @@ class Simulator:
         potential = self.plant.potential_energy(self.state)
         total = kinetic + potential
         return Energy(kinetic, potential, total, total - self.expected_energy)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the steps, since generated code cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name not in self._STEPS}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._make_steps()
+
+    def _make_steps(self) -> None:
+        self._step = self._counting_losses(fast_step(self.plant))
 
     def _move(self, state: State, efforts: Efforts) -> State:
         """Return the state one period later. A plant with hard stops overrides this."""

@@ -28,11 +28,17 @@ _HALVINGS = 40
 class SimulatorWithStops(Simulator):
     """Adds `settings.travel_limits` to the free equations."""
 
+    _STEPS = ("_step", "_free_step", "_equations")
+
     def __init__(self, settings: SimSettings) -> None:
         super().__init__(settings)
         limits = enumerate(settings.travel_limits)
         self._stops = [(joint, low, high) for joint, (low, high) in limits if high < math.inf]
-        self._joints, self._free_step = len(self.plant.joints), fast_step(self.plant)
+        self._joints = len(self.plant.joints)
+
+    def _make_steps(self) -> None:
+        super()._make_steps()
+        self._free_step = fast_step(self.plant)
         self._equations = without_dry_friction(self.plant).equations(math.sin, math.cos)
 
     def _move(self, state: State, efforts: Efforts) -> State:
