@@ -1,16 +1,14 @@
-from dataclasses import replace
+import math
+import re
 
 import numpy as np
 import pytest
 
+from polestep import simulate
 from polestep.cartpole import CartPole
-from polestep.cartpole.balance import Balance
-from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
-from polestep.cartpole.tuning import batch_law
 from polestep.cli import main
-from polestep.control.recovery import FALLS, HITS_END, RECOVERS, outcomes
+from polestep.control.recovery import GRID, map_of
 from polestep.numerics import lqr
-from support.loops import cartpole_loop, time_to_upright
 
 
 def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsys):
@@ -34,12 +32,53 @@ def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsy
     assert "r is 0, but must be above 0" in capsys.readouterr().err
 
 
-def test_the_batch_verdicts_are_those_of_the_simulator_with_its_rail():
-    starts = np.random.default_rng(0).uniform(-1, 1, (16, 4)) * (1.1, 0.7, 0, 2.5)
-    plant, law = CartPoleSimSettings(), batch_law(Balance(LqrSettings()), 200)
-    verdicts = outcomes(plant, law, starts, 8)
-    assert set(verdicts) == {RECOVERS, HITS_END, FALLS}
-    loops = (cartpole_loop({"initial_state": start, "swing_up": False}) for start in starts)
-    assert list(verdicts == RECOVERS) == [time_to_upright(loop, 5) < 5 for loop in loops]
-    weak = outcomes(replace(plant, force_limit=3), law, starts, 8)
-    assert (weak == RECOVERS).sum() < (verdicts == RECOVERS).sum()
+def printed_by_tune(capsys, monkeypatch, folder, rig, settings):
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr("polestep.control.recovery._STRIDES", (24,))  # the maps take the time
+    options = [word for item in settings.items() for word in ("--set", "{}={}".format(*item))]
+    assert main(["tune", rig, *options, "-o", str(folder / "a.png")]) == 0
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model.cart_coulomb": 0.1},
+        {"model.cart_coulomb": 3, "model.cart_stiction": 4, "model.pole_coulomb": 0.004},
+        {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.06},
+        {"cartpole_sim.force_limit": 5, "cartpole_sim.model.pole_length": 0.8},
+    ],
+)
+def test_the_widest_lean_is_the_one_that_simulate_recovers_from(
+    capsys, monkeypatch, tmp_path, settings
+):
+    printed = printed_by_tune(capsys, monkeypatch, tmp_path, "cartpole", settings)
+    widest = math.radians(float(re.search(r"recovers from (.*)°", printed)[1]))
+    for share, recovers in (0.95, True), (1.05, False):
+        start = {"initial_state": [0, share * widest, 0, 0], "swing_up": False}
+        x, theta = abs(simulate("cartpole", settings=settings | start).state[:, :2]).max(axis=0)
+        assert (x < 1.2 and theta < 0.9) == recovers
+
+
+def test_a_furuta_with_dry_joints_recovers_and_its_wander_is_told(capsys, monkeypatch, tmp_path):
+    settings = {"urdf": "furuta", "xacro_args": "friction:=0.001", "start": "upright"}
+    printed = printed_by_tune(capsys, monkeypatch, tmp_path, "mechanism", settings)
+    widest = math.radians(float(re.search(r"or (.*)° of pole, at rest", printed)[1]))
+    wander = math.radians(float(re.search(r"strays by up to (.*?)° of arm", printed)[1]))
+    run = simulate("mechanism", settings=settings, plant={"initial_state": [0, 0.9 * widest]})
+    assert widest > 0.3 and abs(run.state[:, 1]).max() < 1.2
+    assert abs(run.state[1000:, 0]).max() == pytest.approx(wander, rel=0.1)
+
+
+def test_a_loop_that_a_delay_makes_unstable_recovers_from_nothing(capsys, monkeypatch, tmp_path):
+    settings = {"cartpole_sim.command_delay": 0.2}
+    printed = printed_by_tune(capsys, monkeypatch, tmp_path, "cartpole", settings)
+    assert "recovers from 0° " in printed and "falls or hits an end by itself" in printed
+
+
+def test_a_map_follows_a_thin_band_with_a_fraction_of_the_runs():
+    rows, columns = np.indices((GRID, GRID)) - GRID // 2
+    truth = np.where(abs(rows - 0.37 * columns) < 1.6, 0, np.where(rows + columns > 21, 1, 2))
+    asked = []
+    found = map_of(lambda *point: asked.append(point) or truth[point])
+    assert np.array_equal(found, truth) and len(set(asked)) == len(asked) < GRID**2 / 4

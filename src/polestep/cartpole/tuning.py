@@ -1,24 +1,22 @@
 """What a choice of weights does on the nonlinear plant: a step, and the starts that it saves."""
 
 import contextlib
+import functools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polestep.cartpole.balance import LOST_ANGLE, Balance
+from polestep.cartpole.balance import LOST_ANGLE
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.model import rod_length
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.control.closed_loop import ClosedLoop
-from polestep.control.recovery import RECOVERS, BatchLaw, RecoveryMap, outcomes
+from polestep.control.recovery import GRID, RecoveryMap, Trials, map_of, trial_step
 from polestep.numerics.arrays import Array, clip
 from polestep.numerics.riccati import Design, continuous_poles
 from polestep.simulation.simulator import Diverged
 from polestep.simulation.stops import SimulatorWithStops
-
-GRID = 81
-SETTLED = 0.01  # m, rad, m/s and rad/s
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +27,8 @@ class Tuning:
     step: float
     times: Array
     response: Array
+    widest_lean: float  # rad that it recovers from, at rest in the middle of the track
+    wander: Array | None  # as Trials has it
     by_spin: RecoveryMap
     by_position: RecoveryMap
 
@@ -38,54 +38,70 @@ class Tuning:
         away = self.times[np.abs(self.response[:, 0] - self.step) > 0.02 * self.step]
         return None if away[-1] > 0.9 * self.times[-1] else float(away[-1])
 
-    @property
-    def widest_lean(self) -> float:
-        """The most degrees that it recovers from, at rest in the middle of the track."""
-        saved = self.by_spin.outcomes[GRID // 2] == RECOVERS
-        return float(self.by_spin.across[saved].max(initial=0.0))
-
 
 def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
-    """Try the LQR law alone, with no swing-up."""
+    """Try the controller with no swing-up."""
     control = replace(control, swing_up=False)
     controller = CartPoleController(control)
-    balance = controller.balance
-    law = batch_law(balance, control.rate)
-    seconds = clip(-7 / continuous_poles(balance.design, control.rate)[0].real, 5.0, 40.0)
+    design = controller.balance.design
+    seconds = clip(-7 / continuous_poles(design, control.rate)[0].real, 5.0, 40.0)
     controller.target.go_near(min(0.5, plant.track_limit / 2))
+    response = _step_response(plant, control, controller, seconds)
+    trials = make_trials(plant, control, 2 * seconds)
+    return Tuning(
+        design=design,
+        step=controller.target.cart,
+        times=np.arange(1, len(response) + 1) / plant.rate,
+        response=response,
+        widest_lean=trials.widest_offset(1, LOST_ANGLE),
+        wander=trials.wander,
+        by_spin=_map(trials, 3, trials.omega, "pole's rate (rad/s)"),
+        by_position=_map(trials, 0, 0.99 * plant.track_limit, "cart (m)"),
+    )
+
+
+def make_trials(plant: CartPoleSimSettings, control: LqrSettings, seconds: float) -> Trials:
+    """Return the trials of a loop that balances in mid-track."""
+    controller = CartPoleController(control)
+    omega = math.sqrt(1.5 * max(plant.model.gravity, 1) / rod_length(plant.model))
+    length = min(rod_length(plant.model), plant.track_limit)
+    return Trials(
+        simulator=SimulatorWithStops(replace(plant, physics_step=trial_step(plant))),
+        settings=control,
+        law=lambda state, t: (controller.control(state, t),),
+        goal=np.zeros(4),
+        units=np.array([length, 1.0, omega * length, omega]),
+        fallen=np.array([math.inf, LOST_ANGLE]),
+        omega=omega,
+        seconds=seconds,
+    )
+
+
+def _step_response(
+    plant: CartPoleSimSettings, control: LqrSettings, controller: CartPoleController, seconds: float
+) -> Array:
     simulator = SimulatorWithStops(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
     loop, rows = ClosedLoop(simulator, control), []
     with contextlib.suppress(Diverged):
         for _ in range(round(seconds * plant.rate)):
-            loop.advance(loop.estimate and (controller.control(loop.estimate, loop.time),))
+            loop.advance((controller.control(loop.estimate, loop.time),) if loop.estimate else None)
             rows.append((*simulator.state, simulator.effort[0]))
-    response = np.array(rows)
-    span = np.linspace(-1, 1, GRID)
-    spin = math.sqrt(1.5 * max(plant.model.gravity, 1) / rod_length(plant.model))
-
-    def chart(index: int, extent: float, label: str) -> RecoveryMap:
-        starts = np.zeros((GRID, GRID, 4))
-        starts[..., 1], starts[..., index] = np.meshgrid(LOST_ANGLE * span, extent * span)
-        # The loop is symmetric, so half the starts tell the rest.
-        half = outcomes(plant, law, starts.reshape(-1, 4)[: GRID**2 // 2 + 1], seconds)
-        whole = np.concatenate([half, half[-2::-1]]).reshape(GRID, GRID)
-        return RecoveryMap(np.degrees(LOST_ANGLE * span), extent * span, whole, ("pole (°)", label))
-
-    return Tuning(
-        balance.design,
-        controller.target.cart,
-        np.arange(1, len(response) + 1) / plant.rate,
-        response,
-        chart(3, spin, "pole's rate (rad/s)"),
-        chart(0, 0.99 * plant.track_limit, "cart (m)"),
-    )
+    return np.array(rows)
 
 
-def batch_law(balance: Balance, rate: float) -> BatchLaw:
-    """Return the LQR law for many states at once."""
-    return BatchLaw(
-        efforts=lambda states: balance.force(states.T, clip=np.clip)[:, None],
-        has_fallen=lambda states: ~(np.abs(states[:, 1]) < LOST_ANGLE),
-        has_settled=lambda states: np.abs(states).max(axis=1) < SETTLED,
-        rate=rate,
-    )
+def _map(trials: Trials, index: int, extent: float, label: str) -> RecoveryMap:
+    """Map the pole's lean against another part of the state."""
+    leans = 0.99 * np.linspace(-LOST_ANGLE, LOST_ANGLE, GRID)
+    others = np.linspace(-extent, extent, GRID)
+
+    @functools.cache
+    def outcome_at(row: int, column: int) -> int:
+        mirrored = GRID - 1 - row, GRID - 1 - column
+        if mirrored < (row, column):  # the loop is symmetric, so half the starts tell the rest
+            return outcome_at(*mirrored)
+        start = np.zeros(4)
+        start[1] = leans[column]
+        start[index] = others[row]
+        return trials.outcome(start)
+
+    return RecoveryMap(np.degrees(leans), others, map_of(outcome_at), ("pole (°)", label))

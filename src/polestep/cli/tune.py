@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +10,23 @@ import numpy as np
 
 from polestep.cartpole.tuning import tune
 from polestep.cli._options import add_config_options, add_urdf_option, check_output
+from polestep.cli._outputs import write_outputs
 from polestep.cli._tuning_plot import Trace, TuningPage, draw_tuning
 from polestep.config.loader import Config, load_config
-from polestep.errors import printable
+from polestep.errors import listing, printable
 from polestep.mechanism.regulator import Weights
 from polestep.mechanism.target import goal_regulator
-from polestep.mechanism.tuning import Trials
+from polestep.mechanism.tuning import make_trials, maps, widest_offsets
+from polestep.numerics.arrays import Array
 from polestep.numerics.riccati import Design, continuous_poles
 from polestep.optional import require
+from polestep.rig import Rig
 from polestep.rigs import find_rig
 from polestep.runs.experiment import make_experiment
 from polestep.runs.simulate import run_experiment
 
 _SWING_TIME = 30.0  # in units of 1 / ω, for a swing and its catch
+_STILL = 1e-3  # m or rad
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
         args.set.append(f"{rig.controller}.r={f'[{args.r}]' if is_list else args.r}")
     page = _PAGES[args.rig](load_config(rig, args.params, args.set))
     print(printable("\n".join([page.title, *page.lines])))
-    draw_tuning(page, args.output)
-    print(f"Wrote {args.output}")
+    write_outputs({args.output: partial(draw_tuning, page)})
     return 0
 
 
@@ -63,7 +67,8 @@ def _cartpole(config: Config) -> TuningPage:
         f"{result.step:g} m step    "
         + (f"settles in {settling:.2f} s" if settling else "does not settle")
         + f", overshoot {overshoot:.0%}, peak force {abs(force).max():.1f} N",
-        f"recovers from {result.widest_lean:.0f}° at rest in mid-track",
+        f"recovers from {math.degrees(result.widest_lean):.2g}° at rest in mid-track",
+        *_wander_lines(config.rig, result.wander),
     ]
     curves = [
         Trace("cart (m)", x, result.step),
@@ -76,7 +81,7 @@ def _cartpole(config: Config) -> TuningPage:
         run_title=f"A {result.step:g} m step in cart_target",
         times=result.times,
         curves=curves,
-        maps_title="Starts that the LQR law recovers from, with the cart at rest",
+        maps_title="Starts that the loop recovers from, with the cart at rest",
         maps=[result.by_spin, result.by_position],
     )
 
@@ -85,18 +90,17 @@ def _mechanism(config: Config) -> TuningPage:
     rig, plant, control = config.rig, config.plant_settings(), config.controller_settings()
     machine = control.machine
     goal = goal_regulator(machine, control.first_target, Weights(control.q, control.r))
-    trials = Trials(plant, machine, goal)
-    widest = trials.widest_offsets()
+    trials = make_trials(plant, control, goal)
+    widest = widest_offsets(trials, machine)
     for seconds in np.array([1, 3]) * _SWING_TIME / machine.omega:  # weak motors take longer
         if (swing := run_experiment(make_experiment(config, seconds, (), ()), None)).settled:
             break
-    settled_at, curves, offsets = swing.figures["settled_at"], [], []
+    settled_at, curves = swing.figures["settled_at"], []
     for index, (joint, turns) in enumerate(zip(rig.joints, machine.turns, strict=True)):
         scale, unit = (180 / math.pi, "°") if turns else (1.0, " m")
         wanted = machine.nearest_turn(goal.pose, swing.state[-1])[index]
         label = f"{joint} ({unit.strip()})"
         curves.append(Trace(label, scale * swing.state[:, index], scale * wanted))
-        offsets.append(f"{scale * widest[index]:.2g}{unit} of {joint}")
     for motor, limit, effort in zip(rig.motors, plant.effort_limits, swing.effort.T, strict=True):
         unit = rig.units([motor], "N·m", "N")
         curves.append(Trace(f"effort on {motor} ({unit}, limit {limit:g})", effort))
@@ -105,7 +109,8 @@ def _mechanism(config: Config) -> TuningPage:
     lines = [
         *_design_lines(goal.design, control.rate),
         f"swing-up      {outcome}, peak effort {peaks}",
-        f"recovers from {', or '.join(offsets)}, at rest",
+        f"recovers from {', or '.join(_offsets(rig, widest))}, at rest",
+        *_wander_lines(rig, trials.wander),
     ]
     return TuningPage(
         title=f"{rig.title}: {_title(control)}",
@@ -113,9 +118,29 @@ def _mechanism(config: Config) -> TuningPage:
         run_title="From initial_state to the goal",
         times=swing.time,
         curves=curves,
-        maps_title="Offsets from the goal that the LQR law recovers from",
-        maps=trials.maps(widest),
+        maps_title="Offsets from the goal that the loop recovers from",
+        maps=maps(trials, machine, widest),
     )
+
+
+def _offsets(rig: Rig, sizes: Array) -> list[str]:
+    """Return a phrase for each joint, such as `2.5° of pole`."""
+    return [
+        f"{size:.2g} m of {joint}"
+        if joint in rig.sliding_joints
+        else f"{float(f'{math.degrees(size):.2g}'):g}° of {joint}"
+        for joint, size in zip(rig.joints, sizes, strict=False)
+    ]
+
+
+def _wander_lines(rig: Rig, wander: Array | None) -> list[str]:
+    if wander is None:
+        return [
+            "at the goal   it falls or hits an end by itself; check the friction, sensor and delay"
+        ]
+    if wander[: len(rig.joints)].max() < _STILL:
+        return []
+    return [f"at the goal   it strays by up to {listing(_offsets(rig, wander))}"]
 
 
 def _title(control: Any) -> str:

@@ -1,68 +1,68 @@
 """What a choice of weights does on the nonlinear mechanism: the starts that its LQR saves."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
-from numpy.typing import NDArray
 
-from polestep.control.recovery import RECOVERS, BatchLaw, RecoveryMap, outcomes
+from polestep.control.recovery import GRID, RecoveryMap, Trials, map_of, trial_step
 from polestep.mechanism.machine import Machine
-from polestep.mechanism.regulator import CALM, LOST, Regulator
-from polestep.mechanism.settings import MechanismSimSettings
-from polestep.numerics.arrays import Array, Mask
+from polestep.mechanism.regulator import LOST, Regulator
+from polestep.mechanism.settings import MechanismLqrSettings, MechanismSimSettings
+from polestep.mechanism.simulator import MechanismSimulator
+from polestep.numerics.arrays import Array
 
-_GRID = 51
-_OFFSETS = np.geomspace(1e-3, LOST, 150)  # in natural units
 _HORIZON = 40.0  # in units of 1 / ω
 
 
-class Trials:
-    """Tries the plain LQR law alone, with no swing-up."""
+def make_trials(
+    plant: MechanismSimSettings, control: MechanismLqrSettings, goal: Regulator
+) -> Trials:
+    """Return the trials of the law that the controller balances with. They have no swing-up."""
+    machine = control.machine
+    return Trials(
+        simulator=MechanismSimulator(replace(plant, physics_step=trial_step(plant))),
+        settings=control,
+        law=lambda state, t: machine.against_friction(state, goal.efforts(state)),
+        goal=goal.state,
+        units=machine.state_units,
+        fallen=np.where(machine.loaded, _furthest(machine), math.inf),
+        omega=machine.omega,
+        seconds=_HORIZON / machine.omega,
+    )
 
-    def __init__(self, plant: MechanismSimSettings, machine: Machine, goal: Regulator) -> None:
-        self._plant, self._machine, self._goal = plant, machine, goal
-        joints, gain = len(goal.pose), goal.design.gain
 
-        def sizes(states: Array) -> Array:
-            return np.abs(states - goal.state) / machine.state_units
+def widest_offsets(trials: Trials, machine: Machine) -> Array:
+    """Return how far each joint alone may be off at rest, on its worse side, in rad or m."""
+    return np.array([trials.widest_offset(*each) for each in enumerate(_furthest(machine))])
 
-        def has_fallen(states: Array) -> Mask:
-            return np.asarray(~(sizes(states)[:, :joints] * machine.loaded < LOST).all(axis=1))
 
-        self._law = BatchLaw(
-            efforts=lambda states: goal.holding - (states - goal.state) @ gain.T,
-            has_fallen=has_fallen,
-            has_settled=lambda states: sizes(states).max(axis=1) < CALM / 40,
-            rate=machine.rate,
-        )
+def maps(trials: Trials, machine: Machine, widest: Array) -> list[RecoveryMap]:
+    """Map the outermost joint against its velocity, and against the joint before it."""
+    joints, names = len(widest), machine.model.joints
+    spans = np.minimum(2.5 * widest, _furthest(machine)).clip(min=0.01)
+    spans = np.concatenate([spans, machine.omega * spans])
+    units = ["°" if turns else "m" for turns in machine.turns]
+    labels = [f"{name} ({unit})" for name, unit in zip(names, units, strict=True)]
+    labels += [f"{name}'s rate ({unit}/s)" for name, unit in zip(names, units, strict=True)]
+    scales = np.tile(np.where(machine.turns, 180 / np.pi, 1.0), 2)
+    last = joints - 1
 
-    def widest_offsets(self) -> Array:
-        """Return how far each joint alone may be off at rest, on its worse side, in rad or m."""
-        size, units = len(self._goal.state), self._machine.state_units
-        sides = np.multiply.outer(np.outer(_OFFSETS, (-1, 1)), np.diag(units)[: size // 2])
-        saved = (self._outcomes(sides) == RECOVERS).all(axis=1)  # by offset and joint
-        count = np.logical_and.accumulate(saved).sum(axis=0)
-        return np.asarray(np.append(0.0, _OFFSETS)[count] * units[: size // 2])
+    def chart(other: int) -> RecoveryMap:
+        across, up = (spans[index] * np.linspace(-1, 1, GRID) for index in (last, other))
 
-    def maps(self, widest: Array) -> list[RecoveryMap]:
-        """Map the outermost joint against its velocity, and against the joint before it."""
-        machine, joints = self._machine, len(widest)
-        spans = np.minimum(2.5 * widest, LOST * machine.state_units[:joints]).clip(min=0.01)
-        spans = np.concatenate([spans, machine.omega * spans])
-        last, names = joints - 1, machine.model.joints
-        units = ["°" if turns else "m" for turns in machine.turns]
-        labels = [f"{name} ({unit})" for name, unit in zip(names, units, strict=True)]
-        labels += [f"{name}'s rate ({unit}/s)" for name, unit in zip(names, units, strict=True)]
-        scales = np.tile(np.where(machine.turns, 180 / np.pi, 1.0), 2)
+        def outcome_at(row: int, column: int) -> int:
+            offset = np.zeros(2 * joints)
+            offset[last] = across[column]
+            offset[other] = up[row]
+            return trials.outcome(offset)
 
-        def chart(other: int) -> RecoveryMap:
-            across, up = (spans[index] * np.linspace(-1, 1, _GRID) for index in (last, other))
-            offsets = np.zeros((_GRID, _GRID, 2 * joints))
-            offsets[..., last], offsets[..., other] = np.meshgrid(across, up)
-            found, titles = self._outcomes(offsets), (labels[last], labels[other])
-            return RecoveryMap(scales[last] * across, scales[other] * up, found, titles)
+        titles = labels[last], labels[other]
+        return RecoveryMap(scales[last] * across, scales[other] * up, map_of(outcome_at), titles)
 
-        return [chart(joints + last), *([chart(last - 1)] if last else [])]
+    return [chart(joints + last), *([chart(last - 1)] if last else [])]
 
-    def _outcomes(self, offsets: Array) -> NDArray[np.int_]:
-        starts = (self._goal.state + offsets).reshape(-1, offsets.shape[-1])
-        found = outcomes(self._plant, self._law, starts, _HORIZON / self._machine.omega)
-        return found.reshape(offsets.shape[:-1])
+
+def _furthest(machine: Machine) -> Array:
+    """Return the offset of each joint past which the controller gives up."""
+    return LOST * machine.state_units[: len(machine.turns)]
