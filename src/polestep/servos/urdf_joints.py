@@ -71,8 +71,8 @@ def _travel(joint: Element, source: str) -> list[float] | None:
         return None
     if _MOST_RADIANS < max(abs(low), abs(high)) <= 360:
         raise UserError(
-            f"{source}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look like "
-            f"degrees. Write them in radians, as {math.radians(low):.3f} to "
+            f"{source}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look "
+            f"like degrees. Write them in radians, as {math.radians(low):.3f} to "
             f"{math.radians(high):.3f}, or set joints.{joint.get('name')}.limits."
         )
     return [max(low, -WHOLE_RANGE), min(high, WHOLE_RANGE)]
