@@ -6,7 +6,7 @@ With the reference r and the error e = r − q, the torque is
 
 The integral, which is off by default, takes up a load that the model lacks.
 
-The friction B, both viscous and Coulomb, is met at the speed that the joint should have, not at
+The friction B, both viscous and dry, is met at the speed that the joint should have, not at
 the measured one. In a small arm friction outweighs inertia, and a measured speed only repeats the
 last torque.
 """

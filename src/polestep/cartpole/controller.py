@@ -58,6 +58,7 @@ class CartPoleController:
         self.balance, self._may_swing_up = Balance(settings), settings.swing_up
 
     def _against_friction(self, force: float, state: State) -> float:
+        """Add the rail's dry friction."""
         return self._compensation.added_to((force,), state)[0]
 
     def _restart(self, state: State) -> None:

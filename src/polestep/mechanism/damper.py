@@ -15,6 +15,7 @@ import numpy as np
 
 from polestep.mechanism.machine import Machine
 from polestep.numerics.arrays import Array, State, clip
+from polestep.simulation.plant import without_dry_friction
 
 _SPRING, _DAMPING = 10.0, 6.0  # k and d, in units of ω and of the inertia that the motor feels
 _SET_POINTS = (0, -0.4, 0.4, -1, 1, -2, 2)  # in natural units, and less as the swing dies away
@@ -29,6 +30,8 @@ class Damper:
     def __init__(self, machine: Machine) -> None:
         model = machine.model
         self._machine, self.state = machine, model.hanging
+        # The motors' dry friction is cancelled, and that of the other joints only helps.
+        self._step = without_dry_friction(model).step
         self._motors = np.flatnonzero(machine.driven).tolist()
         self._holding = model.gravity_torque(self.state).tolist()
         inertia = 1 / np.linalg.inv(model.mass_matrix(self.state)).diagonal()
@@ -71,7 +74,7 @@ class Damper:
         try:
             for centres in (self._centres(state, set_points), at_rest):
                 for _ in range(_STEPS * substeps):
-                    state = machine.model.step(state, self._pull(state, centres), dt / substeps)
+                    state = self._step(state, self._pull(state, centres), dt / substeps)
                     for position, (low, high) in zip(state, self._travel, strict=False):
                         overrun += abs(position - clip(position, low, high))
             energy = machine.model.energy(state) + 10 * self._full_swing * overrun

@@ -21,9 +21,8 @@ class FrictionCompensation:
         if not self._is_needed:
             return efforts
         velocities = state[len(self._friction) :]
-        on_joints = [
-            -friction.force(v) for friction, v in zip(self._friction, velocities, strict=True)
-        ]
+        # The motors' joints will have no friction, and the others keep theirs.
+        on_joints = [-dry.force(v) for dry, v in zip(self._friction, velocities, strict=True)]
         for joint, effort in zip(self._motors, efforts, strict=True):
             on_joints[joint] = effort
         accelerations = self._equations(*state, *on_joints)

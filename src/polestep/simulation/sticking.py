@@ -12,7 +12,7 @@ are made with `where` and not with `if`.
 import math
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,13 @@ class _Slide(NamedTuple):
     held: Numbers  # 1 for each stuck joint, and 0 for the others
     is_holding: bool  # whether any is stuck
     levels: Sequence[float]  # the static level of each joint
+
+
+class _Moment(NamedTuple):
+    """A time within a step, with the margin that each dry joint then has to its next event."""
+
+    time: Any
+    margins: list[Any]
 
 
 class StickSlip:
@@ -109,13 +116,12 @@ class StickSlip:
         for _ in range(_EVENTS_PER_JOINT * joints):
             response = self._held_response(state, slide.efforts, slide.held)
             has_changed: Any = False
-            for joint, direction in enumerate(slide.directions):
+            for joint in self._dry_joints:
                 acceleration, holding = response[joint], response[joints + joint]
+                direction = directions[joint]
                 breaks_away = abs(holding) > levels[joint]
                 goes_backward = (velocities[joint] == 0) & (direction * acceleration < 0)
-                is_wrong = where(has_changed, False, breaks_away | goes_backward) & (
-                    levels[joint] > 0
-                )
+                is_wrong = where(has_changed, False, breaks_away | goes_backward)
                 mended = where(breaks_away, where(holding > 0, -1.0, 1.0), 0.0)
                 directions[joint] = where(is_wrong, mended, direction)
                 has_changed = has_changed | is_wrong
@@ -162,45 +168,41 @@ class StickSlip:
         margins = self._margins(slide, end)
         if not self._any(_is_past_an_event(margins)):
             return end, dt
-        where = self._where
-        early, early_margins = 0 * dt, self._margins(slide, slide.start)
-        late, late_margins = dt, margins
-        time, is_first = dt, [False] * len(margins)
+        early = _Moment(0 * dt, self._margins(slide, slide.start))
+        late = latest = _Moment(dt, margins)
         for _ in range(rounds):
-            shares = [
-                self._crossing(early, *pair)
-                for pair in zip(early_margins, late_margins, strict=True)
-            ]
-            least = reduce(lambda a, b: where(a < b, a, b), shares)
-            is_first = [
-                (share == least) & (margin < 0)
-                for share, margin in zip(shares, late_margins, strict=True)
-            ]
-            time = late - (1 - least) * (late - early)
+            times = self._crossings(early, late)
+            time = reduce(lambda a, b: self._where(a < b, a, b), times)
             end = self._after(slide, time)
-            margins = self._margins(slide, end)
-            is_past = _is_past_an_event(margins)
-            early, late = where(is_past, early, time), where(is_past, time, late)
-            early_margins = [
-                where(is_past, *pair) for pair in zip(early_margins, margins, strict=True)
-            ]
-            late_margins = [
-                where(is_past, *pair) for pair in zip(margins, late_margins, strict=True)
-            ]
+            latest = _Moment(time, self._margins(slide, end))
+            is_past = _is_past_an_event(latest.margins)
+            early = self._either(is_past, early, latest)
+            late = self._either(is_past, latest, late)
+        # The search ends a hair from the event. The joint that has it is then exactly at rest.
+        times = self._crossings(early, late)
         result = list(end)
-        for joint, margin, has_event in zip(self._dry_joints, margins, is_first, strict=True):
-            velocity = self._joints + joint
-            result[velocity] = where(has_event | (margin < 0), 0.0, end[velocity])
-        return tuple(result), time
+        for k, joint in enumerate(self._dry_joints):
+            is_first = reduce(and_, [times[k] <= other for other in times]) & (late.margins[k] < 0)
+            has_event = is_first | (latest.margins[k] < 0)
+            result[self._joints + joint] = self._where(has_event, 0.0, end[self._joints + joint])
+        return tuple(result), latest.time
 
-    def _crossing(self, early: Any, early_margin: Any, late_margin: Any) -> Any:
-        """Return the share of an interval at which a line through two margins is 0, or else 1."""
-        where, crosses = self._where, late_margin < 0
-        fall = where(crosses, early_margin, 1.0) - where(crosses, late_margin, 0.0)
-        share = early_margin / fall
-        # A joint that has only just set off starts with the margin 0, and that is no event.
-        sets_off = (early == 0) & (early_margin <= 0)
-        return where(crosses, where(sets_off, 0.5, share), 1.0)
+    def _crossings(self, early: _Moment, late: _Moment) -> list[Any]:
+        """Return when a straight line takes each margin to 0, or the late time if it does not."""
+        where, times = self._where, []
+        for before, after in zip(early.margins, late.margins, strict=True):
+            crosses = after < 0
+            share = before / (where(crosses, before, 1.0) - where(crosses, after, 0.0))
+            # A joint that has only just set off starts with the margin 0, and that is no event.
+            sets_off = (early.time == 0) & (before <= 0)
+            crossing = early.time + where(sets_off, 0.5, share) * (late.time - early.time)
+            times.append(where(crosses, crossing, late.time))
+        return times
+
+    def _either(self, condition: Any, if_true: _Moment, if_false: _Moment) -> _Moment:
+        pairs = zip(if_true.margins, if_false.margins, strict=True)
+        margins = [self._where(condition, a, b) for a, b in pairs]
+        return _Moment(self._where(condition, if_true.time, if_false.time), margins)
 
 
 class StickSlipOfArrays(StickSlip):
