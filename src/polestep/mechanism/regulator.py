@@ -136,6 +136,11 @@ def _equilibrium_near(machine: Machine, pose: Array) -> Array:
     """Move the joints that have no motor to where gravity leaves them alone, by Newton's method."""
     model, free, exact = machine.model, ~machine.driven, pose.copy()
     for joint, position, (low, high) in zip(model.joints, pose, machine.travel, strict=True):
+        if 0 < max(low - position, position - high) <= _TYPED and joint not in model.motors:
+            raise UserError(
+                f"{joint} would have to balance against its end stop at {position:g}; make the "
+                "joint continuous, or widen its limits"
+            )
         if not low <= position <= high:
             raise UserError(f"{joint} is at {position:g}, past its limits of {low:g} to {high:g}")
     size = np.abs(model.gravity_torque(pose + 0.3)).max()
