@@ -97,6 +97,12 @@ def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ro
         page.keyboard.up(key)
         enable(page)
 
+    button(page, "March").tap()
+    ros.status("biped_motion", "march")
+    hold_forward(page, speeds).up()
+    page.get_by_role("button", name="Stand", pressed=True).wait_for()
+    assert ros.parameter("biped_motion", "motion") == "stand"
+
     web.enter(page, "Height", "18")
     wait_for(lambda: ros.parameter("biped_motion", "march_scale") == 1.5)
     for slider in page.get_by_role("slider").all():

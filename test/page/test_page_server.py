@@ -37,7 +37,7 @@ URDF = """<robot name="foot"><link name="odom"/>
 <link name="l_sole"><visual><geometry><box size="0.1 0.1 0.1"/></geometry></visual></link>
 <joint name="l_knee" type="continuous"><parent link="odom"/><child link="l_sole"/>
 <origin xyz="0 0.03 -0.2"/><axis xyz="0 1 0"/></joint></robot>"""
-STOP = [CallService("stop"), Publish("motion", "stand"), Publish("cmd_vel", (0.0, 0.0, 0.0))]
+STOP = [CallService("stop"), Publish("cmd_vel", (0.0, 0.0, 0.0))]
 
 
 def open_socket(port, path, **options):
@@ -95,6 +95,7 @@ class Site(contextlib.ExitStack):
     def __init__(self, capsys, urdf=URDF, **settings):
         super().__init__()
         self.sent, self.servos, config = [], "enabled", load_config("biped")
+        self.is_reachable, self.tried = True, []
         self.page = Page(
             WebSettings(**{"web_port": 0, **settings}), Live(), Fields(send=self._send)
         )
@@ -123,6 +124,9 @@ class Site(contextlib.ExitStack):
             return response
 
     def _send(self, command):
+        if not self.is_reachable:
+            self.tried.append(command)
+            return None
         self.sent.append(command)
         return answered()
 
@@ -212,7 +216,7 @@ def test_without_the_pin_only_stop_works(serve):
         stranger.ask(control=site.labels.index(label), value="1")
         assert not site.sent
     stranger.ask(stop=True)
-    assert site.sent[:3] == STOP
+    assert site.sent[:2] == STOP
     assert site.page.access.pin not in str(stranger.state)
     assert site.page.access.token not in str(stranger.state)
     owner.until(lambda: time.monotonic() - owner.state["time"] < 0.1)
@@ -235,14 +239,14 @@ def test_real_servos_lock_a_page_that_was_open(serve):
     site = serve()
     site.page.access.hear_bridge("emulated", time.monotonic() + 600)
     tab = site.tab()
-    site.page.live.hear("biped_motion", OK, "", {"settled": "False"}, time.monotonic())
+    site.is_reachable = False
     tab.send(request=1, control=site.labels.index("Enable"))
-    tab.until(site.sent.copy)  # so the enable has begun, and waits for the motion to end
+    tab.until(site.tried.copy)  # so the enable has begun, and waits for its service
     site.page.access.hear_bridge("real", time.monotonic())
-    site.page.live.hear("biped_motion", OK, "", {"settled": "True"}, time.monotonic())
+    site.is_reachable = True
     tab.until(lambda: 1 in tab.state["finished"])
     assert tab.state["layout"]["locked"]
-    assert site.sent == [Publish("motion", "stand")]
+    assert not site.sent
 
 
 def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
@@ -252,7 +256,7 @@ def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
     tab.send(request=1, control=site.labels.index("March"))
     tab.send(request=2, stop=True)
     tab.until(lambda: 2 in tab.state["finished"])
-    assert site.sent[:3] == STOP
+    assert site.sent[:2] == STOP
     assert "A command came over a second late" in tab.state["refusals"][0]
 
 
@@ -307,7 +311,7 @@ def test_nonsense_from_one_tab_leaves_stop_working_for_another(serve):
     scene.close_socket()
     assert not site.sent
     owner.ask(stop=True)
-    assert site.sent[:3] == STOP
+    assert site.sent[:2] == STOP
 
 
 def test_a_urdf_that_cannot_be_drawn_leaves_stop_working(serve):
@@ -315,7 +319,7 @@ def test_a_urdf_that_cannot_be_drawn_leaves_stop_working(serve):
     with pytest.raises(UserError, match="no URDF"):
         site.show("<html>")
     site.tab().ask(stop=True)
-    assert site.sent[:3] == STOP
+    assert site.sent[:2] == STOP
 
 
 def test_viser_is_called_on_its_own_loop_alone_and_its_failure_is_only_shown(serve):
@@ -335,7 +339,7 @@ def test_viser_is_called_on_its_own_loop_alone_and_its_failure_is_only_shown(ser
         site.page.viewer._server.get_event_loop()._thread_id
     ]
     tab.ask(stop=True)
-    assert site.sent[:3] == STOP
+    assert site.sent[:2] == STOP
 
 
 def test_a_browser_that_reads_nothing_holds_nothing_up_and_piles_nothing_up(serve):

@@ -12,7 +12,7 @@ from polestep.config.urdf import build_urdf
 from polestep.errors import UserError
 from polestep.kondo.states import DriverState, Torque
 from polestep.page.command_queue import PATIENCE
-from polestep.page.commands import CallService, Publish, SetParameter, answered
+from polestep.page.commands import CallService, SetParameter, answered
 from polestep.page.controls import read_number
 from polestep.page.history import History
 from polestep.page.live import ERROR, WARN
@@ -20,7 +20,6 @@ from support import RIGS, polestep
 from support.page_bench import Bench
 
 UNKNOWN = "The servos may be holding, or limp."
-STAND = Publish("motion", "stand")
 
 
 @pytest.fixture
@@ -166,15 +165,14 @@ def test_nothing_that_moves_is_sent_unless_the_servos_are_enabled(biped, state):
     assert biped.refusals[0].startswith("It cannot move now.")
 
 
-def test_a_stop_ends_an_enable_that_is_under_way(biped):
-    biped.hear("biped_motion", settled=False)
+def test_a_stop_drops_an_enable_that_waits_for_its_service(biped):
+    biped.answer = lambda: None
     biped.use("Enable")
     biped.shown.stop()
-    biped.hear("biped_motion", settled=True)
-    biped.wait(10)
-    assert [command for command in biped.sent if isinstance(command, CallService)] == [
-        CallService("stop")
-    ]
+    biped.answer = answered
+    biped.wait(0.1)
+    calls = [command for command in biped.sent if isinstance(command, CallService)]
+    assert calls == [CallService("stop")]
 
 
 def test_a_stop_is_sent_once_its_service_is_found_whatever_is_pressed_meanwhile(biped):
@@ -186,14 +184,10 @@ def test_a_stop_is_sent_once_its_service_is_found_whatever_is_pressed_meanwhile(
     assert biped.sent[0] == CallService("stop")
 
 
-def test_reset_waits_for_the_motion_to_end_and_enables_only_an_upright_robot(biped):
-    biped.hear("biped_motion", settled=False, fallen=True)
+def test_enable_and_reset_leave_it_to_the_rig_what_may_move_afterwards(biped):
+    biped.use("Enable")
     biped.use("Reset")
-    assert biped.sent == [STAND]
-    biped.hear("biped_motion", settled=True, fallen=True)
-    assert biped.sent == [STAND, CallService("reset")]
-    biped.hear("biped_motion", settled=True, fallen=False)
-    assert biped.sent == [STAND, CallService("reset"), CallService("enable", True)]
+    assert biped.sent == [CallService("enable", True), CallService("reset")]
 
 
 @pytest.mark.parametrize(("answer", "reason"), [(lambda: None, "No node"), (Future, "No answer")])

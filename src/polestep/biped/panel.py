@@ -11,15 +11,7 @@ import numpy as np
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
 from polestep.config.loader import Config
-from polestep.page.commands import (
-    CallService,
-    Is,
-    IsNot,
-    LiveParameter,
-    Publish,
-    Reported,
-    WaitUntil,
-)
+from polestep.page.commands import CallService, Is, IsNot, LiveParameter, Publish, Reported
 from polestep.page.controls import (
     Ball,
     Button,
@@ -47,22 +39,6 @@ _SIZES: dict[str, dict[str, str]] = {
     "foot": {"foot_reach": "Reach", "foot_lift": "Lift"},
     "march": {"march_scale": "Height"},
 }
-_PATIENCE = 4.0  # s for the targets, and then the legs, to come to a stand
-
-_STAND = Publish("motion", "stand")  # which also drops a foot's goal
-# A motion goes on behind stopped servos, so it is ended before they are enabled.
-_ENABLE = (
-    _STAND,
-    WaitUntil(Is(Reported(_MOTION, "settled"), "True"), _PATIENCE),
-    CallService("enable", True),
-)
-# Physics holds a fallen robot upright until its legs stand.
-_RESET = (
-    *_ENABLE[:2],
-    CallService("reset"),
-    WaitUntil(Is(Reported(_MOTION, "fallen"), "False"), _PATIENCE),
-    CallService("enable", True),
-)
 
 
 def panel(config: Config) -> Panel:
@@ -71,9 +47,9 @@ def panel(config: Config) -> Panel:
     saved = motion_buttons(settings.joints, _MOTION)
     has_physics = IsNot(Reported("biped_sim", "fallen"), None)
     power = [
-        Button("Enable", _ENABLE, look="go"),
+        Button("Enable", [CallService("enable", True)], look="go"),
         GO_LIMP,
-        Button("Reset", _RESET, shown=has_physics),
+        Button("Reset", [CallService("reset")], shown=has_physics),
     ]
     sections = [
         Section("", [power]),
@@ -83,7 +59,7 @@ def panel(config: Config) -> Panel:
     if extras := {name: settings.joints[name] for name in settings.extra_joints}:
         sections.append(Section("Other joints", joint_sliders(extras)))
     toe = (0.45 * values["body.sole_length"], 0.0, 0.13 * values["body.sole_length"])
-    return Panel(sections, [_foot_ball(side, toe) for side in range(2)], on_stop=[_STAND])
+    return Panel(sections, [_foot_ball(side, toe) for side in range(2)])
 
 
 def _walk_buttons(values: Mapping[str, Any], has_hip_yaw: bool) -> list[list[Control]]:

@@ -160,7 +160,6 @@ class Panel(NamedTuple):
 
     sections: Sequence[Section] = ()
     balls: Sequence[Ball] = ()
-    on_stop: Sequence[Publish] = ()  # ends the motion, which would start again with the next enable
 
     @property
     def controls(self) -> list[Control]:

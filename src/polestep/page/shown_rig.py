@@ -171,8 +171,6 @@ class ShownRig:
         self._queue.advance(self._now)
         if any(isinstance(control, WalkButton) for control in self.panel.controls):
             self._walk.stop(self._now)
-        for command in self.panel.on_stop:
-            self._link.send(command)
 
     def _refuses_to_move(self) -> bool:
         """Answer the press of a dimmed control with what to do first."""
