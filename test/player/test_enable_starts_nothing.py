@@ -152,10 +152,8 @@ class Biped(Servos):
         }
 
 
-def ask_something(rig, dice, counts, when):
-    name, request = dice.choice(list(rig.requests(dice).items()))
-    counts[name, when] += 1
-    rig.ask(request)
+def ask_something(rig, dice):
+    rig.ask(dice.choice(list(rig.requests(dice).values())))
 
 
 def halt(rig, dice):
@@ -188,9 +186,9 @@ def assert_only_the_ramp(rig, angles):
     assert np.abs(np.diff(angles[1:], axis=0)).max() * 50 < 1
 
 
-@pytest.mark.parametrize(("kind", "rounds"), [(Servos, 20), (Biped, 20)])
+@pytest.mark.parametrize("kind", [Servos, Biped])
 @pytest.mark.parametrize("version", ["3.5", "3.6"])
-def test_in_a_random_walk_of_requests_faults_and_stops(kind, rounds, version):
+def test_in_a_random_walk_of_requests_faults_and_stops(kind, version, rounds=20):
     dice, counts = random.Random(f"{kind.__name__} {version}"), Counter()
     rig = kind(version)
     rig.run(0.2)
@@ -198,7 +196,7 @@ def test_in_a_random_walk_of_requests_faults_and_stops(kind, rounds, version):
     for _ in range(rounds):
         rig.delay = dice.randint(0, 3)
         for _ in range(dice.randint(1, 3)):
-            ask_something(rig, dice, counts, "enabled")
+            ask_something(rig, dice)
             counts["moved"] += np.ptp(rig.run(dice.uniform(0.1, 2)), axis=0).max() > 0.05
 
         way = halt(rig, dice)
@@ -209,7 +207,7 @@ def test_in_a_random_walk_of_requests_faults_and_stops(kind, rounds, version):
         else:
             for _ in range(dice.randint(0, 2)):
                 assert np.ptp(rig.run(dice.uniform(0, 0.7)), axis=0).max() < 0.001
-                ask_something(rig, dice, counts, "stopped")  # the last one just before the enable
+                ask_something(rig, dice)  # the last one just before the enable
         assert rig.robot.enable().success
         assert_only_the_ramp(rig, rig.run(2.5))
         if kind is Biped:

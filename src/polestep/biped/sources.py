@@ -44,7 +44,7 @@ class MotionSources:
         self._is_enabled: bool | None = None  # None until the bridge is heard
         self._latch = VelocityLatch()
         self._period = 1 / settings.rate
-        self._was_asked = False
+        self._was_asked = False  # for anything but the motion that was given at start-up
         self._running_at = math.inf  # when the legs last could have followed
         self._sole_width = settings.body.sole_width
 
@@ -154,8 +154,8 @@ class MotionSources:
         if player is self._body:
             self.supervisor.end_motion()
             self.supervisor.go_to(None)
-        if player is self._body and self._player_has_legs:  # it was checked from standing
-            self._hands_back, player.may_start = True, False
+            if self._player_has_legs:  # the motion was checked from standing
+                self._hands_back, player.may_start = True, False
         player.play(motion)
 
     def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:

@@ -175,7 +175,7 @@ class MotionSupervisor:
 
     def measure(self, now: float, angles: Sequence[float]) -> None:
         """Note the measured angles."""
-        if "joint_states" not in self._heard or self._silent(now):
+        if "joint_states" not in self._heard or self._silent(now) or self._awaits_a_pose:
             self._restart(self._as_planned(angles))
         self._heard["joint_states"], self._measured = now, tuple(angles)
         self.sensing.measure(now, angles)
@@ -257,6 +257,7 @@ class MotionSupervisor:
         """Drop a plan that is under way, since stopped servos have not followed it."""
         if not self._is_at_rest():
             self._restart(self._as_planned(self._measured))
+            self._awaits_a_pose = True  # the last one may be from before the legs came to rest
 
     def _corrected(self, planned: Feet, fallback: Feet) -> Feet:
         return self._robot.within_reach(self.balance.correct(planned), fallback)
@@ -276,6 +277,7 @@ class MotionSupervisor:
         return next(late, "")
 
     def _restart(self, feet: Feet) -> None:
+        self._awaits_a_pose = False
         try:
             angles = self._robot.ik(feet)
         except Unreachable:  # such as limp legs; the bridge's own ramp brings those in

@@ -220,8 +220,9 @@ class Driver:
         with self._lock:
             if request.done():  # a stop has cancelled it
                 return
-            for limiter in limiters.values():
-                limiter.resume()
+            if self.holds:
+                for limiter in limiters.values():
+                    limiter.resume(self.clock())
             self.problem, self.limiters, self.holds = "", limiters, self.holds + 1
             self.enabled_at = self.clock()
             self._transition(DriverEvent.TOOK_HOLD)

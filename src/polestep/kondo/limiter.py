@@ -9,6 +9,7 @@ from polestep.kondo.pull_back import SLACK, STILL, PullBack
 from polestep.kondo.settings import BridgeSettings
 
 RAMP_SPEED = 0.9  # rad/s. It stays under 1 when a step is rounded to whole counts.
+_LEAST_RAMP = 0.25  # s after a stop, since the first commands may have been under way before it
 
 
 class Limiter:
@@ -25,6 +26,7 @@ class Limiter:
         self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
         self._goal: float | None = None
         self._pull_back: PullBack | None = None  # only while there is no command
+        self._ramps_until = now
         self._is_still = True
         self._has_slipped = False  # and the target has yet to come back
         self.ramping, self._last_gap = True, 0.0
@@ -46,8 +48,9 @@ class Limiter:
         if self._pull_back is None:
             self._start_pull_back()
 
-    def resume(self) -> None:
-        """Go on after a stop. Only a target that is outside the limits moves without a command."""
+    def resume(self, now: float) -> None:
+        """Go on after a stop or a fault. With no command, only a target past a limit moves."""
+        self._ramps_until = now + _LEAST_RAMP
         if not self._is_within_limits():
             self._pull_back = None
 
@@ -88,7 +91,7 @@ class Limiter:
         passed = gap * self._last_gap < 0 and abs(gap) <= elapsed * settings.max_speed
         self._last_gap = gap
         if abs(gap) <= reach or passed:
-            self.ramping = self._goal is None
+            self.ramping = self._goal is None or now < self._ramps_until
             self._has_slipped = False
         if abs(gap) > reach and longest > abs(gap):
             reach *= abs(gap) / longest
