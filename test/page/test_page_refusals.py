@@ -87,6 +87,14 @@ def test_a_refusal_outlasts_other_clicks_and_warnings_but_not_its_own_mending(ca
     assert not cartpole.refusals
 
 
+def test_a_repeated_refusal_is_shown_however_many_others_have_come_since(cartpole):
+    cartpole.hear("cartpole_sim", paused=True)
+    for label in ("← Push", "R", "Q x", "Speed", "← Push"):
+        cartpole.wait(0.1)
+        cartpole.use(label, "0")
+    assert [text.split()[0] for text in cartpole.refusals] == ["It", "Q", "Speed"]
+
+
 def test_a_missed_rate_hides_nothing(cartpole):
     cartpole.hear("cartpole_lqr", WARN, "balancing", warning="1 m is too near an end")
     cartpole.wait(0.5)

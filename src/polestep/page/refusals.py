@@ -9,7 +9,11 @@ _MOST = 3  # at once
 
 class _Refusal(NamedTuple):
     text: str
-    until: float  # s
+    since: float  # s
+
+    @property
+    def until(self) -> float:
+        return self.since + _LEAST_TIME + len(self.text) / _READING_SPEED
 
 
 class Refusals:
@@ -23,7 +27,7 @@ class Refusals:
 
     def add(self, subject: object, text: str, now: float) -> None:
         """Show a refusal in place of this subject's last one."""
-        self._by_subject[subject] = _Refusal(text, now + _LEAST_TIME + len(text) / _READING_SPEED)
+        self._by_subject[subject] = _Refusal(text, now)
 
     def withdraw(self, subject: object) -> None:
         """Stop showing a subject's refusal, which no longer holds."""
@@ -34,6 +38,7 @@ class Refusals:
         self._by_subject = {s: kept for s, kept in self._by_subject.items() if now < kept.until}
 
     def texts(self) -> list[str]:
-        """Return the newest few."""
-        texts = dict.fromkeys(refusal.text for refusal in self._by_subject.values())
-        return list(texts)[-_MOST:]
+        """Return the newest few, in an order that does not change when one is repeated."""
+        refusals = list(self._by_subject.values())
+        newest = sorted(refusals, key=lambda refusal: refusal.since)[-_MOST:]
+        return list(dict.fromkeys(refusal.text for refusal in refusals if refusal in newest))
