@@ -188,3 +188,12 @@ def test_two_publishers_on_one_joint_get_a_warning_and_on_two_joints_none(ros):
         "Two publishers on joint_commands command l_knee",
         meanwhile=lambda: (first(), same_joint()),
     )
+
+
+def test_a_bridge_that_ends_leaves_no_servo_pushing_against_an_obstacle(ros, pty):
+    bridge, knee = start(ros, pty), pty.bus.servos[KNEE - 1].shaft
+    knee.blocked = True
+    assert ros.call(SetBool, "enable", data=True).success
+    wait_for(lambda: knee.target > knee.angle() + 0.35, meanwhile=bending(ros))
+    assert bridge.stop() == 0
+    assert knee.target == approx(knee.angle(), abs=math.radians(3.5))

@@ -57,8 +57,8 @@ class Curve:
         higher = np.where(np.isnan(quintic).any(axis=1, keepdims=True), cubic, quintic)
         coefficients = np.column_stack([position[:-1], c1, higher])
         powers = np.vander(np.linspace(0, 1, count), 6, increasing=True).T
-        slopes = (coefficients[:, 1:] * np.arange(1, 6)) @ powers[:-1]
-        return coefficients @ powers, slopes / span[:, None]
+        derivative = coefficients[:, 1:] * np.arange(1, 6) / span[:, None]
+        return coefficients @ powers, derivative @ powers[:-1]
 
 
 def _stop_on_the_way(start: Knot, end: Knot) -> list[Knot]:

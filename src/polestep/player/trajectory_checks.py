@@ -38,25 +38,26 @@ def check_curves(
     """Raise UserError if a joint is too fast between the points, or swings past a limit there."""
     for name in trajectory.names:
         angles, velocities = curves[name].sampled(_SAMPLES)
-        last_point = len(trajectory.times) - 1
-        # The last piece leads to the last point. Those before the first point lead to it.
-        points = np.maximum(last_point - np.arange(len(angles))[::-1], 0)
+        # The last piece leads to the last point, and any that are left over lead to the first.
+        left_over = len(angles) - len(trajectory.times)
 
-        speeds = np.abs(velocities).max(axis=1)
-        if speeds.max() > settings.max_speed * (1 + 1e-6):
+        fastest = np.abs(velocities).argmax()
+        speed = abs(velocities.flat[fastest])
+        if speed > settings.max_speed * (1 + 1e-6):
+            point = max(fastest // _SAMPLES - left_over, 0)
             raise UserError(
-                f"{name} needs {speeds.max():.3g} rad/s on the way to point "
-                f"{points[speeds.argmax()]}, and max_speed is {settings.max_speed:g}; "
-                "give it more time"
+                f"{name} needs {speed:.3g} rad/s on the way to point {point}, "
+                f"and max_speed is {settings.max_speed:g}; give it more time"
             )
 
         low, high = reach(settings.joints[name])
         start = angles[0, 0]  # which may be outside the limits
-        excess = np.maximum(min(low, start) - angles, angles - max(high, start))
-        if excess.max() > ROUNDING:
-            piece, sample = np.unravel_index(excess.argmax(), excess.shape)
-            raise UserError(
-                f"{name} would swing to {angles[piece, sample]:.3g} rad on the way to point "
-                f"{points[piece]}, outside {low:.4g} to {high:.4g}; "
-                "lower the velocities and accelerations, or leave them out"
-            )
+        for extreme in (angles.argmin(), angles.argmax()):
+            angle = angles.flat[extreme]
+            if not min(low, start) - ROUNDING <= angle <= max(high, start) + ROUNDING:
+                point = max(extreme // _SAMPLES - left_over, 0)
+                raise UserError(
+                    f"{name} would swing to {angle:.3g} rad on the way to point {point}, outside "
+                    f"{low:.4g} to {high:.4g}; lower the velocities and accelerations, "
+                    "or leave them out"
+                )
