@@ -9,20 +9,29 @@ from polestep.equations.terms import Constants
 from polestep.errors import UserError
 from polestep.identification.spec import Fields, FitSpec
 
-_NAMES = ("a", "b", "d", "g1", "g2")
 _MARGIN = 1e-3  # keeps a mass off the bound at which the upper link would have no inertia
 
 
-def unknowns_for(form: Constants, start: Arm) -> dict[str, float]:
+def unknowns_of(model: Arm) -> dict[str, float]:
     """Take l1 in the place of b = m2 lg2 l1, so that it can stay as it was measured.
 
     An arm that lies flat shows neither l1 nor the upper link's centre.
     """
-    inertias = {"a": form["a"], "d": form["d"]}
-    if not (g := start.gravity):
-        return inertias | {"moment2": form["b"] / start.l1}
-    l1 = g * form["b"] / form["g2"] if form["g2"] else start.l1
-    return inertias | {"moment1": form["g1"] / g, "moment2": form["g2"] / g, "l1": l1}
+    a, b, d, g1, _ = constants(model)
+    if not model.gravity:
+        return {"a": a, "d": d, "moment2": b / model.l1}
+    return {"a": a, "d": d, "moment1": g1 / model.gravity, "moment2": b / model.l1, "l1": model.l1}
+
+
+def constants_for(unknowns: Constants, start: Arm) -> Constants:
+    """Return the constants of the form."""
+    return {
+        "a": unknowns["a"],
+        "b": unknowns["moment2"] * unknowns.get("l1", start.l1),
+        "d": unknowns["d"],
+        "g1": unknowns.get("moment1", 0.0) * start.gravity,
+        "g2": unknowns["moment2"] * start.gravity,
+    }
 
 
 def fields_for(fitted: Constants, start: Arm, chosen: Collection[str]) -> Fields:
@@ -56,6 +65,8 @@ def fields_for(fitted: Constants, start: Arm, chosen: Collection[str]) -> Fields
 
 FITS = FitSpec(
     form=FORM,
+    sliding=(False, False),
+    may_be_absolute=True,
     unknowns={
         "a": ("a", "kg·m²"),
         "d": ("d", "kg·m²"),
@@ -63,9 +74,11 @@ FITS = FitSpec(
         "moment2": ("g2 / g", "kg·m"),
         "l1": ("l1", "m"),
     },
+    coupling="moment2",
     frictions=("friction1", "friction2", "coulomb1", "coulomb2"),
-    constants_of=lambda model: dict(zip(_NAMES, constants(model), strict=True)),
-    unknowns_for=unknowns_for,
+    stictions=("stiction1", "stiction2"),
+    unknowns_of=unknowns_of,
+    constants_for=constants_for,
     fields_for=fields_for,
     note="No motion can determine m1, m2, l2 and the payload. They are left as given,\n"
     "except that a mass moves as far as it must for a real link. The rest follows:",

@@ -9,10 +9,15 @@ from polestep.errors import UserError
 from polestep.identification.spec import Fields, FitSpec
 
 
-def constants_of(model: CartPole) -> Constants:
-    """Return the constants of the form."""
+def unknowns_of(model: CartPole) -> dict[str, float]:
+    """Return the total mass (kg), and the pole's moment (kg·m) and inertia (kg·m²)."""
     total, moment, inertia = masses(model)
-    return {"a": total, "b": moment, "c": inertia, "e": moment * model.gravity}
+    return {"a": total, "b": moment, "c": inertia}
+
+
+def constants_for(unknowns: Constants, start: CartPole) -> Constants:
+    """Return the constants of the form, whose fourth is the pole's weight times lg."""
+    return {**unknowns, "e": unknowns["b"] * start.gravity}
 
 
 def fields_for(constants: Constants, start: CartPole, chosen: Collection[str]) -> Fields:
@@ -35,10 +40,13 @@ def fields_for(constants: Constants, start: CartPole, chosen: Collection[str]) -
 
 FITS = FitSpec(
     form=FORM,
+    sliding=(True, False),
     unknowns={"a": ("M + m", "kg"), "b": ("m lg", "kg·m"), "c": ("I + m lg²", "kg·m²")},
+    coupling="b",
     frictions=("cart_friction", "pole_friction", "cart_coulomb", "pole_coulomb"),
-    constants_of=constants_of,
-    unknowns_for=lambda constants, start: {name: constants[name] for name in "abc"},
+    stictions=("cart_stiction", "pole_stiction"),
+    unknowns_of=unknowns_of,
+    constants_for=constants_for,
     fields_for=fields_for,
     note="No motion can determine the pole's mass apart from the cart's. What you gave of the\n"
     "pole is kept if it fits, and otherwise it is taken for a uniform rod. The rest follows:",

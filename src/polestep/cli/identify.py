@@ -1,30 +1,37 @@
 """Fit a model's masses and frictions to logs of a real or a simulated machine. Needs no ROS."""
 
 import argparse
+import math
 from pathlib import Path
 
 from polestep.arm import identifying as arm
 from polestep.cartpole import identifying as cartpole
 from polestep.cli._options import add_config_options, add_topic_options, check_output, renamings
+from polestep.cli._outputs import write_outputs
 from polestep.config.loader import load_config
-from polestep.errors import UserError, printable
+from polestep.errors import UserError, one_line, printable, suggest
 from polestep.identification.identify import identify
-from polestep.identification.logs import Log, needed_columns, read_bag, read_csv
-from polestep.identification.output import draw_fit, format_fit, parameter_file
+from polestep.identification.logs import Log, needed_columns, read_bag, read_table
+from polestep.identification.output import check_replaceable, draw_fit, parameter_file
+from polestep.identification.report import format_fit, other_conventions
+from polestep.identification.search import NoFit
 from polestep.optional import require
 from polestep.rig import Rig
+from polestep.saving import save
 
 FITS = {"cartpole": cartpole.FITS, "arm": arm.FITS}
 _IN_A_BAG = (".db3", ".mcap", ".yaml", ".zstd")
+_ADVICE = (
+    "Other signs, zeros and units were tried too. Check that each column is what its name says,\n"
+    "that each effort is a force or a torque, and that the joints move widely, off the stops."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep identify`."""
     add = parser.add_argument
     add("rig", choices=FITS)
-    add(
-        "logs", nargs="+", type=Path, metavar="LOG", help="a bag, or a CSV as `report --csv` writes"
-    )
+    add("logs", nargs="+", type=Path, metavar="LOG", help="a bag, a CSV file or a MAT file")
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the parameter file")
     add("--plot", type=Path, metavar="FILE", help="the picture (default: beside FILE, as a PNG)")
     add_config_options(parser)
@@ -33,14 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="OURS=YOURS",
-        help="what a CSV calls a column, as in time=t; may be repeated",
+        help="what a file calls a column, as in time=t; may be repeated",
+    )
+    add(
+        "--scale",
+        action="append",
+        default=[],
+        metavar="OURS=FACTOR",
+        help="what brings a column to SI units, as in cart_effort=1.6 for volts; may be repeated",
     )
     add_topic_options(parser)
     add("--joint", action="append", default=[], metavar="OURS=YOURS", help="likewise, for a bag")
 
 
 def run(args: argparse.Namespace) -> int:
-    """Read, fit and write."""
+    """Read, fit, print and write. If no model fits, write nothing and return 1."""
     require("Fitting a model", "matplotlib")
     picture = args.plot or args.output.with_suffix(".png")
     check_output(args.output, ".yaml", ".yml")
@@ -48,27 +62,63 @@ def run(args: argparse.Namespace) -> int:
     is_the_start = args.params and args.output.resolve() == args.params.resolve()
     if is_the_start or args.output.name == "metadata.yaml":
         raise UserError(f"{args.output}: that would replace your own file. Give another name.")
+    check_replaceable(args.output, picture)
     config = load_config(args.rig, args.params, args.set)
     rig, spec, plant = config.rig, FITS[args.rig], config.plant_settings()
     limits = dict(zip(rig.motors, plant.effort_limits, strict=True))
     passive = [motor for motor, limit in limits.items() if not limit]
     logs = [_read(path, rig, passive, args) for path in args.logs]
+    for log in logs:
+        for note in log.notes:
+            print(f"{one_line(log.name)}: {note}")
+    if any(log.notes for log in logs):
+        print()
     chosen = {item.key.removeprefix("model.") for item in config.users_items()}
 
-    result = identify(spec, plant.model, chosen, logs)
-    args.output.write_text(parameter_file(config, result), encoding="utf-8")
-    draw_fit(rig, logs, result, picture)
-    print(format_fit(spec, rig, plant.model, result))
-    print(printable(f"\nWrote {args.output} and {picture}"))
+    try:
+        result = identify(spec, plant.model, chosen, logs)
+    except NoFit as reason:
+        print(
+            printable(f"No model of the {rig.name} fits these logs, so none is written.\n{reason}")
+        )
+        print(_ADVICE)
+        return 1
+    print(format_fit(spec, plant.model, logs, result), end="\n\n")
+    text = parameter_file(config, result, comments=other_conventions(spec, logs, result))
+    write_outputs(
+        {
+            args.output: lambda path: save(path, text),
+            picture: lambda path: draw_fit(logs, result, path),
+        }
+    )
     return 0
 
 
 def _read(path: Path, rig: Rig, passive: list[str], args: argparse.Namespace) -> Log:
     if not path.exists():
         raise UserError(f"{path}: there is no such file or folder.")
+    scaled = _factors(args.scale, rig)
     if path.is_dir() or path.suffix in _IN_A_BAG:
         joints = renamings("--joint", args.joint, rig.joints)
-        return read_bag(path, rig, args.namespace, args.topic, joints)
+        return read_bag(path, rig, args.namespace, args.topic, joints, scaled)
     unused = [f"{joint}_{kind}" for joint in rig.joints for kind in ("velocity", "effort")]
     columns = renamings("--column", args.column, [*needed_columns(rig), *unused])
-    return read_csv(path, rig, passive, columns)
+    return read_table(path, rig, passive, columns, scaled)
+
+
+def _factors(pairs: list[str], rig: Rig) -> dict[str, float]:
+    """Read each OURS=FACTOR of `--scale`, or raise UserError."""
+    factors, known = {}, needed_columns(rig)
+    for pair in pairs:
+        ours, _, number = (part.strip() for part in pair.partition("="))
+        if ours not in known:
+            raise UserError(
+                f"--scale {pair}: {ours} is not a column of ours; {suggest(ours, known)}"
+            )
+        try:
+            factors[ours] = float(number)
+        except ValueError:
+            factors[ours] = math.nan
+        if not 1e-12 <= abs(factors[ours]) <= 1e6:
+            raise UserError(f"--scale {pair}: give a number other than 0, as in {ours}=0.001.")
+    return factors

@@ -1,75 +1,111 @@
-"""A log of a machine's motion, from a CSV file or a bag."""
+"""A log of a machine's motion, from a CSV file, a MAT file or a bag."""
 
-import csv
-import re
-from collections.abc import Mapping, Sequence
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from polestep.errors import UserError, closest, one_line
+from polestep.errors import UserError
+from polestep.identification import mat_file
+from polestep.identification.columns import Column
+from polestep.identification.csv_file import BLOCK_ROWS, CsvFile
 from polestep.numerics.arrays import Array
 from polestep.optional import require
 from polestep.rig import Rig
+from polestep.textfile import open_text
 
-MAX_BYTES = 300_000_000  # of a CSV file
-_DELIMITERS = ",;\t"
-_HEADER_WITHIN = 30  # lines, since a title may come first
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
-_SLOWEST_RATE, _FASTEST_TURN = 5.0, 150.0  # Hz and rad/s; beyond these the units must be others
+MAX_BYTES = 300_000_000  # of a CSV or MAT file
+MOST_BLOCKS = 20  # of a longer file, the liveliest are kept
+_LONGEST_PERIOD = 0.2  # s
+_TIME_UNITS = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
+_RESTART = 0.5  # s; a clock that steps back by more has been restarted
+_LARGEST = 1e9  # a larger position or effort is a logger's mark for "no value"
 
 
-class Log(NamedTuple):
-    """A row for each sample. Angles are unwrapped, and a joint with no motor has the effort 0."""
+@dataclass(frozen=True, kw_only=True)
+class Log:
+    """A row for each sample, with NaN where a value was not logged. Angles may be wrapped."""
 
     name: str
-    time: Array
-    position: Array
-    effort: Array
-    pushes: Array  # the times at which something else pushed the machine, where they are known
+    time: Array  # s, rising from 0
+    position: Array  # (row, joint)
+    effort: Array  # (row, joint), in N or N·m; 0 in a joint with no motor
+    has_unit: tuple[bool, ...]  # which positions are known to be in metres or radians
+    pushes: Array = field(default_factory=lambda: np.empty(0))  # times of known disturbances
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
 
-def needed_columns(rig: Rig, passive: Sequence[str] = ()) -> list[str]:
-    """Return the columns that a CSV must have. Velocities are found from the positions."""
-    efforts = [f"{motor}_effort" for motor in rig.motors if motor not in passive]
-    return ["time", *(f"{joint}_position" for joint in rig.joints), *efforts]
+def needed_columns(rig: Rig, passive: Sequence[str] = ()) -> dict[str, str]:
+    """Return the columns that a file must have, with their units. Velocities are not needed."""
+    columns = {"time": "s"}
+    for joint in rig.joints:
+        columns[f"{joint}_position"] = "m" if joint in rig.sliding_joints else "rad"
+    for motor in rig.motors:
+        if motor not in passive:
+            columns[f"{motor}_effort"] = "N" if motor in rig.sliding_joints else "N·m"
+    return columns
 
 
-def read_csv(path: Path, rig: Rig, passive: Sequence[str], renamed: Mapping[str, str]) -> Log:
-    """Read a table, or raise UserError. `renamed` has the file's name for some of our columns."""
+def read_table(
+    path: Path,
+    rig: Rig,
+    passive: Sequence[str],
+    renamed: Mapping[str, str],
+    scaled: Mapping[str, float],
+) -> Log:
+    """Read a CSV or a MAT file, or raise UserError.
+
+    For some of our columns, `renamed` has the file's name, and `scaled` the factor that gives SI.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise UserError(
             f"{path}: over the limit of {MAX_BYTES / 1e6:g} MB. Cut it to a few minutes."
         )
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    if "\0" in "".join(lines[:2]):
-        raise UserError(f"{path}: this is not UTF-8 text. Save it as CSV in UTF-8.")
     needed = needed_columns(rig, passive)
-    start, delimiter, places = _header(
-        path, lines, {ours: renamed.get(ours, ours) for ours in needed}
+    columns = [
+        Column(ours, renamed.get(ours, ours), unit, scaled.get(ours))
+        for ours, unit in needed.items()
+    ]
+    positions = slice(1, 1 + len(rig.joints))
+    if path.suffix.lower() == ".mat":
+        table, scales = mat_file.read_columns(path, columns)
+        blocks = np.split(table, range(BLOCK_ROWS, len(table), BLOCK_ROWS))
+        table, notes = _liveliest(blocks, positions)
+    else:
+        with open_text(path, expected="".join(renamed.values())) as file:
+            csv_file = CsvFile(str(path), file, columns)
+            table, notes = _liveliest(csv_file.blocks(), positions)
+        scales = csv_file.scales
+        if csv_file.lines_of_text:
+            notes.append(f"Lines of text among the rows, left out: {csv_file.lines_of_text}.")
+
+    table *= [scale or 1.0 for scale in scales]
+    effort = np.zeros((len(table), len(rig.joints)))
+    for place, ours in enumerate(needed):
+        if not np.isfinite(table[:, place]).any():
+            raise UserError(f"{path} has no rows with a number for {ours}.")
+        if ours.endswith("_effort"):
+            effort[:, rig.joints.index(ours.removesuffix("_effort"))] = table[:, place]
+    log = Log(
+        name=str(path),
+        time=table[:, 0],
+        position=table[:, positions],
+        effort=effort,
+        has_unit=tuple(scale is not None for scale in scales[positions]),
+        notes=tuple(notes),
     )
-    rows, reader = [], csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    try:
-        width = len(next(csv.reader([lines[start]], delimiter=delimiter)))
-        for cells in reader:
-            if any(cell.strip() for cell in cells[width:]):
-                raise ValueError(
-                    "has more cells than the header; is a comma both decimal and separator?"
-                )
-            if len(cells) > max(places) and not cells[0].startswith("#"):
-                rows.append([_number(cells[place]) for place in places])
-    except (ValueError, csv.Error) as problem:
-        raise UserError(f"{path}:{start + 1 + reader.line_num}: this row {problem}") from None
-    columns = dict(zip(needed, np.reshape(rows, (-1, len(needed))).T, strict=True))
-    position = [columns[f"{joint}_position"] for joint in rig.joints]
-    effort = [columns.get(f"{joint}_effort", 0 * columns["time"]) for joint in rig.joints]
-    table = columns["time"], np.transpose(position), np.transpose(effort)
-    return _checked(Log(str(path), *table, np.empty(0)), rig)
+    return _tidied(log, is_in_seconds=scales[0] is not None)
 
 
 def read_bag(
-    path: Path, rig: Rig, namespace: str | None, topic: str | None, renamed: Mapping[str, str]
+    path: Path,
+    rig: Rig,
+    namespace: str | None,
+    topic: str | None,
+    renamed: Mapping[str, str],
+    scaled: Mapping[str, float],
 ) -> Log:
     """Read a bag's states and pushes, and nothing of its `rig_config`. Raises UserError."""
     require("Reading a bag", "rosbags")
@@ -85,67 +121,107 @@ def read_bag(
         raise UserError(
             f"{path}: its joint_states have no efforts. Publish them, and record again."
         )
-    return _checked(
-        Log(str(path), run.time, run.position, effort, run.rows("disturbance")[:, 0]), rig
+    log = Log(
+        name=str(path),
+        time=run.time,
+        position=run.position * [scaled.get(f"{joint}_position", 1.0) for joint in rig.joints],
+        effort=effort * [scaled.get(f"{joint}_effort", 1.0) for joint in rig.joints],
+        has_unit=tuple(f"{joint}_position" in scaled for joint in rig.joints),
+        pushes=run.rows("disturbance")[:, 0],
     )
+    return _tidied(log, is_in_seconds=True)
 
 
-def _header(path: Path, lines: list[str], wanted: dict[str, str]) -> tuple[int, str, list[int]]:
-    """Return the header's line, the delimiter, and the place of each wanted column."""
-    names = [_plain(name) for name in wanted.values()]
-    tries = [
-        (index, delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter), []))
-        for index, line in enumerate(lines[:_HEADER_WITHIN])
-        for delimiter in _DELIMITERS
-    ]
-    if not tries:
-        raise UserError(f"{path} is empty.")
-    index, delimiter, cells = max(
-        tries, key=lambda each: (len({*map(_plain, each[2])} & {*names}), len(each[2]))
-    )
-    found = [_plain(cell) for cell in cells]
-    for (ours, theirs), name in zip(wanted.items(), names, strict=True):
-        if found.count(name) > 1:
-            raise UserError(f"{path}:{index + 1}: two columns are called {theirs}. Rename one.")
-        if name not in found:
-            header = one_line(", ".join(cells))[:300]
-            raise UserError(
-                f"{path}: there is no column {theirs} among: {header}. Name yours, as in "
-                f"--column {ours}={closest(name, found) or 'NAME'}"
-            )
-    return index, delimiter, [found.index(name) for name in names]
+def liveliness(position: Array) -> float:
+    """Return how much the joints move in some rows, as a rank that their units do not change."""
+    rank = 0.0
+    for column in position.T:
+        logged = column[np.abs(column) < _LARGEST]
+        if len(logged) < 2:
+            return -np.inf
+        steps = np.abs(np.diff(logged[:: max(len(logged) // 200, 1)]))
+        steps = np.minimum(steps, np.ptp(logged) - steps)  # an angle at rest may flicker by a turn
+        rank += np.log(steps.sum() + 1e-12)
+    return rank
 
 
-def _plain(name: str) -> str:
-    return "_".join(name.strip(" #'\"").lower().split())
+def _liveliest(blocks: Iterable[Array], positions: slice) -> tuple[Array, list[str]]:
+    """Join the blocks that move most, with only those in memory. Also return notes for the user."""
+    kept: list[tuple[float, int, Array]] = []
+    rows = 0
+    for index, block in enumerate(blocks):
+        rows += len(block)
+        heapq.heappush(kept, (liveliness(block[:, positions]), index, block))
+        if len(kept) > MOST_BLOCKS:
+            heapq.heappop(kept)
+    table = np.vstack([block for _, _, block in sorted(kept, key=lambda each: each[1])])
+    if len(table) == rows:
+        return table, []
+    return table, [f"Of its {rows:,} rows, the {len(table):,} with the most motion are kept."]
 
 
-def _number(cell: str) -> float:
-    """Take a decimal point or a decimal comma."""
-    text = cell.strip().replace("−", "-")
-    if text.lower() in _MISSING:
-        return np.nan
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", text, re.IGNORECASE | re.ASCII):
-        raise ValueError(f"has {text[:30]!r}. Write plain numbers, with no units or grouping")
-    return float(text.replace(",", "."))
+def _tidied(log: Log, is_in_seconds: bool) -> Log:
+    """Give each row a time of its own, in seconds and in order, and note what that took."""
+    notes = list(log.notes)
+    has_time = np.isfinite(log.time)
+    if not has_time.all():
+        notes.append(f"Rows with no time, left out: {np.sum(~has_time)}.")
+    start = log.time[has_time][0]
+    time = log.time[has_time] - start
+    values = np.hstack([log.position, log.effort])[has_time]
+    values[~(np.abs(values) < _LARGEST)] = np.nan
 
-
-def _checked(log: Log, rig: Rig) -> Log:
-    """Drop the rows with a gap or a repeated time, unwrap the angles, and check the units."""
-    whole = np.isfinite(np.column_stack([log.time, log.position, log.effort])).all(axis=1)
-    rows = np.flatnonzero(whole)
-    rows = rows[np.diff(log.time[rows], prepend=-np.inf) != 0]
-    if len(rows) < 2:
-        raise UserError(f"{log.name} has no rows with a time, every position and every effort.")
-    time, position = log.time[rows], log.position[rows]
-    turning = np.isin(rig.joints, rig.turning_joints)
-    position = np.where(turning, np.unwrap(position, axis=0), position)
-    period = float(np.median(np.diff(time)))
-    if not 0 < period < 1 / _SLOWEST_RATE:
+    period = _usual_period(time)
+    units = {"seconds": 1.0} if is_in_seconds else _TIME_UNITS
+    unit = next((name for name in units if 0 < period * units[name] <= _LONGEST_PERIOD), None)
+    if unit is None:
         raise UserError(
-            f"{log.name}: its time goes on by {period:g} a row. It must rise, be in seconds, "
-            f"and have at least {_SLOWEST_RATE:g} rows a second."
+            f"{log.name}: its time goes on by {period:g} a row. It must rise, "
+            f"and have at least {1 / _LONGEST_PERIOD:g} rows a second."
         )
-    if np.quantile(np.abs(np.diff(position, axis=0)), 0.99) > min(_FASTEST_TURN * period, 2.5):
-        raise UserError(f"{log.name}: its joints move too fast. Give radians and metres.")
-    return log._replace(time=time, position=position, effort=log.effort[rows])
+    if unit != "seconds":
+        notes.append(f"Its time goes on by {period:.4g} a row, and is read as {unit}.")
+    time, period = time * units[unit], period * units[unit]
+
+    steps = np.diff(time, prepend=0.0)
+    time += np.cumsum(np.where(steps < -_RESTART, 10 - steps, 0.0))  # which leaves a gap of 10 s
+    order = np.argsort(time, kind="stable")
+    time, values = _merged(time[order], values[order])
+    if repeats := np.sum(np.diff(time) == 0):
+        notes.append(f"Rows that repeat a time, spread evenly up to the next: {repeats}.")
+        time = _spread(time, period)
+    position, effort = np.hsplit(values, 2)
+    if np.isnan(position).all(axis=0).any() or np.isnan(effort).all(axis=0).any():
+        raise UserError(f"{log.name} has no rows with a time for some position or effort.")
+    if missing := np.isnan(effort).any(axis=1).sum():
+        notes.append(f"Rows with no effort, in which the last one is held: {missing}.")
+    pushes = log.pushes - start
+    return replace(
+        log, time=time, position=position, effort=effort, pushes=pushes, notes=tuple(notes)
+    )
+
+
+def _usual_period(time: Array) -> float:
+    """Return the time from row to row, also where a coarse clock gives several rows one time."""
+    firsts = np.flatnonzero(np.diff(time, prepend=np.nan) != 0)
+    return float(np.median(np.diff(time[firsts]) / np.diff(firsts))) if len(firsts) > 1 else 0.0
+
+
+def _merged(time: Array, values: Array) -> tuple[Array, Array]:
+    """Make one row of those that share a time, if they agree or fill each other's empty cells."""
+    is_first = np.diff(time, prepend=np.nan) != 0
+    firsts, group = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    highest, lowest = np.fmax.reduceat(values, firsts), np.fmin.reduceat(values, firsts)
+    agrees = ~np.asarray((highest > lowest).any(axis=1))
+    values[firsts[agrees]] = highest[agrees]
+    is_kept = is_first | ~agrees[group]
+    return time[is_kept], values[is_kept]
+
+
+def _spread(time: Array, period: float) -> Array:
+    """Spread the rows that share a time evenly up to the next time, but not into a gap."""
+    times, firsts, counts = np.unique(time, return_index=True, return_counts=True)
+    periods = np.diff(times, append=np.inf) / counts
+    periods = np.where(periods > 2 * period, period, periods)
+    place_in_group = np.arange(len(time)) - np.repeat(firsts, counts)
+    return np.asarray(time + place_in_group * np.repeat(periods, counts))

@@ -17,12 +17,17 @@ class FitSpec:
     """
 
     form: Form
+    sliding: tuple[bool, ...]  # which joints slide; the others turn
     unknowns: Mapping[str, tuple[str, str]]  # each with its label and its unit
+    coupling: str  # the unknown through which the joints push each other
     frictions: tuple[str, ...]  # fields: the viscous friction of each joint, and then the Coulomb
-    constants_of: Callable[[Any], Constants]  # the form's constants, of a model
-    # Given the form's constants and the start, returns each unknown that a motion can show.
-    unknowns_for: Callable[[Constants, Any], dict[str, float]]
-    # Given those, the start and the names of its fields that the user chose, returns the fields
+    stictions: tuple[str, ...]  # fields: the static friction of each joint
+    # Given a model, returns each unknown that a motion can show.
+    unknowns_of: Callable[[Any], dict[str, float]]
+    # Given the unknowns and the start, returns the form's constants.
+    constants_for: Callable[[Constants, Any], Constants]
+    # Given those and the names of the start's fields that the user chose, returns the fields
     # that change. Raises UserError if no real machine has these values.
     fields_for: Callable[[Constants, Any, Collection[str]], Fields]
     note: str  # on what no motion can tell apart
+    may_be_absolute: bool = False  # a log may measure the second angle from the base
