@@ -30,8 +30,7 @@ _TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast 
 _TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
 _TOLERATED_SIDEWAYS = 0.22  # of the sole's width
 _STEADY_LENGTH, _STEADY_WIDTH = 0.49, 0.27  # of the mass's height; the shipped soles are that large
-_BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much more
-_TOLERATED_WHEN_BRISK = (1.2, 2.0)  # sideways and ahead, times what the stride is beyond that
+_TOLERATED_WHEN_BRISK = (1.2, 2.0)  # sideways and ahead, times the step's briskness
 _ROCKING = math.radians(6)  # a walk may roll this far by itself
 _CLIMBING = math.radians(4)
 _GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
@@ -83,7 +82,7 @@ class Catcher:
         aside = _TOLERATED_SIDEWAYS * body.sole_width / self.steadiness**3
         ahead = _TOLERATED * body.sole_length / self.steadiness**2
         ahead += _TOLERATED_AT_SPEED * abs(step.stride) + _TOLERATED_IN_A_SLIDE * abs(step.slide)
-        briskness = max(0.0, abs(step.stride) - _BRISK_STRIDE * self._height)
+        briskness = step.briskness(self._height)
         more_aside, more_ahead = _TOLERATED_WHEN_BRISK
         return aside + more_aside * briskness, ahead + more_ahead * briskness
 

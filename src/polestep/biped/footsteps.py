@@ -17,6 +17,7 @@ from polestep.numerics.arrays import Array
 ZMP, SOLES = slice(0, 2), (slice(2, 6), slice(6, 10))  # the parts of a row
 
 _CLEARANCE = 0.008  # m between the soles' corners in a turn
+_BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much more
 
 
 @dataclass
@@ -43,6 +44,10 @@ class Footstep:
     def closes(self) -> bool:
         """Whether it leaves the feet side by side."""
         return not (self.forward or self.left or self.turn)
+
+    def briskness(self, hip_height: float) -> float:
+        """Return by how much its stride is longer than that of a calm walk, in m."""
+        return max(0.0, abs(self.stride) - _BRISK_STRIDE * hip_height)
 
 
 class FootstepPlan:

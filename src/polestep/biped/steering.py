@@ -9,7 +9,8 @@ where Δψ is how far the heading lags behind the steps so far. With hip yaw the
 Δψ is added to the turn of the steps.
 
 The shear rocks the body, and so would keep a stumble going. In the step after a stumble, s is
-therefore halved, and the integral is held so that it does not wind up.
+therefore halved, and the integral is held so that it does not wind up. A brisk stride takes nearly
+all of the servos' speed, so it leaves room for only a small shear.
 """
 
 import math
@@ -21,6 +22,7 @@ from polestep.numerics.arrays import clip
 
 _SHEAR_FOR_A_TURN, _SHEAR_GAIN, _SHEAR_INTEGRAL_GAIN = 0.2, 0.06, 0.03  # m/rad, and m/rad/s
 _MOST_SHEAR = 0.027  # m; more trips the robot up
+_MOST_SHEAR_WHEN_BRISK = 0.009  # m
 _SHEAR_IN_A_RECOVERY = 0.5  # of the usual one
 _SHEAR_BEGINS, _SHEAR_ENDS = 0.9, 0.25  # phases: as one step lands, and early in the next
 _YAW_GAIN, _MOST_YAW = 0.3, 0.15  # of Δψ, and rad, added to one step
@@ -32,6 +34,7 @@ class Steering:
 
     def __init__(self, settings: MotionSettings, step_time: float) -> None:
         self._dt, self._step_time = 1 / settings.rate, step_time
+        self._hip_height = settings.model.length - settings.crouch
         self.lag = 0.0
         self.reset()
 
@@ -57,12 +60,13 @@ class Steering:
         self._first_shear, self._stroke = self._shear, 0.0
         if not step.is_steered:
             return
+        most = max(_MOST_SHEAR - step.briskness(self._hip_height), _MOST_SHEAR_WHEN_BRISK)
         if not is_recovering:
             integral = self._integral + _SHEAR_INTEGRAL_GAIN * self.lag * self._step_time
-            self._integral = clip(integral, -_MOST_SHEAR, _MOST_SHEAR)
+            self._integral = clip(integral, -most, most)
         stroke = _SHEAR_FOR_A_TURN * step.slide + _SHEAR_GAIN * self.lag + self._integral
         share = _SHEAR_IN_A_RECOVERY if is_recovering else 1.0
-        self._stroke = share * clip(stroke, -_MOST_SHEAR, _MOST_SHEAR)
+        self._stroke = share * clip(stroke, -most, most)
 
     def sheared(self, feet: Feet, phase: float) -> Feet:
         """Return the feet with this period's shear. `phase` is how far the step has come."""
