@@ -9,12 +9,9 @@ import pytest
 from pytest import approx
 
 from polestep.cli import main
-from polestep.equations.process import CheckRequest
-from polestep.equations.report import report
 from polestep.mechanism import Mechanism
-from polestep.mechanism.checking import UrdfCheck
 from support import polestep
-from support.checking import loaded
+from support.checking import check
 from support.mechanisms import SIZES, joint, link, random_urdf, robot, saved
 
 # The acrobot as textbooks have it, with inertias about the joints.
@@ -40,9 +37,8 @@ def derived(capsys, urdf, *options):
 
 
 def checked(tmp_path, source, urdf="acrobot"):
-    spec, path = UrdfCheck(Mechanism.from_urdf(urdf)), saved(tmp_path, source, "mine.py")
-    found = spec.make_judge()(CheckRequest(path, "", "", 60, False), loaded(path))
-    return found.right, " ".join(report(spec, found, path.name).split())
+    found, text = check(urdf, saved(tmp_path, source, "mine.py"))
+    return found.right, text
 
 
 @pytest.mark.parametrize("machine", [*SIZES, 1, 2, 3, 4])

@@ -3,7 +3,10 @@
 from polestep.cli.check import CHECKS
 from polestep.equations.process import CheckRequest, check_names
 from polestep.equations.report import report
+from polestep.equations.trials import CannotRun
 from polestep.equations.userfile import UserFunction, load
+from polestep.mechanism import Mechanism
+from polestep.mechanism.checking import UrdfCheck
 
 
 def loaded(path):
@@ -18,6 +21,22 @@ def accel_in(spec, path):
 
 
 def check(rig, path, function="", zero="", swings=False):
-    """Return the findings, and their text on one line."""
-    found = check_names(CHECKS[rig], CheckRequest(path, function, zero, 60, swings), loaded(path))
-    return found, " ".join(report(CHECKS[rig], found, path.name).split())
+    """Return the findings for a rig or a URDF, and their text on one line."""
+    request = CheckRequest(path, function, zero, 60, swings)
+    if rig in CHECKS:
+        spec = CHECKS[rig]
+        found = check_names(spec, request, loaded(path))
+    else:
+        spec = UrdfCheck(Mechanism.from_urdf(rig))
+        found = spec.make_judge()(request, loaded(path))
+    return found, " ".join(report(spec, found, path.name).split())
+
+
+def outcome(rig, path, source, **options):
+    """Save a file and check it. Return the command's exit code, and what it says."""
+    path.write_text(source, encoding="utf-8")
+    try:
+        found, text = check(rig, path, **options)
+    except CannotRun as error:
+        return 2, str(error)
+    return (0 if found.right else 1), text

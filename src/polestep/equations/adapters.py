@@ -35,7 +35,9 @@ def advice(adapter: str, size: Size) -> str:
     if adapter:
         start = "If these three lines call your equations as you mean them, paste them"
     else:
-        start = "To say how your equations are called, complete these three lines"
+        start = (
+            "If check has not called your equations as you mean them, complete these three lines"
+        )
         adapter = function_text(
             OF_JOINTS,
             f"# Positions, velocities and efforts: arrays of {size.joints}, in SI units.",
@@ -56,7 +58,7 @@ def advice_for_matlab(path: Path, size: Size) -> str:
     return (
         f"{path.name}: check runs Python, which can call a MATLAB function through Octave. Install "
         "Octave and the package oct2py, save these three lines as a .py file, with your own "
-        "constants if the function takes any, and check that:\n\n"
+        "constants if the function takes any, and check that with --timeout 30:\n\n"
         f"from oct2py import octave\n{adapter}"
     )
 
@@ -79,7 +81,8 @@ def drafts(path: Path, names: dict[str, object], wanted: str, size: Size) -> Ite
     yield from map(Draft, matrices.drafts(functions, names, size))
     yield from _for_casadi(names, size)
     for candidate in functions:
-        yield from _for_one_function(candidate, names, size)
+        with candidate.tried():
+            yield from _for_one_function(candidate, names, size)
 
 
 def _for_one_function(candidate: Candidate, values: Values, size: Size) -> Iterator[Draft]:

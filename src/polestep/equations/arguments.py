@@ -9,12 +9,15 @@ from inspect import Parameter
 from types import ModuleType
 from typing import NamedTuple
 
+from polestep.usercode.loading import MODULE_PREFIX
+
 TIME, STEP, EFFORT, STATE, UNKNOWN = "time", "step", "effort", "state", "unknown"
 CONSTANT = "constant"
 # Where a function gets an effort from: its own argument, its module, or the end of its state.
 PASSED, GLOBAL, APPENDED = "passed", "global", "appended"
 
 EARTH = 9.81  # m/s²
+_WIDE_LIMIT = 100.0  # for a limit to which the file gives no value
 
 Function = Callable[..., object]
 Values = Mapping[str, object]  # what a file defines, by name
@@ -92,11 +95,15 @@ def constant_for(name: str, values: Values) -> Argument:
         return Argument(name, CONSTANT, value=values[name])
     if re.fullmatch(_A_GROUP, name.lower()):
         for value in values.values():
-            if members(value):
+            is_own = type(value).__module__.startswith((MODULE_PREFIX, "types"))
+            if (is_own or isinstance(value, dict | tuple)) and members(value):
                 return Argument(name, CONSTANT, value=value)
         return Argument(name, CONSTANT, value={}, is_assumed=True)
     if names_gravity(name):
         return Argument(name, CONSTANT, value=EARTH, is_assumed=True)
+    if re.search("min|max|lim", name.lower()):
+        limit = -_WIDE_LIMIT if "min" in name.lower() else _WIDE_LIMIT
+        return Argument(name, CONSTANT, value=limit, is_assumed=True)
     # The names differ, and so do these values.
     made_up = round(0.2 + sum(name.encode()) % 97 / 100, 2)
     return Argument(name, CONSTANT, value=made_up, is_assumed=True)

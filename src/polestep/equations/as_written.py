@@ -137,7 +137,7 @@ class FileAsWritten:
         message = f"{self.path.name}: no verdict. {doubt.reason}"
         adapter, is_right = self._best_adapter(wanted)
         if is_right or doubt.is_about_the_call:
-            message += f"\n{adapters.advice(adapter, self.referee.size)}"
+            message += f"\n\n{adapters.advice(adapter, self.referee.size)}"
         return NoVerdict(message)
 
     def _with_an_adapter(self, error: CannotRun, wanted: str) -> CannotRun:
@@ -145,7 +145,7 @@ class FileAsWritten:
         if is_an_adapter(self.names.get(ADAPTER), wanted):
             return error
         adapter, _ = self._best_adapter(wanted)
-        message = f"{error}\n{adapters.advice(adapter, self.referee.size)}"
+        message = f"{error}\n\n{adapters.advice(adapter, self.referee.size)}"
         return NoVerdict(message) if adapter else CannotRun(message)
 
     def _best_adapter(self, wanted: str) -> tuple[str, bool]:

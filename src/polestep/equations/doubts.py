@@ -9,14 +9,12 @@ import numpy as np
 
 from polestep.equations.arguments import EFFORT, kind_of, names_gravity
 from polestep.equations.finding import has_usual_name
-from polestep.equations.probing import PROBES
 from polestep.equations.report import Findings
 from polestep.equations.samples import Sampler
 from polestep.equations.watching import Usage
 from polestep.errors import listing
-from polestep.numerics.arrays import Array
 
-_OF_A_CONTROLLER = r"k|k_?[pdivx].*|.*(gain|ctrl|control|pid|lqr|policy|target|_ref|_des).*"
+_OF_A_CONTROLLER = r"k_?[pdivx].*|.*(gain|ctrl|control|pid|lqr|policy|target|_ref|_des).*"
 # Any positive values of such constants make a machine. Of a total mass or an inertia, they do not.
 _INDEPENDENT = r"[mlbk]_?[cp\d]?|(?!.*(tot|sum|mass.*len)).*(mass|length).*"
 
@@ -44,31 +42,29 @@ def find_doubt(misfit: Misfit, usage: Usage) -> Doubt | None:
     sampler = misfit.sampler
     if sampler.samples.is_blank and has_usual_name(sampler.signature.name):
         return None
-    doubt = None if sampler.signature.is_adapter else _about_the_result(misfit, usage)
-    doubt = doubt or _about_the_input(misfit, usage)
+    doubt = None if sampler.signature.is_adapter else _about_the_call(misfit, usage)
     if misfit.doubt and not doubt:
         return Doubt(misfit.doubt, is_about_the_call=False)
-    return doubt
+    return doubt or _about_the_input(misfit, usage)
 
 
-def _about_the_result(misfit: Misfit, usage: Usage) -> Doubt | None:
+def _about_the_call(misfit: Misfit, usage: Usage) -> Doubt | None:
     """Is this the right function, called with the right numbers?"""
     signature, samples = misfit.sampler.signature, misfit.sampler.samples
     name = signature.name
+    # Any linear function, such as a controller, is near to some linear machine.
+    is_telling = signature.returns_rate or (samples.at_rest.any() and not samples.is_linear)
+    if not (misfit.is_near_miss and is_telling):
+        takes_an_effort = any(kind_of(each) == EFFORT for each in signature.effort_names)
+        if not signature.returns_rate and not (has_usual_name(name) and takes_an_effort):
+            return Doubt(f"Nothing shows that the numbers which {name} returns are accelerations.")
+        if signature.euler_step:
+            return Doubt(f"{name} takes a step that does not fit, but it may be no Euler step.")
+        if usage.names & {"radians", "deg2rad"}:
+            return Doubt(f"{name} does not fit in radians, and it may take degrees.")
     made_up = [each.name for each in signature.assumed if not _is_independent(each.name)]
     if made_up:
         return Doubt(f"The file gives no value to {listing(made_up)}, which {name} needs.")
-    # Any linear function, such as a controller, is near to some linear machine.
-    is_telling = not samples.is_linear and samples.at_rest.any()
-    if misfit.is_near_miss and (is_telling or signature.returns_rate):
-        return None
-    if signature.euler_step:
-        return Doubt(f"{name} takes a step that does not fit, but it may not be an Euler step.")
-    takes_an_effort = any(kind_of(each) == EFFORT for each in signature.effort_names)
-    if not signature.returns_rate and not (has_usual_name(name) and takes_an_effort):
-        return Doubt(f"Nothing shows that the numbers which {name} returns are the accelerations.")
-    if usage.names & {"radians", "deg2rad"}:
-        return Doubt(f"{name} does not fit in radians, and it may take degrees.")
     return None
 
 
@@ -76,7 +72,7 @@ def _about_the_input(misfit: Misfit, usage: Usage) -> Doubt | None:
     """Is the input a force or a torque, and is it the only one?"""
     sampler = misfit.sampler
     name, stepper = sampler.signature.name, sampler.samples.stepper
-    if not np.array_equal(_answer(sampler), _answer(sampler)):
+    if not np.array_equal(sampler.at_one_state(), sampler.at_one_state()):
         reason = f"{name} gives different answers to the same call. Take out its noise or memory."
         return Doubt(reason, is_about_the_call=False)
     if stepper and not sampler.has_a_stepper:
@@ -87,10 +83,11 @@ def _about_the_input(misfit: Misfit, usage: Usage) -> Doubt | None:
             "wrong, since the other joint pushes back. If it commands a stepper motor, an adapter "
             "says so."
         )
-    if not sampler.efforts and misfit.may_be_feedback and _may_hold_a_controller(sampler, usage):
+    is_freed = bool(sampler.signature.candidate.proviso)  # and more than feedback may be gone
+    if is_freed or (misfit.may_be_feedback and _may_hold_a_controller(sampler, usage)):
         reason = (
-            f"No effort goes into {name}, and what does not fit may be feedback inside it. Give "
-            f"{name} an argument for the effort, and move the controller out."
+            f"{name} does not fit, but the cause may be feedback or a spring inside it. Move "
+            "that out, and give the function an argument for the effort."
         )
         return Doubt(reason, is_about_the_call=False)
     if not _follows_its_efforts(sampler):
@@ -106,31 +103,27 @@ def _is_independent(name: str) -> bool:
     return names_gravity(name) or bool(re.fullmatch(_INDEPENDENT, name.lower()))
 
 
-def _answer(sampler: Sampler, share_of_effort: float = 0.0, turns: int = 0) -> Array:
-    """Return the accelerations at one state, with each position moved on by whole turns."""
-    joints = sampler.signature.joints
-    q = np.add(PROBES[0][:joints], turns * math.tau)
-    u = [share_of_effort * min(10.0, 0.9 * each.clamp) for each in sampler.efforts]
-    state, effort = sampler.arguments(q, PROBES[1][:joints], u)
-    return sampler.signature.accelerations(state, effort, sampler.layout)
-
-
 def _may_hold_a_controller(sampler: Sampler, usage: Usage) -> bool:
     """Look for a gain, an effort that varies, or an answer that is not the same a turn later."""
+    if sampler.efforts:  # with which every function has such names
+        return sampler.has_position_feedback
     constants = {number.name for number in usage.used}
     for name in usage.names:
-        if re.fullmatch(_OF_A_CONTROLLER, name.lower()):
+        if name == "K" or re.fullmatch(_OF_A_CONTROLLER, name.lower()):
             return True
         if kind_of(name) == EFFORT and name not in constants:
             return True
-    return not np.allclose(_answer(sampler), _answer(sampler, turns=1), rtol=1e-4)
+    return not np.allclose(sampler.at_one_state(), sampler.at_one_state(turns=1), rtol=1e-4)
 
 
 def _follows_its_efforts(sampler: Sampler) -> bool:
-    idle = _answer(sampler)
-    full = _answer(sampler, 1.0) - idle
+    idle = sampler.at_one_state()
+    full = sampler.at_one_state(1.0) - idle
     for share in (0.2, -1.0):
         expected = share * full
-        if np.abs(_answer(sampler, share) - idle - expected).max() > 0.02 * np.abs(expected).max():
+        if (
+            np.abs(sampler.at_one_state(share) - idle - expected).max()
+            > 0.02 * np.abs(expected).max()
+        ):
             return False
     return True

@@ -20,7 +20,7 @@ from polestep.equations.arguments import (
 from polestep.equations.feedback import without_its_controller
 from polestep.equations.objects import is_a_step, steps_as_functions
 from polestep.equations.probing import NoState, signatures
-from polestep.equations.samples import effort_ranges
+from polestep.equations.samples import effort_ranges, samplers
 from polestep.equations.signature import Candidate, Signature
 from polestep.equations.spec import Size
 from polestep.equations.trials import CannotRun
@@ -54,10 +54,11 @@ def find_equations(path: Path, values: Values, wanted: str, size: Size) -> list[
         found = _working(list(filter(may_be_tried, functions)), path, values, size)
 
     likeliest = found[0][0]
-    freed = None if effort_ranges(likeliest) else without_its_controller(likeliest.candidate)
-    if freed:
-        with contextlib.suppress(CannotRun):
-            found.insert(1, signatures(freed, path, values, size))
+    sampler = samplers(likeliest)[0]
+    if not sampler.efforts or sampler.has_position_feedback:
+        open_loop = _ways_without_feedback(likeliest.candidate, path, values, size)
+        if open_loop:
+            found.insert(1, open_loop)
     return found
 
 
@@ -87,7 +88,7 @@ def candidates(path: Path, values: Values, wanted: str, size: Size) -> list[Cand
     for name, value in values.items():
         if isinstance(value, type):
             found += _methods_of_class(name, value, path, values)
-        elif _is_an_environment(value) and type(value) not in values.values():
+        elif _is_an_environment(value) and not any(each is type(value) for each in values.values()):
             found += _methods(name, getattr(value, "unwrapped", value), f"{name}.unwrapped", path)
         elif callable(value) and (name == wanted or _is_written_near(value, path)):
             found.append(Candidate(name, value, expression=name))
@@ -148,18 +149,40 @@ def _working(functions: list[Candidate], path: Path, values: Values, size: Size)
 
 
 def _ways_to_call(candidate: Candidate, path: Path, values: Values, size: Size) -> Ways:
-    """Call it with a state. Failing that, take it for the step of an object that keeps one."""
+    """Call it with a state. Failing that, it may step an object, or its controller may fail."""
     try:
-        return signatures(candidate, path, values, size)
+        with candidate.tried():
+            return signatures(candidate, path, values, size)
     except CannotRun:
-        ways: Ways = []
-        if is_a_step(candidate.name.rpartition(".")[2]):
-            renew_time_limit()
-            for step in steps_as_functions(candidate, size):
-                with contextlib.suppress(CannotRun):
-                    ways += signatures(step, path, values, size)
+        ways = _ways_to_step(candidate, path, values, size)
+        ways = ways or _ways_without_feedback(candidate, path, values, size)
         if not ways:
             raise
+        return ways
+
+
+def _ways_without_feedback(candidate: Candidate, path: Path, values: Values, size: Size) -> Ways:
+    """Return the ways to call a copy of the function that has no controller in it."""
+    copy = without_its_controller(candidate)
+    if copy is None:
+        return []
+    try:
+        with candidate.tried():
+            return signatures(copy, path, values, size)
+    except CannotRun:
+        return []
+
+
+def _ways_to_step(method: Candidate, path: Path, values: Values, size: Size) -> Ways:
+    """Return the ways to call an object's step, and first those in which an effort acts."""
+    if not is_a_step(method.name.rpartition(".")[2]):
+        return []
+    renew_time_limit()
+    ways: Ways = []
+    with method.tried():
+        for step in steps_as_functions(method, size):
+            with contextlib.suppress(CannotRun):
+                ways += signatures(step, path, values, size)
         return sorted(ways, key=lambda way: not effort_ranges(way))
 
 

@@ -28,6 +28,9 @@ def find_gravity(fit: Fit, usage: Usage) -> FoundGravity:
     reading = fit.reading
     implied = reading.family.gravities(fit.constants, usage.used)
     if implied == [0]:
+        if stated and reading.sampler.signature.candidate.proviso:
+            # What was left out as feedback may have been gravity, with a name such as tau_g.
+            return FoundGravity(usual, contradiction="Gravity does not act.")
         return FoundGravity(usual, lies_flat=True)
     # The few numbers of a linear model settle g only with an effort, and with no length to guess.
     is_open = reading.samples.is_linear and (not reading.drives or len(implied) > 1)

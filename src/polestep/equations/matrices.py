@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     text: str  # Python in q, dq, ddq and u, which gives it as a flat array or a matrix
     value: Array
     depends_on: set[str]  # which of those four
-    is_one_of_several: bool
+    shared_call: str  # the call that returns it, if that returns other things too
 
 
 def drafts(functions: Sequence[Candidate], names: dict[str, object], size: Size) -> Iterator[str]:
@@ -36,14 +36,20 @@ def drafts(functions: Sequence[Candidate], names: dict[str, object], size: Size)
     numpy, importing = call_text.imported("numpy", "np", names)
     pieces = []
     for candidate in functions:
-        for call in _calls(candidate, names, size):
-            pieces += _pieces(candidate.name, call, {numpy: np, **names}, numpy, size)
+        with candidate.tried():
+            for call in _calls(candidate, names, size):
+                pieces += _pieces(candidate.name, call, {numpy: np, **names}, numpy, size)
 
     masses = [each for each in pieces if each.value.ndim == 2 and each.depends_on == {"q"}]
     masses.sort(key=lambda each: not np.allclose(each.value, each.value.T))  # Jacobians last
     for mass, forces in itertools.product(masses, _right_sides(pieces)):
-        solving = f"return {numpy}.linalg.solve({mass.text}, forces)"
-        yield function_text(OF_JOINTS, f"{importing}forces = {forces}", solving)
+        if mass.shared_call:
+            first = f"parts = {mass.shared_call}"
+            arguments = f"{mass.text}, {forces}".replace(mass.shared_call, "parts")
+        else:
+            first, arguments = f"forces = {forces}", f"{mass.text}, forces"
+        solving = f"return {numpy}.linalg.solve({arguments})"
+        yield function_text(OF_JOINTS, importing + first, solving)
 
     # Inverse dynamics gives M q̈ + bias. So q̈ = 0 gives the bias, and each unit q̈ a column of M.
     for piece in pieces:
@@ -58,7 +64,7 @@ def _right_sides(pieces: list[Piece]) -> Iterator[str]:
     at_rest = [each for each in pieces if each.value.ndim == 1 and each.depends_on == {"q"}]
     # Where one is surely G, an adapter without it would hide its faults.
     sure = [each for each in at_rest if re.fullmatch(_OF_GRAVITY, each.name.lower())]
-    sure = sure or [each for each in at_rest if each.is_one_of_several]
+    sure = sure or [each for each in at_rest if each.shared_call]
     weights = [f" - {each.text}" for each in sure or at_rest]
     if not sure:
         weights.append("")
@@ -76,10 +82,16 @@ def _right_sides(pieces: list[Piece]) -> Iterator[str]:
 
 
 def _calls(candidate: Candidate, names: dict[str, object], size: Size) -> list[str]:
-    """Return calls with vectors, with plain numbers, and with the whole state."""
+    """Return calls with vectors, with columns, with plain numbers, and with the whole state."""
     needed = needed_names(candidate.function)
     numbers = [call_text.number_named(each) for each in call_text.variables_among(needed, names)]
-    ways = [(["q", "dq", "ddq"], "u"), (numbers, "u[0]"), (["[*q, *dq]", "ddq"], "u")]
+    ways = [
+        (["q", "dq", "ddq"], "u"),
+        (["q[:, None]", "dq[:, None]", "ddq[:, None]"], "u[:, None]"),
+        (numbers, "u[0]"),
+        (["[*q, *dq]", "ddq"], "u"),
+        (["[q[0], dq[0], q[1], dq[1]]", "ddq"], "u"),
+    ]
     if not has_usual_name(candidate.name):
         ways.append((["q", "dq"], "ddq"))  # inverse dynamics may call its accelerations u
     arguments = (call_text.argument_texts(needed, names, *way) for way in ways)
@@ -100,7 +112,8 @@ def _pieces(name: str, call: str, names: dict[str, object], numpy: str, size: Si
             continue
         changes = {variable: _evaluate(text, names, size, variable) for variable in _VARIABLES}
         depends_on = {x for x in _VARIABLES if not np.array_equal(np.array(changes[x]), value)}
-        found.append(Piece(name.rpartition(".")[2], text, value, depends_on, part != call))
+        shared_call = "" if part == call else call
+        found.append(Piece(name.rpartition(".")[2], text, value, depends_on, shared_call))
         if part == call:  # so it is one thing, and its rows are no pieces
             break
     return found

@@ -91,7 +91,7 @@ class SteppedObject:
         if not self.takes_an_array:
             return list(effort.tolist())
         space = getattr(self.owner, "action_space", None)
-        if space is None:
+        if space is None or not hasattr(space, "low"):
             return [effort]
         # An environment may refuse an action outside its Box.
         return [np.clip(effort[: space.low.size], space.low, space.high).astype(space.dtype)]

@@ -1,6 +1,7 @@
 """Judge equations that keep their own constants: are they those of some real machine, and which?"""
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,15 +27,16 @@ from polestep.equations.gravity import find_gravity
 from polestep.equations.report import STEPPER, Example, Findings
 from polestep.equations.samples import Sampler
 from polestep.equations.spec import CheckSpec, Size
-from polestep.equations.terms import INERTIA, Constants
+from polestep.equations.terms import INERTIA, INPUT, Constants
 from polestep.equations.trials import CannotRun
 from polestep.equations.watching import Usage
 from polestep.numerics.arrays import Array, Vector
 from polestep.simulation.plant import Plant
 
+_OF_A_ROTOR = r".*(rotor|motor|gear|armature).*|[ij]_?[mr]\d?"  # the names of its inertia
 _CLEAR = 0.01  # a relative difference that shows at a glance
 _MOST_BY_FRICTION = 5e-3
-_MOST_BY_ROUNDING = 5e-4
+_MOST_BY_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -72,15 +74,19 @@ class FamilyReferee:
             fit, constants, reading.family.describe(constants, gravity.g, numbers)
         )
         rows += wording.friction_and_energy(friction, reading)
+        if gravity.lies_flat:
+            condition, lead = "if it lies flat, so that gravity does not act", ""
+        else:
+            condition = "" if self.zero else self.spec.zeros[zero].condition
+            lead = self.spec.zero_sentence(zero, is_stated=bool(self.zero))
         headline = [
             "right",
             "as a linearisation" if sampler.samples.is_linear else "",
             STEPPER if sampler.has_a_stepper else "",
             sampler.signature.candidate.proviso,
             gravity.proviso,
-            "" if self.zero or gravity.lies_flat else self.spec.zeros[zero].condition,
+            condition,
         ]
-        lead = "" if gravity.lies_flat else self.spec.zero_sentence(zero, bool(self.zero))
         compared = _swings(fit, constants) if swings else []
         return Findings(", ".join(filter(None, headline)), lead, rows, None, compared)
 
@@ -111,7 +117,7 @@ class FamilyReferee:
             sampler=fit.reading.sampler,
             is_near_miss=is_exact or bool(faults and len(parts) != 2),
             may_be_feedback=not is_one_slip and _passive_rows_fit(candidates),
-            doubt=_doubt(whole, fit),
+            doubt=_doubt(whole, fit, usage),
         )
 
     def _readings(self, sampler: Sampler) -> list[FunctionReading]:
@@ -137,14 +143,14 @@ def _passive_rows_fit(candidates: Sequence[FunctionReading]) -> bool:
     return any(reading.fit(left_out).error < TOLERANCE for reading in candidates)
 
 
-def _doubt(whole: Fit, nearest: Fit) -> str:
+def _doubt(whole: Fit, nearest: Fit, usage: Usage) -> str:
     """Return what else than a slip may explain the difference, given the best fits."""
     sampler = nearest.reading.sampler
     name, samples = sampler.signature.name, sampler.samples
     if sampler.has_a_stepper and nearest.reading.family.has_forces:
         return f"The input of {name} is an acceleration, but this rig's motors give torques."
     if nearest.suspect.terms and abs(nearest.factor - 1) > _CLEAR:
-        return ""
+        return _doubt_about_a_motor(nearest, usage)
     is_rounded = TOLERANCE <= whole.error < _MOST_BY_ROUNDING
     if whole.error < TOLERANCE and find_friction(whole, whole.constants).faulty_rows:
         is_rounded = np.abs(samples.by_friction).max() < 1e-4 * np.abs(samples.at_rest).max()
@@ -152,6 +158,25 @@ def _doubt(whole: Fit, nearest: Fit) -> str:
         return (
             f"{name} nearly fits, and rounding may explain the rest. Use float64, and work out "
             "its constants in the file, with all their digits."
+        )
+    return ""
+
+
+def _doubt_about_a_motor(fit: Fit, usage: Usage) -> str:
+    """One term that is too large or too small may be a part of a motor, which our rigs lack."""
+    sampler, term = fit.reading.sampler, fit.reading.columns[0][fit.suspect.terms[0]]
+    name = sampler.signature.name
+    if term.part == INPUT and fit.factor > TOLERANCE and not sampler.input_is_a_force:
+        return (
+            f"{name} fits only if its two inputs have different scales, as the voltages of two "
+            "motors may have. Give it arguments for the torques themselves."
+        )
+    is_own_inertia = term.part == INERTIA and term.acceleration == term.row
+    names_a_rotor = any(re.fullmatch(_OF_A_ROTOR, each.lower()) for each in usage.names)
+    if is_own_inertia and names_a_rotor:
+        return (
+            f"{name} fits only with another inertia in row {term.row + 1}, which may be a motor's "
+            "rotor. Set that to 0, or check it against a URDF that has it."
         )
     return ""
 

@@ -105,6 +105,8 @@ def _possible_constants(names: list[str], values: Values) -> list[tuple[str, ...
         tuple(defined),
         (),
     ]
+    if any(kind_of(name) == EFFORT for name in names):  # so no unknown name need be the effort
+        choices.insert(0, choices[1])
     return list(dict.fromkeys(choices))
 
 
@@ -182,9 +184,9 @@ def _probed(signature: Signature) -> Signature:
     layout = _layout(results, states)
     if layout:
         return replace(signature, layouts=(layout,), returns_rate=True)
-    # A step moves the positions by the old velocities, by the new ones, or by their mean.
+    # Euler's step moves the positions by the old velocities, or else by the new ones.
     changes = results - states
-    for velocities in (states, results, (states + results) / 2):
+    for velocities in (states, results):
         for change, velocity in itertools.product(changes[0], velocities[0]):
             step = change / velocity if velocity else 0.0
             layout = _layout(changes / step, velocities) if SHORT_STEP / 2 < step < 0.5 else None
@@ -192,9 +194,10 @@ def _probed(signature: Signature) -> Signature:
                 return replace(signature, layouts=(layout,), returns_rate=True, euler_step=step)
 
     problem = f"{signature.name} returns {2 * joints} numbers, but"
-    moved = [(row, place) for row, place in _repeats(results, states) if row != place]
+    repeats = _repeats(results, states)
+    moved = [(row, place) for row, place in repeats if row != place]
     takes_one_vector = any(each.shape[:1] == (2 * joints,) for each in signature.arguments)
-    if len(moved) == joints and takes_one_vector:
+    if len(moved) == len(repeats) == joints and takes_one_vector:
         raise MisplacedRows(
             f"{signature.path.name}: {problem} a position's row does not hold that position's "
             "velocity"

@@ -110,7 +110,8 @@ def _guarded_check(
         slow = f"it is too slow to be checked in {PATIENCE * timeout:g} s; raise --timeout"
         yield located(path, None, slow)
     except NoVerdict as error:
-        yield NoVerdict(f"{note}\n{error}".lstrip())
+        reason, gap, advice = str(error).partition("\n\n")
+        yield NoVerdict(f"{reason}\n{note}{gap}{advice}") if note else error
     except CannotRun as error:
         yield stopped or error
     except Exception as error:

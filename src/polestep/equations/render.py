@@ -2,11 +2,11 @@
 
 import re
 import textwrap
-import unicodedata
 from collections.abc import Iterator
 
 from polestep.equations.lagrange import Step
 from polestep.equations.notation import LATEX, PYTHON, TEXT, Notation
+from polestep.equations.report import text_width
 from polestep.equations.symbolic import Expr, Heading, sign
 
 WIDTH = 96
@@ -28,7 +28,7 @@ def as_text(rig: Heading, steps: list[Step]) -> str:
             rows = _text_rows(right) if right.is_Matrix else _broken(TEXT(right), WIDTH)
             if left in step.notes:
                 rows[0] = f"{rows[0]:{15 - len(start) + 4}}  {step.notes[left]}"
-            lines += [start + rows[0], *(" " * _width(start) + row for row in rows[1:])]
+            lines += [start + rows[0], *(" " * text_width(start) + row for row in rows[1:])]
     return "\n".join(lines)
 
 
@@ -102,7 +102,7 @@ def _function(rig: Heading, step: Step, constants: list[tuple[Expr, Expr]]) -> I
 def _narrow(step: Step) -> Iterator[tuple[Expr, Expr]]:
     """Yield the equations, with a wide matrix entry by entry. Of M, one triangle will do."""
     for left, right in step.equations:
-        if not right.is_Matrix or _width(_text_rows(right)[0]) <= _WIDEST_ROW:
+        if not right.is_Matrix or text_width(_text_rows(right)[0]) <= _WIDEST_ROW:
             yield left, right
             continue
         for i, row in enumerate(right.tolist(), start=1):
@@ -118,7 +118,7 @@ def _broken(sum_of_terms: str, width: int) -> list[str]:
         line = lines[-1]
         is_inside = line.count("{") > line.count("}") or re.search(r"(sin|cos)[^()]*\([^)]*$", line)
         room = width + _BRACKET_ROOM * (line.count("(") > line.count(")"))
-        if line and not is_inside and _width(line + piece) > room:
+        if line and not is_inside and text_width(line + piece) > room:
             lines.append(piece.lstrip())
         else:
             lines[-1] += piece
@@ -126,7 +126,9 @@ def _broken(sum_of_terms: str, width: int) -> list[str]:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("_", r"\_").replace("·", r"$\cdot$").replace("²", "$^2$")
+    """Write text for pdflatex, which stops at a letter beyond Latin-1. That becomes its code."""
+    escaped = text.replace("_", r"\_").replace("·", r"$\cdot$").replace("²", "$^2$")
+    return re.sub(r"[^\x00-\xff]", lambda letter: f"U+{ord(letter[0]):04X}", escaped)
 
 
 def _left(side: Expr, notation: Notation) -> str:
@@ -137,15 +139,11 @@ def _cells(matrix: Expr, notation: Notation) -> list[list[str]]:
     return [[notation(entry) for entry in row] for row in matrix.tolist()]
 
 
-def _width(text: str) -> int:
-    return sum(not unicodedata.combining(character) for character in text)
-
-
 def _text_rows(matrix: Expr) -> list[str]:
     cells = _cells(matrix, TEXT)
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
     padded = [
-        [cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        [cell + " " * (width - text_width(cell)) for cell, width in zip(row, widths, strict=True)]
         for row in cells
     ]
     return [f"[ {'    '.join(row)} ]" for row in padded]

@@ -62,12 +62,12 @@ def report(spec: Labels, found: Findings, name: str) -> str:
         lines += ["the accelerations are"]
         values = zip(spec.accelerations, example.theirs, example.right, spec.units, strict=True)
         for symbol, theirs, right, unit in values:
-            gap = " " * (max(map(_columns, spec.accelerations)) - _columns(symbol))
+            gap = " " * (max(map(text_width, spec.accelerations)) - text_width(symbol))
             lines += [f"    {symbol}{gap}  yours {_value(theirs)}  right {_value(right)}  {unit}"]
     return printable("\n".join(lines))
 
 
-def _columns(text: str) -> int:
+def text_width(text: str) -> int:
     """Return the width in a terminal, where 肘 takes two columns and an accent takes none."""
     letters = [letter for letter in text if not unicodedata.combining(letter)]
     return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in letters)

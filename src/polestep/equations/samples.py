@@ -28,6 +28,11 @@ class EffortRange(NamedTuple):
     place: int  # in the effort
     clamp: float  # beyond this it has no more effect; infinite if it always has
 
+    @property
+    def usual(self) -> float:
+        """The largest effort to try, which is within the clamp."""
+        return min(_USUAL_EFFORT, 0.9 * self.clamp)
+
 
 class Stepper(NamedTuple):
     """The input sets one coordinate's acceleration, and the machine cannot push back on it."""
@@ -113,6 +118,22 @@ class Sampler:
         is_plain = math.isclose(stepper.gain, 1, rel_tol=1e-5) and not self.input_is_a_force
         return is_plain or self.signature.is_adapter
 
+    @property
+    def has_position_feedback(self) -> bool:
+        """Whether each turn of the positions adds the same, as a gain does, or a clamped one."""
+        back, *on = (self.at_one_state(turns=turns) for turns in (-2, 2, 3, 4))
+        change = np.abs(on[0] - back).max()
+        is_even = np.abs(on[0] - 2 * on[1] + on[2]).max() < 1e-4 * change
+        return bool(is_even and change > 1e-4 * np.abs(back).max())
+
+    def at_one_state(self, share_of_effort: float = 0.0, turns: int = 0) -> Array:
+        """Return the accelerations at one state, with each position moved on by whole turns."""
+        joints = self.signature.joints
+        q = np.add(_ANY_STATE[:joints], turns * math.tau)
+        u = [share_of_effort * each.usual for each in self.efforts]
+        state, effort = self.arguments(q, _ANY_STATE[-joints:], u)
+        return self.signature.accelerations(state, effort, self.layout)
+
     def arguments(self, q: Vector, v: Vector, u: Vector) -> tuple[Array, Array]:
         """Return the state and the effort in the author's order."""
         state, effort = np.zeros(len(self.layout)), np.zeros(self.signature.count(EFFORT))
@@ -137,7 +158,7 @@ class Sampler:
         speeds = math.log(0.2), math.log(self.most_velocity)
         q = either_sign(random.uniform(0, reach, (joints, POSES)))
         v = either_sign(np.exp(random.uniform(*speeds, (joints, POSES))))
-        largest = [min(_USUAL_EFFORT, 0.9 * each.clamp) for each in self.efforts]
+        largest = [each.usual for each in self.efforts]
         u = either_sign(random.uniform(0.2, 1, (POSES, len(largest))) * largest).T
         at_rest = self.halves(q, _CREEP * v, 0 * u)[0]
         by_effort = np.array(

@@ -34,6 +34,18 @@ class Candidate(NamedTuple):
         """Say whether a user may call it by this name. A method's class can be left out."""
         return name in (self.name, self.name.partition(".")[2])
 
+    @contextlib.contextmanager
+    def tried(self) -> Iterator[None]:
+        """Undo afterwards what trial calls set in its module or object, as `set_mass` would."""
+        owner = getattr(self.function, "__self__", None)
+        places = [getattr(self.function, "__globals__", {}), getattr(owner, "__dict__", {})]
+        before = [(place, dict(place)) for place in places if isinstance(place, dict)]
+        try:
+            yield
+        finally:
+            for place, values in before:
+                place.update(values)
+
 
 class _Effort(float):
     """Serves a function that takes u, and one that takes u(t) or u(x)."""

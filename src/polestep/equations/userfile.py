@@ -59,6 +59,8 @@ def load(path: Path, timeout: float | None = None) -> tuple[dict[str, object], C
     the handler of SIGINT, so it is for a process of its own.
     """
     source, module, stopped = _source(path), new_module(path), None
+    if path.suffix == notebook.SUFFIX:
+        vars(module)["display"] = print  # which Jupyter has with no import
     try:
         with interrupted_after(timeout) if timeout else nullcontext():
             run_file(path, module, source)

@@ -4,6 +4,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -33,7 +34,7 @@ class Usage(NamedTuple):
 
 
 def usage(signature: Signature, values: Values) -> Usage:
-    """Call the function at two states. A number that it has both times is a constant."""
+    """Call the function at a few states. A number that it has each time is a constant."""
     names: set[str] = set()
     seen: list[list[NamedNumber]] = []
 
@@ -43,11 +44,11 @@ def usage(signature: Signature, values: Values) -> Usage:
             names.update(frame.f_code.co_names, frame.f_locals)
             seen[-1] += _numbers_in(frame)
 
-    for probe in PROBES:
+    for probe in (*PROBES, *np.negative(PROBES)):
         seen.append([])
         state, effort = probe[: 2 * signature.joints], np.multiply(PROBE_EFFORTS, probe[0])
-        _watched(lambda: signature.result(state, effort), watch)  # noqa: B023
-    used = [number for number in dict.fromkeys(seen[0]) if number in seen[1]]
+        _watched(partial(signature.result, state, effort), watch)
+    used = [number for number in dict.fromkeys(seen[0]) if all(number in each for each in seen)]
     function = signature.candidate.function
     arguments = {name: p.default for name, p in inspect.signature(function).parameters.items()}
     arguments.update({each.name: each.value for each in signature.arguments})

@@ -30,7 +30,7 @@ def assumptions(reading: FunctionReading) -> list[Row]:
     positions = [reading.form.names[reading.order.index(k)] for k in (0, 1)]
     velocities = [f"d{position}/dt" for position in positions]
     by_place = dict(zip(sampler.layout, positions + velocities, strict=True))
-    efforts = ["left at 0"] * signature.count(EFFORT)
+    efforts = ["not acting as an effort"] * signature.count(EFFORT)
     kind = "effort on" if reading.family.has_forces else "acceleration of"
     for effort, joint in zip(sampler.efforts, reading.drives, strict=True):
         efforts[effort.place] = f"the {kind} the {reading.family.joints[joint]}"

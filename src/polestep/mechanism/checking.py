@@ -92,11 +92,12 @@ class UrdfCheck:
         wrong.sort(key=lambda match: match.distance)
         converted = _right_in_other_coordinates(wrong[:_MOST_ORDERS])
         match = converted or wrong[0]
+        is_only_the_input = match.faulty_parts == [INPUT]
         return Misfit(
             findings=findings(match, is_stated=not converted, swings=swings),
             sampler=match.sampler,
             is_near_miss=match.has_a_right_part,
-            may_be_feedback=not converted and match.has_right_passive_rows,
+            may_be_feedback=not (converted or is_only_the_input) and match.has_right_passive_rows,
             doubt="" if converted else _doubt(match, wrong),
         )
 
@@ -126,6 +127,12 @@ def _doubt(nearest: Match, every: Sequence[Match]) -> str:
     name = nearest.sampler.signature.name
     if nearest.sampler.has_a_stepper and FRICTION in nearest.faulty_parts:
         return f"{name} has a stepper's input, but friction or a speed loop that the URDF lacks."
+    scale = nearest.input_scale
+    if scale and not nearest.samples.is_linear and not nearest.sampler.input_is_a_force:
+        return (
+            f"The input of {name} acts {scale:.4g} times as strongly as the URDF's effort, so it "
+            "may be a voltage. Give it an argument for the effort itself."
+        )
     if nearest.has_a_right_part:  # so its sizes are the URDF's
         return ""
     if _form_can_be_tested(nearest):
@@ -133,10 +140,10 @@ def _doubt(nearest: Match, every: Sequence[Match]) -> str:
         if not any(_is_lagrangian(match, side=0) for match in one_for_each_layout):
             return ""
         found = f"{name} follows from a kinetic and a potential energy, as right equations do, but"
-    elif nearest.has_a_right_row:
+    elif nearest.has_a_right_row and not nearest.sampler.has_a_stepper:
         return ""
     else:
-        found = f"Nothing in {name} agrees with the URDF, so it may be that"
+        found = f"{name} does not agree with the URDF, but it may only be that"
     return (
         f"{found} its masses and lengths are not the URDF's. Put in those that polestep derive "
         "lists, or check it against a URDF with its own."

@@ -106,7 +106,19 @@ class Match:
     @property
     def has_a_right_part(self) -> bool:
         """Whether gravity, the velocity terms or the input agree, and are not both 0."""
-        return any(self.parts[part][1].any() and part not in self.faulty_parts for part in _SMOOTH)
+        # With a stepper, the velocity terms may be the same whatever the sizes.
+        parts = (GRAVITY, INPUT) if self.sampler.has_a_stepper else _SMOOTH
+        return any(self.parts[part][1].any() and part not in self.faulty_parts for part in parts)
+
+    @property
+    def input_scale(self) -> float | None:
+        """The factor by which the input is too strong, if it is only that and gravity agrees."""
+        theirs, right = self.parts[INPUT]
+        if INPUT not in self.faulty_parts or GRAVITY in self.faulty_parts or not right.any():
+            return None
+        scale = float(np.sum(theirs * right) / np.sum(right * right))
+        is_even = np.abs(theirs - scale * right).max() < TOLERANCE * np.abs(theirs).max()
+        return scale if is_even and scale > 0 else None
 
     @property
     def has_a_right_row(self) -> bool:
