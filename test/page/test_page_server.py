@@ -82,10 +82,16 @@ class Tab:
         self.until(lambda: "token" in self.state or "pinRefusal" in self.state)
         return self.state.get("pinRefusal")
 
-    def _listen(self):
+    def receive(self):
+        """Take a frame without answering it, and return whether there was one."""
         self._site.tick()
         with contextlib.suppress(TimeoutError):
             self.state |= json.loads(self.socket.recv(timeout=0.01))
+            return True
+        return False
+
+    def _listen(self):
+        if self.receive():
             self.send()
 
 
@@ -267,9 +273,7 @@ def test_a_slow_tab_presses_and_holds_the_buttons_of_a_simulation_on_loopback(se
 
     def press_late(request, label):
         """Take the frame that is due, and answer it only after a long while."""
-        wait_for(lambda: time.monotonic() - tab.state["time"] > 0.1, meanwhile=site.tick)
-        site.tick()
-        tab.state |= json.loads(tab.socket.recv(timeout=10))
+        wait_for(tab.receive)
         wait_for(lambda: time.monotonic() - tab.state["time"] > TOO_LATE, meanwhile=site.tick)
         tab.send(request=request, control=site.labels.index(label))
 
