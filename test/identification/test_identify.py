@@ -227,6 +227,12 @@ def test_the_truth_of_a_rough_bench_is_within_three_deviations(rig, seed, identi
     assert found[first][0] == approx(machine.truth[first], rel=0.1)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_start_so_light_that_its_prediction_runs_away_does_no_harm(identify, tmp_path):
+    start = [f"--set=model.{pair}" for pair in ("m1=0.02", "m2=0.02", "l1=0.03", "l2=0.03")]
+    assert_is_true("arm", identify("arm", changed_log(tmp_path, "arm"), *start)[0])
+
+
 def test_joints_that_stick_for_long_do_not_bias_the_fit(identify, tmp_path):
     sticky = {"cart_coulomb": 2.0, "cart_stiction": 2.8}
     log = write_log(tmp_path / "log.csv", "cartpole", true_run("cartpole", 20, **sticky), NOISE)

@@ -18,6 +18,8 @@ from polestep.identification.search import WORST_MISFIT, ConventionSearch, NoFit
 from polestep.identification.spec import FitSpec
 from polestep.simulation.plant import Plant
 
+_RUN_AWAY = 1e3  # m or rad; all larger errors of a prediction are equally bad
+
 
 class Identified(NamedTuple):
     """A fitted model, and how far to trust it. Each list has an entry for each log."""
@@ -104,9 +106,8 @@ def _is_worse(
     predictions: Sequence[Prediction], at_first: Sequence[Prediction], joints: Collection[int]
 ) -> bool:
     """Say whether these joints' errors are clearly larger than at first, and are not small."""
-    now, before = (
-        np.vstack([each.errors for each in by_log]) for by_log in (predictions, at_first)
-    )
+    now = np.vstack([each.errors for each in predictions]).clip(max=_RUN_AWAY)
+    before = np.vstack([each.errors for each in at_first]).clip(max=_RUN_AWAY)
     if not len(now) or not joints:
         return False
     travel = np.vstack([np.ptp(each.measured, axis=1) for each in predictions])
