@@ -97,7 +97,7 @@ def draw_fit(logs: Sequence[Log], result: Identified, path: Path) -> None:
             axes.set_ylabel(f"{joint} ({unit})")
         column[0].set_title(literal(one_line(Path(logs[log].name).name)))
         column[-1].set_xlabel("time (s)")
-    grid[0, 0].legend(fontsize=9)
+    grid[0, 0].legend(fontsize=9, loc="best")  # by default, it warns on a busy computer
     choose_fonts(figure)
     with saving(path) as draft:
         figure.savefig(draft, metadata={"Title": _MARK})
