@@ -203,12 +203,14 @@ def test_a_light_rig_with_noisy_late_efforts_is_found_from_any_start(identify, t
     rig = {"cart_mass": 0.22, "pole_mass": 0.08, "pole_length": 0.4, "cart_friction": 3.5}
     run = simulate("cartpole", seconds=18, settings={"model": rig, "force_limit": 3.0, "rate": 50})
     table = np.column_stack([run.time, run.state[:, :2], np.roll(run.effort[:, 0], -1)])
-    table += np.random.default_rng(0).normal(0, [0, 1e-4, 3e-3, 0.3], table.shape)
+    table[:, 1:] += np.random.default_rng(0).normal(size=(3, len(table))).T * [1e-4, 3e-3, 0.3]
     log = write_table(tmp_path / "log.csv", "cartpole", table)
-    found = stated(identify("cartpole", log)[1])
+    text = identify("cartpole", log)[1]
+    found = stated(text)
+    assert "has a limit" not in text  # the force is at its limit, but the log has it as it acted
     for label, true in {"M + m": 0.3, "m lg": 0.016, "cart_friction": 3.5}.items():
         value, spread = found[label]
-        assert abs(value - true) < min(3 * spread, 0.25 * true)
+        assert abs(value - true) < min(3 * spread, 0.1 * true)
     for mass, length in ((0.02, 0.05), (40, 4)):
         start = f"model.cart_mass={mass}", f"model.pole_mass={mass}", f"model.pole_length={length}"
         again = stated(identify("cartpole", log, *(f"--set={each}" for each in start))[1])

@@ -29,6 +29,7 @@ CLEARLY = 1.3  # times another's misfit, from which a fit is the worse one
 _OTHER_WAYS = ((SPAN * 0.6, MOST_STUCK), (SPAN * 1.6, MOST_STUCK), (SPAN, MOST_STUCK / 2))
 _GOOD_MISFIT = 0.08
 _LOWEST_LIMIT = 0.1  # of the largest logged effort
+_LEAST_CUT = 3.5  # times an effort's noise, which a limit must cut off
 _DIGITS = 6
 
 
@@ -103,10 +104,21 @@ def _with_limits(problem: LeastSquares, solution: Solution) -> Solution:
         if name.startswith("limit") and misfit > _GOOD_MISFIT / 3:
             values = solution.values | {name: size.largest / 2}
             limited = problem.solve(values, [*solution.free, name], rounds=8)
-            is_plausible = limited.values[name] > _LOWEST_LIMIT * size.largest
+            limit, joint = limited.values[name], int(name.split()[-1])
+            is_plausible = limit > _LOWEST_LIMIT * size.largest and any(
+                _cuts_more_than_noise(r.motion, joint, limit) for r in problem.regressions
+            )
             if is_plausible and CLEARLY * _worst_misfit(problem, limited) < misfit:
                 solution = problem.solve(limited.values, limited.free)
     return solution
+
+
+def _cuts_more_than_noise(motion: SmoothMotion, joint: int, limit: float) -> bool:
+    """A measured effort at its true limit also fits better with its noise cut off, but wrongly."""
+    excess = np.abs(motion.effort[joint]) - limit
+    if not (excess > 0).any():
+        return False
+    return bool(np.sqrt(np.mean(excess[excess > 0] ** 2)) > _LEAST_CUT * motion.effort_noise[joint])
 
 
 def _worst_misfit(problem: LeastSquares, solution: Solution) -> float:

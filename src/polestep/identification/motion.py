@@ -49,6 +49,7 @@ class SmoothMotion:
     hits_a_stop: Mask
     effort: Array  # the mean around each point, with each logged value held until the next
     effort_period: float  # s between the logged efforts
+    effort_noise: list[float]  # the standard deviation in each joint's
 
     @property
     def is_driven(self) -> Mask:
@@ -147,6 +148,7 @@ def smooth(log: Log, pieces: Sequence[slice], scales: Array, turns: Sequence[boo
         velocity_noise=noise,
         hits_a_stop=_hits(position, slow_velocity, noise),
         effort=np.concatenate(efforts, axis=1),
+        effort_noise=[_noise(each) if len(each) > 6 else 0.0 for each in log.effort[is_logged].T],
         effort_period=float(np.median(np.diff(log.time[is_logged]))) if is_logged.sum() > 1 else 0,
     )
 
@@ -225,10 +227,10 @@ def _hits(position: Array, velocity: Array, noise: Array) -> Mask:
     return np.asarray((is_highest | is_lowest) & (change > 2 * nearby + least))
 
 
-def _noise(position: Array) -> float:
+def _noise(readings: Array) -> float:
     """Return the standard deviation of a sensor's noise, or of the steps in which it counts."""
-    sixth = np.abs(np.diff(position, 6)) / math.sqrt(924)  # little of a motion is left in this
-    steps = np.abs(np.diff(position))
+    sixth = np.abs(np.diff(readings, 6)) / math.sqrt(924)  # little of a motion is left in this
+    steps = np.abs(np.diff(readings))
     count = steps[steps > 0].min() if steps.any() and not steps.all() else 0.0
     return max(float(np.quantile(sixth, 0.25)) / 0.32, count / math.sqrt(12))  # as if Gaussian
 
