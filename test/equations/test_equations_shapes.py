@@ -62,6 +62,8 @@ class Plant:
     def rates(self, y, F):
         (x, v, th, w), (M, m, l, g) = y, self.sizes{BODY}
         return [v, ax, w, aw]
+    def set_sizes(self, y):
+        self.sizes = y
 """
 MAIN = "if __name__ == '__main__':\n    start = np.zeros(4)\n    start[2] = 0.1\n    np.no = 1\n"
 

@@ -44,6 +44,8 @@ class Candidate(NamedTuple):
             yield
         finally:
             for place, values in before:
+                for name in place.keys() - values.keys():
+                    del place[name]
                 place.update(values)
 
 
