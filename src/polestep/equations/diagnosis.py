@@ -62,8 +62,11 @@ class Diagnosis:
         if effort and velocity:  # a wrong inertia spoils both, and gravity too as a rule
             own_gravity, own_velocity = not self._follows(GRAVITY), not self._follows(VELOCITY)
             alike = gravity and not (own_gravity or own_velocity)
-            if inertia := alike or self._input_varies():
-                gravity, velocity, effort = gravity and own_gravity, own_velocity, False
+            inertia = alike or self._input_varies()
+            if inertia:  # so the other parts are named only for faults of their own
+                gravity = gravity and own_gravity
+                velocity = own_velocity
+                effort = False
         found = {"inertia": inertia, "gravity": gravity, "velocity terms": velocity}
         names = [name for name, wrong in (found | {"input": effort}).items() if wrong]
         return names or ["velocity terms", "input"]  # they are wrong only when both act
@@ -118,14 +121,16 @@ class Diagnosis:
         belt_hints = [c.belt_hint for c in self._interpretation.conventions if c.belt_hint]
         if belt_hints and self._is_belt():
             hints += belt_hints
-        if unused := [name for name in self._spec.fields if self._ignores(call, name)]:
+        unused = [name for name in self._spec.fields if self._ignores(call, name)]
+        if unused:
             names = ", ".join(f"model.{name}" for name in unused)
             hints += [
                 f"The answers do not depend on {names}. The check varies every field, so a "
                 "number written in its place fails."
             ]
         rows = np.abs(self._error @ self._mass) > self._slack * np.abs(self._mass).max() / 10
-        if len(self.accelerations()) == 2 and (wrong := rows.any(axis=(0, 1))).sum() == 1:
+        wrong = rows.any(axis=(0, 1))
+        if len(self.accelerations()) == 2 and wrong.sum() == 1:
             hints += [f"Of M q̈ + C q̇ + G = Q, only row {wrong.argmax() + 1} is wrong."]
         if (np.abs(self._error) < self._slack * CLEAR / trials.TOLERANCE).all():
             hints += ["The differences are small. Look for a rounded number, like 1.333 for 4/3."]
