@@ -103,7 +103,7 @@ def _pieces(name: str, call: str, names: dict[str, object], numpy: str, size: Si
     found = []
     for part in (call, *(f"{call}[{place}]" for place in range(4))):
         result = _evaluate(part, names, size)
-        is_plain = type(result) is np.ndarray and 1 not in result.shape
+        is_plain = type(result) is np.ndarray and result.dtype == float and 1 not in result.shape
         text = part if is_plain else f"{numpy}.array({part}, float).squeeze()"
         value = _evaluate(text, names, size)
         if not isinstance(value, np.ndarray):
