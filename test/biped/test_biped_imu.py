@@ -169,3 +169,9 @@ def test_a_driver_that_publishes_each_reading_twice_loses_none_of_the_turn():
         monitor.take(reading.time, reading)
         monitor.take(reading.time + 0.005, reading._replace(time=reading.time + 0.005))
     assert monitor.attitude.heading == approx(0.5, abs=0.01)
+
+
+def test_the_creep_of_a_robot_that_settles_is_not_taken_for_the_bias():
+    readings = (at_rest(t, rate=(0, 0, 0.008 if t < 0.39 else 0)) for t in np.arange(0, 1, 0.01))
+    bias = bias_after(readings)
+    assert bias.is_known and bias.value == approx([0, 0, 0], abs=1e-4)

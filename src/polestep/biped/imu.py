@@ -47,21 +47,30 @@ class ImuReading(NamedTuple):
 
 
 class GyroBias:
-    """What the gyro reads at rest, in rad/s. `value` is zero until it `is_known`."""
+    """What the gyro reads at rest, in rad/s.
+
+    The first rest gives only a guess, since a robot that settles on its feet still turns a little.
+    The second takes its place, and from then on the bias `is_known`.
+    """
 
     def __init__(self) -> None:
         self.value = np.zeros(3)
+        self._has_a_guess = False
         self._rested = 0.0  # s of rest that `value` is the mean of
         self._other_rate = np.zeros(3)  # a steady rate that is not the bias
         self._other_lasted = 0.0  # s
 
     @property
     def is_known(self) -> bool:
-        """Whether the gyro has been seen at rest."""
+        """Whether `value` is more than a guess."""
         return self._rested > 0
 
     def learn(self, rest: Rest) -> bool:
         """Take a time of rest. Return whether it has replaced the bias, and not only refined it."""
+        if not self._has_a_guess:
+            self._has_a_guess = True
+            self.value = rest.rate
+            return True
         if self.is_known and math.dist(rest.rate, self.value) < _BIAS_DRIFTS_BY:
             self._rested = min(self._rested + rest.duration, _BIAS_TIME)
             self.value = self.value + (rest.rate - self.value) * rest.duration / self._rested
