@@ -75,7 +75,7 @@ def test_real_servos_keep_every_node_local_unless_the_network_is_asked_for(ros, 
         arguments = "rviz:=false", f"port:={server.path}", f"network:={network}"
         command = "ros2", "launch", "polestep", "servos.launch.py", *arguments
         process = hosts.run(0, {"ROS_DISTRO": "jazzy"}, *command)
-        process.says("waiting for enable")
+        process.says("has no calibration")
         nodes = psutil.Process(process.pid).children()
         assert {node.environ()["ROS_AUTOMATIC_DISCOVERY_RANGE"] for node in nodes} == {expected}
         assert ("ROS stays on this machine" in process.output) == (network == "false")

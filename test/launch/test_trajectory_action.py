@@ -26,6 +26,7 @@ class Client:
     def __init__(self, ros, node):
         self.states, self.feedback = ros.listen(JointState, "joint_states"), []
         self._client = ActionClient(ros.node, FollowJointTrajectory, f"/{node}/{ACTION}")
+        self._ros = ros
         wait_for(self._client.server_is_ready)
 
     def send(self, *points, names=("shoulder", "elbow"), **fields):
@@ -36,7 +37,9 @@ class Client:
         ]
         trajectory = JointTrajectory(joint_names=names, points=points)
         goal = FollowJointTrajectory.Goal(trajectory=trajectory, **fields)
-        future = self._client.send_goal_async(goal, self.feedback.append)
+        # From another thread, rclpy can take the answer before it has noted the request.
+        send_goal = self._client.send_goal_async
+        future = self._ros.between_callbacks(send_goal, goal, self.feedback.append)
         wait_for(future.done)
         return future.result()
 

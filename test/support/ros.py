@@ -109,6 +109,12 @@ class Ros:
         while self._spinning:
             self._executor.spin_once(timeout_sec=0.1)
 
+    def between_callbacks(self, function, *arguments):
+        """Call a function in the probe's own thread, and return its result."""
+        task = self._executor.create_task(function, *arguments)
+        wait_for(task.done)
+        return task.result()
+
     def run(self, *command, name="process", env=None, **options):
         """Start any command in this domain."""
         log = self.folder / f"{len(self.processes)}-{name}.log"
