@@ -27,7 +27,10 @@ def test_a_bag_gives_its_figures(rig, tmp_path, capsys, monkeypatch):
     assert main(["report", str(STORED / rig), "-o", str(tmp_path / "plots.svg")]) == 0
     output = capsys.readouterr().out
     figures = dict(re.findall(r"^  (.+?)  +(.+)$", output, re.MULTILINE))
-    assert figures.items() >= RESULTS["figures"][rig].items()
+    expected = dict(RESULTS["figures"][rig])
+    if rig == "servos":  # That commit judged otherwise when a joint's command had ended.
+        expected["Tracking error, RMS"] = "2.24°"
+    assert figures.items() >= expected.items()
     assert "no usable rig_config" not in output
 
 

@@ -87,7 +87,7 @@ def test_a_bag_cannot_make_the_report_import_a_module(tmp_path):
     ("old", "new"),
     [
         ("joints: [slider, idler, disc]", "joints: slider"),
-        ("joints: [slider, idler, disc]", "joints: ['=1+1', slider, disc]"),
+        ("joints: [slider, idler, disc]", 'joints: ["\\e[2J", slider, disc]'),
         ("motors: [disc, slider]", "motors: [disc, other]"),
         ("effort_limits: [2.0, 5.0]", "effort_limits: [2.0]"),
         ("effort_limits: [2.0, 5.0]", "effort_limits: [2.0, x]"),

@@ -1,6 +1,7 @@
 """`check` says "wrong" only when its reading is certain, and each adapter works when pasted."""
 
 import shutil
+from importlib.util import find_spec
 
 import pytest
 
@@ -160,10 +161,12 @@ xdot = ca.vertcat(x[1], ax, x[3], (g * s - ax * c) / l)
 }
 
 
-@pytest.mark.parametrize(
-    ("package", "more"),
-    [("torch", ""), ("casadi", ""), ("casadi", "f = ca.Function('f', [x, u], [xdot])")],
-)
+FOREIGN_CASES = [("casadi", ""), ("casadi", "f = ca.Function('f', [x, u], [xdot])")]
+if find_spec("torch"):  # which is too large for `make test` to install
+    FOREIGN_CASES.append(("torch", ""))
+
+
+@pytest.mark.parametrize(("package", "more"), FOREIGN_CASES)
 def test_tensors_and_symbols_get_an_adapter(tmp_path, package, more):
     pytest.importorskip(package)
     source = FOREIGN[package] + more
@@ -182,9 +185,8 @@ def test_a_matlab_function_gets_an_adapter_for_octave(tmp_path, capfd, monkeypat
     assert main(["check", "cartpole", str(tmp_path / "cartpend.m")]) == 2
     source = pasted("", capfd.readouterr().err)
     assert "cartpend.m', 0.0, state.reshape(-1, 1), u[0].reshape(-1, 1))" in source
-    if shutil.which("octave"):
+    if shutil.which("octave") and find_spec("oct2py"):
         monkeypatch.setenv("OCTAVE_CLI_OPTIONS", "--no-line-editing")  # or Octave 10 may hang it
-        pytest.importorskip("oct2py")
         code, text = outcome("cartpole", tmp_path / "mine.py", source)
         assert code == 0 and CART_MACHINE in text
 
