@@ -1,5 +1,6 @@
 """The loop that spins every node."""
 
+import signal
 import sys
 
 import pytest
@@ -46,3 +47,28 @@ def test_a_controller_file_has_the_blas_threads_of_the_users_own_python(ros, tmp
     )
     demo = "-m", "polestep", "demo", "cartpole", "--headless", "--controller", file
     ros.run("env", "-u", "OPENBLAS_NUM_THREADS", sys.executable, *demo).says("threads: None")
+
+
+HANGS_AS_IT_LEAVES = """
+import ctypes
+from polestep.bags.settings import RecorderSettings
+from polestep.ros import process
+from polestep.ros.node import RigNode
+
+class Stuck(RigNode):
+    def __init__(self):
+        super().__init__("stuck", RecorderSettings)
+        print("started", flush=True)
+
+    def destroy_node(self):
+        ctypes.PyDLL(None).sleep(300)  # which keeps Python's lock, as a hang in DDS does
+
+process._LONGEST_EXIT = 1
+process.run(Stuck)
+"""
+
+
+def test_a_node_that_hangs_as_it_leaves_still_ends(ros):
+    node = ros.run(sys.executable, "-c", HANGS_AS_IT_LEAVES)
+    node.says("started")
+    assert node.stop() == -signal.SIGALRM

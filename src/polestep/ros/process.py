@@ -30,6 +30,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_QUEUE = 200  # events
 _LONGEST_DELAY = 0.5  # s for which an event may wait in that queue
 _FLOOD_SECONDS = 10.0
+_LONGEST_EXIT = 30  # s
 _SHORTEST_WAIT, _LONGEST_WAIT = 1e-5, 0.1  # s; with no time-out the events executor spins the CPU
 
 stop_signals: list[int] = []  # those that this process has had
@@ -49,6 +50,7 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
                 _spin(node)
             finally:
                 node.close()
+                _end_even_if_dds_hangs()
                 node.destroy_node()
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -57,6 +59,12 @@ def run(make_node: Callable[[], RigNode[Any]]) -> None:
         for number in _SIGNALS:  # Python restores the default handlers on its way out, but not this
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
+
+
+def _end_even_if_dds_hangs() -> None:
+    """Fast DDS can hang as a node leaves, with Python's lock held. Only the system can end that."""
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_LONGEST_EXIT)
 
 
 def named_rig() -> Rig | None:
