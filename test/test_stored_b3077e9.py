@@ -76,6 +76,7 @@ def test_a_fitted_file_gives_its_model():
 
 
 def test_a_scenario_file_gives_its_marks(tmp_path):
+    pytest.importorskip("control")
     controller = ROOT / "examples" / "controllers" / "cartpole_poles.py"
     options = ["--scenarios", STORED / "scenarios.yaml", "--json", tmp_path / "marks.json"]
     assert main(["score", "cartpole", str(controller), *map(str, options)]) == 0
