@@ -136,3 +136,11 @@ def test_an_off_centre_body_leans_the_robot_that_way():
     robots = (OfflineBiped(f"body.mass_offset=[{x}, 0]", "use_imu=false") for x in (-0.03, 0.03))
     behind, ahead = (robot.physics.position[0] for robot in robots)
     assert ahead - behind > 0.003
+
+
+@pytest.mark.parametrize("gain", [8, 16])
+def test_on_servos_with_no_play_the_balance_leaves_a_standing_robot_still(gain):
+    robot = OfflineBiped(*IDEAL_SERVOS, f"servo.gain={gain}")
+    start = robot.physics.position
+    assert robot.run(5).worst_tilt < 2
+    assert math.dist(robot.physics.position, start) < 0.003

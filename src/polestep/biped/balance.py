@@ -29,6 +29,10 @@ _LEVEL_WITHIN = math.radians(6)
 # The rows are for the roll and for the pitch. The columns are k_p, k_d and k_u.
 _TILT_GAINS = np.array([[-0.03, 0.037, 0.0], [0.1, 0.0095, 15.5]])  # rad, of rad, rad/s and m
 _SHIFT_GAINS = np.array([[0.11, 0.0, 0.0], [0.047, 0.0008, 0.52]])  # m
+# The shares of k_d for the roll and for the pitch. On both feet, servos with no play make the frame
+# so stiff that all of k_d, coming a period late, would start a shiver that grows.
+_DAMPING_IN_A_STAND = (0.25, 0.6)
+_TIPS_FROM = math.radians(1.5)  # of lean, past which the soles lift and all of k_d is needed
 _MOST_TILT, _MOST_SHIFT = 0.3, 0.03  # rad and m
 _SWING_LEAD, _SWING_FADE = 0.045, 0.05  # s: to allow for the delays, and after it has landed
 _SWING_TILT, _SWING_REACH, _SWING_RISE = 1.17, 0.085, 0.54  # times the pitch; the second in m
@@ -126,6 +130,10 @@ class Balancer:
         if may_step:
             self._catcher.update(lean, (roll_rate, pitch_rate))
             left, forward = self._catcher.excess
+        is_on_both_feet = self._walker.plan.steps[0].swing is None  # also as a walk settles
+        if is_on_both_feet and math.hypot(roll, pitch) < _TIPS_FROM:
+            roll_rate *= _DAMPING_IN_A_STAND[0]
+            pitch_rate *= _DAMPING_IN_A_STAND[1]
         self._errors = np.array([[roll, roll_rate, -left], [pitch, pitch_rate, forward]])
 
     def _braced(self, feet: Feet) -> Feet:
