@@ -16,8 +16,9 @@ from polestep.rig import Rig
 from polestep.ros.claims import is_claimed
 from polestep.ros.node import FRESH
 
-_LONGEST_DISCOVERY = 3.5  # s. Fast DDS announces a process every 3 s.
-_SETTLING = 0.3  # s from hearing of a process until its topics are known too
+_LONGEST_DISCOVERY = 5.0  # s. Fast DDS announces a process every 3 s, and its nodes follow.
+_SETTLING = 0.3  # s from hearing of a node until its topics are known too
+_UNNAMED = "_NODE_NAME_UNKNOWN_"  # what ROS calls a node whose name has not arrived yet
 _LISTENING = 1.0  # s in which a plant publishes at least one state
 _ADVICE = "End it first, or give this rig a namespace of its own."
 
@@ -62,9 +63,13 @@ def _local_participants(domain: int) -> int:
 
 
 def _known_participants(node: Node) -> int:
-    """Every node publishes its parameter events. A publisher's ID starts with its participant's."""
+    """Count the participants whose nodes are known by name, which is the last news to arrive.
+
+    Every node publishes its parameter events. A publisher's ID starts with its participant's.
+    """
     publishers = node.get_publishers_info_by_topic("/parameter_events")
-    return len({tuple(publisher.endpoint_gid[:12]) for publisher in publishers})
+    named = [publisher for publisher in publishers if publisher.node_name != _UNNAMED]
+    return len({tuple(publisher.endpoint_gid[:12]) for publisher in named})
 
 
 def _find_plant(node: Node, rig: Rig) -> str:
@@ -75,14 +80,16 @@ def _find_plant(node: Node, rig: Rig) -> str:
     _await_discovery(node)
     states = node.resolve_topic_name("joint_states")
     commands = node.resolve_topic_name("joint_commands")
-    publishers = _node_names(node.get_publishers_info_by_topic(states))
-    if not publishers:
+    if not node.count_publishers(states):
         return ""
     heard = _joints_heard(node, set(rig.joints))
+    # The graph still grows while we listen, so both sides of it are read at one moment, now.
+    publishers = _node_names(node.get_publishers_info_by_topic(states))
+    subscribers = _node_names(node.get_subscriptions_info_by_topic(commands))
     shared = [joint for joint in rig.joints if joint in heard]
     if shared:
         return f"{states} has {listing(shared)}, from {' or '.join(sorted(publishers))}"
-    plants = publishers & _node_names(node.get_subscriptions_info_by_topic(commands))
+    plants = publishers & subscribers
     if plants and not heard:  # such as servos that give no position until they are enabled
         return f"{min(plants)} takes {commands}, and does not say for which joints"
     return ""
