@@ -59,7 +59,7 @@ lock: $(READY)
 	$(COMPILE) --extra ros -o requirements/without-ros.txt
 	$(COMPILE) -c requirements/with-ros.in -o requirements/with-ros.txt
 
-$(READY): $(LOCK) setup.py src/polestep/extras.py
+$(READY): $(LOCK) setup.py src/polestep/settings/extras.py
 ifndef ROS_DISTRO
 	@[ "$$(uname -sm)" = "Linux x86_64" ] || { \
 	echo "No ROS 2 is sourced, and the stand-alone rclpy exists only for Linux x86-64, not $$(uname -sm)." \

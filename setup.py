@@ -20,7 +20,7 @@ MESSAGES = {
     "visualization": "5.3.6",
 }
 SHARED_FOLDERS = ("config", "launch", "motions", "urdf")
-FEATURES = runpy.run_path("src/polestep/extras.py")["EXTRAS"]
+FEATURES = runpy.run_path("src/polestep/settings/extras.py")["EXTRAS"]
 
 setup(
     name="polestep",

@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from _common import row, table
-from polestep.biped.navigation import FloorPose
-from polestep.biped.offline import WITH_HIP_YAW, varied_robot, wander
-from polestep.biped.physics import PUSH_TIME
+from polestep.biped.physics.offline import WITH_HIP_YAW, varied_robot, wander
+from polestep.biped.physics.world import PUSH_TIME
+from polestep.biped.walking.navigation import FloorPose
 from support.busy import on_a_busy_computer
 
 T = TypeVar("T")

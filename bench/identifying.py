@@ -17,7 +17,7 @@ import numpy as np
 from _common import row, table
 from polestep.arm import Arm
 from polestep.cli import main as polestep
-from polestep.config.loader import load_config
+from polestep.rig.config.loader import load_config
 from support.rough_logs import rough_log, write_table
 
 SEEDS = {"cartpole": range(30), "arm": range(30, 50)}

@@ -12,11 +12,11 @@ from gymnasium.envs.classic_control.cartpole import CartPoleEnv
 from _common import race, row, table
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
-from polestep.control.spline import Waypoint
-from polestep.control.trajectory import Trajectory, TrajectoryPoint
-from polestep.control.trajectory_plan import plan_trajectory
+from polestep.control.trajectories.planning import plan_trajectory
+from polestep.control.trajectories.spline import Waypoint
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 
 DT, STATE, BATCH, STEPS = 0.001, (0.1, 0.5, -0.2, 0.3), 1024, 500
 

@@ -14,7 +14,7 @@ from typing import Any
 from rosbags.rosbag2 import Reader
 
 from _common import row, table
-from polestep.topics import ENERGIES
+from polestep.rig.topics import ENERGIES
 from support import RIGS
 from support.bags import STORAGES, TYPES, joints, number, write_bag
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from polestep.config.discovery import quick_discovery
+from polestep.ros.startup.discovery import quick_discovery
 
 HERE = Path(__file__).parent
 LONG = ("walking", "balance", "stress", "soak", "page")

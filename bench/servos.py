@@ -17,15 +17,15 @@ from rcb4.ics import ICSServoController
 from sensor_msgs.msg import JointState
 
 from _common import domain, row, table
-from polestep.biped.joints import JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.config.loader import load_config
-from polestep.kondo import frames
-from polestep.kondo.bus import Bus
-from polestep.kondo.driver import Driver
 from polestep.kondo.joints import Joints
-from polestep.kondo.port import SerialLine
-from polestep.kondo.states import DriverState
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.port import SerialLine
+from polestep.rig.config.loader import load_config
 from polestep.ros.messages import to_nanoseconds
 from support import ROOT, wait_for
 from support.servos import write_motion

@@ -10,8 +10,8 @@ from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
 from _common import domain, row, table
-from polestep.biped.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
-from polestep.player.library import BUILT_IN, MotionRequest
+from polestep.biped.physics.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
+from polestep.kondo.motions.library import BUILT_IN, MotionRequest
 from support import wait_for
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"

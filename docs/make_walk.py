@@ -8,12 +8,12 @@ from pathlib import Path
 import mujoco
 from PIL import Image
 
-from polestep.biped.joints import JOINTS
-from polestep.biped.offline import OfflineBiped
-from polestep.biped.robot import BASE_JOINTS
-from polestep.biped.rotations import to_angles
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
+from polestep.biped.legs.joints import JOINTS
+from polestep.biped.legs.robot import BASE_JOINTS
+from polestep.biped.legs.rotations import to_angles
+from polestep.biped.physics.offline import OfflineBiped
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 
 WIDTH, HEIGHT, OVERSAMPLING = 320, 240, 2
 SPEED, FRAME_TIME = 0.1, 0.04

@@ -4,18 +4,18 @@ from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 
-from polestep import launch_tools as tools
-from polestep.config.launch_plan import (
+from polestep.launching import tools
+from polestep.launching.launch_internals import surroundings
+from polestep.rig.config.urdf import build_urdf
+from polestep.rig.registry import SHIPPED, find_rig
+from polestep.ros.startup.launch_plan import (
     WALL_TIME,
     display_config,
     full_namespace,
     state_publisher_parameters,
 )
-from polestep.config.rviz import rviz_file
-from polestep.config.urdf import build_urdf
-from polestep.launch_internals import surroundings
-from polestep.rigs import SHIPPED, find_rig
-from polestep.settings import truth
+from polestep.ros.startup.rviz import rviz_file
+from polestep.settings.fields import truth
 
 ARGUMENTS = {
     "rig": (SHIPPED[0], f"{', '.join(SHIPPED)}, or your own as module:NAME"),

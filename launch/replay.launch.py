@@ -10,14 +10,14 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import Shutdown
 from launch_ros.actions import Node
 
-from polestep import launch_tools as tools
 from polestep.bags.settings import PlayerSettings
-from polestep.config.launch_plan import WALL_TIME, full_namespace, state_publisher_parameters
-from polestep.config.rviz import rviz_file
-from polestep.config.web import WebSettings
-from polestep.launch_internals import surroundings
-from polestep.optional import require
-from polestep.settings import build, flatten, truth
+from polestep.launching import tools
+from polestep.launching.launch_internals import surroundings
+from polestep.rig.config.page_settings import WebSettings
+from polestep.ros.startup.launch_plan import WALL_TIME, full_namespace, state_publisher_parameters
+from polestep.ros.startup.rviz import rviz_file
+from polestep.settings.fields import build, flatten, truth
+from polestep.settings.optional import require
 
 ARGUMENTS = {
     "bag": (None, "A bag's folder, or one .db3 or .mcap file"),

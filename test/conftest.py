@@ -10,7 +10,7 @@ import pytest
 if "numpy" not in sys.modules:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from polestep.config.discovery import keep_ros_local
+from polestep.ros.startup.discovery import keep_ros_local
 from support import NO_LAUNCH, NO_PROGRAM, ROOT
 
 keep_ros_local()

@@ -38,9 +38,8 @@ def test_every_command_takes_its_released_options(command):
 @pytest.mark.parametrize("file", RELEASE["launch"])
 def test_the_launch_arguments_are_still_declared(file):
     """This reads the source, so that it also runs where the next test cannot."""
-    sources = [ROOT / "launch" / f"{file}.launch.py", *(ROOT / "src").rglob("launching.py")]
+    sources = [ROOT / "launch" / f"{file}.launch.py", *(ROOT / "src").rglob("launching/*.py")]
     sources += (ROOT / "src").rglob(f"{file}/rig.py")
-    sources += (ROOT / "src").rglob("launch_tools.py")
     trees = [ast.parse(source.read_text()) for source in sources]
     texts = {n.value for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant)}
     assert texts >= {*RELEASE["launch"][file], "Run", "describe_rig"}

@@ -9,32 +9,25 @@ from collections import Counter
 import pytest
 
 from polestep.cli import COMMANDS
-from polestep.config.items import schemas
-from polestep.settings import specs
+from polestep.rig.config.items import schemas
+from polestep.settings.fields import specs
 from support import RIGS, ROOT, polestep
 
 SOURCE = ROOT / "src" / "polestep"
 # A module may import from its own package and from the layers before it.
 LAYERS = [
-    {"errors", "extras", "topics"},
-    {"textfile", "saving"},
-    {"settings", "yamlfile", "optional", "share"},
+    {"settings"},
     {"numerics"},
-    {"simulation", "kondo", "figures", "urdf"},
+    {"simulation"},
     {"control"},
-    {"usercode", "player"},
-    {"equations"},
     {"rig"},
-    {"rig_trial"},
-    {"rigs"},
-    {"config"},
-    {"page", "bags"},
-    {"runs", "identification"},
-    {"ros", "scoring", "gym"},
-    set(RIGS) - {"servos"},
-    {"servos"},  # which runs the biped's bridge
-    {"launch_internals"},
-    {"launch_tools"},
+    {"kondo"},
+    {"cartpole", "arm", "mechanism", "biped"},
+    {"bags"},
+    {"lab"},
+    {"gym"},
+    {"page"},
+    {"ros"},
     {"nodes", "launching"},
     {"cli"},
     {"__init__", "__main__"},

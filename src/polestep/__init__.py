@@ -6,7 +6,7 @@ The public API is what its modules list in `__all__`. Every other name is privat
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from polestep.runs.simulate import simulate
+    from polestep.lab.simulate.run import simulate
 
 __all__ = ["simulate"]
 
@@ -15,6 +15,6 @@ def __getattr__(name: str) -> Any:
     """Import `simulate` on first use, since every node and command imports this file."""
     if name != "simulate":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from polestep.runs.simulate import simulate
+    from polestep.lab.simulate.run import simulate
 
     return simulate

@@ -19,15 +19,15 @@ from polestep.control.closed_loop import ClosedLoop
 from polestep.control.estimator import MAX_READING
 from polestep.control.feedback import read_efforts
 from polestep.control.target import Target
-from polestep.errors import UserError
+from polestep.control.user_code.controller import Source, UserController, controller_file
+from polestep.lab.simulate.experiment import make_experiment, simulated_config, with_settings
 from polestep.numerics.arrays import Array, Efforts, Pair, wrap
-from polestep.optional import require
-from polestep.rigs import shipped_rigs
-from polestep.runs.experiment import make_experiment, simulated_config, with_settings
-from polestep.settings import read_number
+from polestep.rig.registry import shipped_rigs
+from polestep.settings.errors import UserError
+from polestep.settings.fields import read_number
+from polestep.settings.optional import require
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged
-from polestep.usercode.controller import Source, UserController, controller_file
 
 __all__ = ["RigEnv"]
 
@@ -130,7 +130,7 @@ class RigEnv(gymnasium.Env[Array, Array]):
             return None
         if not self._view:
             require("Rendering", "matplotlib")
-            from polestep.runs.side_view import SideView
+            from polestep.lab.simulate.side_view import SideView
 
             travel = self._simulator.settings.travel_limits
             low, high = np.nan_to_num(travel, posinf=math.pi, neginf=-math.pi).T

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.control.trajectory import MAX_POINTS, Trajectory, TrajectoryPoint
-from polestep.errors import UserError
+from polestep.control.trajectories.trajectory import MAX_POINTS, Trajectory, TrajectoryPoint
+from polestep.settings.errors import UserError
 from support.loops import ENCODER, arm_loop, tracking_errors
 
 BOTH = ["shoulder", "elbow"]

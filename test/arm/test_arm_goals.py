@@ -8,8 +8,8 @@ from pytest import approx
 from polestep.arm.controller import ArmController
 from polestep.arm.model import Arm
 from polestep.arm.settings import ArmControllerSettings
-from polestep.control.trajectory import Trajectory, TrajectoryPoint
-from polestep.control.trajectory_goal import ErrorCode, GoalKeeper, Tolerance, TrajectoryGoal
+from polestep.control.trajectories.goal import ErrorCode, GoalKeeper, Tolerance, TrajectoryGoal
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
 
 DT = 0.005
 HEAVY = Arm(m2=1.6)  # twice what the controller believes, so the arm sags

@@ -18,8 +18,8 @@ from rosbags.rosbag2 import Reader
 from polestep.bags.gather import read_recording
 from polestep.bags.reader import Bag
 from polestep.bags.writer import BagWriter
-from polestep.config.loader import config_from_text
-from polestep.errors import UserError
+from polestep.rig.config.loader import config_from_text
+from polestep.settings.errors import UserError
 from support import wait_for
 from support.bags import TYPES, joints
 

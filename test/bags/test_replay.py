@@ -11,7 +11,7 @@ pytest.importorskip("rosbags")
 from polestep.bags.playback import Playback
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
-from polestep.errors import UserError
+from polestep.settings.errors import UserError
 from support import NO_LAUNCH, ROOT, can_launch, polestep, wait_for
 from support.bags import decaying_cartpole, joints, number, text, write_bag
 

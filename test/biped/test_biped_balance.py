@@ -10,14 +10,14 @@ from pytest import approx
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.imu import Attitude
-from polestep.biped.navigation import FloorPose
-from polestep.biped.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
-from polestep.biped.rotations import from_angles, to_angles
-from polestep.errors import UserError
-from polestep.kondo.driver import Driver
-from polestep.kondo.states import DriverState
-from polestep.player.library import MotionRequest
+from polestep.biped.imu.attitude import Attitude
+from polestep.biped.legs.rotations import from_angles, to_angles
+from polestep.biped.physics.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
+from polestep.biped.walking.navigation import FloorPose
+from polestep.kondo.motions.library import MotionRequest
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.safety.states import DriverState
+from polestep.settings.errors import UserError
 from support.busy import on_a_busy_computer
 
 WALK = (0.08, 0)
@@ -217,7 +217,7 @@ def test_the_nod_finds_a_turned_imu_and_names_the_mounting_that_works(truth):
     ],
 )
 def test_the_nod_finds_a_driver_that_is_wrong(monkeypatch, gyro, accelerometer, problem):
-    from polestep.biped.simulated_imu import SimulatedImu
+    from polestep.biped.physics.simulated_imu import SimulatedImu
 
     sense = SimulatedImu.sense
     monkeypatch.setattr(

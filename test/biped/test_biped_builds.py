@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.offline import OfflineBiped
+from polestep.biped.physics.offline import OfflineBiped
 
 
 @pytest.mark.parametrize(

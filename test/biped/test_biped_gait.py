@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.gait import Velocity, Walker
-from polestep.biped.joints import HIP_YAWS, JOINTS
-from polestep.biped.odometry import FOOTSTEPS_KEPT, Odometer
-from polestep.biped.preview import Preview
-from polestep.biped.robot import GRAVITY, Robot
-from polestep.biped.rotations import to_angles
+from polestep.biped.legs.joints import HIP_YAWS, JOINTS
+from polestep.biped.legs.robot import GRAVITY, Robot
+from polestep.biped.legs.rotations import to_angles
 from polestep.biped.settings import MotionSettings
+from polestep.biped.walking.gait import Velocity, Walker
+from polestep.biped.walking.odometry import FOOTSTEPS_KEPT, Odometer
+from polestep.biped.walking.preview_control import Preview
 from polestep.numerics import discretize
 
 SETTINGS = MotionSettings()

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped import rotations
-from polestep.biped.imu import Attitude, ImuReading
-from polestep.biped.imu_monitor import ImuMonitor
-from polestep.biped.rotations import from_angles, from_vector, to_angles
+from polestep.biped.imu.attitude import Attitude, ImuReading
+from polestep.biped.imu.monitor import ImuMonitor
+from polestep.biped.legs import rotations
+from polestep.biped.legs.rotations import from_angles, from_vector, to_angles
+from polestep.biped.physics.simulated_imu import SimulatedImu, slowed
 from polestep.biped.settings import ImuModel, ImuMount, OdometrySettings
-from polestep.biped.simulated_imu import SimulatedImu, slowed
 
 GRAVITY = np.array([0, 0, 9.81])
 RANDOM = np.random.default_rng(0)

@@ -11,10 +11,10 @@ from pytest import approx
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.offline import WITH_HIP_YAW, OfflineBiped
-from polestep.biped.rotations import from_angles, to_angles
-from polestep.biped.simulated_imu import SimulatedImu
-from polestep.kondo.states import DriverState
+from polestep.biped.legs.rotations import from_angles, to_angles
+from polestep.biped.physics.offline import WITH_HIP_YAW, OfflineBiped
+from polestep.biped.physics.simulated_imu import SimulatedImu
+from polestep.kondo.safety.states import DriverState
 
 WALK = (0.08, 0)
 WITH_ORIENTATION = "biped_sim.imu.orientation=true"

@@ -5,12 +5,12 @@ import pytest
 from pytest import approx
 
 from polestep.biped import Leg, Unreachable
+from polestep.biped.legs.robot import Robot
 from polestep.biped.rig import RIG
-from polestep.biped.robot import Robot
 from polestep.biped.settings import RobotSettings
-from polestep.config.loader import load_config
-from polestep.config.plan import plan
-from polestep.errors import UserError
+from polestep.rig.config.loader import load_config
+from polestep.ros.startup.run_plan import plan
+from polestep.settings.errors import UserError
 from support import reference
 
 DATA = reference("leg")

@@ -10,7 +10,7 @@ pytest.importorskip("mujoco")
 
 import mujoco
 
-from polestep.biped.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
+from polestep.biped.physics.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
 from polestep.biped.preflight import Preflight
 
 

@@ -6,14 +6,14 @@ from pytest import approx
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.joints import JOINTS
-from polestep.biped.offline import OfflineBiped, varied_robot
-from polestep.config.loader import load_config
-from polestep.control.trajectory import Trajectory, TrajectoryPoint
-from polestep.errors import UserError
-from polestep.player.joint_player import Ended
-from polestep.player.library import MotionRequest
-from polestep.player.motion import Motion
+from polestep.biped.legs.joints import JOINTS
+from polestep.biped.physics.offline import OfflineBiped, varied_robot
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.kondo.motions.joint_player import Ended
+from polestep.kondo.motions.library import MotionRequest
+from polestep.kondo.motions.motion import Motion
+from polestep.rig.config.loader import load_config
+from polestep.settings.errors import UserError
 from support import ROOT
 
 WITH_A_HEAD = f"joint_names=[{','.join(JOINTS)},head]", "joints.head.id=11"

@@ -8,11 +8,11 @@ import pytest
 from pytest import approx
 
 from polestep.biped import Leg, Unreachable
-from polestep.biped.robot import Robot
+from polestep.biped.legs.robot import Robot
 from polestep.biped.settings import Gait, MotionSettings
 from polestep.biped.supervisor import MotionSupervisor
-from polestep.errors import UserError
-from polestep.player.library import BUILT_IN
+from polestep.kondo.motions.library import BUILT_IN
+from polestep.settings.errors import UserError
 
 STANDING = np.array([(0, 0.0325, -0.18), (0, -0.0325, -0.18)])
 GOAL = ((0.02, 0.05, -0.16), (-0.01, -0.04, -0.17))

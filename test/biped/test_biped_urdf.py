@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import HIP_YAWS, JOINTS
-from polestep.biped.odometry import Odometer
-from polestep.biped.robot import BASE_JOINTS, Robot
-from polestep.biped.rotations import from_angles, to_angles
+from polestep.biped.legs.joints import HIP_YAWS, JOINTS
+from polestep.biped.legs.robot import BASE_JOINTS, Robot
+from polestep.biped.legs.rotations import from_angles, to_angles
 from polestep.biped.settings import OdometrySettings
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
+from polestep.biped.walking.odometry import Odometer
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 
 mujoco = pytest.importorskip("mujoco")
 

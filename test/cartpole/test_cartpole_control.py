@@ -8,9 +8,9 @@ from pytest import approx
 from polestep.cartpole import CartPole
 from polestep.cartpole.controller import BALANCING, LOST, SWINGING, CartPoleController
 from polestep.cartpole.settings import LqrSettings
-from polestep.errors import UserError
 from polestep.numerics import lqr
 from polestep.numerics.arrays import wrap
+from polestep.settings.errors import UserError
 from support.loops import (
     ENCODER,
     OTHER_CARTS,

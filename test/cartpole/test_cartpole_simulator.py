@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.errors import UserError
-from polestep.settings import build
+from polestep.settings.errors import UserError
+from polestep.settings.fields import build
 from polestep.simulation.stops import SimulatorWithStops
 
 ODD = {"model.cart_mass": 1.3, "model.pole_mass": 0.4, "model.pole_length": 0.7}

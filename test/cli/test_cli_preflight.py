@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from polestep.biped.gait import Velocity
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import Gait, MotionSettings
+from polestep.biped.walking.gait import Velocity
 from polestep.cli import main
-from polestep.config.loader import load_config
+from polestep.rig.config.loader import load_config
 
 
 def preflight(capsys, *arguments):
@@ -73,7 +73,7 @@ def test_bad_input_exits_with_2(capsys):
 )
 def test_what_only_physics_sees_is_doubted_by_the_quick_check(key, motion, doubt):
     pytest.importorskip("mujoco")
-    from polestep.biped.trials import try_in_physics
+    from polestep.biped.physics.trials import try_in_physics
 
     config = load_config("biped", overrides=[key])
     quick = Preflight(config.controller_settings())

@@ -4,7 +4,7 @@ import signal
 import psutil
 import pytest
 
-from polestep.config.loader import config_from_text
+from polestep.rig.config.loader import config_from_text
 from support import polestep, wait_for
 
 

@@ -8,7 +8,7 @@ import itertools
 import pytest
 from pytest import approx
 
-from polestep.player.mirroring import other_side
+from polestep.kondo.motions.mirroring import other_side
 from support import ROOT
 from support.servos import Desk, write_motion
 from support.workshop import DeskRobot

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from pytest import approx
 
-from polestep.kondo.eeprom import Flag
+from polestep.kondo.wire.eeprom import Flag
 from support.servos import Desk, write_motion
 from support.workshop import DeskRobot
 

@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
-from polestep.config.loader import config_from_text, load_config
-from polestep.config.plan import plan
-from polestep.errors import UserError
-from polestep.rigs import find_rig
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.rig.registry import find_rig
+from polestep.ros.startup.run_plan import plan
+from polestep.settings.errors import UserError
 from support import ROOT, polestep, wait_for
 
 EXAMPLE = ROOT / "examples" / "pendulum.py"

@@ -7,9 +7,9 @@ import pytest
 import yaml
 from pytest import approx
 
-from polestep.config.loader import load_config
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor
-from polestep.player.motion_file import read_motion
+from polestep.kondo.motions.motion_file import read_motion
+from polestep.rig.config.loader import load_config
 from support import ROOT
 from support.servos import Desk, write_calibration, write_motion
 

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 import serial
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.cli import main
-from polestep.kondo import adapter
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, PtyServer, servos_for
-from polestep.kondo.port import SerialLine
+from polestep.kondo.wire import adapter
+from polestep.kondo.wire.port import SerialLine
 from support import polestep
 from support.servos import Desk
 

@@ -15,7 +15,7 @@ import pytest
 from pytest import approx
 from rich.cells import cell_len
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.cli.servo import trim
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from support import adapter, wait_for

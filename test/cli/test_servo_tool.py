@@ -6,13 +6,13 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.kondo import frames
-from polestep.kondo.backup import load_backup
-from polestep.kondo.calibration import Calibration
-from polestep.kondo.eeprom import Flag
+from polestep.kondo.calibration.backup import load_backup
+from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor, servos_for
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.eeprom import Flag
 from support.servos import Desk
 
 VERSIONS = pytest.mark.parametrize("version", ["3.5", "3.6"])

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
 from polestep.cli.servo import trim
 from polestep.kondo.emulator import EmulatedBus, Motor, PtyServer, servos_for
 from support import wait_for

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from pytest import approx
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.legs.joints import JOINTS
 from support import adapter
 from support.servos import Desk, write_motion
 from support.workshop import DeskRobot, write_urdf

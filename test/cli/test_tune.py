@@ -7,7 +7,7 @@ import pytest
 from polestep import simulate
 from polestep.cartpole import CartPole
 from polestep.cli import main
-from polestep.control.recovery import GRID, map_of
+from polestep.lab.tune.recovery import GRID, map_of
 from polestep.numerics import lqr
 
 
@@ -34,7 +34,7 @@ def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsy
 
 def printed_by_tune(capsys, monkeypatch, folder, rig, settings):
     pytest.importorskip("matplotlib")
-    monkeypatch.setattr("polestep.control.recovery._STRIDES", (24,))  # the maps take the time
+    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))  # the maps take the time
     options = [word for item in settings.items() for word in ("--set", "{}={}".format(*item))]
     assert main(["tune", rig, *options, "-o", str(folder / "a.png")]) == 0
     return capsys.readouterr().out

@@ -6,13 +6,13 @@ import threading
 import pytest
 from pytest import approx
 
-from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError
-from polestep.kondo import frames
+from polestep.kondo.calibration.mounting import lost_travel
 from polestep.kondo.emulator import Fault
 from polestep.kondo.joints import Joint, Joints
-from polestep.kondo.mounting import lost_travel
-from polestep.kondo.states import DriverEvent, DriverState, next_state
+from polestep.kondo.safety.states import DriverEvent, DriverState, next_state
+from polestep.kondo.wire import frames
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.settings.errors import UserError
 from support import ROOT
 from support.servos import VirtualRobot
 

@@ -6,15 +6,15 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
-from polestep.errors import UserError
-from polestep.kondo import frames
-from polestep.kondo.eeprom import Flag
+from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.kondo.calibration.mounting import lost_travel
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor
-from polestep.kondo.health import health
 from polestep.kondo.joints import Joint, Joints
-from polestep.kondo.mounting import lost_travel
-from polestep.kondo.states import DriverState
+from polestep.kondo.safety.health import health
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.eeprom import Flag
+from polestep.settings.errors import UserError
 from support.servos import VirtualRobot
 
 VERSIONS = pytest.mark.parametrize("version", ["3.5", "3.6"])

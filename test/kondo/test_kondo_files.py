@@ -5,10 +5,10 @@ import os
 import pytest
 
 from polestep.biped.settings import LegBridgeSettings
-from polestep.errors import UserError
-from polestep.kondo.backup import load_backup, save_backup
-from polestep.kondo.calibration import Calibration
+from polestep.kondo.calibration.backup import load_backup, save_backup
+from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.emulator import EmulatedServo
+from polestep.settings.errors import UserError
 
 TEXT = """\
 format: 1

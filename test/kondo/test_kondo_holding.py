@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.kondo import frames
 from polestep.kondo.emulator import Fault
-from polestep.kondo.health import health
 from polestep.kondo.joints import Joint, Joints
-from polestep.kondo.states import DriverState
+from polestep.kondo.safety.health import health
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.wire import frames
 from support.servos import VirtualRobot
 
 ARM = {
@@ -163,7 +163,7 @@ def test_a_blocked_joint_outside_its_limits_gives_up_the_ramp_into_them():
 @pytest.mark.parametrize("gain", [3.0, 8.0])
 def test_a_biped_in_a_squat_keeps_its_height_through_many_stops(gain):
     pytest.importorskip("mujoco")
-    from polestep.biped.offline import OfflineBiped
+    from polestep.biped.physics.offline import OfflineBiped
 
     biped = OfflineBiped(f"servo.gain={gain}", "body.mass=0.5", "use_imu=false")
     biped.supervisor.go_to(((0, 0.0325, -0.155), (0, -0.0325, -0.155)))
@@ -218,7 +218,7 @@ def test_a_damaged_reply_moves_no_servo_that_holds():
 
 def test_a_fast_walk_and_a_push_are_not_taken_for_a_power_cut():
     pytest.importorskip("mujoco")
-    from polestep.biped.offline import varied_robot
+    from polestep.biped.physics.offline import varied_robot
 
     biped = varied_robot(2)
     biped.driver.emulated = False  # so that it looks for jumps

@@ -8,14 +8,14 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
-from polestep.errors import UserError
-from polestep.kondo import frames
 from polestep.kondo.emulator import Fault
 from polestep.kondo.joints import Joint, Joints
-from polestep.kondo.states import DriverState
-from polestep.player.joint_player import JointPlayer
-from polestep.player.motion import Motion
-from polestep.player.settings import JointPlayerSettings
+from polestep.kondo.motions.joint_player import JointPlayer
+from polestep.kondo.motions.motion import Motion
+from polestep.kondo.motions.settings import JointPlayerSettings
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.wire import frames
+from polestep.settings.errors import UserError
 from support.servos import VirtualRobot
 
 SCALE = 8000 / math.radians(270)

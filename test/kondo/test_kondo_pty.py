@@ -9,17 +9,17 @@ import pytest
 import serial
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.errors import UserError
-from polestep.kondo import frames
-from polestep.kondo.bridge import Bridge
-from polestep.kondo.bus import Bus
-from polestep.kondo.eeprom import Flag
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
-from polestep.kondo.frames import BadReply, Item
-from polestep.kondo.port import PortError, SerialLine
-from polestep.kondo.states import DriverState
+from polestep.kondo.safety.bridge import Bridge
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.eeprom import Flag
+from polestep.kondo.wire.frames import BadReply, Item
+from polestep.kondo.wire.port import PortError, SerialLine
+from polestep.settings.errors import UserError
 from support import wait_for
 
 

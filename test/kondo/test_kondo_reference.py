@@ -4,13 +4,13 @@ import math
 
 import pytest
 
-from polestep.kondo import frames
-from polestep.kondo.bus import Bus
-from polestep.kondo.eeprom import Eeprom, Flag
+from polestep.kondo.calibration.mounting import to_angle, to_count
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor
-from polestep.kondo.frames import BadReply, Item, NoReply
 from polestep.kondo.joints import Joint
-from polestep.kondo.mounting import to_angle, to_count
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.eeprom import Eeprom, Flag
+from polestep.kondo.wire.frames import BadReply, Item, NoReply
 from support import reference
 
 ICS = reference("ics")

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from polestep.kondo.conflict import ConflictWatch
-from polestep.kondo.stop_order import StopOrder
+from polestep.kondo.safety.conflict import ConflictWatch
+from polestep.kondo.safety.stop_order import StopOrder
 
 SECOND, HOUR = 10**9, 3600 * 10**9
 NOON = 1_700_000_000 * SECOND

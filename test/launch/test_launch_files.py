@@ -14,7 +14,7 @@ from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
-from polestep.config.loader import load_config
+from polestep.rig.config.loader import load_config
 from polestep.ros.node import LATCHED
 from support import RIGS
 from support.graph import upright

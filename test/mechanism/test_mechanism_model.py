@@ -9,11 +9,11 @@ from pytest import approx
 
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
 from polestep.mechanism import Mechanism
 from polestep.mechanism.settings import MechanismSimSettings
 from polestep.mechanism.simulator import MechanismSimulator
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 from support.mechanisms import SIZES, in_mujoco, joint, link, random_urdf, robot, saved
 
 

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from polestep.config.loader import config_from_text, load_config
-from polestep.config.urdf import build_urdf
 from polestep.mechanism import Mechanism
-from polestep.urdf.display import urdf_to_show
-from polestep.urdf.shapes import Shapes
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.rig.config.urdf import build_urdf
+from polestep.simulation.urdf.display import urdf_to_show
+from polestep.simulation.urdf.shapes import Shapes
 from support import NO_PROGRAM
 from support.mechanisms import SIZES, joint, link, robot, saved
 

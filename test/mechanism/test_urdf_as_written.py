@@ -226,7 +226,7 @@ def test_a_file_opens_in_the_usual_encodings(tmp_path, encoding, declared, name,
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_joint_may_have_any_name(tmp_path, capsys, monkeypatch, name):
-    monkeypatch.setattr("polestep.control.recovery._STRIDES", (24,))  # the maps take the time
+    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))  # the maps take the time
     pytest.importorskip("matplotlib")
     urdf = saved(tmp_path, robot(joint(name, "base", "A", effort=8), link("A")))
     settings = {"urdf": urdf, "motors": [name], "start": "upright"}

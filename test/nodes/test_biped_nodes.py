@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS
 
 pytest.importorskip("rclpy")
 
@@ -29,8 +29,8 @@ from std_srvs.srv import SetBool, Trigger
 from visualization_msgs.msg import MarkerArray
 
 from polestep.biped import Leg
-from polestep.biped.joints import JOINTS
-from polestep.biped.robot import BASE_JOINTS
+from polestep.biped.legs.joints import JOINTS
+from polestep.biped.legs.robot import BASE_JOINTS
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.ros.messages import to_nanoseconds
 from support import reference, wait_for

@@ -11,10 +11,10 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, JointState
 
 from polestep.biped import Leg
-from polestep.biped.imu import ImuReading
-from polestep.biped.joints import JOINTS
-from polestep.biped.messages import imu_message
-from polestep.biped.rotations import from_angles
+from polestep.biped.imu.attitude import ImuReading
+from polestep.biped.legs.joints import JOINTS
+from polestep.biped.legs.rotations import from_angles
+from polestep.nodes._biped_messages import imu_message
 from support import wait_for
 
 

@@ -9,7 +9,7 @@ import time
 import pytest
 from pytest import approx
 
-from polestep.biped.joints import DEFAULT_JOINTS
+from polestep.biped.legs.joints import DEFAULT_JOINTS
 
 pytest.importorskip("rclpy")
 
@@ -17,9 +17,9 @@ from geometry_msgs.msg import Point, Pose, PoseArray
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
-from polestep.biped.joints import JOINTS
-from polestep.kondo.eeprom import Flag
+from polestep.biped.legs.joints import JOINTS
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
+from polestep.kondo.wire.eeprom import Flag
 from polestep.ros.messages import to_stamp
 from support import wait_for
 from support.servos import Desk, Tap

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.legs.joints import JOINTS
 from support import wait_for
 
 BRIDGE, MOTION = "krs3301_bridge", "biped_motion"

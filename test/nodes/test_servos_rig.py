@@ -19,7 +19,7 @@ from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, PtyServer
-from polestep.kondo.frames import Item
+from polestep.kondo.wire.frames import Item
 from support import ROOT, polestep, wait_for
 from support.servos import write_motion
 

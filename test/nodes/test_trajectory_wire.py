@@ -11,8 +11,8 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from polestep.errors import UserError
 from polestep.ros.trajectory_bytes import read_trajectory
+from polestep.settings.errors import UserError
 
 FIELDS = ("positions", "velocities", "accelerations", "effort")
 

@@ -11,8 +11,8 @@ from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped, Vector3
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float32, Header
 
-from polestep.config.launch_plan import Surroundings, launch_plan
-from polestep.config.loader import load_config
+from polestep.rig.config.loader import load_config
+from polestep.ros.startup.launch_plan import Surroundings, launch_plan
 from support import RIGS, ROOT, polestep, wait_for
 from support.graph import FAST, trajectory, upright
 

@@ -6,7 +6,7 @@ from polestep.cartpole import CartPole
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.kalman_filter import KalmanFilter, noise_model
 from polestep.numerics import discretize, kalman, lqr
-from polestep.settings import build
+from polestep.settings.fields import build
 
 A, B = CartPole().linearize()
 

@@ -5,13 +5,13 @@ from concurrent.futures import Future
 import pytest
 
 from polestep.cartpole.controller import CartPoleController
-from polestep.config.loader import load_config
-from polestep.errors import UserError
-from polestep.page.commands import Publish, answered
-from polestep.page.controls import Drag
-from polestep.page.live import WARN
 from polestep.page.wording import reworded, sentence
-from polestep.settings import build
+from polestep.rig.config.loader import load_config
+from polestep.rig.panel.commands import Publish, answered
+from polestep.rig.panel.controls import Drag
+from polestep.rig.panel.live_state import WARN
+from polestep.settings.errors import UserError
+from polestep.settings.fields import build
 from support import ROOT
 from support.page_bench import Bench
 from support.servos import write_motion

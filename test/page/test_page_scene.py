@@ -13,11 +13,11 @@ pytest.importorskip("yourdfpy")
 import viser
 import yourdfpy
 
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
 from polestep.page import markers
 from polestep.page.scene import Picture, Scene
 from polestep.page.urdf_model import UrdfModel
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 
 
 @pytest.fixture(scope="module")

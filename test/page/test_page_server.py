@@ -20,15 +20,15 @@ import viser
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from polestep.config.loader import load_config
-from polestep.config.web import WebSettings
-from polestep.errors import UserError
-from polestep.page.commands import CallService, Publish, answered
-from polestep.page.common_controls import panel_of
-from polestep.page.live import OK, Live
 from polestep.page.page import Page
 from polestep.page.scene import Scene
 from polestep.page.visitor import TOO_LATE
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.page_settings import WebSettings
+from polestep.rig.panel.commands import CallService, Publish, answered
+from polestep.rig.panel.common_controls import panel_of
+from polestep.rig.panel.live_state import OK, Live
+from polestep.settings.errors import UserError
 from support import wait_for
 
 CAMERA = {"wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "look_at": (0, 0, 0), "fov": 1.0}

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
-from polestep.errors import UserError
-from polestep.kondo.states import DriverState, Torque
+from polestep.kondo.safety.states import DriverState, Torque
 from polestep.page.command_queue import PATIENCE
-from polestep.page.commands import CallService, SetParameter, answered
-from polestep.page.controls import read_number
 from polestep.page.history import History
-from polestep.page.live import ERROR, WARN
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
+from polestep.rig.panel.commands import CallService, SetParameter, answered
+from polestep.rig.panel.controls import read_number
+from polestep.rig.panel.live_state import ERROR, WARN
+from polestep.settings.errors import UserError
 from support import RIGS, polestep
 from support.page_bench import Bench
 

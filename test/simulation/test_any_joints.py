@@ -10,9 +10,9 @@ from scipy.linalg import expm
 from polestep.arm import Arm
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.feedback import Feedback
-from polestep.errors import UserError
 from polestep.numerics.runge_kutta import rk4, rk4_two_joints
-from polestep.settings import build
+from polestep.settings.errors import UserError
+from polestep.settings.fields import build
 from polestep.simulation.sensor import Reading
 from polestep.simulation.simulator import Diverged, Simulator
 from support.loops import ENCODER, LockStep

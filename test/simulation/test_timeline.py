@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import SECOND
+from polestep.settings.errors import UserError
 from polestep.simulation.sensor import Reading
 from polestep.simulation.timeline import Timeline
 from support.loops import ENCODER, UPRIGHT, arm_simulator, cartpole_loop, time_to_upright

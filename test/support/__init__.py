@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from polestep.rigs import shipped_rigs
+from polestep.rig.registry import shipped_rigs
 
 RIGS = {rig.name: rig for rig in shipped_rigs()}
 ROOT = Path(__file__).resolve().parents[2]

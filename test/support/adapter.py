@@ -3,10 +3,10 @@
 When code moves, this file and the helpers that it uses change, and those tests do not.
 """
 
-from polestep.biped.joints import DEFAULT_JOINTS, JOINTS
-from polestep.config.loader import load_config
-from polestep.control.trajectory import Trajectory, TrajectoryPoint
+from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
 from polestep.kondo.emulator import servos_for
+from polestep.rig.config.loader import load_config
 from polestep.simulation.sensor import Reading
 from support import RIGS, loops
 

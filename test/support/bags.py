@@ -4,7 +4,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from polestep.rig import topic_types
+from polestep.rig.definition import topic_types
 from support import RIGS
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)

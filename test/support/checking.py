@@ -1,12 +1,12 @@
 """Run `polestep check` on a file in this process, which is much quicker."""
 
 from polestep.cli.check import CHECKS
-from polestep.equations.process import CheckRequest, check_names
-from polestep.equations.report import report
-from polestep.equations.trials import CannotRun
-from polestep.equations.userfile import UserFunction, load
+from polestep.lab.check.mechanism import UrdfCheck
+from polestep.lab.check.process import CheckRequest, check_names
+from polestep.lab.check.report import report
+from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.userfile import UserFunction, load
 from polestep.mechanism import Mechanism
-from polestep.mechanism.checking import UrdfCheck
 
 
 def loaded(path):

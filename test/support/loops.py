@@ -10,7 +10,7 @@ from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.control.feedback import Feedback
 from polestep.numerics.arrays import SECOND, wrap
-from polestep.settings import build
+from polestep.settings.fields import build
 from polestep.simulation.simulator import Simulator
 from polestep.simulation.stops import SimulatorWithStops
 from polestep.simulation.timeline import Timeline

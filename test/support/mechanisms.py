@@ -6,7 +6,7 @@ import numpy as np
 
 from polestep import simulate
 from polestep.mechanism import Mechanism
-from polestep.urdf.files import find_urdf, read_urdf
+from polestep.simulation.urdf.files import find_urdf, read_urdf
 
 # The masses and the lengths of each shipped mechanism, as its xacro arguments.
 SIZES = {

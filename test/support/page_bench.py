@@ -1,11 +1,11 @@
 """The page's view of a rig with no server, no browser and no clock."""
 
-from polestep.config.loader import config_from_text, load_config
-from polestep.page.commands import answered
-from polestep.page.common_controls import panel_of
-from polestep.page.controls import WalkButton
-from polestep.page.live import OK, Live
 from polestep.page.shown_rig import ShownRig
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.rig.panel.commands import answered
+from polestep.rig.panel.common_controls import panel_of
+from polestep.rig.panel.controls import WalkButton
+from polestep.rig.panel.live_state import OK, Live
 
 
 class Bench:

@@ -19,7 +19,7 @@ from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
 
-from polestep.config.discovery import keep_ros_local
+from polestep.ros.startup.discovery import keep_ros_local
 from support import wait_for
 
 LIFETIME = 600  # s, after which a process ends even if the test that started it was killed

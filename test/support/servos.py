@@ -2,14 +2,14 @@
 
 import yaml
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
 from polestep.cli import main
 from polestep.cli.servo import _setup
-from polestep.kondo import frames
-from polestep.kondo.bus import Bus
-from polestep.kondo.driver import Driver
 from polestep.kondo.emulator import EmulatedBus, Motor, VirtualLine, servos_for
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
 
 QUARTER_TURN = 2667  # counts
 

@@ -4,7 +4,7 @@ import math
 
 from polestep.arm.kinematics import joint_angles, joint_rates
 from polestep.arm.settings import ArmControllerSettings
-from polestep.control.spline import Spline, Waypoint, travel_time
+from polestep.control.trajectories.spline import Spline, Waypoint, travel_time
 
 
 class Circle:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from polestep.arm.settings import ArmSimSettings
-from polestep.figures.measures import jumps, peak, rms
-from polestep.figures.recording import Recording
-from polestep.figures.summary import (
+from polestep.numerics.arrays import SECOND, Array, Pair
+from polestep.rig.figures.measures import jumps, peak, rms
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import (
     Plot,
     Summary,
     lines_of,
@@ -16,7 +17,6 @@ from polestep.figures.summary import (
     settling_figures,
     with_energy,
 )
-from polestep.numerics.arrays import SECOND, Array, Pair
 
 TIP_BAND = 0.001  # m
 

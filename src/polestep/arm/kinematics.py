@@ -3,8 +3,8 @@
 import math
 
 from polestep.arm.model import Arm
-from polestep.errors import UserError
 from polestep.numerics.arrays import Pair, Vector, clip, wrap
+from polestep.settings.errors import UserError
 
 
 def reach(arm: Arm) -> Pair:

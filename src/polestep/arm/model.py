@@ -14,7 +14,7 @@ import numpy as np
 
 from polestep.numerics.arrays import Array, Pair, State, Vector
 from polestep.numerics.runge_kutta import Equations
-from polestep.settings import SettingError, WithDerived, setting
+from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polestep.config.loader import Config
-from polestep.page.commands import Is, LiveParameter, Publish, Reported
-from polestep.page.common_controls import choice_button, simulation_section
-from polestep.page.controls import Ball, Drag, Panel, Section
-from polestep.page.live import Live, Point
+from polestep.rig.config.loader import Config
+from polestep.rig.panel.commands import Is, LiveParameter, Publish, Reported
+from polestep.rig.panel.common_controls import choice_button, simulation_section
+from polestep.rig.panel.controls import Ball, Drag, Panel, Section
+from polestep.rig.panel.live_state import Live, Point
 
 _CONTROLLER = "arm_controller"
 

@@ -5,10 +5,10 @@ import math
 from polestep.arm.circle import Circle
 from polestep.arm.kinematics import joint_angles
 from polestep.arm.settings import ArmControllerSettings
-from polestep.control.reference import JointPath, Reference
-from polestep.control.spline import Spline, Waypoint
-from polestep.errors import UserError
+from polestep.control.trajectories.reference import JointPath, Reference
+from polestep.control.trajectories.spline import Spline, Waypoint
 from polestep.numerics.arrays import Pair, State, wrap
+from polestep.settings.errors import UserError
 
 OFF_PATH = 0.05  # rad; an arm found further from its path after a break is led back to it
 

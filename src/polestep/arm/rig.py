@@ -5,8 +5,8 @@ from polestep.arm.controller import ArmController
 from polestep.arm.model import Arm
 from polestep.arm.settings import ArmControllerSettings, ArmSimSettings
 from polestep.arm.target import ArmTarget
-from polestep.rig import PageLayout, Rig, Topic
-from polestep.share import shipped
+from polestep.rig.definition import PageLayout, Rig, Topic
+from polestep.settings.shipped_files import shipped
 
 RIG = Rig(
     name="arm",

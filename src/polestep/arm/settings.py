@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from polestep.arm.kinematics import reach
 from polestep.arm.model import Arm
 from polestep.control.settings import FeedbackSettings
-from polestep.control.trajectory_goal import GoalSettings
+from polestep.control.trajectories.goal import GoalSettings
 from polestep.numerics.arrays import Pair
-from polestep.settings import SettingError, WithDerived, setting
+from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from polestep.arm.reference import ArmReference
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.target import Target
-from polestep.control.trajectory import Trajectory
-from polestep.control.trajectory_goal import TrajectoryProgress
+from polestep.control.trajectories.goal import TrajectoryProgress
+from polestep.control.trajectories.trajectory import Trajectory
 from polestep.numerics.arrays import Pair, State
 
 

@@ -6,7 +6,7 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from polestep.errors import UserError
+from polestep.settings.errors import UserError
 
 _SUFFIXES = (".db3", ".mcap")
 

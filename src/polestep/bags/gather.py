@@ -12,10 +12,10 @@ import numpy as np
 from polestep.bags.reader import Bag, names_in
 from polestep.bags.states import Integers, States, one_row_for_each_state
 from polestep.bags.timing import Clues, find_timing
-from polestep.errors import one_line
-from polestep.figures.recording import Recording
 from polestep.numerics.arrays import SECOND, Array, Mask
-from polestep.topics import ENERGIES, node_in
+from polestep.rig.figures.recording import Recording
+from polestep.rig.topics import ENERGIES, node_in
+from polestep.settings.errors import one_line
 
 _READ = ("joint_states", "joint_commands", "joint_reference", "disturbance", "/diagnostics")
 _SAME_STAMP = 100_000  # ns

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from polestep.figures.colours import LINES
-from polestep.figures.lettering import choose_fonts, literal
-from polestep.figures.summary import Plot, Summary
 from polestep.numerics.arrays import Array
-from polestep.saving import saving
+from polestep.rig.figures.colours import LINES
+from polestep.rig.figures.lettering import choose_fonts, literal
+from polestep.rig.figures.summary import Plot, Summary
+from polestep.settings.saving import saving
 
 _INK, _FAINT = "#212529", "#6c757d"
 _BINS = 2000  # of a long signal, about three to a pixel

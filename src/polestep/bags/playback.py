@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
-from polestep.errors import UserError
-from polestep.topics import DISPLAYS
+from polestep.rig.topics import DISPLAYS
+from polestep.settings.errors import UserError
 
 _LONGEST_STEP = 0.1  # s; time lost to a stall is not made up in a burst
 _GAP = 200_000_000  # ns with no state

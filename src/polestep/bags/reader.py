@@ -11,12 +11,12 @@ from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
 from polestep.bags.files import parts
-from polestep.config.loader import config_from_text, load_config
-from polestep.config.urdf import build_urdf
-from polestep.errors import UserError, one_line, suggest
-from polestep.rig import Rig, topic_types
-from polestep.rigs import known_rigs
-from polestep.topics import SHARED_TOPICS
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.rig.config.urdf import build_urdf
+from polestep.rig.definition import Rig, topic_types
+from polestep.rig.registry import known_rigs
+from polestep.rig.topics import SHARED_TOPICS
+from polestep.settings.errors import UserError, one_line, suggest
 
 _STATES = "joint_states"
 _MESSAGES_SAMPLED = 1000  # to learn a topic's joints

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from polestep.settings import Settings, setting
+from polestep.settings.fields import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)

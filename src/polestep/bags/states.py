@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import Array, Mask, wrap
+from polestep.settings.errors import UserError
 
 Integers = NDArray[np.int64]
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from polestep.figures.measures import jumps, peak
-from polestep.figures.recording import Recording
-from polestep.figures.summary import (
+from polestep.numerics.arrays import Array, wrap
+from polestep.rig.definition import Rig
+from polestep.rig.figures.measures import jumps, peak
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import (
     Measure,
     Plot,
     Summary,
@@ -17,8 +19,6 @@ from polestep.figures.summary import (
     settling_figures,
     with_energy,
 )
-from polestep.numerics.arrays import Array, wrap
-from polestep.rig import Rig
 
 _ANGLE_BAND, _LENGTH_BAND = math.radians(2), 0.02  # rad and m from the reference, or from the end
 

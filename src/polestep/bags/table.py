@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from polestep.figures.summary import Summary
-from polestep.saving import saving
+from polestep.rig.figures.summary import Summary
+from polestep.settings.saving import saving
 
 _CSV_ROWS = 10_000  # written at a time
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.bags.states import Integers, States
-from polestep.errors import UserError
 from polestep.numerics.arrays import SECOND, Array, Mask, wrap
+from polestep.settings.errors import UserError
 from polestep.simulation.timeline import MAX_LAG
 
 _STANDSTILL = 1000  # ns; a plant that is paused or waits advances its stamp by less

@@ -25,7 +25,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from polestep.bags.files import check_sqlite_path
 from polestep.bags.rosbags_internals import SqliteStorage
-from polestep.errors import UserError
+from polestep.settings.errors import UserError
 
 _MOST_UNWRITTEN = 200_000_000  # bytes that wait in memory while the file is locked
 

@@ -1,5 +1,5 @@
 """The biped: leg kinematics, motions, gait and contact physics."""
 
-from polestep.biped.leg import Leg, Unreachable
+from polestep.biped.legs.leg import Leg, Unreachable
 
 __all__ = ["Leg", "Unreachable"]

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from polestep.biped.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
-from polestep.biped.rotations import from_quaternion, to_angles
+from polestep.biped.legs.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
+from polestep.biped.legs.rotations import from_quaternion, to_angles
 from polestep.biped.settings import LegBridgeSettings
-from polestep.figures.recording import Recording
-from polestep.figures.servo_figures import servo_summary
-from polestep.figures.summary import Measure, Plot, Summary, lines_of, quantity
+from polestep.kondo.figures import servo_summary
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import Measure, Plot, Summary, lines_of, quantity
 
 
 def read_velocity(message: Any, arrival: int) -> tuple[float, float, float]:

@@ -10,9 +10,10 @@ import numpy as np
 
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
-from polestep.config.loader import Config
-from polestep.page.commands import CallService, Is, IsNot, LiveParameter, Publish, Reported
-from polestep.page.controls import (
+from polestep.kondo.panel import GO_LIMP, joint_sliders, motion_buttons
+from polestep.rig.config.loader import Config
+from polestep.rig.panel.commands import CallService, Is, IsNot, LiveParameter, Publish, Reported
+from polestep.rig.panel.controls import (
     Ball,
     Button,
     Control,
@@ -22,9 +23,8 @@ from polestep.page.controls import (
     Section,
     WalkButton,
 )
-from polestep.page.live import Live, Point
-from polestep.page.servo_controls import GO_LIMP, joint_sliders, motion_buttons
-from polestep.settings import specs
+from polestep.rig.panel.live_state import Live, Point
+from polestep.settings.fields import specs
 
 _MOTION = "biped_motion"
 _WALK = 2 / 3  # of the gait's fastest

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from polestep.biped.gait import Velocity
+from polestep.biped.legs.robot import Feet
 from polestep.biped.rehearsal import (
     Rehearsal,
     Worst,
@@ -13,8 +13,8 @@ from polestep.biped.rehearsal import (
     march_script,
     walk_script,
 )
-from polestep.biped.robot import Feet
 from polestep.biped.settings import MotionSettings
+from polestep.biped.walking.gait import Velocity
 
 BALANCE_MARGIN = 0.002  # m that the ZMP must stay inside the soles
 TORQUE_SHARE = 0.6  # of the stall torque; a servo that is loaded more sags and slows too much

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from polestep.biped.gait import Velocity, Walker
-from polestep.biped.joints import JOINTS, LEG_JOINTS
-from polestep.biped.leg import Unreachable
-from polestep.biped.motions import Bench, fade_time
-from polestep.biped.robot import GRAVITY, Feet, Robot
+from polestep.biped.bench_motions import Bench, fade_time
+from polestep.biped.legs.joints import JOINTS, LEG_JOINTS
+from polestep.biped.legs.leg import Unreachable
+from polestep.biped.legs.robot import GRAVITY, Feet, Robot
 from polestep.biped.settings import MotionSettings
+from polestep.biped.walking.gait import Velocity, Walker
 from polestep.numerics.arrays import Array
 
 _ON_FLOOR = 2e-4  # m

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from polestep.biped import figures, panel
-from polestep.biped.joints import JOINTS, LEG_JOINTS
+from polestep.biped.legs.joints import JOINTS, LEG_JOINTS
 from polestep.biped.settings import (
     IkSettings,
     LegBridgeSettings,
@@ -12,10 +12,10 @@ from polestep.biped.settings import (
     OdometrySettings,
     PhysicsSettings,
 )
-from polestep.config.loader import Config
-from polestep.player.library import BUILT_IN, check_first_motion
-from polestep.rig import PageLayout, Rig, Topic
-from polestep.share import shipped
+from polestep.kondo.motions.library import BUILT_IN, check_first_motion
+from polestep.rig.config.loader import Config
+from polestep.rig.definition import PageLayout, Rig, Topic
+from polestep.settings.shipped_files import shipped
 
 _SERVO_FLAWS = ("backlash", "dead_band", "friction")
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.joints import DEFAULT_JOINTS, HIP_YAWS, JOINTS
-from polestep.biped.leg import Leg
+from polestep.biped.legs.joints import DEFAULT_JOINTS, HIP_YAWS, JOINTS
+from polestep.biped.legs.leg import Leg
 from polestep.kondo.joints import Joints, JointSet
+from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.settings import BridgeSettings
-from polestep.player.settings import JointPlayerSettings
-from polestep.settings import SettingError, Settings, setting
+from polestep.settings.fields import SettingError, Settings, setting
 
 _MOST_JOINTS = 64
 

@@ -10,19 +10,25 @@ servos are enabled. So `enable` starts only the ramp to standing and the nod.
 import math
 from collections.abc import Collection, Mapping
 
-from polestep.biped.falls import FallGuard
-from polestep.biped.gait import Velocity
-from polestep.biped.navigation import FloorPose
-from polestep.biped.robot import Feet
+from polestep.biped.balance.falls import FallGuard
+from polestep.biped.legs.robot import Feet
 from polestep.biped.settings import MotionSettings
-from polestep.biped.speed_limit import STILL
 from polestep.biped.supervisor import MotionSupervisor
-from polestep.biped.velocity_latch import VelocityLatch
-from polestep.control.trajectory import Trajectory
-from polestep.control.trajectory_goal import TrajectoryProgress
-from polestep.errors import UserError, listing
-from polestep.player.joint_player import NOT_ENABLED, STOPPED, Ended, JointPlayer, as_a_trajectory
-from polestep.player.motion import Motion
+from polestep.biped.walking.gait import Velocity
+from polestep.biped.walking.navigation import FloorPose
+from polestep.biped.walking.speed_limit import STILL
+from polestep.biped.walking.velocity_latch import VelocityLatch
+from polestep.control.trajectories.goal import TrajectoryProgress
+from polestep.control.trajectories.trajectory import Trajectory
+from polestep.kondo.motions.joint_player import (
+    NOT_ENABLED,
+    STOPPED,
+    Ended,
+    JointPlayer,
+    as_a_trajectory,
+)
+from polestep.kondo.motions.motion import Motion
+from polestep.settings.errors import UserError, listing
 
 _FALLEN = "the robot has fallen"
 _LONGEST_PAUSE = 3.0  # s. A robot that has stood still for longer is taken to have stopped.

@@ -11,20 +11,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from polestep.biped.balance import Balancer
-from polestep.biped.gait import Velocity, Walker
-from polestep.biped.imu import ImuReading
-from polestep.biped.leg import Unreachable
-from polestep.biped.motions import Bench, Smooth
-from polestep.biped.navigation import FloorPose, Navigator
-from polestep.biped.promptness import Promptness
+from polestep.biped.balance.late_loop import Promptness
+from polestep.biped.balance.lean_feedback import Balancer
+from polestep.biped.bench_motions import Bench, Smooth
+from polestep.biped.imu.attitude import ImuReading
+from polestep.biped.imu.sensing import Sensing
+from polestep.biped.legs.leg import Unreachable
+from polestep.biped.legs.robot import Angles, Feet, Robot
 from polestep.biped.rehearsal import Rehearsal, bench_script, march_script
-from polestep.biped.robot import Angles, Feet, Robot
-from polestep.biped.sensing import Sensing
 from polestep.biped.settings import MotionSettings
-from polestep.biped.speed_limit import SpeedLimit
-from polestep.errors import UserError
-from polestep.player.joint_player import NOT_ENABLED
+from polestep.biped.walking.gait import Velocity, Walker
+from polestep.biped.walking.navigation import FloorPose, Navigator
+from polestep.biped.walking.speed_limit import SpeedLimit
+from polestep.kondo.motions.joint_player import NOT_ENABLED
+from polestep.settings.errors import UserError
 
 _VELOCITY_TIMEOUT = 0.5  # s
 _FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose

@@ -7,9 +7,10 @@ import numpy as np
 
 from polestep.cartpole.balance import furthest_target
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.figures.measures import jumps, peak, settling_times
-from polestep.figures.recording import Recording
-from polestep.figures.summary import (
+from polestep.numerics.arrays import Array, wrap
+from polestep.rig.figures.measures import jumps, peak, settling_times
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import (
     Plot,
     Summary,
     duration,
@@ -17,7 +18,6 @@ from polestep.figures.summary import (
     settling_figures,
     with_energy,
 )
-from polestep.numerics.arrays import Array, wrap
 
 POLE_BAND, CART_BAND = math.radians(5), 0.02  # rad, m
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from polestep.numerics.arrays import Pair, Vector
 from polestep.numerics.runge_kutta import Equations
-from polestep.settings import WithDerived, setting
+from polestep.settings.fields import WithDerived, setting
 from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 

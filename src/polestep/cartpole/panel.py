@@ -2,8 +2,8 @@
 
 import math
 
-from polestep.config.loader import Config
-from polestep.page.commands import (
+from polestep.rig.config.loader import Config
+from polestep.rig.panel.commands import (
     ActsOn,
     Is,
     LiveParameter,
@@ -12,8 +12,8 @@ from polestep.page.commands import (
     SetParameter,
     TopicNumber,
 )
-from polestep.page.common_controls import START_AGAIN, push_buttons, simulation_section
-from polestep.page.controls import Button, NumberField, Panel, Section, Switch
+from polestep.rig.panel.common_controls import START_AGAIN, push_buttons, simulation_section
+from polestep.rig.panel.controls import Button, NumberField, Panel, Section, Switch
 
 _LQR = "cartpole_lqr"
 _TARGET_RANGE = 0.75  # of the rail

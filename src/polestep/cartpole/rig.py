@@ -4,8 +4,8 @@ from polestep.cartpole import figures, panel
 from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.cartpole.target import CartTarget
-from polestep.rig import PageLayout, Rig, Topic
-from polestep.share import shipped
+from polestep.rig.definition import PageLayout, Rig, Topic
+from polestep.settings.shipped_files import shipped
 from polestep.simulation.stops import SimulatorWithStops
 
 RIG = Rig(

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from polestep.cartpole.balance import furthest_target
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.target import Target
-from polestep.errors import UserError
 from polestep.numerics.arrays import clip
+from polestep.settings.errors import UserError
 
 
 class CartTarget(Target):

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from polestep.errors import UserError
-from polestep.optional import require_linux
-from polestep.share import shipped
+from polestep.settings.errors import UserError
+from polestep.settings.optional import require_linux
+from polestep.settings.shipped_files import shipped
 
 COMMANDS = {
     "demo": "run a rig, with no ROS installation needed",

@@ -8,16 +8,16 @@ from dataclasses import replace
 from polestep.bags.playback import Playback
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
-from polestep.config.web import WebSettings
-from polestep.errors import UserError
-from polestep.page.commands import CallService, Command, LiveParameter, SetParameter, answered
-from polestep.page.common_controls import pause_buttons
-from polestep.page.controls import NumberField, Panel, Section
 from polestep.page.feed import Feed
 from polestep.page.history import WINDOW
-from polestep.page.live import OK, Live
 from polestep.page.page import Page
-from polestep.topics import ENERGIES, PLAYER
+from polestep.rig.config.page_settings import WebSettings
+from polestep.rig.panel.commands import CallService, Command, LiveParameter, SetParameter, answered
+from polestep.rig.panel.common_controls import pause_buttons
+from polestep.rig.panel.controls import NumberField, Panel, Section
+from polestep.rig.panel.live_state import OK, Live
+from polestep.rig.topics import ENERGIES, PLAYER
+from polestep.settings.errors import UserError
 
 
 class BagPage:

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Collection
 
-from polestep.errors import UserError
 from polestep.mechanism.model import Mechanism
-from polestep.settings import read_names
-from polestep.urdf.files import xacro_arguments
+from polestep.settings.errors import UserError
+from polestep.settings.fields import read_names
+from polestep.simulation.urdf.files import xacro_arguments
 
 
 def add_machine_arguments(parser: argparse.ArgumentParser, rigs: Collection[str]) -> None:

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from polestep.errors import UserError, suggest
-from polestep.rigs import SHIPPED
+from polestep.rig.registry import SHIPPED
+from polestep.settings.errors import UserError, suggest
 
 
 def add_rig_argument(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from polestep.errors import UserError, listing, printable
+from polestep.settings.errors import UserError, listing, printable
 
 
 def write_outputs(writers: Mapping[Path, Callable[[Path], None]]) -> None:

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from polestep.config.starter import starter_environment
-from polestep.saving import save
+from polestep.ros.startup.parent_watch import starter_environment
+from polestep.settings.saving import save
 
 _GRACE = 10.0  # s for a node to leave by itself
 _RESTARTS = 3

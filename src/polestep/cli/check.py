@@ -11,16 +11,14 @@ import shlex
 from functools import partial
 from pathlib import Path
 
-from polestep.arm import checking as arm
-from polestep.cartpole import checking as cartpole
 from polestep.cli._machine import add_machine_arguments, named_mechanism
-from polestep.equations import adapters, notebook, swing
-from polestep.equations.process import CheckRequest, check_file, rig_judge
-from polestep.equations.report import report
-from polestep.errors import UserError, printable, suggest
-from polestep.mechanism.checking import UrdfCheck
-from polestep.optional import require
-from polestep.saving import save
+from polestep.lab.check import adapters, arm, cartpole, notebook, swing
+from polestep.lab.check.mechanism import UrdfCheck
+from polestep.lab.check.process import CheckRequest, check_file, rig_judge
+from polestep.lab.check.report import report
+from polestep.settings.errors import UserError, printable, suggest
+from polestep.settings.optional import require
+from polestep.settings.saving import save
 
 CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
 PICTURES = (".png", ".svg", ".pdf")

@@ -12,12 +12,12 @@ from pathlib import Path
 from polestep.cli._options import add_config_options, add_rig_argument, add_urdf_option
 from polestep.cli._processes import Processes
 from polestep.cli._terminal import Terminal
-from polestep.config.discovery import keep_ros_local, quick_discovery
-from polestep.config.plan import Plan, clean_namespace, plan, require_page
-from polestep.errors import UserError
-from polestep.optional import require
-from polestep.rig import STAMPED
-from polestep.rigs import find_rig
+from polestep.rig.definition import STAMPED
+from polestep.rig.registry import find_rig
+from polestep.ros.startup.discovery import keep_ros_local, quick_discovery
+from polestep.ros.startup.run_plan import Plan, clean_namespace, plan, require_page
+from polestep.settings.errors import UserError
+from polestep.settings.optional import require
 
 _RECORDER = "bag_recorder"
 
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.network:
         keep_ros_local()
     os.environ.update(quick_discovery())
-    from polestep.ros.other_plants import refuse_another_plant
+    from polestep.ros.startup.other_plants import refuse_another_plant
 
     refuse_another_plant(planned.config.rig, args.namespace)
     terminal = Terminal()

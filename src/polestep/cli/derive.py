@@ -3,8 +3,8 @@
 import argparse
 
 from polestep.cli._machine import add_machine_arguments, named_mechanism
-from polestep.errors import UserError
-from polestep.optional import require
+from polestep.settings.errors import UserError
+from polestep.settings.optional import require
 
 _RIGS = ("cartpole", "arm")
 
@@ -31,10 +31,8 @@ def run(args: argparse.Namespace) -> int:
     if args.absolute and args.rig != "arm":
         raise UserError("--absolute is for the arm alone, so leave it out.")
     require("polestep derive", "sympy")
-    from polestep.arm import derivation as arm
-    from polestep.cartpole import derivation as cartpole
-    from polestep.equations import lagrange, render
-    from polestep.mechanism.derivation import derivation
+    from polestep.lab.derive import arm, cartpole, lagrange, render
+    from polestep.lab.derive.mechanism import derivation
 
     write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
     if model := named_mechanism(args, _RIGS):  # which has whatever friction its URDF has

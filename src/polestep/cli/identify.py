@@ -4,20 +4,19 @@ import argparse
 import math
 from pathlib import Path
 
-from polestep.arm import identifying as arm
-from polestep.cartpole import identifying as cartpole
 from polestep.cli._options import add_config_options, add_topic_options, check_output, renamings
 from polestep.cli._outputs import write_outputs
-from polestep.config.loader import load_config
-from polestep.errors import UserError, one_line, printable, suggest
-from polestep.identification.identify import identify
-from polestep.identification.logs import Log, needed_columns, read_bag, read_table
-from polestep.identification.output import check_replaceable, draw_fit, parameter_file
-from polestep.identification.report import format_fit, other_conventions
-from polestep.identification.search import NoFit
-from polestep.optional import require
-from polestep.rig import Rig
-from polestep.saving import save
+from polestep.lab.identify import arm, cartpole
+from polestep.lab.identify.identify import identify
+from polestep.lab.identify.logs import Log, needed_columns, read_bag, read_table
+from polestep.lab.identify.output import check_replaceable, draw_fit, parameter_file
+from polestep.lab.identify.report import format_fit, other_conventions
+from polestep.lab.identify.search import NoFit
+from polestep.rig.config.loader import load_config
+from polestep.rig.definition import Rig
+from polestep.settings.errors import UserError, one_line, printable, suggest
+from polestep.settings.optional import require
+from polestep.settings.saving import save
 
 FITS = {"cartpole": cartpole.FITS, "arm": arm.FITS}
 _IN_A_BAG = (".db3", ".mcap", ".yaml", ".zstd")

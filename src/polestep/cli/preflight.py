@@ -13,14 +13,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from polestep.biped.legs.standing import why_it_cannot_stand, within_reach
 from polestep.biped.preflight import BALANCE_MARGIN, MotionVerdict, Preflight
 from polestep.biped.settings import LegBridgeSettings, MotionSettings
-from polestep.biped.standing import why_it_cannot_stand, within_reach
 from polestep.cli._options import add_config_options
-from polestep.config.loader import Config, load_config
-from polestep.kondo.calibration import Calibration
-from polestep.kondo.mounting import lost_travel
-from polestep.optional import require
+from polestep.kondo.calibration.calibration import Calibration
+from polestep.kondo.calibration.mounting import lost_travel
+from polestep.rig.config.loader import Config, load_config
+from polestep.settings.optional import require
 
 _BLIND_SPOTS = (
     "This quick check takes the servos to follow exactly. It cannot see their sag or backlash, "
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _run_in_physics(config: Config, preflight: Preflight, has_imu: bool) -> int:
     """A robot must stay up without its IMU too, since that may be absent, or fail."""
-    from polestep.biped.trials import try_in_physics
+    from polestep.biped.physics.trials import try_in_physics
 
     ways = {"without an IMU": False} | ({"with an IMU": True} if has_imu else {})
     table = Table("in physics", "", *(f"tilt {way}" for way in ways), box=box.SIMPLE_HEAD)

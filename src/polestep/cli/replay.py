@@ -7,11 +7,11 @@ import time
 
 from polestep.bags.settings import PlayerSettings
 from polestep.cli._options import add_bag_arguments
-from polestep.config.plan import require_page
-from polestep.config.web import WebSettings
-from polestep.optional import require
-from polestep.rigs import find_rig
-from polestep.settings import build
+from polestep.rig.config.page_settings import WebSettings
+from polestep.rig.registry import find_rig
+from polestep.ros.startup.run_plan import require_page
+from polestep.settings.fields import build
+from polestep.settings.optional import require
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

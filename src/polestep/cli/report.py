@@ -11,13 +11,13 @@ from rich.progress import Progress
 
 from polestep.cli._options import add_bag_arguments, renamings
 from polestep.cli._outputs import write_outputs
-from polestep.config.loader import config_from_text, load_config
-from polestep.errors import UserError, printable
-from polestep.figures.recording import Recording
-from polestep.figures.summary import Measure, format_figures
-from polestep.optional import require
-from polestep.rig import Rig
-from polestep.rigs import find_rig, known_rigs
+from polestep.rig.config.loader import config_from_text, load_config
+from polestep.rig.definition import Rig
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import Measure, format_figures
+from polestep.rig.registry import find_rig, known_rigs
+from polestep.settings.errors import UserError, printable
+from polestep.settings.optional import require
 
 if TYPE_CHECKING:
     from polestep.bags.reader import Bag

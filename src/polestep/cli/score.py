@@ -24,14 +24,14 @@ from polestep.cli._options import (
     check_output,
 )
 from polestep.cli._outputs import write_outputs
-from polestep.errors import UserError
-from polestep.runs.experiment import simulated_config
-from polestep.runs.simulate import OURS
-from polestep.scoring.output import Marked, format_table, write_marks_csv, write_marks_json
-from polestep.scoring.pool import MarkingPool
-from polestep.scoring.scenarios import read_scenarios
-from polestep.settings import read_number
-from polestep.usercode.controller import controller_file
+from polestep.control.user_code.controller import controller_file
+from polestep.lab.score.output import Marked, format_table, write_marks_csv, write_marks_json
+from polestep.lab.score.pool import MarkingPool
+from polestep.lab.score.scenarios import read_scenarios
+from polestep.lab.simulate.experiment import simulated_config
+from polestep.lab.simulate.run import OURS
+from polestep.settings.errors import UserError
+from polestep.settings.fields import read_number
 
 _MOST_JOBS = 8  # by default, since each may take a gigabyte
 

@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from polestep.cartpole.tuning import tune
 from polestep.cli._options import add_config_options, add_urdf_option, check_output
 from polestep.cli._outputs import write_outputs
-from polestep.cli._tuning_plot import Trace, TuningPage, draw_tuning
-from polestep.config.loader import Config, load_config
-from polestep.errors import listing, printable
+from polestep.lab.simulate.experiment import make_experiment
+from polestep.lab.simulate.run import run_experiment
+from polestep.lab.tune.cartpole import tune
+from polestep.lab.tune.mechanism import make_trials, maps, widest_offsets
+from polestep.lab.tune.plot import Trace, TuningPage, draw_tuning
 from polestep.mechanism.regulator import Weights
 from polestep.mechanism.target import goal_regulator
-from polestep.mechanism.tuning import make_trials, maps, widest_offsets
 from polestep.numerics.arrays import Array
 from polestep.numerics.riccati import Design, continuous_poles
-from polestep.optional import require
-from polestep.rig import Rig
-from polestep.rigs import find_rig
-from polestep.runs.experiment import make_experiment
-from polestep.runs.simulate import run_experiment
+from polestep.rig.config.loader import Config, load_config
+from polestep.rig.definition import Rig
+from polestep.rig.registry import find_rig
+from polestep.settings.errors import listing, printable
+from polestep.settings.optional import require
 
 _SWING_TIME = 30.0  # in units of 1 / ω, for a swing and its catch
 _STILL = 1e-3  # m or rad

@@ -3,8 +3,8 @@
 import argparse
 
 from polestep.cli._options import add_config_options, add_rig_argument, add_urdf_option
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

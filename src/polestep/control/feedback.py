@@ -9,8 +9,8 @@ import numpy as np
 
 from polestep.control.observer import Observer
 from polestep.control.settings import FeedbackSettings
-from polestep.errors import UserError, one_line
 from polestep.numerics.arrays import Efforts, State
+from polestep.settings.errors import UserError, one_line
 from polestep.simulation.plant import Effort
 from polestep.simulation.sensor import Reading
 

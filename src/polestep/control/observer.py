@@ -4,8 +4,8 @@ from polestep.control.delay import DelayPredictor
 from polestep.control.estimator import MAX_READING, Estimator
 from polestep.control.settings import FeedbackSettings
 from polestep.control.stamps import REPEATED, RESTART, StampTracker
-from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, clip
+from polestep.settings.errors import UserError
 from polestep.simulation.sensor import Reading
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.numerics.arrays import Array
-from polestep.settings import setting
+from polestep.settings.fields import setting
 from polestep.simulation.settings import LoopSettings
 
 

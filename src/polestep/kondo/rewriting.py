@@ -9,8 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from polestep.saving import save
-from polestep.textfile import decode
+from polestep.settings.saving import save
+from polestep.settings.text_file import decode
 
 
 def stored_bytes(path: Path) -> bytes:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from polestep.kondo.frames import BAUDS
 from polestep.kondo.joints import Joints, JointSet
-from polestep.settings import SettingError, setting
+from polestep.kondo.wire.frames import BAUDS
+from polestep.settings.fields import SettingError, setting
 
 EMULATOR = "emulator"  # the port that the bridge serves itself
 

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from polestep.errors import UserError
-from polestep.saving import save
-from polestep.yamlfile import Entry, read_yaml
+from polestep.settings.errors import UserError
+from polestep.settings.saving import save
+from polestep.settings.yaml_file import Entry, read_yaml
 
 FORMAT = 1
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from polestep.errors import UserError
 from polestep.mechanism.damper import Damper
 from polestep.mechanism.machine import Machine
 from polestep.mechanism.phases import PHASES, Phase, PhaseEvent
@@ -18,6 +17,7 @@ from polestep.mechanism.settings import MechanismLqrSettings
 from polestep.mechanism.swing import Swing
 from polestep.mechanism.target import MechanismTarget, goal_regulator
 from polestep.numerics.arrays import Efforts, State
+from polestep.settings.errors import UserError
 
 Runner = Callable[..., Future[Any]]  # calls a function with arguments, now or in the background
 

@@ -15,7 +15,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from polestep.errors import UserError, listing, one_line, suggest
 from polestep.mechanism.arithmetic import evaluate, minus, solve, times, variables
 from polestep.mechanism.equilibria import equilibria, poses_on_stops, sample_poses
 from polestep.mechanism.tree import JointedBody, read_bodies, read_motors
@@ -23,10 +22,11 @@ from polestep.mechanism.unread import unread_values
 from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import Equations, rk4
-from polestep.settings import setting
+from polestep.settings.errors import UserError, listing, one_line, suggest
+from polestep.settings.fields import setting
 from polestep.simulation.friction import DryFriction
 from polestep.simulation.plant import Effort, Function, Plant, dry_friction
-from polestep.urdf.files import File, find_urdf, read_urdf
+from polestep.simulation.urdf.files import File, find_urdf, read_urdf
 
 if TYPE_CHECKING:
     from polestep.mechanism.lagrange import Dynamics

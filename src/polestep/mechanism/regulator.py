@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.errors import UserError
 from polestep.mechanism.machine import Machine
 from polestep.mechanism.model import bodies
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.riccati import Design, lqr
+from polestep.settings.errors import UserError
 
 LOST = 1.2  # rad from where a joint should be, past which a linear law does more harm than good
 CALM = 0.04  # in natural units, of each position and velocity

@@ -3,15 +3,15 @@
 import re
 from typing import Any
 
-from polestep.config.loader import Config
 from polestep.mechanism.controller import MechanismController
 from polestep.mechanism.settings import MechanismLoop, MechanismLqrSettings, MechanismSimSettings
 from polestep.mechanism.simulator import MechanismSimulator
 from polestep.mechanism.target import MechanismTarget
-from polestep.rig import Rig
-from polestep.share import shipped
-from polestep.urdf.display import urdf_to_show
-from polestep.urdf.files import find_urdf, xacro_arguments
+from polestep.rig.config.loader import Config
+from polestep.rig.definition import Rig
+from polestep.settings.shipped_files import shipped
+from polestep.simulation.urdf.display import urdf_to_show
+from polestep.simulation.urdf.files import find_urdf, xacro_arguments
 
 
 def _from_settings(settings: MechanismLoop) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from polestep.mechanism.machine import Machine, machine_of
 from polestep.mechanism.model import Mechanism, bodies
 from polestep.mechanism.regulator import natural_weights
 from polestep.numerics.arrays import Pair, State
-from polestep.settings import SettingError, WithDerived, setting
+from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
-from polestep.urdf.files import xacro_arguments
+from polestep.simulation.urdf.files import xacro_arguments
 
 _TYPED = 0.01  # rad or m by which a typed position may be past a limit, as π is past 3.14
 

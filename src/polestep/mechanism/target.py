@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from polestep.control.target import Target
-from polestep.errors import UserError
 from polestep.mechanism.machine import Machine
 from polestep.mechanism.regulator import Regulator, Weights, regulator
 from polestep.mechanism.settings import MechanismLqrSettings
 from polestep.numerics.arrays import Vector
+from polestep.settings.errors import UserError
 
 
 class MechanismTarget(Target):

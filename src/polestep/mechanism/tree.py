@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from polestep.errors import UserError, suggest
 from polestep.numerics.arrays import Array, Pair
-from polestep.settings import read_number
+from polestep.settings.errors import UserError, suggest
+from polestep.settings.fields import read_number
 from polestep.simulation.friction import check_stiction
-from polestep.urdf import elements
-from polestep.urdf.elements import attribute, label, number
+from polestep.simulation.urdf import elements
+from polestep.simulation.urdf.elements import attribute, label, number
 
 MAX_JOINTS = 4
 BASE = -1  # in the place of a body's index

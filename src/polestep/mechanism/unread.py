@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from polestep.urdf.elements import label
-from polestep.urdf.spelling import FORMAT
+from polestep.simulation.urdf.elements import label
+from polestep.simulation.urdf.spelling import FORMAT
 
 # All that these hold bears on the motion. Elsewhere, only a name like those of _DYNAMICS does.
 _PHYSICAL = ("inertial", "mass", "inertia", "origin", "axis", "dynamics")

@@ -7,9 +7,9 @@ import signal
 import sys
 from pathlib import Path
 
-from polestep.config.starter import end_with_starter
-from polestep.errors import UserError, suggest
-from polestep.optional import require_linux
+from polestep.ros.startup.parent_watch import end_with_starter
+from polestep.settings.errors import UserError, suggest
+from polestep.settings.optional import require_linux
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ from polestep.arm.controller import ArmController
 from polestep.arm.rig import RIG
 from polestep.arm.settings import ArmControllerSettings
 from polestep.control.feedback import Feedback
-from polestep.control.spline import Waypoint
-from polestep.control.trajectory_goal import GoalKeeper
+from polestep.control.trajectories.goal import GoalKeeper
+from polestep.control.trajectories.spline import Waypoint
 from polestep.numerics.arrays import SECOND
 from polestep.ros.controller import ControllerHealth
 from polestep.ros.controller_file import ControllerFile

@@ -9,14 +9,14 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64, String
 
 from polestep.bags.settings import PlayerSettings
-from polestep.errors import UserError
-from polestep.optional import require
-from polestep.rig import topic_types
+from polestep.rig.definition import topic_types
+from polestep.rig.topics import ONLOOKERS, PLAYER, REPLAY_TIME, node_in
 from polestep.ros.diagnostics import Status
 from polestep.ros.messages import message_class
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.process import run
-from polestep.topics import ONLOOKERS, PLAYER, REPLAY_TIME, node_in
+from polestep.settings.errors import UserError
+from polestep.settings.optional import require
 
 _DISCOVERY = 2.0  # s to wait before playing, in which a controller under replay/ would show up
 

@@ -7,15 +7,15 @@ from typing import Any
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from polestep.bags.settings import RecorderSettings
-from polestep.errors import UserError
-from polestep.optional import require
-from polestep.rig import topic_types
-from polestep.rigs import known_rigs
+from polestep.rig.definition import topic_types
+from polestep.rig.registry import known_rigs
+from polestep.rig.topics import DESCRIPTIONS
 from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import message_class
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.process import named_rig, run
-from polestep.topics import DESCRIPTIONS
+from polestep.settings.errors import UserError
+from polestep.settings.optional import require
 
 _FLUSH_PERIOD = 0.5  # s, and so about the most that a kill loses
 _RELIABLE = QoSProfile(depth=2000)

@@ -17,8 +17,13 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64, String
 from std_srvs.srv import SetBool, Trigger
 
-from polestep.biped.falls import ServoRequest
-from polestep.biped.messages import (
+from polestep.biped.balance.falls import ServoRequest
+from polestep.biped.rig import RIG
+from polestep.biped.settings import MotionSettings
+from polestep.biped.sources import MotionSources
+from polestep.biped.walking.speed_limit import STILL
+from polestep.kondo.motions.library import BUILT_IN
+from polestep.nodes._biped_messages import (
     MeasuredAngles,
     attitude_message,
     feet_message,
@@ -27,18 +32,13 @@ from polestep.biped.messages import (
     read_goal,
     read_imu,
 )
-from polestep.biped.rig import RIG
-from polestep.biped.settings import MotionSettings
-from polestep.biped.sources import MotionSources
-from polestep.biped.speed_limit import STILL
-from polestep.player.library import BUILT_IN
+from polestep.rig.topics import node_in
 from polestep.ros.diagnostics import ERROR, OK, WARN, Status
 from polestep.ros.messages import read_angles, to_stamp
 from polestep.ros.node import SENSOR, RigNode
-from polestep.ros.other_bridges import claim_topic
-from polestep.ros.player_link import PlayerLink
 from polestep.ros.process import run
-from polestep.topics import node_in
+from polestep.ros.servos.other_bridges import claim_topic
+from polestep.ros.servos.player_link import PlayerLink
 
 _FALLEN = "The robot has fallen. Stand it up and call enable, or in physics call reset."
 

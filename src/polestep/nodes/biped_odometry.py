@@ -12,14 +12,14 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
-from polestep.biped.imu_monitor import ImuMonitor
-from polestep.biped.messages import MeasuredAngles, odometry_message, read_attitude, read_imu
-from polestep.biped.odometry import Odometer
-from polestep.biped.rest import StillJoints
+from polestep.biped.imu.monitor import ImuMonitor
+from polestep.biped.imu.rest import StillJoints
+from polestep.biped.legs.robot import BASE_JOINTS
+from polestep.biped.legs.rotations import to_angles
 from polestep.biped.rig import RIG
-from polestep.biped.robot import BASE_JOINTS
-from polestep.biped.rotations import to_angles
 from polestep.biped.settings import OdometrySettings
+from polestep.biped.walking.odometry import Odometer
+from polestep.nodes._biped_messages import MeasuredAngles, odometry_message, read_attitude, read_imu
 from polestep.ros.diagnostics import WARN, Status
 from polestep.ros.markers import BLUE, GREEN, ORANGE, marker, to_point
 from polestep.ros.messages import to_nanoseconds

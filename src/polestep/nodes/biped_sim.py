@@ -8,24 +8,24 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 
-from polestep.biped.imu import ImuReading
-from polestep.biped.messages import imu_message, odometry_message
+from polestep.biped.imu.attitude import ImuReading
+from polestep.biped.physics.simulated_imu import slowed
 from polestep.biped.rig import RIG
 from polestep.biped.settings import PhysicsSettings
-from polestep.biped.simulated_imu import slowed
-from polestep.config.loader import load_config
-from polestep.config.urdf import build_urdf
-from polestep.errors import UserError
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
-from polestep.kondo.frames import BAUDS
+from polestep.kondo.wire.frames import BAUDS
+from polestep.nodes._biped_messages import imu_message, odometry_message
 from polestep.numerics.arrays import SECOND
-from polestep.optional import require
+from polestep.rig.config.loader import load_config
+from polestep.rig.config.urdf import build_urdf
 from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
 from polestep.ros.process import run
 from polestep.ros.rclpy_internals import DeferredService
-from polestep.settings import flatten
+from polestep.settings.errors import UserError
+from polestep.settings.fields import flatten
+from polestep.settings.optional import require
 
 _PHYSICS_RATE, _PUBLISH_RATE = 200.0, 50.0  # Hz
 _LONGEST_ADVANCE = 0.04  # s; time lost beyond this is not made up for
@@ -45,7 +45,7 @@ class BipedSim(RigNode[PhysicsSettings]):
 
     def __init__(self) -> None:
         require("Physics", "mujoco")
-        from polestep.biped.physics import Physics
+        from polestep.biped.physics.world import Physics
 
         super().__init__("biped_sim", PhysicsSettings, RIG)
         urdf = build_urdf(load_config(RIG, defaults=flatten(self.settings)))

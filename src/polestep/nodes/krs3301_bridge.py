@@ -7,23 +7,23 @@ from functools import partial
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 
+from polestep.biped.legs.standing import why_it_cannot_stand
 from polestep.biped.rig import RIG
 from polestep.biped.settings import LegBridgeSettings
-from polestep.biped.standing import why_it_cannot_stand
-from polestep.errors import UserError, listing
-from polestep.kondo.bridge import Bridge
-from polestep.kondo.conflict import ConflictWatch
-from polestep.kondo.health import health
-from polestep.kondo.states import DriverState
-from polestep.kondo.stop_order import LONGEST_TRANSIT
+from polestep.kondo.safety.bridge import Bridge
+from polestep.kondo.safety.conflict import ConflictWatch
+from polestep.kondo.safety.health import health
+from polestep.kondo.safety.states import DriverState
+from polestep.kondo.safety.stop_order import LONGEST_TRANSIT
+from polestep.rig.topics import node_in
 from polestep.ros.diagnostics import ERROR, Status
-from polestep.ros.local_servos import keep_real_servos_local
 from polestep.ros.messages import read_command, to_nanoseconds, to_stamp
 from polestep.ros.node import RigNode
-from polestep.ros.other_bridges import OtherBridges
 from polestep.ros.process import run
-from polestep.ros.stop_service import StopService
-from polestep.topics import node_in
+from polestep.ros.servos.local_only import keep_real_servos_local
+from polestep.ros.servos.other_bridges import OtherBridges
+from polestep.ros.servos.stop_service import StopService
+from polestep.settings.errors import UserError, listing
 
 _SECOND_BRIDGE = (
     "Stopped, since a second bridge tried to start, and nodes may have come with it. "

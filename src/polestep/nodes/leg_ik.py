@@ -4,15 +4,15 @@ from geometry_msgs.msg import PoseArray
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 
-from polestep.biped.messages import read_feet
+from polestep.biped.legs.robot import Angles, Robot
 from polestep.biped.rig import RIG
-from polestep.biped.robot import Angles, Robot
 from polestep.biped.settings import IkSettings
-from polestep.errors import UserError
+from polestep.nodes._biped_messages import read_feet
 from polestep.ros.diagnostics import Status
 from polestep.ros.node import FRESH, RigNode
-from polestep.ros.other_bridges import claim_topic
 from polestep.ros.process import run
+from polestep.ros.servos.other_bridges import claim_topic
+from polestep.settings.errors import UserError
 
 _LOOK_EVERY = 0.25  # s
 

@@ -3,14 +3,14 @@
 from typing import Any
 
 from polestep.control.feedback import Feedback
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
 from polestep.ros.controller import ControllerHealth
 from polestep.ros.controller_file import ControllerFile
 from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.node import RigNode
 from polestep.ros.process import required_rig, run
-from polestep.settings import specs
+from polestep.settings.fields import specs
 from polestep.simulation.sensor import Reading
 
 

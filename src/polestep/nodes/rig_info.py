@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from std_msgs.msg import String
 
-from polestep.config.loader import config_from_text
-from polestep.config.urdf import build_urdf
+from polestep.rig.config.loader import config_from_text
+from polestep.rig.config.urdf import build_urdf
 from polestep.ros.diagnostics import WARN, Status
 from polestep.ros.graph_checks import clock_problem
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.process import named_rig, run
-from polestep.settings import Settings, setting
+from polestep.settings.fields import Settings, setting
 
 _CLOCK_PATIENCE = 5.0  # s, in which a plant that starts with this node has been discovered
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
 from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.main_loop import MainLoop

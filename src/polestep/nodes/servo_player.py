@@ -6,15 +6,15 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from polestep.player.joint_player import JointPlayer
+from polestep.kondo.motions.joint_player import JointPlayer
+from polestep.kondo.servos.rig import RIG
+from polestep.kondo.servos.settings import ServoPlayerSettings
 from polestep.ros.diagnostics import OK, Status
 from polestep.ros.messages import read_angles
 from polestep.ros.node import RigNode
-from polestep.ros.other_bridges import claim_topic
-from polestep.ros.player_link import PlayerLink
 from polestep.ros.process import run
-from polestep.servos.rig import RIG
-from polestep.servos.settings import ServoPlayerSettings
+from polestep.ros.servos.other_bridges import claim_topic
+from polestep.ros.servos.player_link import PlayerLink
 
 
 class ServoPlayer(RigNode[ServoPlayerSettings]):

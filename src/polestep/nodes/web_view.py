@@ -10,18 +10,18 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from visualization_msgs.msg import MarkerArray
 
-from polestep.config.loader import config_from_text
-from polestep.config.plan import require_page
-from polestep.config.web import WebSettings
-from polestep.page.common_controls import panel_of
-from polestep.page.controls import Panel
-from polestep.page.live import Live
-from polestep.rigs import known_rigs
+from polestep.rig.config.loader import config_from_text
+from polestep.rig.config.page_settings import WebSettings
+from polestep.rig.panel.common_controls import panel_of
+from polestep.rig.panel.controls import Panel
+from polestep.rig.panel.live_state import Live
+from polestep.rig.registry import known_rigs
+from polestep.rig.topics import DESCRIPTIONS, ENERGIES, REPLAY_TIME
 from polestep.ros.diagnostics import Status
 from polestep.ros.node import LATCHED, RigNode
 from polestep.ros.page_link import PageLink
 from polestep.ros.process import named_rig, run
-from polestep.topics import DESCRIPTIONS, ENERGIES, REPLAY_TIME
+from polestep.ros.startup.run_plan import require_page
 
 # Best effort, so that no publisher ever waits for the page or sends it anything twice.
 _WATCHING = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)

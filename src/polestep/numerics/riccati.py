@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import Array
+from polestep.settings.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)

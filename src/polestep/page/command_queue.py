@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
-from polestep.errors import UserError
-from polestep.page.commands import Command, Link, OnlyIf, Publish, Step, WaitUntil
-from polestep.page.live import Live
+from polestep.rig.panel.commands import Command, Link, OnlyIf, Publish, Step, WaitUntil
+from polestep.rig.panel.live_state import Live
+from polestep.settings.errors import UserError
 
 PATIENCE = 2.0  # s for a service to appear, and again for its answer
 _LONGEST_QUEUE = 20

@@ -5,9 +5,9 @@ from typing import Any
 
 import trimesh
 
-from polestep.page.live import TRUE_POSE
 from polestep.page.page import Page
-from polestep.topics import ONLOOKERS, node_in
+from polestep.rig.panel.live_state import TRUE_POSE
+from polestep.rig.topics import ONLOOKERS, node_in
 
 _transforms: Any = trimesh.transformations
 

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from polestep.figures.angles import ShownAngles
-from polestep.figures.colours import LINES, in_charts
-from polestep.page.live import TRUE_POSE
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
+from polestep.rig.figures.angles import ShownAngles
+from polestep.rig.figures.colours import LINES, in_charts
+from polestep.rig.panel.live_state import TRUE_POSE
 
 WINDOW, _SAMPLE_PERIOD = 10.0, 0.03  # s
 _GAP = 0.4  # s; a longer jump of the stamps, as after a pause, is left out

@@ -2,20 +2,20 @@
 
 import time
 
-from polestep.config.web import WebSettings
-from polestep.errors import UserError
 from polestep.page.access import Access
 from polestep.page.address import announcement
-from polestep.page.commands import Link
 from polestep.page.connection import Connection
-from polestep.page.controls import Panel
-from polestep.page.live import Live
 from polestep.page.scene import Picture
 from polestep.page.server import Server
 from polestep.page.shown_rig import ShownRig
 from polestep.page.viewer import Viewer
 from polestep.page.visitor import Visitor
-from polestep.rig import Rig
+from polestep.rig.config.page_settings import WebSettings
+from polestep.rig.definition import Rig
+from polestep.rig.panel.commands import Link
+from polestep.rig.panel.controls import Panel
+from polestep.rig.panel.live_state import Live
+from polestep.settings.errors import UserError
 
 FRAME_RATE = 30.0  # Hz, at which `tick` is to be called
 

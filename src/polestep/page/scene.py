@@ -9,12 +9,12 @@ import numpy as np
 import viser
 
 from polestep.numerics.arrays import Array
-from polestep.page.controls import Ball, Drag, DragPhase
-from polestep.page.live import TRUE_POSE, Point
 from polestep.page.markers import Markers
 from polestep.page.urdf_model import UrdfModel
-from polestep.rig import Rig
-from polestep.urdf.elements import rotation
+from polestep.rig.definition import Rig
+from polestep.rig.panel.controls import Ball, Drag, DragPhase
+from polestep.rig.panel.live_state import TRUE_POSE, Point
+from polestep.simulation.urdf.elements import rotation
 
 WORLD, MARKERS = "/world", "/world/markers"
 _FOV = math.radians(30)

@@ -11,10 +11,10 @@ from pathlib import Path
 import aiohttp
 from aiohttp import web
 
-from polestep.errors import UserError
 from polestep.page.connection import Connection
 from polestep.page.guards import SCENE, add_headers, screen
 from polestep.page.scene_relay import relay_scene, scene_page
+from polestep.settings.errors import UserError
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}

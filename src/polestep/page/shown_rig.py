@@ -7,8 +7,12 @@ from typing import Any
 
 from polestep.page import status
 from polestep.page.command_queue import CommandQueue, PageRequest
-from polestep.page.commands import CallService, Link, LiveParameter, Publish
-from polestep.page.controls import (
+from polestep.page.history import History
+from polestep.page.refusals import Refusals
+from polestep.page.wording import about_field, reworded, sentence
+from polestep.rig.definition import Rig
+from polestep.rig.panel.commands import CallService, Link, LiveParameter, Publish
+from polestep.rig.panel.controls import (
     Ball,
     Button,
     Control,
@@ -18,12 +22,8 @@ from polestep.page.controls import (
     Panel,
     WalkButton,
 )
-from polestep.page.history import History
-from polestep.page.hold_to_walk import LAPSE, STAND, HoldToWalk
-from polestep.page.live import Live
-from polestep.page.refusals import Refusals
-from polestep.page.wording import about_field, reworded, sentence
-from polestep.rig import Rig
+from polestep.rig.panel.hold_to_walk import LAPSE, STAND, HoldToWalk
+from polestep.rig.panel.live_state import Live
 
 _ANSWERED_WITHIN = 3.0  # s after the page has published, in which a node's refusal is of that
 _STOP = Button("STOP", [CallService("stop")])

@@ -5,11 +5,11 @@ import re
 from collections.abc import Container
 from typing import Literal, NamedTuple
 
-from polestep.kondo.states import DriverState, Torque
-from polestep.page.live import ERROR, OK, WARN, Live, NodeStatus
+from polestep.kondo.safety.states import DriverState, Torque
 from polestep.page.wording import sentence, shortened
-from polestep.rig import Rig
-from polestep.topics import PLAYER
+from polestep.rig.definition import Rig
+from polestep.rig.panel.live_state import ERROR, OK, WARN, Live, NodeStatus
+from polestep.rig.topics import PLAYER
 
 Tone = Literal["good", "idle", "warning", "bad"]
 

@@ -16,8 +16,8 @@ import viser
 import yourdfpy
 
 from polestep.numerics.arrays import Array
-from polestep.urdf.files import find_mesh
-from polestep.urdf.shapes import Reach, Shapes
+from polestep.simulation.urdf.files import find_mesh
+from polestep.simulation.urdf.shapes import Reach, Shapes
 
 _transforms: Any = trimesh.transformations
 

@@ -12,14 +12,14 @@ from typing import Any
 
 import viser
 
-from polestep.errors import UserError
-from polestep.optional import how_to_install
-from polestep.page.controls import Ball
 from polestep.page.markers import Markers
 from polestep.page.scene import BallDragged, Picture, Scene
 from polestep.page.urdf_model import UrdfModel
 from polestep.page.viser_internals import listening_on
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
+from polestep.rig.panel.controls import Ball
+from polestep.settings.errors import UserError
+from polestep.settings.optional import how_to_install
 
 _DRAGS_KEPT = 50
 _LAST_WORK = 3.0  # s for which the end waits for a scene that is being built

@@ -10,13 +10,13 @@ import math
 from collections import deque
 from typing import Any
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import clip
 from polestep.page.access import Access
 from polestep.page.connection import Connection
-from polestep.page.controls import WalkButton
-from polestep.page.hold_to_walk import LAPSE
 from polestep.page.shown_rig import ShownRig
+from polestep.rig.panel.controls import WalkButton
+from polestep.rig.panel.hold_to_walk import LAPSE
+from polestep.settings.errors import UserError
 
 _FRAME_PERIOD = 0.06  # s
 TOO_LATE = 1.0  # s after the frame that it answers, at which a command is refused

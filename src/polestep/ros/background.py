@@ -7,9 +7,9 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from polestep.errors import UserError
-from polestep.usercode.guard import Guard
-from polestep.usercode.process import run_apart
+from polestep.control.user_code.guard import Guard
+from polestep.control.user_code.process import run_apart
+from polestep.settings.errors import UserError
 
 _NICENESS = 5
 

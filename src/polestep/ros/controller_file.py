@@ -12,14 +12,14 @@ from types import FrameType
 from typing import Any
 
 from polestep.control.target import Target
-from polestep.errors import UserError, one_line
+from polestep.control.user_code.controller import ControllerError, UserController
+from polestep.control.user_code.failures import last_place, with_line
 from polestep.numerics.arrays import Efforts, State
 from polestep.ros.call_times import CallTimes
 from polestep.ros.diagnostics import ERROR, OK, WARN, Status
 from polestep.ros.node import RigNode
 from polestep.ros.process import named_controller, stop_signals
-from polestep.usercode.controller import ControllerError, UserController
-from polestep.usercode.failures import last_place, with_line
+from polestep.settings.errors import UserError, one_line
 
 _LOOK_PERIOD = 0.2  # s between looks at the file
 _STUCK = 3.0  # s in the user's code, after which the node says where it is

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from polestep.errors import one_line
+from polestep.settings.errors import one_line
 
 OK, WARN, ERROR = 0, 1, 2  # the levels of REP-107
 _WARNING_SHOWN = 3.0  # s that a warning stays in the diagnostics, and until it is logged again

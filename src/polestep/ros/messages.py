@@ -8,7 +8,7 @@ from typing import Any
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
-from polestep.errors import UserError, suggest
+from polestep.settings.errors import UserError, suggest
 
 _LAST_STAMP = 2**31 * 1_000_000_000 - 1  # ns, in the year 2038
 

@@ -11,14 +11,14 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_srvs.srv import SetBool, Trigger
 
-from polestep.errors import UserError
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
 from polestep.ros.diagnostics import Diagnostics, Status
 from polestep.ros.graph_checks import other_types
 from polestep.ros.main_loop import MainLoop
 from polestep.ros.messages import message_kind
 from polestep.ros.parameters import Parameters
-from polestep.settings import S
+from polestep.settings.errors import UserError
+from polestep.settings.fields import S
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For a control loop's inputs: a lost packet never holds up a newer one.

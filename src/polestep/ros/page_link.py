@@ -13,14 +13,14 @@ from std_msgs.msg import Float64, Header, String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from polestep.config.loader import Config
-from polestep.page.commands import CallService, Command, Publish, SetParameter, answered
-from polestep.page.live import Live
-from polestep.rig import topic_types
+from polestep.rig.config.loader import Config
+from polestep.rig.definition import topic_types
+from polestep.rig.panel.commands import CallService, Command, Publish, SetParameter, answered
+from polestep.rig.panel.live_state import Live
 from polestep.ros.markers import to_point
 from polestep.ros.messages import message_class
 from polestep.ros.node import RigNode
-from polestep.settings import specs
+from polestep.settings.fields import specs
 
 _SERVICES = {"reset": Trigger, "pause": SetBool, "stop": Trigger, "enable": SetBool}
 _SET, _GET = "set_parameters_atomically", "get_parameters"

@@ -7,13 +7,13 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from polestep.config.items import is_known, is_set_by_ros
-from polestep.config.loader import shipped_values
-from polestep.errors import UserError, closest, one_line
-from polestep.rig import Rig
-from polestep.rigs import shipped_rigs
+from polestep.rig.config.items import is_known, is_set_by_ros
+from polestep.rig.config.loader import shipped_values
+from polestep.rig.definition import Rig
+from polestep.rig.registry import shipped_rigs
 from polestep.ros.rclpy_internals import parameter_overrides
-from polestep.settings import S, as_declared, build, flatten, specs
+from polestep.settings.errors import UserError, closest, one_line
+from polestep.settings.fields import S, as_declared, build, flatten, specs
 
 
 class Parameters(Generic[S]):

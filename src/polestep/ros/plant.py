@@ -8,13 +8,13 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
+from polestep.rig.topics import ENERGIES
 from polestep.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
 from polestep.simulation.simulator import Simulator
 from polestep.simulation.timeline import Timeline
 from polestep.simulation.timeline_states import Mode, Turn
-from polestep.topics import ENERGIES
 
 _DISPLAY_PERIOD = 0.028  # s of wall time, at least, between energies and between markers
 

@@ -16,15 +16,15 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.utilities import remove_ros_args
 
-from polestep.config.discovery import quick_discovery
-from polestep.errors import UserError
+from polestep.control.user_code.controller import controller_file
 from polestep.numerics.arrays import clip
-from polestep.rig import Rig
-from polestep.rigs import find_rig
+from polestep.rig.definition import Rig
+from polestep.rig.registry import find_rig
 from polestep.ros.node import RigNode
 from polestep.ros.output import output_that_never_waits
 from polestep.ros.rclpy_internals import fastest_executor
-from polestep.usercode.controller import controller_file
+from polestep.ros.startup.discovery import quick_discovery
+from polestep.settings.errors import UserError
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_QUEUE = 200  # events

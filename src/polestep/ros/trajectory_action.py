@@ -10,21 +10,21 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.duration import Duration
 
-from polestep.control.trajectory import Trajectory, TrajectoryPoint
-from polestep.control.trajectory_goal import (
+from polestep.control.trajectories.goal import (
     Ending,
     ErrorCode,
     GoalKeeper,
     Tolerance,
     TrajectoryGoal,
 )
-from polestep.errors import UserError, one_line
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.kondo.motions.gate import RequestGate
 from polestep.numerics.arrays import SECOND
-from polestep.player.gate import RequestGate
 from polestep.ros.messages import to_nanoseconds
 from polestep.ros.node import RigNode
 from polestep.ros.rclpy_internals import mark_executing
-from polestep.ros.side_node import SideNode
+from polestep.ros.threaded_node import SideNode
+from polestep.settings.errors import UserError, one_line
 
 NAME = "follow_joint_trajectory"
 _FEEDBACK_PERIOD = 0.05  # s

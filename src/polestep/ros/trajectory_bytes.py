@@ -8,9 +8,9 @@ import struct
 
 import numpy as np
 
-from polestep.control.trajectory import Trajectory, TrajectoryPoint, check_length
-from polestep.errors import UserError
+from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint, check_length
 from polestep.numerics.arrays import SECOND
+from polestep.settings.errors import UserError
 
 _START = 4  # bytes before the message's own, from which alignment counts
 _LISTS = 4  # in a point: positions, velocities, accelerations and effort

@@ -13,9 +13,9 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
-from polestep.errors import printable
-from polestep.figures.angles import ShownAngles
-from polestep.rig import Rig
+from polestep.rig.definition import Rig
+from polestep.rig.figures.angles import ShownAngles
+from polestep.settings.errors import printable
 
 
 class Watcher:

@@ -7,7 +7,7 @@
 from typing import Any, NamedTuple
 
 from polestep.numerics.arrays import clip
-from polestep.settings import SettingError
+from polestep.settings.fields import SettingError
 
 STOPPING_TIME = 0.002  # s; RK4 follows the rounded force well at a step of 1 ms
 _FADING = 0.03  # of the speed that c alone stops in one period

@@ -18,7 +18,7 @@ from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, Efforts, State, Vector
 from polestep.numerics.derivatives import jacobian
 from polestep.numerics.runge_kutta import Equations, Step, fastest_rk4
-from polestep.settings import Settings
+from polestep.settings.fields import Settings
 from polestep.simulation.friction import DryFriction
 from polestep.simulation.sticking import StickSlip, StickSlipOfArrays
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from polestep.numerics.arrays import Pair, State
-from polestep.settings import SettingError, Settings, setting
+from polestep.settings.fields import SettingError, Settings, setting
 from polestep.simulation.plant import Plant
 
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import ClassVar, NamedTuple
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import Efforts, State, clip
 from polestep.numerics.runge_kutta import Step
+from polestep.settings.errors import UserError
 from polestep.simulation.plant import dry_friction, fast_step
 from polestep.simulation.settings import SimSettings
 

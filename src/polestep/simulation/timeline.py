@@ -6,8 +6,8 @@ held it gains 1 ns a message, so it repeats only while lock-step waits, and neve
 
 from collections.abc import Callable, Mapping
 
-from polestep.errors import UserError
 from polestep.numerics.arrays import SECOND
+from polestep.settings.errors import UserError
 from polestep.simulation.sensor import Reading, Sensor
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged, Simulator

@@ -5,9 +5,9 @@ from typing import Any
 
 from polestep.cli.servo._actions import add_action, confirm
 from polestep.cli.servo._setup import RobotSetup
-from polestep.errors import UserError
-from polestep.player.library import MotionRequest, path_to_save
-from polestep.player.motion_file import add_robot
+from polestep.kondo.motions.library import MotionRequest, path_to_save
+from polestep.kondo.motions.motion_file import add_robot
+from polestep.settings.errors import UserError
 
 
 def add_actions(actions: Any) -> None:

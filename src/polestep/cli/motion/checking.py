@@ -7,13 +7,13 @@ from typing import Any
 
 from polestep.cli.servo._actions import add_action, aligned
 from polestep.cli.servo._setup import RobotSetup
-from polestep.config.loader import Config
-from polestep.errors import UserError, listing, one_line
-from polestep.kondo.mounting import reach
-from polestep.optional import how_to_install
-from polestep.player.library import MotionRequest, read_speed, saved_motions
-from polestep.player.motion import Motion
-from polestep.player.motion_file import read_motion
+from polestep.kondo.calibration.mounting import reach
+from polestep.kondo.motions.library import MotionRequest, read_speed, saved_motions
+from polestep.kondo.motions.motion import Motion
+from polestep.kondo.motions.motion_file import read_motion
+from polestep.rig.config.loader import Config
+from polestep.settings.errors import UserError, listing, one_line
+from polestep.settings.optional import how_to_install
 
 
 def add_actions(actions: Any) -> None:
@@ -90,7 +90,7 @@ def _stays_up(config: Config, motion: Motion) -> bool:
     if not importlib.util.find_spec("mujoco"):
         print(f"Its balance was not checked, since that needs mujoco. {how_to_install('mujoco')}")
         return True
-    from polestep.biped.offline import OfflineBiped
+    from polestep.biped.physics.offline import OfflineBiped
 
     biped = OfflineBiped(config=config.with_overrides(["motion=stand"]))
     left_out = biped.settings.extra_joints

@@ -10,19 +10,19 @@ from typing import Any
 from polestep.cli.motion.checking import add_request, request_of
 from polestep.cli.servo._actions import add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, holding
-from polestep.config.discovery import keep_ros_local
-from polestep.config.plan import clean_namespace
-from polestep.errors import UserError
-from polestep.kondo.bus import Bus
-from polestep.kondo.driver import Driver
-from polestep.kondo.port import PortError
+from polestep.kondo.motions.joint_player import JointPlayer
+from polestep.kondo.motions.library import find_motion
+from polestep.kondo.motions.motion import Motion
+from polestep.kondo.motions.motion_file import read_motion
+from polestep.kondo.motions.settings import JointPlayerSettings
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.safety.states import DriverState
 from polestep.kondo.settings import EMULATOR
-from polestep.kondo.states import DriverState
-from polestep.player.joint_player import JointPlayer
-from polestep.player.library import find_motion
-from polestep.player.motion import Motion
-from polestep.player.motion_file import read_motion
-from polestep.player.settings import JointPlayerSettings
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.port import PortError
+from polestep.ros.startup.discovery import keep_ros_local
+from polestep.ros.startup.run_plan import clean_namespace
+from polestep.settings.errors import UserError
 
 
 def add_actions(actions: Any) -> None:
@@ -73,7 +73,7 @@ def _played_by_a_rig(args: argparse.Namespace, robot: RobotSetup, error: PortErr
         return not is_named
 
     keep_ros_local()
-    from polestep.ros.motion_client import play_on_a_rig
+    from polestep.ros.servos.motion_client import play_on_a_rig
 
     return play_on_a_rig(request_of(args), clean_namespace(args.namespace), is_this_robot)
 

@@ -15,22 +15,22 @@ import numpy as np
 from polestep.cli._keys import ignore_endings
 from polestep.cli.servo._actions import add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError, listing, printable
-from polestep.kondo.bus import Bus
-from polestep.kondo.frames import BadReply
-from polestep.kondo.mounting import reach
-from polestep.kondo.servo import Servo
-from polestep.player.library import path_to_save
-from polestep.player.motion import ROUNDING, Motion
-from polestep.player.motion_file import (
+from polestep.kondo.calibration.mounting import reach
+from polestep.kondo.motions.library import path_to_save
+from polestep.kondo.motions.motion import ROUNDING, Motion
+from polestep.kondo.motions.motion_file import (
     LONGEST,
     most_keyframes,
     motion_text,
     read_motion,
     write_motion,
 )
-from polestep.player.thinning import thinned
-from polestep.settings import read_names, read_number
+from polestep.kondo.motions.thinning import thinned
+from polestep.kondo.safety.servo import Servo
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.frames import BadReply
+from polestep.settings.errors import UserError, listing, printable
+from polestep.settings.fields import read_names, read_number
 
 _SAMPLE_PERIOD = 0.02  # s
 _ENDS = ("q", "quit", "done")

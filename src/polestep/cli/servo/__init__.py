@@ -4,8 +4,8 @@ import argparse
 
 from polestep.cli._keys import ending_like_ctrl_c
 from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored, trim
-from polestep.errors import UserError
-from polestep.kondo.frames import BadReply
+from polestep.kondo.wire.frames import BadReply
+from polestep.settings.errors import UserError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

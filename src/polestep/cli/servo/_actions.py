@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 from polestep.cli._options import add_config_options
 from polestep.cli.servo._setup import DEFAULT_PORT
-from polestep.errors import UserError
-from polestep.kondo import frames
+from polestep.kondo.wire import frames
+from polestep.settings.errors import UserError
 
 SERVO_HELP = "a joint's name or a servo's ID"
 PORT_HELP = f"a device or pyserial URL (default: the bridge's, or {DEFAULT_PORT})"

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from polestep.errors import listing
-from polestep.kondo.adapter import adapters, latency_timer
-from polestep.kondo.port import PortError
-from polestep.share import shipped
+from polestep.kondo.wire.adapter import adapters, latency_timer
+from polestep.kondo.wire.port import PortError
+from polestep.settings.errors import listing
+from polestep.settings.shipped_files import shipped
 
 
 class Finding(NamedTuple):

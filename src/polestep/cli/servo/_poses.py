@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.kondo.joints import Joint
+from polestep.kondo.motions.mirroring import side_of, words_of
 from polestep.numerics.arrays import Array
-from polestep.player.mirroring import side_of, words_of
 
 
 class Poses(NamedTuple):

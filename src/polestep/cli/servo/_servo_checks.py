@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from polestep.biped.legs.standing import why_it_cannot_stand, within_reach
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
-from polestep.biped.standing import why_it_cannot_stand, within_reach
 from polestep.cli.servo._actions import all_joints
 from polestep.cli.servo._port_checks import Finding
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import describe_travel
-from polestep.config.loader import Config
-from polestep.errors import UserError, listing
-from polestep.kondo.eeprom import Flag
-from polestep.kondo.fingerprints import why_not_as_calibrated
+from polestep.kondo.calibration.fingerprints import why_not_as_calibrated
+from polestep.kondo.calibration.mounting import lost_travel, reach
 from polestep.kondo.joints import Joints
-from polestep.kondo.mounting import lost_travel, reach
-from polestep.kondo.workbench import Found
+from polestep.kondo.wire.eeprom import Flag
+from polestep.kondo.wire.servo_setup import Found
+from polestep.rig.config.loader import Config
+from polestep.settings.errors import UserError, listing
 
 _CONFIGURE = "Run: polestep servo configure"
 

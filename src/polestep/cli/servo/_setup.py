@@ -9,25 +9,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from polestep.biped.joints import JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
-from polestep.config.items import GivenValue, with_full_paths
-from polestep.config.loader import Config, given_value, load_config
-from polestep.errors import UserError, listing, suggest
-from polestep.kondo import frames
-from polestep.kondo.bus import ATTEMPTS, Bus
-from polestep.kondo.calibration import Calibration
-from polestep.kondo.chain import no_reply
-from polestep.kondo.driver import Driver
-from polestep.kondo.fingerprints import why_not_as_calibrated
-from polestep.kondo.identity import EMULATED_ROBOT, RobotIdentity
+from polestep.kondo.calibration.calibration import Calibration
+from polestep.kondo.calibration.fingerprints import why_not_as_calibrated
+from polestep.kondo.calibration.identity import EMULATED_ROBOT, RobotIdentity
 from polestep.kondo.joints import Joint
-from polestep.kondo.port import SerialLine
-from polestep.kondo.servo import Servo
+from polestep.kondo.safety.chain import no_reply
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.safety.servo import Servo
+from polestep.kondo.servos.urdf_joints import urdf_limits
 from polestep.kondo.settings import EMULATOR, BridgeSettings
-from polestep.kondo.workbench import Workbench
-from polestep.rigs import find_rig
-from polestep.servos.urdf_joints import urdf_limits
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import ATTEMPTS, Bus
+from polestep.kondo.wire.port import SerialLine
+from polestep.kondo.wire.servo_setup import Workbench
+from polestep.rig.config.items import GivenValue, with_full_paths
+from polestep.rig.config.loader import Config, given_value, load_config
+from polestep.rig.registry import find_rig
+from polestep.settings.errors import UserError, listing, suggest
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
 

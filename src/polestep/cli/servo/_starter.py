@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from polestep.cli._options import check_output
-from polestep.errors import UserError
 from polestep.kondo.storage import config_folder
-from polestep.kondo.workbench import Found
-from polestep.saving import save
+from polestep.kondo.wire.servo_setup import Found
+from polestep.settings.errors import UserError
+from polestep.settings.saving import save
 
 _TEXT = """\
 # Started by `polestep servo scan`. Rename the joints as you like, in both places, and then

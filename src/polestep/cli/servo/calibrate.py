@@ -7,19 +7,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from polestep.biped.standing import why_it_cannot_stand
+from polestep.biped.legs.standing import why_it_cannot_stand
 from polestep.cli.servo._actions import add_action, add_servos, all_joints, ask, confirm
 from polestep.cli.servo._poses import Poses, poses_for
 from polestep.cli.servo._setup import RobotSetup, fingerprints_of, require_answers, urdf_values
-from polestep.errors import UserError, listing
-from polestep.kondo import frames
-from polestep.kondo.bus import Bus
-from polestep.kondo.calibration import Calibration, new_robot_name
-from polestep.kondo.fingerprints import other_servos, why_not_as_calibrated
-from polestep.kondo.mounting import lost_travel, to_count
-from polestep.kondo.servo import Servo
-from polestep.player.mirroring import other_side, side_of
-from polestep.servos.urdf_joints import urdf_axes
+from polestep.kondo.calibration.calibration import Calibration, new_robot_name
+from polestep.kondo.calibration.fingerprints import other_servos, why_not_as_calibrated
+from polestep.kondo.calibration.mounting import lost_travel, to_count
+from polestep.kondo.motions.mirroring import other_side, side_of
+from polestep.kondo.safety.servo import Servo
+from polestep.kondo.servos.urdf_joints import urdf_axes
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
+from polestep.settings.errors import UserError, listing
 
 _LEAST_TURN = math.radians(10)
 _MOST_DIFFERENCE = math.radians(20)  # between two turns that count as mirror images

@@ -8,10 +8,10 @@ from polestep.cli.servo._actions import add_action
 from polestep.cli.servo._port_checks import Finding, check_latency, why_closed
 from polestep.cli.servo._servo_checks import check_mounting, check_settings, explain_silence
 from polestep.cli.servo._setup import BusSetup, RobotSetup
-from polestep.errors import listing
-from polestep.kondo.adapter import other_users
-from polestep.kondo.port import PortError
-from polestep.kondo.workbench import Found, find
+from polestep.kondo.wire.adapter import other_users
+from polestep.kondo.wire.port import PortError
+from polestep.kondo.wire.servo_setup import Found, find
+from polestep.settings.errors import listing
 
 
 def add_actions(actions: Any) -> None:

@@ -14,10 +14,10 @@ from typing import Any
 
 from polestep.cli.servo._actions import add_action
 from polestep.cli.servo._setup import bridge_settings, robot_config
-from polestep.errors import UserError, listing, suggest
-from polestep.kondo import frames
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, Motor, PtyServer, servos_for
-from polestep.settings import read_number
+from polestep.kondo.wire import frames
+from polestep.settings.errors import UserError, listing, suggest
+from polestep.settings.fields import read_number
 
 _FAULTS = [fault.value for fault in Fault]
 

@@ -11,15 +11,15 @@ from rich.text import Text
 
 from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
-from polestep.errors import UserError, listing
-from polestep.kondo.bus import ATTEMPTS, Bus
-from polestep.kondo.chain import free_all, no_reply
-from polestep.kondo.frames import BadReply
+from polestep.kondo.calibration.mounting import to_count
 from polestep.kondo.joints import Joint
-from polestep.kondo.limiter import Limiter
-from polestep.kondo.mounting import to_count
-from polestep.kondo.port import PortError
-from polestep.kondo.servo import Servo
+from polestep.kondo.safety.chain import free_all, no_reply
+from polestep.kondo.safety.limiter import Limiter
+from polestep.kondo.safety.servo import Servo
+from polestep.kondo.wire.bus import ATTEMPTS, Bus
+from polestep.kondo.wire.frames import BadReply
+from polestep.kondo.wire.port import PortError
+from polestep.settings.errors import UserError, listing
 
 _LONGEST_JOG = 45  # degrees
 

@@ -11,10 +11,10 @@ from rich.progress import Progress
 from polestep.cli.servo._actions import PORT_HELP, add_action, aligned, all_joints
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo._starter import check_new_file, write_starter
-from polestep.errors import listing
-from polestep.kondo import frames
-from polestep.kondo.eeprom import Eeprom, Flag
-from polestep.kondo.workbench import Found
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.eeprom import Eeprom, Flag
+from polestep.kondo.wire.servo_setup import Found
+from polestep.settings.errors import listing
 
 
 def add_actions(actions: Any) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 from polestep.cli.servo._actions import add_action, add_servos, confirm
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import scan_with_progress
-from polestep.errors import UserError, listing
-from polestep.kondo import frames
-from polestep.kondo.backup import load_backup, save_backup
-from polestep.kondo.eeprom import BAUD_CODES, Eeprom, Flag
+from polestep.kondo.calibration.backup import load_backup, save_backup
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.eeprom import BAUD_CODES, Eeprom, Flag
+from polestep.settings.errors import UserError, listing
 
 
 def add_actions(actions: Any) -> None:

@@ -10,19 +10,19 @@ from typing import Any
 from rich.live import Live
 from rich.text import Text
 
-from polestep.biped.joints import HIP_YAWS, JOINTS
+from polestep.biped.legs.joints import HIP_YAWS, JOINTS
 from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, ignore_endings, key_presses
 from polestep.cli.servo._actions import add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, holding
 from polestep.cli.servo.calibrate import save_or_show
-from polestep.errors import UserError, listing
-from polestep.kondo import frames
-from polestep.kondo.calibration import Calibration
-from polestep.kondo.driver import Driver
+from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.joints import Joints
-from polestep.kondo.limiter import RAMP_SPEED
+from polestep.kondo.safety.driver import Driver
+from polestep.kondo.safety.limiter import RAMP_SPEED
+from polestep.kondo.safety.states import DriverState
 from polestep.kondo.settings import BridgeSettings
-from polestep.kondo.states import DriverState
+from polestep.kondo.wire import frames
+from polestep.settings.errors import UserError, listing
 
 _NUDGE, _MOST = 3, 150  # counts: a tenth of a degree, and 5°
 _SELECT = {UP: -1, "k": -1, DOWN: 1, "j": 1, "\t": 1}

@@ -6,8 +6,8 @@ import operator
 import random
 from collections.abc import Callable, Iterable, Iterator
 
-from polestep.kondo import frames
 from polestep.kondo.emulator.servo import EmulatedServo
+from polestep.kondo.wire import frames
 
 
 class Fault(enum.Enum):

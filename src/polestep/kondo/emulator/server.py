@@ -14,8 +14,8 @@ from pathlib import Path
 
 from serial.serialposix import TCGETS2, TCSETS2
 
-from polestep.errors import UserError
 from polestep.kondo.emulator.bus import EmulatedBus
+from polestep.settings.errors import UserError
 
 _IDLE = 0.05  # s between looks at the pty's settings, and at whether to stop
 _OVERSLEEP = 0.0002  # s by which a timer may wake late

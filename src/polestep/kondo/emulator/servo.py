@@ -5,12 +5,12 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from polestep.kondo import frames
-from polestep.kondo.eeprom import BAUD_CODES, MARK, Eeprom, Flag
+from polestep.kondo.calibration.mounting import to_angle, to_count
 from polestep.kondo.emulator.shaft import Motor, Shaft
-from polestep.kondo.frames import Item
 from polestep.kondo.joints import Joint
-from polestep.kondo.mounting import to_angle, to_count
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.eeprom import BAUD_CODES, MARK, Eeprom, Flag
+from polestep.kondo.wire.frames import Item
 
 _NEW = {"mark": MARK, "stretch": 120, "speed": 127, "punch": 1, "dead_band": 2, "damping": 40}
 _NEW |= {"stall_timer": 250, "flags": Flag.ALWAYS, "temperature_limit": 80, "current_limit": 63}

@@ -3,7 +3,7 @@
 import bisect
 
 from polestep.kondo.emulator.bus import EmulatedBus
-from polestep.kondo.port import PortError
+from polestep.kondo.wire.port import PortError
 
 
 class VirtualLine:

@@ -1,0 +1,1 @@
+"""Use the measured lean to stay up: damping, levelling, catching a push, and falls."""

@@ -1,0 +1,128 @@
+"""Catch a push by changing the step that is under way, or by stepping out of a stand.
+
+A body that leans by e has its capture point, where it would have to stand to come to rest, off by
+
+    h (e + k ė / ω)
+
+Here h is the hips' height and ω the pendulum's frequency, and k > 1 allows for the delays. The
+soles can take up an error of about half their length. What is beyond that, u, grows until the foot
+lands. So the landing moves by u exp(ω t_left / 2), and the step is hurried.
+
+Lengths are shares of the sole or of the hips' height, so that they scale with the robot.
+
+A robot must not take the rocking of its own walk for a push, since each catch would rock it more.
+That rocking grows with the speed, and as the soles shrink or the mass rises. So the error that is
+tolerated grows with the stride, and is divided by s², or sideways by s³. The steadiness s is the
+sole's size over the height of the mass, as a share of the shipped robot's, and at most 1.
+"""
+
+import math
+
+from polestep.biped.legs.robot import GRAVITY
+from polestep.biped.settings import Body, MotionSettings
+from polestep.biped.walking.footsteps import Footstep
+from polestep.biped.walking.gait import Walker
+from polestep.numerics.arrays import Pair, clip
+
+_RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
+_STEPS_OUT_AT, _TOLERATED = 0.39, 0.58  # of the sole's length
+_TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
+_TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
+_TOLERATED_SIDEWAYS = 0.22  # of the sole's width
+_STEADY_LENGTH, _STEADY_WIDTH = 0.49, 0.27  # of the mass's height; the shipped soles are that large
+_TOLERATED_WHEN_BRISK = (1.2, 2.0)  # sideways and ahead, times the step's briskness
+_ROCKING = math.radians(6)  # a walk may roll this far by itself
+_CLIMBING = math.radians(4)
+_GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
+_LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.65, 0.22  # of the hips' height
+_LANDING_SPEED = 0.57  # m/s at which the landing may move; the servos could not follow more
+_HURRY, _MOST_HURRY = 32.0, 1.66  # 1/m, and times the usual pace
+_FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to shift the weight
+
+
+class Catcher:
+    """Changes the walker's plan. `excess` is u, left and forward, in m. `steadiness` is s."""
+
+    def __init__(self, settings: MotionSettings, walker: Walker) -> None:
+        self._walker, self._settings, self._dt = walker, settings, 1 / settings.rate
+        self._height = settings.model.length - settings.crouch
+        self.steadiness = _steadiness(settings.body, GRAVITY / walker.frequency**2)
+        self.excess: Pair = (0.0, 0.0)
+
+    def update(self, lean: Pair, rate: Pair) -> None:
+        """Take the body's roll and pitch, and their rates."""
+        walker, body = self._walker, self._settings.body
+        by_roll, by_pitch = (
+            self._height * (angle + weight * speed / walker.frequency)
+            for angle, speed, weight in zip(lean, rate, _RATE_WEIGHTS, strict=True)
+        )
+        ahead, aside = by_pitch + walker.capture_offset(), -by_roll
+        steps_out_at = _STEPS_OUT_AT * body.sole_length / self.steadiness**2
+        if walker.plan.steps[0].swing is None and abs(ahead) > steps_out_at:
+            self._step_out(swing=int(aside > 0))
+        step = walker.plan.steps[0]
+        tolerated_aside, tolerated_ahead = self._tolerated(step)
+        left = _beyond(aside, tolerated_aside)
+        forward = _beyond(ahead, tolerated_ahead)
+        self.excess = (left, forward)
+        if step.swing is None:
+            return
+        widens = self._should_widen(step, left, roll=lean[0])
+        if forward:
+            self._lengthen(step, forward)
+        if widens:
+            self._widen(step, left)
+        if forward or widens:
+            walker.plan.drop_the_stop()
+            walker.plan.lay_out()
+
+    def _tolerated(self, step: Footstep) -> Pair:
+        """Return the capture point's error that needs no catch, sideways and ahead, in m."""
+        body = self._settings.body
+        aside = _TOLERATED_SIDEWAYS * body.sole_width / self.steadiness**3
+        ahead = _TOLERATED * body.sole_length / self.steadiness**2
+        ahead += _TOLERATED_AT_SPEED * abs(step.stride) + _TOLERATED_IN_A_SLIDE * abs(step.slide)
+        briskness = step.briskness(self._height)
+        more_aside, more_ahead = _TOLERATED_WHEN_BRISK
+        return aside + more_aside * briskness, ahead + more_ahead * briskness
+
+    def _should_widen(self, step: Footstep, excess: float, roll: float) -> bool:
+        """It would undo a sidestep, delay a stop or hinder a climb, so then it takes more roll."""
+        walker = self._walker
+        falls_to_the_swing = excess < 0 if step.swing else excess > 0  # the legs cannot cross
+        sidesteps = any(planned.sidestep for planned in walker.plan.steps)
+        is_cheap = step.is_steered and not sidesteps and walker.rise < _CLIMBING
+        return falls_to_the_swing and (is_cheap or abs(roll) > _ROCKING)
+
+    def _step_out(self, swing: int) -> None:
+        step = Footstep(self._walker.ticks, swing, lift=self._settings.gait.lift, sway=_FIRST_SWAY)
+        self._walker.plan.start_over(step, _FIRST_PHASE)
+        self._walker.walking = True
+
+    def _lengthen(self, step: Footstep, excess: float) -> None:
+        time_left = (1 - self._walker.plan.phase) * step.ticks * self._dt
+        change = _GAIN * excess * math.exp(self._walker.frequency * time_left / 2)
+        back = min(-_LONGEST_BACK * self._height, step.stride)
+        forward = max(_LONGEST_FORWARD * self._height, step.stride)
+        step.forward = clip(step.forward + self._gradual(change), back, forward)
+        pace = min(1 + _HURRY * abs(excess), _MOST_HURRY)
+        step.ticks = min(step.ticks, self._walker.ticks / pace)
+
+    def _widen(self, step: Footstep, excess: float) -> None:
+        widest = max(_WIDEST * self._height, abs(step.left))
+        change = self._gradual(_SIDEWAYS_GAIN * excess * self._dt)
+        step.left = clip(step.left + change, -widest, widest)
+
+    def _gradual(self, change: float) -> float:
+        return clip(change, -_LANDING_SPEED * self._dt, _LANDING_SPEED * self._dt)
+
+
+def _steadiness(body: Body, mass_height: float) -> float:
+    """Return s, for a pendulum of that height in m."""
+    by_length = body.sole_length / (_STEADY_LENGTH * mass_height)
+    by_width = body.sole_width / (_STEADY_WIDTH * mass_height)
+    return min(by_length, by_width, 1.0)
+
+
+def _beyond(value: float, limit: float) -> float:
+    return value - clip(value, -limit, limit)

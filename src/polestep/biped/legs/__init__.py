@@ -1,0 +1,1 @@
+"""The legs' joints and geometry, and their forward and inverse kinematics."""

@@ -1,0 +1,47 @@
+"""Whether the legs can stand, with their horns fitted as the calibration found them."""
+
+import math
+from dataclasses import replace
+
+from polestep.biped.legs.joints import JOINTS, join_legs
+from polestep.biped.legs.leg import Unreachable
+from polestep.biped.settings import LegBridgeSettings
+from polestep.kondo.calibration.mounting import reach
+from polestep.kondo.joints import Joints
+from polestep.settings.errors import listing
+
+
+def within_reach(joints: Joints, mounted: Joints) -> Joints:
+    """Return the joints, with their limits cut to what the mounted servos can reach."""
+    cut = {}
+    for name, joint in joints.items():
+        low, high = reach(mounted[name])
+        cut[name] = replace(joint, limits=(max(low, joint.limits[0]), min(high, joint.limits[1])))
+    return Joints(cut)
+
+
+def why_it_cannot_stand(settings: LegBridgeSettings, mounted: Joints) -> str:
+    """Name the joints that cannot reach the standing pose as they are mounted, or return nothing.
+
+    A pose outside the limits in `settings` is not the mounting's fault, and `biped_motion` says so.
+    """
+    if not set(JOINTS) <= mounted.keys():  # it is another kind of robot
+        return ""
+    try:
+        leg = settings.model.ik((0.0, 0.0, settings.crouch - settings.model.length))
+    except Unreachable:
+        return ""
+    short = []
+    for name, angle in zip(JOINTS, join_legs(leg, leg), strict=True):
+        allowed = settings.joints[name].limits
+        low, high = reach(mounted[name])
+        missing = max(low - angle, angle - high)
+        if allowed[0] <= angle <= allowed[1] and missing > 0:
+            short.append(f"{name} stops {math.ceil(math.degrees(missing))}° short")
+    if not short:
+        return ""
+    return (
+        f"This robot cannot stand: {listing(short)} of the standing pose. Refit the horn with its "
+        "servo near the middle of its range, and run `polestep servo calibrate` for that joint. "
+        "If the calibration file or the servo has limits of its own, widen those."
+    )

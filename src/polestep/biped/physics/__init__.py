@@ -1,0 +1,1 @@
+"""The biped in MuJoCo, behind emulated servos and a simulated IMU."""

@@ -1,0 +1,122 @@
+"""A plan of footsteps on the floor, and the path of the soles and of the ZMP that it gives.
+
+The floor's origin is where the walk began. A row of the plan is one period: the ZMP's x and y, and
+then x, y, z and yaw of the left sole and of the right.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from polestep.biped.legs.rotations import turned
+from polestep.biped.settings import MotionSettings
+from polestep.numerics.arrays import Array
+
+ZMP, SOLES = slice(0, 2), (slice(2, 6), slice(6, 10))  # the parts of a row
+
+_CLEARANCE = 0.008  # m between the soles' corners in a turn
+_BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much more
+
+
+@dataclass
+class Footstep:
+    """One step. It starts on both feet, while the ZMP moves, and then a foot swings.
+
+    The foot lands beside the other one, but for `forward` and `left` (m) and `turn` (rad).
+    """
+
+    ticks: float  # how many periods it takes
+    swing: int | None = None  # 0 is the left foot. With None, the ZMP moves between the feet.
+    forward: float = 0.0
+    left: float = 0.0
+    turn: float = 0.0
+    slide: float = 0.0  # rad by which the body is to turn by sliding, which the plan does not show
+    lift: float = 0.0
+    is_steered: bool = False  # it belongs to a walk, and not to its stop or to the catch of a push
+    sway: float = 1.0  # how far the ZMP goes, from between the feet to the stance foot
+
+    def __post_init__(self) -> None:
+        self.stride, self.sidestep = self.forward, self.left  # as it was planned, before any push
+
+    @property
+    def closes(self) -> bool:
+        """Whether it leaves the feet side by side."""
+        return not (self.forward or self.left or self.turn)
+
+    def briskness(self, hip_height: float) -> float:
+        """Return by how much its stride is longer than that of a calm walk, in m."""
+        return max(0.0, abs(self.stride) - _BRISK_STRIDE * hip_height)
+
+
+class FootstepPlan:
+    """`steps[0]` is under way, and has come as far as `phase`, which goes from 0 to 1.
+
+    `rows` has the periods after that. Call `lay_out` after any change to the steps.
+    """
+
+    def __init__(self, settings: MotionSettings, first: Footstep) -> None:
+        self._body, self._double_support = settings.body, settings.gait.double_support
+        hip = self._body.hip_width / 2
+        self._start = np.array([0, 0, 0, hip, 0, 0, 0, -hip, 0, 0.0])  # the row before `steps[0]`
+        self.steps, self.phase, self.row = [first], 0.0, self._start
+        self.lay_out()
+
+    def lay_out(self) -> None:
+        """Work out `rows` afresh."""
+        self.rows = self._rows_of(self.steps[0], self._start, self.phase)
+        for step in self.steps[1:]:
+            self.rows = np.vstack([self.rows, self._rows_of(step, self.rows[-1])])
+
+    def add(self, step: Footstep) -> None:
+        """Plan one more step."""
+        self.steps.append(step)
+        self.rows = np.vstack([self.rows, self._rows_of(step, self.rows[-1])])
+
+    def start_over(self, step: Footstep, phase: float) -> None:
+        """Drop every step, and begin this one at a phase. Both feet must be down."""
+        self.steps, self.phase, self._start = [step], phase, self.row
+        self.lay_out()
+
+    def drop_the_stop(self) -> None:
+        """Forget the rest that is planned, since a changed step may not leave the feet closed."""
+        self.steps = list(itertools.takewhile(lambda step: step.swing is not None, self.steps))
+
+    def advance(self) -> None:
+        """Go on to the next `row`."""
+        self.row, self.rows = self.rows[0], self.rows[1:]
+        self.phase += 1 / self.steps[0].ticks
+        if self.phase > 1 - 1e-9:
+            self.steps, self.phase, self._start = self.steps[1:], 0.0, self.row
+
+    def _rows_of(self, step: Footstep, start: Array, begun: float = 0.0) -> Array:
+        """Return a step's rows after the phase `begun`. `start` is the row before the step."""
+        count = math.ceil((1 - begun - 1e-9) * step.ticks)
+        phase = np.minimum(begun + np.arange(1, count + 1) / step.ticks, 1)
+        rows = np.tile(start, (count, 1))
+        shifted = np.minimum(phase / self._double_support, 1)
+        rows[:, ZMP] += np.outer(shifted, self._zmp_of(step, start) - start[ZMP])
+        if step.swing is not None:
+            swung = np.maximum((phase - self._double_support) / (1 - self._double_support), 0)
+            travel = (1 - np.cos(math.pi * swung)) / 2
+            sole = rows[:, SOLES[step.swing]]
+            sole += np.outer(travel, self._landing(step, step.swing, start) - sole[0])
+            sole[:, 2] = step.lift * 4 * travel * (1 - travel)
+        return rows
+
+    def _zmp_of(self, step: Footstep, start: Array) -> Array:
+        if step.swing is None:
+            return np.asarray((start[SOLES[0]] + start[SOLES[1]])[:2] / 2)
+        x, y, _, yaw = start[SOLES[1 - step.swing]].tolist()
+        inwards = (1 - step.sway) * self._body.hip_width / 2
+        return np.add((x, y), turned(0.0, -inwards if step.swing else inwards, yaw))
+
+    def _landing(self, step: Footstep, swing: int, start: Array) -> Array:
+        """Soles at an angle to each other need more room between them."""
+        body = self._body
+        corners = body.sole_width + body.sole_length * abs(math.sin(step.turn / 2)) + _CLEARANCE
+        width = max(body.hip_width, corners) if step.turn else body.hip_width
+        x, y, _, yaw = start[SOLES[1 - swing]].tolist()
+        dx, dy = turned(step.forward, step.left + (-width if swing else width), yaw + step.turn / 2)
+        return np.array([x + dx, y + dy, 0.0, yaw + step.turn])

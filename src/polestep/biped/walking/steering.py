@@ -1,0 +1,86 @@
+"""Hold the heading by the IMU, and turn legs that have no yaw joint by sliding their feet.
+
+While both feet are down, one is pushed forward and the other back, so the body turns and the soles
+slip. While one foot is up, that shear is undone. The shear of a step is
+
+    s = k_t × the step's turn + k_p Δψ + k_i ∫ Δψ dt
+
+where Δψ is how far the heading lags behind the steps so far. With hip yaw there is no shear, and
+Δψ is added to the turn of the steps.
+
+The shear rocks the body, and so would keep a stumble going. In the step after a stumble, s is
+therefore halved, and the integral is held so that it does not wind up. A brisk stride takes nearly
+all of the servos' speed, so it leaves room for only a small shear.
+"""
+
+import math
+
+from polestep.biped.legs.robot import Feet
+from polestep.biped.settings import MotionSettings
+from polestep.biped.walking.footsteps import Footstep
+from polestep.numerics.arrays import clip
+
+_SHEAR_FOR_A_TURN, _SHEAR_GAIN, _SHEAR_INTEGRAL_GAIN = 0.2, 0.06, 0.03  # m/rad, and m/rad/s
+_MOST_SHEAR = 0.027  # m; more trips the robot up
+_MOST_SHEAR_WHEN_BRISK = 0.009  # m
+_SHEAR_IN_A_RECOVERY = 0.5  # of the usual one
+_SHEAR_BEGINS, _SHEAR_ENDS = 0.9, 0.25  # phases: as one step lands, and early in the next
+_YAW_GAIN, _MOST_YAW = 0.3, 0.15  # of Δψ, and rad, added to one step
+_MOST_LAG = 0.6  # rad; more is forgotten, so that a robot that was held back does not spin on
+
+
+class Steering:
+    """`lag` is Δψ. It is kept while the robot stands, so that a next walk makes up for it."""
+
+    def __init__(self, settings: MotionSettings, step_time: float) -> None:
+        self._dt, self._step_time = 1 / settings.rate, step_time
+        self._hip_height = settings.model.length - settings.crouch
+        self.lag = 0.0
+        self.reset()
+
+    def reset(self) -> None:
+        """End a walk."""
+        self._heading: float | None = None
+        self._integral = self._stroke = self._shear = self._first_shear = 0.0
+
+    def follow(self, turned: float, heading: float | None) -> None:
+        """Take how far the steps have turned in a period, and the IMU's heading, if any."""
+        if heading is None:
+            self.lag = self._integral = 0.0
+        elif self._heading is not None:
+            self.lag = clip(self.lag + turned - (heading - self._heading), -_MOST_LAG, _MOST_LAG)
+        self._heading = heading
+
+    def extra_turn(self) -> float:
+        """Return what legs with hip yaw add to the turn of a step."""
+        return clip(_YAW_GAIN * self.lag, -_MOST_YAW, _MOST_YAW)
+
+    def begin_slide(self, step: Footstep, is_recovering: bool) -> None:
+        """Choose the shear of a step that begins. `is_recovering` is true after a stumble."""
+        self._first_shear, self._stroke = self._shear, 0.0
+        if not step.is_steered:
+            return
+        most = max(_MOST_SHEAR - step.briskness(self._hip_height), _MOST_SHEAR_WHEN_BRISK)
+        if not is_recovering:
+            integral = self._integral + _SHEAR_INTEGRAL_GAIN * self.lag * self._step_time
+            self._integral = clip(integral, -most, most)
+        stroke = _SHEAR_FOR_A_TURN * step.slide + _SHEAR_GAIN * self.lag + self._integral
+        share = _SHEAR_IN_A_RECOVERY if is_recovering else 1.0
+        self._stroke = share * clip(stroke, -most, most)
+
+    def sheared(self, feet: Feet, phase: float) -> Feet:
+        """Return the feet with this period's shear. `phase` is how far the step has come."""
+        end = self._stroke / 2
+        if phase <= _SHEAR_ENDS:
+            self._shear = self._first_shear + (end - self._first_shear) * phase / _SHEAR_ENDS
+        elif phase <= _SHEAR_BEGINS:
+            undone = (phase - _SHEAR_ENDS) / (_SHEAR_BEGINS - _SHEAR_ENDS)
+            self._shear = end * math.cos(math.pi * undone)
+        else:
+            self._shear = -end + self._stroke * (phase - _SHEAR_BEGINS) / (
+                1 - _SHEAR_BEGINS + _SHEAR_ENDS
+            )
+        left, right = feet
+        return left._replace(x=left.x + self._shear / 2), right._replace(
+            x=right.x - self._shear / 2
+        )

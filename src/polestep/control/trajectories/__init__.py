@@ -1,0 +1,1 @@
+"""Joint trajectories: checking them, planning a spline through them, and following it."""

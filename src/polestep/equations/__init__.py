@@ -1,1 +1,0 @@
-"""What lies behind `polestep derive` and `polestep check`. Only `derive` needs SymPy."""

@@ -1,0 +1,1 @@
+"""What is stored about a robot's servos: zeros, signs, fingerprints and EEPROM backups."""

@@ -1,0 +1,43 @@
+"""Between a joint's angle and its servo's count."""
+
+import math
+
+from polestep.kondo.joints import WHOLE_RANGE, Joint
+from polestep.kondo.wire.frames import COUNTS_PER_RAD, HIGHEST, LOWEST
+
+
+def to_count(joint: Joint, angle: float) -> float:
+    """Return the count for an angle, neither rounded nor limited."""
+    return joint.zero + joint.direction * angle * COUNTS_PER_RAD
+
+
+def to_angle(joint: Joint, count: float) -> float:
+    """Return the angle for a count."""
+    return joint.direction * (count - joint.zero) / COUNTS_PER_RAD
+
+
+def count_limits(joint: Joint) -> tuple[int, int]:
+    """Return the lowest and highest count within both the joint's limits and the servo's range."""
+    low, high = sorted(to_count(joint, angle) for angle in joint.limits)
+    return max(LOWEST, math.ceil(low)), min(HIGHEST, math.floor(high))
+
+
+def lost_travel(name: str, joint: Joint) -> str:
+    """Say so if the servo's range ends before the joint's limits do, or else return nothing."""
+    low, high = sorted(to_angle(joint, count) for count in (LOWEST, HIGHEST))
+    lowest, highest = joint.limits
+    short_below = low - lowest if lowest > -WHOLE_RANGE else 0.0
+    short_above = highest - high if highest < WHOLE_RANGE else 0.0
+    lost = max(short_below, short_above)
+    if lost <= 0 or min(short_below, short_above) > 0:  # short at both ends, no refit helps
+        return ""
+    return (
+        f"{name} stops {math.degrees(lost):.0f}° short of its limit, at the end of its servo's "
+        "range. To regain that, refit the horn and calibrate the joint again."
+    )
+
+
+def reach(joint: Joint, travel: tuple[int, int] = (LOWEST, HIGHEST)) -> tuple[float, float]:
+    """Return the lowest and highest angle within both the joint's limits and a span of counts."""
+    low, high = sorted(to_angle(joint, count) for count in travel)
+    return max(low, joint.limits[0]), min(high, joint.limits[1])

@@ -1,0 +1,116 @@
+"""Find a motion by its name: in the user's config folder, or among the shipped ones."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from polestep.kondo.calibration.identity import EMULATED_ROBOT, RobotIdentity
+from polestep.kondo.calibration.mounting import reach
+from polestep.kondo.joints import Joint
+from polestep.kondo.motions.mirroring import mirrored
+from polestep.kondo.motions.motion import Motion
+from polestep.kondo.motions.motion_file import read_motion
+from polestep.kondo.motions.settings import JointPlayerSettings
+from polestep.kondo.storage import config_folder
+from polestep.settings.errors import UserError, suggest
+from polestep.settings.fields import SettingError, read_number
+from polestep.settings.shipped_files import shipped
+
+BUILT_IN = ("stand", "sway", "squat", "foot", "march")  # a walking robot's; no file has such a name
+_NAME = r"\w[\w-]{0,63}"
+
+
+class MotionRequest(NamedTuple):
+    """What the topic `motion` asks for, as in `kick mirror speed=0.5`."""
+
+    name: str
+    mirror: bool = False
+    speed: float = 1.0
+
+    @classmethod
+    def from_text(cls, text: str) -> "MotionRequest":
+        """Read a request, or raise UserError."""
+        name, *options = text.split() or [""]
+        request = cls(name)
+        for option in options:
+            key, _, value = option.partition("=")
+            if option == "mirror":
+                request = request._replace(mirror=True)
+            elif key == "speed":
+                request = request._replace(speed=read_speed(value))
+            else:
+                raise UserError(f"{option[:40]!r} is unknown; write NAME mirror speed=0.5")
+        return request
+
+    def __str__(self) -> str:
+        return f"{self.name}{' mirror' * self.mirror} speed={self.speed}"
+
+    def load(self, joints: Mapping[str, Joint], robot: RobotIdentity = EMULATED_ROBOT) -> Motion:
+        """Return the motion as it was asked for, or raise UserError if it is for other joints."""
+        motion = read_motion(find_motion(self.name)).at_speed(self.speed)
+        motion.check_joints(joints)
+        return mirrored(motion, joints, robot) if self.mirror else motion
+
+    def load_to_play(
+        self, joints: Mapping[str, Joint], max_speed: float, robot: RobotIdentity = EMULATED_ROBOT
+    ) -> Motion:
+        """Like `load`, but also refuse another robot's motion, or one past the limits or speed."""
+        motion = self.load(joints, robot)
+        motion.check_robot(robot)
+        if faults := motion.faults({name: reach(joints[name]) for name in joints}, max_speed):
+            raise UserError(faults[0])
+        return motion
+
+
+def read_speed(value: object) -> float:
+    """Read the factor by which a motion is played faster, or raise UserError."""
+    return read_number("speed", value, low=0.05, high=10)
+
+
+def path_to_save(name: str) -> Path:
+    """Return the user's file for a motion, or raise UserError if it cannot have that name."""
+    if name.lower() in BUILT_IN:
+        raise UserError(f"The names {', '.join(BUILT_IN)} are reserved. Choose another.")
+    if not re.fullmatch(_NAME, name):
+        raise UserError(
+            f"'{name[:70]}' cannot be a motion's name. Use letters, digits, _ and -, with no "
+            f"folder and no .yaml; the files are in {config_folder() / 'motions'}"
+        )
+    return config_folder() / "motions" / f"{name}.yaml"
+
+
+def saved_motions() -> dict[str, Path]:
+    """Return every motion's file by its name. The user's takes the place of a shipped one."""
+    folders = (shipped("motions"), config_folder() / "motions")
+    paths = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
+    usable = (name for name in paths if re.fullmatch(_NAME, name) and name.lower() not in BUILT_IN)
+    return {name: paths[name] for name in sorted(usable)}
+
+
+def find_motion(name: str) -> Path:
+    """Return a motion's file, or raise UserError."""
+    if name not in (saved := saved_motions()):
+        if name in BUILT_IN:
+            raise UserError(f"{name} is no saved motion, but part of a walking robot's gait")
+        path_to_save(name)
+        raise UserError(f"there is no motion {name}; {suggest(name, [*BUILT_IN, *saved])}")
+    return saved[name]
+
+
+def motions_for(joints: Mapping[str, Joint]) -> list[str]:
+    """Return the names of the motions that can be read, and move only these joints."""
+    names = []
+    for name in saved_motions():
+        with contextlib.suppress(UserError):
+            names.append(MotionRequest(name).load(joints).name)
+    return names
+
+
+def check_first_motion(text: str, settings: JointPlayerSettings) -> None:
+    """Raise SettingError unless the motion that the parameter `motion` names can be played."""
+    try:
+        MotionRequest.from_text(text).load_to_play(settings.joints, settings.max_speed)
+    except UserError as error:
+        raise SettingError("motion", f"is {text[:100]}, but {error}") from None

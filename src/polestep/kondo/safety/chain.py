@@ -1,0 +1,112 @@
+"""The servos on one bus: watch them, take hold of them and move them."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+
+from polestep.kondo.joints import Joint
+from polestep.kondo.safety.servo import Servo, ServoFault
+from polestep.kondo.wire.bus import ATTEMPTS, Bus
+from polestep.kondo.wire.frames import BadReply
+from polestep.settings.errors import listing
+
+
+class Chain:
+    """Angles are by joint name. A failure is a ServoFault that names the joint, or a PortError."""
+
+    def __init__(self, bus: Bus, joints: Mapping[str, Joint], port: str) -> None:
+        self.servos = {name: Servo(bus, name, joint) for name, joint in joints.items()}
+        self.silent: set[str] = set()  # joints that did not answer when last asked
+        self.bus, self.port = bus, port
+        self.moved_at = 0.0  # when the last target went out
+        self._turns = deque(self.servos.values())
+
+    def forget(self) -> None:
+        """Assume nothing more about any servo."""
+        for servo in self.servos.values():
+            servo.forget()
+        self.bus.echo = None
+
+    def observe(self) -> dict[str, float]:
+        """Return the angles that can be read with no effect on any servo."""
+        # A missing reply costs a time-out, so each call stops searching at the first. An ICS 3.5
+        # servo causes one too, since it does not answer the position read.
+        for _ in range(len(self._turns)):
+            servo = self._turns[0]
+            self._turns.rotate(-1)
+            if servo.version is None and not (self._find(servo, 2) and servo.version == "3.6"):
+                break
+        angles = {}
+        for name, servo in self.servos.items():
+            try:
+                if servo.version and (angle := servo.read()) is not None:
+                    angles[name] = angle
+            except BadReply:
+                servo.forget()
+                self.silent.add(name)
+        return angles
+
+    def check(self, cancelled: Callable[[], bool]) -> None:
+        """Make sure that every servo answers, and is safe to take hold of. Nothing moves."""
+        servos = self.servos.values()
+        if missing := [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]:
+            raise ServoFault(no_reply(missing, self.port))
+        for servo in servos:
+            if not cancelled():
+                servo.inspect()
+
+    def grip(self, cancelled: Callable[[], bool]) -> dict[str, float]:
+        """Hold each servo where it is. Return the pose, as far as it got."""
+        pose = {}
+        for servo in self.servos.values():
+            if cancelled():
+                break
+            try:
+                pose[servo.name] = servo.grip()
+            except BadReply as error:
+                raise _failed(servo, error) from None
+        return pose
+
+    def move(self, name: str, angle: float, stretch: int, check_for_jumps: bool) -> float:
+        """Send one joint's target, and its stretch if that has changed. Return its angle."""
+        servo = self.servos[name]
+        try:
+            measured = servo.move(angle, check_for_jumps)
+            self.moved_at = self.bus.sent_at
+            servo.set_stretch(stretch)
+        except BadReply as error:
+            raise _failed(servo, error) from None
+        return measured
+
+    def free(self) -> str:
+        """Make the servos limp. Return which may not be, or nothing."""
+        return free_all(self.bus, self.servos.values(), self.port)
+
+    def _find(self, servo: Servo, attempts: int) -> bool:
+        found = servo.identify(attempts)
+        (self.silent.discard if found else self.silent.add)(servo.name)
+        return found
+
+
+def free_all(bus: Bus, servos: Iterable[Servo], port: str) -> str:
+    """Make servos limp, whether or not others answer. Return which may not be, or nothing."""
+    missing = []
+    for servo in servos:
+        if bus.echo is None:
+            bus.ping(servo.joint.id)
+        try:
+            servo.free()
+        except BadReply:
+            missing.append(servo)
+    return f"Some servos may still hold. {no_reply(missing, port)}" if missing else ""
+
+
+def no_reply(servos: list[Servo], port: str) -> str:
+    """Return the message for servos that are missing."""
+    return f"No reply from {listing(servos)} on {port}. Check power, then run: polestep servo scan"
+
+
+def _failed(servo: Servo, error: BadReply) -> ServoFault:
+    return ServoFault(
+        f"{servo} failed {ATTEMPTS} times in a row, last with {error}. "
+        "Check its power and wiring, then enable again."
+    )

@@ -1,0 +1,216 @@
+"""One joint's servo, as the host sees it: how to learn its position, and how to take hold."""
+
+import contextlib
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from polestep.kondo.calibration.mounting import reach, to_angle, to_count
+from polestep.kondo.joints import Joint
+from polestep.kondo.wire import frames
+from polestep.kondo.wire.bus import Bus
+from polestep.kondo.wire.eeprom import Flag
+from polestep.kondo.wire.frames import BadReply, Item, Request
+from polestep.settings.errors import UserError
+
+_LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
+_SLIP = round(0.045 * frames.COUNTS_PER_RAD)  # more than a load or a knock adds in a cycle: 2.6°
+_AGREEMENT = 4  # counts between two readings of a joint at rest
+_OVERHANG = 60  # counts past the end of its range from which a servo may be pulled in: 2°
+_AT_LIMIT = 15  # counts past a stored limit that still count as resting on it: 0.5°
+
+
+class ServoFault(UserError):
+    """A servo cannot be driven safely. The message names the joint and the fix."""
+
+
+class Servo:
+    """Positions are the joint's angles. A run of bad replies raises BadReply."""
+
+    def __init__(self, bus: Bus, name: str, joint: Joint) -> None:
+        self.name, self.joint, self._bus = name, joint, bus
+        self.version: str | None = None  # of ICS; None while the servo does not answer
+        self.fingerprint = ""  # as `inspect` found it
+        self.is_limp = False  # True only while that is certain
+        self.slips = 0  # how often `move` has caught the joint away from its target
+        self._count: int | None = None  # as last measured
+        self._step = 0  # counts that the joint moved between the last two moves
+        self._stretch: int | None = None  # as last set
+        self._target = frames.CENTRE
+        self._travel = (frames.LOWEST, frames.HIGHEST)  # in counts, as its EEPROM limits it
+
+    def __str__(self) -> str:
+        return self.joint.label(self.name)
+
+    @property
+    def target(self) -> float:
+        """The angle that was last sent."""
+        return to_angle(self.joint, self._target)
+
+    def forget(self) -> None:
+        """Assume nothing more about the servo."""
+        self.version = self._count = self._stretch = None
+
+    def identify(self, attempts: int) -> bool:
+        """Find out whether the servo answers, and its ICS version. Nothing moves."""
+        self.forget()
+        if self._bus.ping(self.joint.id, attempts):
+            self.version = "3.6" if self._bus.reads_position(self.joint.id) else "3.5"
+        return self.version is not None
+
+    def inspect(self) -> None:
+        """Learn the servo's travel limits, and raise ServoFault if a move would not be safe."""
+        if not (image := self._bus.eeprom(self.joint.id)):
+            raise ServoFault(
+                f"{self} answers, but its settings cannot be read. Two servos may share the ID. "
+                "Run: polestep servo scan"
+            )
+        if image.has(Flag.ROTATION):
+            raise ServoFault(
+                f"{self} is set to turn without end. "
+                f"Run: polestep servo configure {self.joint.word(self.name)} --no-rotation"
+            )
+        low, high = reach(self.joint, image.travel)
+        if image.has_limits and (low >= high or image.travel[0] >= image.travel[1]):
+            raise ServoFault(
+                f"The limits stored in {self} leave its joint no travel. "
+                + how_to_reset_limits([self])
+            )
+        self._travel, self.fingerprint = image.travel, image.fingerprint
+        if self.version == "3.6":  # so the refusal comes before any servo takes hold
+            with contextlib.suppress(BadReply):
+                self._check_rest(self._measure(frames.read(self.joint.id, Item.POSITION)))
+
+    def set_stretch(self, stretch: int) -> None:
+        """Give the servo this stiffness. A write may wear its EEPROM, so only a change is sent."""
+        if stretch and stretch != self._stretch:
+            request = frames.read(self.joint.id, Item.STRETCH)
+            if all(self._bus.value(request) != stretch for _ in range(2)):  # one may be damaged
+                self._bus.value(frames.write(self.joint.id, Item.STRETCH, stretch))
+        self._stretch = stretch
+
+    def usable_joint(self) -> Joint:
+        """Return the joint, with its limits cut to those that `inspect` found in the servo."""
+        usable = reach(self.joint, self._travel)
+        return self.joint if usable == reach(self.joint) else replace(self.joint, limits=usable)
+
+    def travel_in_degrees(self) -> str:
+        """Return the servo's own limits, as angles of the joint."""
+        low, high = sorted(math.degrees(to_angle(self.joint, count)) for count in self._travel)
+        return f"{low:.0f}° to {high:.0f}°"
+
+    def read(self) -> float | None:
+        """Return the angle, or None where ICS 3.5 could tell it only by going limp."""
+        if self.version == "3.6":
+            return self._measure(frames.read(self.joint.id, Item.POSITION))
+        self._bus.value(frames.read(self.joint.id, Item.STRETCH))
+        return None
+
+    def free(self) -> float:
+        """Go limp, and return the angle."""
+        angle = self._measure(frames.free(self.joint.id))
+        self.is_limp = True
+        return angle
+
+    def grip(self, holding: bool = False) -> float:
+        """Hold the joint where it is, and return that angle.
+
+        ICS 3.5 goes limp for a moment, unless it is known to be `holding` its last target.
+        """
+        self._count = None
+        self._step = 0
+        if holding:
+            angle = self._measure(frames.move(self.joint.id, self._target))
+        elif (reading := self.read()) is not None:
+            angle = reading
+        else:
+            try:
+                angle = self.free()
+            except BadReply:
+                raise ServoFault(
+                    f"{self} stopped answering after it was freed, and may be limp. "
+                    "Support the robot, check the wiring, and enable again."
+                ) from None
+        self._check_rest(angle, holding)
+        self._send(round(to_count(self.joint, angle)))
+        return self.target
+
+    def move(self, angle: float, check_for_jumps: bool = True) -> float:
+        """Send a target, and return the angle before the move.
+
+        A servo that restarts is limp, and would leap back from wherever it fell. So with
+        `check_for_jumps`, a joint that has left its target gets its position as its target. A small
+        fall counts in `slips`, and a large one raises ServoFault.
+        """
+        before, held = self._count, self._target
+        now = self._send(round(to_count(self.joint, angle)))
+        if before is None or not check_for_jumps:
+            return to_angle(self.joint, now)
+        if abs(now - held) - abs(before - held) > _LEAP:
+            self._send(now)
+            raise ServoFault(
+                f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "
+                "itself, so it lost power or was struck. Check the battery, then enable again."
+            )
+        for _ in range(2):  # a reply may be damaged, so three readings must agree
+            if self._has_slipped(before, now, held):
+                now = self._send(self._target)
+        if self._has_slipped(before, now, held):
+            self._send(now)
+            self.slips += 1
+            self._stretch = None  # a restart loses it
+        self._step = now - before
+        return to_angle(self.joint, now)
+
+    def _has_slipped(self, before: int, now: int, target: int) -> bool:
+        """Say whether the joint has moved away from its target by more than its speed explains."""
+        goes_the_same_way = (now - before) * self._step > 0
+        coasting = abs(self._step) if goes_the_same_way else 0
+        return abs(now - target) - abs(before - target) > _SLIP + coasting
+
+    def _check_rest(self, angle: float, holding: bool = False) -> None:
+        """A servo that rests outside its travel would run to the limit at full speed."""
+        count, (lowest, highest) = round(to_count(self.joint, angle)), self._travel
+        nearest = max(lowest, min(highest, count))
+        excess = abs(count - nearest)
+        degrees = math.degrees(excess / frames.COUNTS_PER_RAD)
+        if nearest in (frames.LOWEST, frames.HIGHEST):
+            if excess > _OVERHANG:
+                raise ServoFault(
+                    f"{self} rests {degrees:.0f}° past the end of its servo's range. "
+                    "Turn it back by hand, and enable again."
+                )
+        elif excess > _AT_LIMIT and not holding:
+            raise ServoFault(
+                f"{self} rests {degrees:.0f}° outside the limits stored in its servo, "
+                f"{self.travel_in_degrees()}, and would jump there. Turn it inside them by hand. "
+                + how_to_reset_limits([self])
+            )
+
+    def _send(self, count: int) -> int:
+        """Send a target, and return the position before the move. Both are in counts."""
+        self.is_limp = False
+        self._target = max(self._travel[0], min(self._travel[1], count))
+        angle = self._measure(frames.move(self.joint.id, self._target))
+        return round(to_count(self.joint, angle))
+
+    def _measure(self, request: Request) -> float:
+        """There is no checksum, so a first or surprising reading needs others to back it."""
+        last = self._count
+        counts: list[int] = []
+        while len(counts) < 3:
+            counts.append(self._bus.value(request))
+            if last is not None and abs(counts[-1] - last) <= _LEAP:
+                counts = counts[-1:]
+                break
+            if last is None and len(counts) == 2 and abs(counts[1] - counts[0]) <= _AGREEMENT:
+                break
+        self._count = statistics.median_low(counts)
+        return to_angle(self.joint, self._count)
+
+
+def how_to_reset_limits(servos: Sequence[Servo]) -> str:
+    """Return the advice for servos that have travel limits in their EEPROM."""
+    words = " ".join(servo.joint.word(servo.name) for servo in servos)
+    return f"To remove them, run: polestep servo configure {words} --reset-limits"

@@ -1,0 +1,19 @@
+"""The parameters of `servo_player`."""
+
+from dataclasses import dataclass
+
+from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.kondo.joints import Joints
+from polestep.kondo.motions.settings import JointPlayerSettings
+from polestep.settings.fields import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServoPlayerSettings(JointPlayerSettings):
+    """Its joints are the bridge's, and so by default the biped's ten."""
+
+    joint_names: tuple[str, ...] = setting(JOINTS, "The joints that it may move")
+    joints: Joints = DEFAULT_JOINTS
+    motion: str = setting("", "A saved motion to play once, when the servos are first enabled")
+    urdf: str = setting("", "A URDF or xacro file to show, and to take limits from", is_file=True)
+    xacro_args: str = setting("", "Arguments of the xacro, as NAME:=VALUE NAME:=VALUE")

@@ -1,0 +1,78 @@
+"""What the user's URDF says of the servos' joints: their limits, and which way they turn.
+
+Both functions take the unchecked parameters by key, since the limits go into the settings.
+"""
+
+import math
+from collections.abc import Mapping
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from polestep.kondo.joints import WHOLE_RANGE
+from polestep.kondo.servos.settings import ServoPlayerSettings
+from polestep.numerics.arrays import Array
+from polestep.settings.errors import UserError
+from polestep.settings.fields import convert
+from polestep.simulation.urdf import elements
+from polestep.simulation.urdf.files import find_urdf, read_urdf, xacro_arguments
+
+_MOST_RADIANS = 13.0  # two turns. A limit between this and 360 would silently limit nothing.
+
+
+def urdf_limits(values: Mapping[str, object]) -> dict[str, object]:
+    """Return `joints.NAME.limits`, in rad, for each joint that has limits only in the URDF."""
+    if not values.get("urdf"):
+        return {}
+    names = values.get("joint_names", ServoPlayerSettings.joint_names)
+    names = convert(ServoPlayerSettings, "joint_names", names)
+    lacking = [name for name in names if f"joints.{name}.limits" not in values]
+    if not lacking:
+        return {}
+    limits: dict[str, object] = {}
+    for joint in _read(values).iterfind("joint"):
+        name = joint.get("name")
+        if name in lacking and joint.get("type") == "revolute":
+            travel = _travel(joint, str(values["urdf"]))
+            if travel:
+                limits[f"joints.{name}.limits"] = travel
+    return limits
+
+
+def urdf_axes(values: Mapping[str, object]) -> dict[str, Array]:
+    """Return each turning joint's unit axis in the root link's frame, with all angles at 0."""
+    if not values.get("urdf"):
+        return {}
+    rotations: dict[str, Array] = {}  # of each link but the root
+    axes = {}
+    for joint in elements.joints_from_root(_read(values)):
+        parent = elements.attribute(joint, "parent", "link")
+        rotation = rotations.get(parent, np.eye(3)) @ elements.origin(joint)[:3, :3]
+        rotations[elements.attribute(joint, "child", "link")] = rotation
+        if joint.get("type") in elements.TURNING:
+            axes[joint.get("name", "")] = rotation @ elements.axis_of(joint)
+    return axes
+
+
+def _read(values: Mapping[str, object]) -> Element:
+    path = find_urdf(convert(ServoPlayerSettings, "urdf", values["urdf"]))
+    arguments = convert(ServoPlayerSettings, "xacro_args", values.get("xacro_args", ""))
+    return ElementTree.fromstring(read_urdf(path, xacro_arguments(arguments)))
+
+
+def _travel(joint: Element, source: str) -> list[float] | None:
+    """Return a joint's limits as far as a servo can turn, or None if it has none."""
+    try:
+        low, high = elements.travel_of(joint)
+    except UserError as error:
+        raise UserError(f"{source}: {error}") from None
+    if math.isinf(high):
+        return None
+    if _MOST_RADIANS < max(abs(low), abs(high)) <= 360:
+        raise UserError(
+            f"{source}: {elements.label(joint)} has the limits {low:g} to {high:g}, which look "
+            f"like degrees. Write them in radians, as {math.radians(low):.3f} to "
+            f"{math.radians(high):.3f}, or set joints.{joint.get('name')}.limits."
+        )
+    return [max(low, -WHOLE_RANGE), min(high, WHOLE_RANGE)]

@@ -1,0 +1,1 @@
+"""Kondo's ICS protocol: its frames, a servo's EEPROM, the serial port and the bus."""

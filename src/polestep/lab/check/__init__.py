@@ -1,0 +1,1 @@
+"""Judge someone's equations of motion, and name the term that is wrong."""

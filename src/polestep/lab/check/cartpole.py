@@ -1,0 +1,101 @@
+"""What `polestep check` knows of the cart-pole: its names, trial parameters and conventions."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+from polestep.cartpole.model import CartPole
+from polestep.lab.base_parameters.cartpole import FAMILY
+from polestep.lab.check.conventions import INTERLEAVED, Convention
+from polestep.lab.check.spec import CheckSpec, Zero
+
+
+def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
+    """A pole with its centre at centre × l, and an inertia of spread × m l² about that centre."""
+
+    def as_ours(model: CartPole) -> CartPole:
+        m, l = model.pole_mass, model.pole_length
+        return dataclasses.replace(model, pole_centre=centre * l, pole_inertia=spread * m * l * l)
+
+    return as_ours
+
+
+POLES = (
+    Convention(
+        "half length",
+        "l is the half length of the pole",
+        "the pole is twice as long as pole_length says",
+        _pole(1, 1 / 3),
+    ),
+    Convention("point mass", "the pole is a point mass at distance l", body=_pole(1, 0)),
+    Convention(
+        "point mass at the middle",
+        "the pole is a point mass at distance l/2",
+        "the rod's own inertia, m l²/12, is missing",
+        _pole(1 / 2, 0),
+    ),
+)
+POLE_ANGLES = (
+    Convention(
+        "other sign",
+        "θ has the other sign: positive when the pole leans to −x",
+        "the terms that couple cart and pole have the wrong sign",
+        axes=((1, 0), (0, -1)),
+    ),
+    Convention(
+        "hanging",
+        "θ is measured from hanging, positive when the pole swings to +x",
+        "gravity has the wrong sign",
+        axes=((1, 0), (0, -1)),
+        zero=(0, math.pi),
+        zero_name="hanging",
+    ),
+    Convention(
+        "hanging, other sign",
+        "θ is measured from hanging, with the other sign: positive when the pole swings to −x",
+        "every sin θ and cos θ has the wrong sign",
+        zero=(0, math.pi),
+        zero_name="hanging",
+    ),
+)
+CHECKS = CheckSpec(
+    name="cartpole",
+    address=f"{__name__}:CHECKS",
+    about="theta is 0 upright, and positive when the pole leans to +x. The force acts along +x.",
+    state=("x", "theta", "x_dot", "theta_dot"),
+    efforts=("force",),
+    accelerations=("ẍ", "θ̈"),
+    units=("m/s²", "rad/s²"),
+    models=(
+        CartPole(cart_mass=1.3, pole_mass=0.4, pole_length=0.7, gravity=9.81),
+        CartPole(cart_mass=0.9, pole_mass=1.7, pole_length=2.3, gravity=3.71),
+        CartPole(cart_mass=4.1, pole_mass=0.23, pole_length=0.37, gravity=11.2),
+    ),
+    choices=(POLES, POLE_ANGLES, (INTERLEAVED,)),
+    optional={
+        "pole_centre": (0.27, 1.45, 0.16),
+        "pole_inertia": (0.033, 0.52, 0.0041),
+        "cart_friction": (0.21, 0.34, 0.9),
+        "pole_friction": (0.07, 0.15, 0.005),
+        "cart_coulomb": (0.12, 0.45, 0.8),
+        "pole_coulomb": (0.017, 0.19, 0.003),
+    },
+    family=FAMILY,
+    zeros={
+        "upright": Zero(
+            "if θ = 0 is upright",
+            "The pole falls away from θ = 0, so that is upright.",
+            "If you meant it to hang there, gravity is reversed; state your zero with --zero.",
+        ),
+        "hanging": Zero(
+            "if θ = 0 is hanging",
+            "The pole swings about θ = 0, so that is hanging.",
+            "If you meant upright, gravity is reversed; state your zero with --zero.",
+        ),
+        "horizontal": Zero(
+            "if θ = 0 is horizontal",
+            "At θ = 0 the pole is level.",
+            "If not, sin and cos are exchanged.",
+        ),
+    },
+)

@@ -1,0 +1,85 @@
+"""How a real bench differs from its log.
+
+Each flaw is fitted along with the model, so that it biases no constant. None goes into the model.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polestep.lab.identify.motion import SmoothMotion
+from polestep.numerics.arrays import Mask
+
+
+class Flaws(NamedTuple):
+    """Those of one log. Each tuple has an entry for each joint."""
+
+    delay: float  # s, from logging an effort until it acts
+    shifts: tuple[float, ...]  # the angle to add to a position, or the logarithm of its scale
+    limits: tuple[float, ...]  # the most that acts, where an effort was logged before it was cut
+    dead_zones: tuple[float, ...]  # how much of a logged effort does not act
+    offsets: tuple[float, ...]  # a constant effort, as from a tilted rail
+
+
+class FlawSize(NamedTuple):
+    """How large a flaw is thought to be. The usual size decides only where the logs do not."""
+
+    usual: float
+    largest: float
+
+
+_DELAY = FlawSize(0.03, 0.2)  # s
+_ZERO = FlawSize(0.05, 1.0)  # rad
+_SCALE = FlawSize(0.01, 1.5)
+_LIMIT = FlawSize(1.0, 1.0)  # of the largest effort
+_DEAD_ZONE = FlawSize(0.04, 0.4)  # likewise
+_OFFSET = FlawSize(0.03, 0.4)  # likewise
+
+
+def flaw_name(kind: str, *indices: int) -> str:
+    """Return the name under which a flaw of some log or joint stands among the fitted values."""
+    return " ".join([kind, *map(str, indices)])
+
+
+def is_of_another_log(name: str, log: int) -> bool:
+    """Return whether a fitted value is a flaw that only some other log has."""
+    kind, *indices = name.split()
+    return kind in ("delay", "shift") and indices[0] != str(log)
+
+
+def possible_flaws(motions: Sequence[SmoothMotion], sliding: Sequence[bool]) -> dict[str, FlawSize]:
+    """Return each that these logs can have. Those of a motor are the same in all the logs."""
+    flaws = {}
+    for log, motion in enumerate(motions):
+        if motion.effort.any():
+            flaws[flaw_name("delay", log)] = _DELAY
+        for joint, slides in enumerate(sliding):
+            flaws[flaw_name("shift", log, joint)] = _SCALE if slides else _ZERO
+    largest = np.max([np.abs(motion.effort).max(axis=1) for motion in motions], axis=0)
+    for joint in np.flatnonzero(largest).tolist():
+        for kind, size in (("limit", _LIMIT), ("dead zone", _DEAD_ZONE), ("offset", _OFFSET)):
+            flaws[flaw_name(kind, joint)] = FlawSize(*(share * largest[joint] for share in size))
+    return flaws
+
+
+def flaws_of(values: Mapping[str, float], log: int, is_driven: Mask) -> Flaws:
+    """Pick one log's flaws from the fitted values. Those that are not among them are absent."""
+    joints = range(len(is_driven))
+    return Flaws(
+        values.get(flaw_name("delay", log), 0.0),
+        tuple(values.get(flaw_name("shift", log, j), 0.0) for j in joints),
+        tuple(values.get(flaw_name("limit", j), np.inf) for j in joints),
+        tuple(values.get(flaw_name("dead zone", j), 0.0) for j in joints),
+        tuple(values.get(flaw_name("offset", j), 0.0) if is_driven[j] else 0.0 for j in joints),
+    )
+
+
+def corrected(
+    motion: SmoothMotion, shifts: Sequence[float], sliding: Sequence[bool]
+) -> SmoothMotion:
+    """Return a motion with the zero of each angle and the scale of each slide put right."""
+    if not any(shifts):
+        return motion
+    scales = np.where(sliding, np.exp(shifts), 1.0)
+    return motion.transformed(np.diag(scales), np.where(sliding, 0.0, shifts))

@@ -1,0 +1,62 @@
+"""Mark several files at a time, each in a marking process, so that every core has a plant."""
+
+import json
+import queue
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from polestep.control.user_code.guard import Guard
+from polestep.control.user_code.process import GuardedProcess
+from polestep.lab.score.marking import Mark, mark_file, mark_ours, stopped
+from polestep.lab.score.scenarios import Scenario
+from polestep.rig.registry import find_rig
+
+_OUR_OWN_RUN = 600.0  # s for one run of the rig's own controller, which may stop to plan
+
+
+class MarkingPool:
+    """Starts a process for each thread that asks, and uses it again for later files."""
+
+    def __init__(self, rig: str, scenarios: Sequence[Scenario], timeout: float) -> None:
+        self._job = partial(_serve_files, rig, scenarios, timeout)
+        self._count = len(scenarios)
+        self._idle: queue.SimpleQueue[GuardedProcess] = queue.SimpleQueue()
+        self._started: list[GuardedProcess] = []
+
+    def mark(self, path: Path | None) -> list[Mark]:
+        """Return a mark for each scenario. No `path` stands for the rig's own controller."""
+        try:
+            process = self._idle.get_nowait()
+        except queue.Empty:
+            process = GuardedProcess(self._job)
+            self._started.append(process)
+        process.send(path)
+        answer = process.receive()
+        if answer is None:
+            end = process.sudden_end()
+            if end.timed_out:
+                return [stopped("hung", "the marking itself ran out of time")] * self._count
+            return [stopped("crashed", f"the marking itself stopped: {end.problem}")] * self._count
+        self._idle.put(process)
+        return [Mark(*fields) for fields in json.loads(answer)]
+
+    def close(self) -> None:
+        """End every process."""
+        for process in self._started:
+            process.close()
+
+
+def _serve_files(address: str, scenarios: Sequence[Scenario], timeout: float, guard: Guard) -> None:
+    """Run in a marking process, and answer each path with its marks."""
+    rig = find_rig(address)
+    while True:
+        path = guard.receive()
+        guard.printed = 0
+        if path:
+            marks = mark_file(rig, path, scenarios, timeout)
+        else:
+            guard.allow(_OUR_OWN_RUN * sum(len(scenario.seeds) for scenario in scenarios))
+            marks = mark_ours(rig, scenarios)
+            guard.allow_any_time()
+        guard.answer(json.dumps(marks).encode())

@@ -1,0 +1,1 @@
+"""Show what a choice of LQR weights does on the nonlinear plant."""

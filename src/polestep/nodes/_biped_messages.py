@@ -1,0 +1,152 @@
+"""Read and write the messages that the biped's nodes share."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Pose, PoseArray, PoseStamped, Quaternion, QuaternionStamped, Vector3
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu, JointState
+
+from polestep.biped.imu.attitude import ImuReading
+from polestep.biped.legs.robot import Feet, Sole
+from polestep.biped.legs.rotations import Point, from_quaternion, to_angles, to_quaternion
+from polestep.biped.walking.navigation import FloorPose
+from polestep.numerics.arrays import SECOND, Array
+from polestep.ros.markers import to_point
+from polestep.ros.messages import read_angles, to_nanoseconds
+from polestep.ros.node import RigNode
+from polestep.settings.errors import UserError
+
+_NO_TURN = (0.0, 0.0, 0.0, 1.0)  # what a message holds if nobody fills it in
+_NOT_GIVEN = -1.0  # as the first number of an Imu's covariance
+
+
+def read_feet(message: PoseArray, with_orientations: bool = False) -> Feet:
+    """Return the two soles, or raise UserError. Without their orientations they are level."""
+    if len(message.poses) != 2:
+        raise UserError(f"it has {len(message.poses)} poses; send two, the left sole and the right")
+    if _frame_of(message) not in ("", "base_link"):
+        frame = message.header.frame_id[:40]
+        raise UserError(f"it is in the frame {frame!r}; give the soles in base_link")
+    left, right = (
+        Sole(*_numbers(pose.position), *(_angles(pose.orientation) if with_orientations else ()))
+        for pose in message.poses
+    )
+    return left, right
+
+
+def feet_message(feet: Feet) -> PoseArray:
+    """Return the soles' poses, with an empty header."""
+    poses = [Pose(position=to_point(sole[:3]), orientation=_quaternion(sole[3:])) for sole in feet]
+    return PoseArray(poses=poses)
+
+
+def read_floor_pose(pose: Pose) -> FloorPose:
+    """Return a pose as it is seen from above."""
+    return FloorPose(pose.position.x, pose.position.y, _angles(pose.orientation)[2])
+
+
+def read_goal(message: PoseStamped) -> tuple[FloorPose, bool]:
+    """Return the goal and whether it is relative to the robot, or raise UserError."""
+    if (frame := _frame_of(message)) not in ("", "odom", "base_link"):
+        raise UserError(
+            f"it is in the frame {frame[:40]!r}; give it in odom or base_link, and in RViz make "
+            "odom the Fixed Frame"
+        )
+    return read_floor_pose(message.pose), frame == "base_link"
+
+
+def read_imu(message: Imu) -> ImuReading:
+    """Return a reading. Many drivers leave the orientation as it is, rather than mark it unused."""
+    q = message.orientation
+    is_given = message.orientation_covariance[0] != _NOT_GIVEN and (q.x, q.y, q.z, q.w) != _NO_TURN
+    return ImuReading(
+        to_nanoseconds(message.header.stamp) / SECOND,
+        np.array(_numbers(message.angular_velocity)),
+        np.array(_numbers(message.linear_acceleration)),
+        _rotation(q) if is_given else None,
+    )
+
+
+def imu_message(reading: ImuReading) -> Imu:
+    """Return a reading's message, with an empty header."""
+    message = Imu(
+        angular_velocity=_vector(reading.rate), linear_acceleration=_vector(reading.force)
+    )
+    if reading.orientation is None:
+        message.orientation_covariance[0] = _NOT_GIVEN
+    else:
+        message.orientation = _quaternion(to_angles(reading.orientation))
+    return message
+
+
+def attitude_message(source: Imu, rotation: Array) -> QuaternionStamped:
+    """Return the body's rotation, under the stamp of the reading that it follows from."""
+    message = QuaternionStamped(quaternion=_quaternion(to_angles(rotation)))
+    message.header.stamp = source.header.stamp
+    return message
+
+
+def read_attitude(message: QuaternionStamped) -> Array:
+    """Return the body's rotation, or raise UserError."""
+    rotation = _rotation(message.quaternion)
+    if rotation is None or not np.isfinite(rotation).all():
+        raise UserError("it is no rotation; send a unit quaternion")
+    return rotation
+
+
+class MeasuredAngles:
+    """Gathers the angles of `joints` from `joint_states`, where a message may name only some."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
+        self._angles: dict[str, float] = {}
+
+    def read(self, message: JointState) -> list[float] | None:
+        """Return all the angles, if the message has news of them and none is still unknown."""
+        news = read_angles(message, self._joints)
+        self._angles |= news
+        complete = news and len(self._angles) == len(self._joints)
+        return [self._angles[name] for name in self._joints] if complete else None
+
+
+def odometry_message(node: RigNode[Any], stamp: Any, base: Any) -> Odometry:
+    """Describe `base_link` in `odom`. `base` has a position, a rotation and a twist."""
+    message = Odometry(child_frame_id=node.frame("base_link"))
+    message.header.stamp, message.header.frame_id = stamp, node.frame("odom")
+    message.pose.pose.position = to_point(base.position)
+    message.pose.pose.orientation = _quaternion(to_angles(base.rotation))
+    twist = base.twist
+    message.twist.twist.linear, message.twist.twist.angular = _vector(twist[:3]), _vector(twist[3:])
+    return message
+
+
+def _frame_of(message: Any) -> str:
+    return str(message.header.frame_id).rpartition("/")[2]
+
+
+def _numbers(vector: Any) -> Point:
+    return vector.x, vector.y, vector.z
+
+
+def _vector(numbers: Array) -> Vector3:
+    x, y, z = numbers.tolist()
+    return Vector3(x=x, y=y, z=z)
+
+
+def _rotation(q: Quaternion) -> Array | None:
+    """Return None for a quaternion of zeros, which means that there is no orientation."""
+    size = math.hypot(q.x, q.y, q.z, q.w)
+    return from_quaternion([value / size for value in (q.x, q.y, q.z, q.w)]) if size else None
+
+
+def _angles(q: Quaternion) -> Point:
+    rotation = _rotation(q)
+    return (0.0, 0.0, 0.0) if rotation is None else to_angles(rotation)
+
+
+def _quaternion(angles: Sequence[float]) -> Quaternion:
+    x, y, z, w = to_quaternion(*angles)
+    return Quaternion(x=x, y=y, z=z, w=w)

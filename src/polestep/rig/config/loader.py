@@ -1,0 +1,266 @@
+"""Merge the shipped YAML, a user's file and `KEY=VALUE` overrides into each node's settings.
+
+Later sources win. Within one source, a key for one node wins over a shared key.
+"""
+
+import contextlib
+import functools
+import logging
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from polestep.rig.config import saved
+from polestep.rig.config.items import (
+    GivenValue,
+    as_ros_reads_it,
+    checked,
+    file_keys,
+    is_known,
+    resembles_our_key,
+    schemas,
+    shared_first,
+    with_full_paths,
+)
+from polestep.rig.config.machine_description import described_rig
+from polestep.rig.config.sections import SECTION, file_items, report_other_nodes
+from polestep.rig.definition import STAMPED, Rig
+from polestep.rig.registry import find_rig, shipped_rigs
+from polestep.settings.errors import UserError, one_line
+from polestep.settings.fields import S, SettingError, as_declared, build, convert, flatten, specs
+from polestep.settings.yaml_file import parse_yaml, read_yaml
+
+# What a parent launch file sets for all its nodes: a key with its value, or a parameter file.
+Inherited = tuple[str, Any] | str
+
+_log = logging.getLogger("polestep")
+
+
+@dataclass(frozen=True)
+class Config:
+    """Every source of one rig's settings, least important first."""
+
+    rig: Rig
+    items: tuple[GivenValue, ...]
+
+    @property
+    def stamped(self) -> bool:
+        """Whether the controller takes the stamped type of the topics that have one."""
+        return bool(self.parameters(self.rig.controller).get(STAMPED))
+
+    def users_items(self) -> tuple[GivenValue, ...]:
+        """Return the values that do not come from the shipped file."""
+        return self.items[len(_shipped_items(self.rig)) :]
+
+    def values(self, node: str) -> dict[str, Any]:
+        """Return the unchecked values that reach a node."""
+        implied = self._implied_defaults if node in self.rig.nodes else {}
+        return {**implied, **self._given_values(node)}
+
+    def _given_values(self, node: str) -> dict[str, Any]:
+        return {item.key: item.value for item in self.items if item.node in ("", node)}
+
+    @functools.cached_property
+    def _implied_defaults(self) -> Mapping[str, object]:
+        """What follows from the controller's values holds for all the rig's nodes."""
+        if not self.rig.implied_defaults:
+            return {}
+        return self.rig.implied_defaults(self._given_values(self.rig.controller))
+
+    def settings(self, node: str, schema: type[S]) -> S:
+        """Return a node's checked settings, or raise a UserError that says where to look."""
+        with self.blaming(node):
+            return build(schema, self.values(node))
+
+    @contextlib.contextmanager
+    def blaming(self, node: str) -> Iterator[None]:
+        """Put before a SettingError the file and the line, or the flag, that it comes from."""
+        try:
+            yield
+        except SettingError as error:
+            # A clash between two keys is the fault of whichever was set last.
+            named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
+            given = [item for item in self.items if item.node in ("", node)]
+            blamed = [item for item in given if item.key.startswith(f"{error.key}.")][:1]
+            blamed = blamed or [
+                item for item in given if item.key == error.key or f".{item.key}".endswith(named)
+            ]
+            raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
+
+    def plant_settings(self) -> Any:
+        """Return the checked settings of the rig's plant."""
+        return self.settings(self.rig.plant, self.rig.nodes[self.rig.plant])
+
+    def controller_settings(self) -> Any:
+        """Return the checked settings of the rig's controller."""
+        return self.settings(self.rig.controller, self.rig.nodes[self.rig.controller])
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        """Return all of a node's parameters, with the types that ROS needs."""
+        values = flatten(self.settings(node, schemas(self.rig)[node]))
+        return values | {k: v for k, v in self.values(node).items() if k == "use_sim_time"}
+
+    def section(self, node: str) -> dict[str, Any]:
+        """Return what is addressed to a node that is not ours, typed as ROS would type it."""
+        return {item.key: item.value for item in self.items if item.node == node}
+
+    def users_parameters(self, node: str) -> dict[str, Any]:
+        """Return a user's node's section and the shared keys, of which ours have our types."""
+        classes = schemas(self.rig).values()
+        owners = {key: cls for cls in classes for key in specs(cls, any_name=True)}
+        newest = {item.key: item for item in self.items if item.node in ("", node)}
+        values = {key: item.value for key, item in newest.items()}
+        for key, item in newest.items():
+            if (owner := owners.get(as_declared(key, owners))) and not item.node:
+                values[key] = convert(owner, key, item.value)
+        return values
+
+    def text(self, users_nodes: Iterable[str] = ()) -> str:
+        """Return the resolved parameter file, which repeats this run when it is loaded."""
+        nodes = self.rig.nodes
+        values = {node: self.parameters(node) for node in nodes}
+        values |= {node: self.users_parameters(node) for node in users_nodes}
+        settings = {node: self.settings(node, schema) for node, schema in nodes.items()}
+        values[saved.RECORD] = saved.record(self.rig, settings)
+        sections = {f"/**/{node}": {SECTION: section} for node, section in values.items()}
+        return yaml.safe_dump(sections, sort_keys=False, default_flow_style=None)
+
+    def with_overrides(self, overrides: Iterable[str], any_node: bool = False) -> "Config":
+        """Return a checked copy with `KEY=VALUE` and `NODE.KEY=VALUE` on top, or raise UserError.
+
+        NODE is one of ours, or has a section. With `any_node` it may be any name that is no key.
+        """
+        return self.with_values(map(_override, overrides), any_node)
+
+    def with_values(self, values: Iterable[GivenValue], any_node: bool = False) -> "Config":
+        """Like `with_overrides`, for values whose keys are `KEY` or `NODE.KEY`."""
+        nodes = {*schemas(self.rig), *(item.node for item in self.items if item.node)}
+        added = shared_first(_addressed(self.rig, item, nodes, any_node) for item in values)
+        config = Config(self.rig, (*self.items, *with_full_paths(self.rig, added)))
+        settings = {node: config.settings(node, cls) for node, cls in schemas(self.rig).items()}
+        return Config(self.rig.fitted(settings), config.items)
+
+
+def load_config(
+    rig: Rig | str,
+    params_file: Path | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    namespace: str = "",
+    defaults: Mapping[str, Any] | None = None,
+    inherited: Sequence[Inherited] = (),
+    values: Iterable[GivenValue] = (),
+    any_node: bool = False,
+) -> Config:
+    """Load and check a rig's settings.
+
+    From weakest to strongest, the sources are the shipped file, `defaults`, `inherited`,
+    `params_file`, `overrides` and `values`. See `Config.with_overrides` for `any_node`.
+    """
+    if isinstance(rig, str):
+        rig = find_rig(rig)
+    items = list(_shipped_items(rig))
+    items += [GivenValue("", key, value, rig.name) for key, value in (defaults or {}).items()]
+    for source in inherited:
+        items += _inherited_items(rig, source, namespace)
+    if params_file is not None:
+        if not (entries := read_yaml(params_file)):
+            _log.warning(one_line(f"{params_file} is empty, so the shipped values are used."))
+        from_file = file_items(rig, entries, str(params_file), namespace)
+        report_other_nodes(rig, from_file)
+        items += with_full_paths(rig, from_file, params_file.parent)
+    given = [*map(_override, overrides), *values]
+    return Config(rig, tuple(items)).with_values(given, any_node)
+
+
+def given_value(key: str, params_file: Path | None, overrides: Sequence[str]) -> Any:
+    """Return the last value that a user gives a key for any node, before the rig is known."""
+    entries = read_yaml(params_file) if params_file else []
+    values = [entry.value for entry in entries if entry.keys[-1:] == (key,)]
+    values += [i.value for i in map(_override, overrides) if i.key.rpartition(".")[2] == key]
+    return values[-1] if values else None
+
+
+def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False) -> Config:
+    """Read back what `Config.text` wrote, as found on `rig_config`.
+
+    A user's rig is never imported from here. Unless it is `own`, it is known by its description.
+    So is a rig whose plant is in a file that the text names. No other file that it names is used
+    either, unless the text `is_trusted`.
+    """
+    entries = parse_yaml(text, "rig_config")
+    sections: dict[str, dict[str, Any]] = {}
+    for entry in filter(lambda entry: len(entry.keys) > 2, entries):
+        node, key = entry.keys[0].rpartition("/")[2], ".".join(entry.keys[2:])
+        sections.setdefault(node, {})[key] = entry.value
+    record = sections.get(saved.RECORD, {})
+    if record.get("address"):
+        rig = own if own and own.name == record.get("rig") else None
+    else:
+        rig = _shipped_rig(record.get("rig"), sections)
+    if not rig or (rig.has_its_plant_in_a_file and not is_trusted):
+        rig = described_rig(record)
+        values = sections.get(rig.plant, {}) | record
+        config = Config(
+            rig, tuple(GivenValue(rig.plant, k, v, "rig_config") for k, v in values.items())
+        )
+        config.plant_settings()
+        return config
+    left_out = set() if is_trusted else file_keys(rig)
+    items = [item for item in file_items(rig, entries, "rig_config") if item.key not in left_out]
+    config = Config(rig, (*_shipped_items(rig), *items))
+    return config.with_values(()) if rig.from_settings else config
+
+
+def _shipped_rig(name: object, nodes: Iterable[str]) -> Rig:
+    """A `rig_config` from an earlier release has no name, so there the nodes tell the rig."""
+    for rig in shipped_rigs():
+        if rig.name == name or (name is None and rig.nodes.keys() & nodes):
+            return rig
+    raise UserError("rig_config names no node of a polestep rig.")
+
+
+def shipped_values(rig: Rig, node: str) -> dict[str, Any]:
+    """Return what the shipped YAML gives a node."""
+    return Config(rig, _shipped_items(rig)).values(node)
+
+
+@functools.lru_cache(maxsize=8)  # since parsing it costs as much as a second of `simulate`
+def _shipped_items(rig: Rig) -> tuple[GivenValue, ...]:
+    if not rig.defaults:
+        return ()
+    return tuple(file_items(rig, read_yaml(rig.defaults), str(rig.defaults)))
+
+
+def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenValue]:
+    """Keys that are not ours are passed over, since launch itself gives them to every node."""
+    if isinstance(source, str):
+        items = file_items(rig, read_yaml(Path(source)), source, namespace, inherited=True)
+        return with_full_paths(rig, items, Path(source).parent)
+    key, value = source
+    item = GivenValue("", key, value, f"the parent launch file's parameter {key}")
+    return [checked(rig, item)] if is_known(rig, key) else []
+
+
+def _override(text: str) -> GivenValue:
+    key, equals, written = (part.strip() for part in text.partition("="))
+    key = key.removesuffix(":")  # ROS users type KEY:=VALUE
+    if not equals:
+        raise UserError(f"{text}: an override is KEY=VALUE, as in rate=100.")
+    members = [member.strip() for member in written.strip("[]").split(",")]
+    return GivenValue("", key, members if written.startswith("[") else written, text)
+
+
+def _addressed(rig: Rig, item: GivenValue, nodes: Container[str], any_node: bool) -> GivenValue:
+    """Split the node off a key that starts with one, and check the key if it is ours."""
+    node, _, rest = item.key.partition(".")
+    if node in schemas(rig):
+        return checked(rig, item._replace(node=node, key=rest))
+    may_be_a_node = node in nodes or (any_node and not resembles_our_key(rig, item.key))
+    if rest and may_be_a_node and not is_known(rig, item.key):
+        return GivenValue(node, rest, as_ros_reads_it(item.value), item.origin)
+    return checked(rig, item)

@@ -1,0 +1,182 @@
+"""A Rig is all that shared code may know about a machine: its joints, nodes, page and figures."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+from polestep.control.feedback import Controller
+from polestep.control.target import Target
+from polestep.kondo.settings import BridgeSettings
+from polestep.rig.figures.recording import Recording
+from polestep.rig.figures.summary import Summary
+from polestep.rig.topics import SHARED_TOPICS
+from polestep.settings.errors import UserError, printable, suggest
+from polestep.settings.fields import Settings, specs
+from polestep.simulation.settings import SimSettings
+from polestep.simulation.simulator import Simulator
+
+STAMPED = "enable_stamped_cmd_vel"  # a parameter of the controller, named as in Nav2
+_NODE_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}"
+_LONGEST_JOINT_NAME = 100
+
+
+class Topic(NamedTuple):
+    """One of a rig's own topics, all of which are recorded."""
+
+    kind: str  # the message type, such as `std_msgs/msg/Float64`
+    # What the figures need of a message, given it and its time of arrival in ns.
+    numbers: Callable[[Any, int], Sequence[float]] | None = None
+    stamped_kind: str = ""  # its type when the parameter STAMPED is true
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageLayout:
+    """How the browser page shows a rig. With the defaults it draws all from the joints."""
+
+    panel: Callable[[Any], Any] | None = None  # given the Config, returns the Panel of controls
+    sends: tuple[str, ...] = ("disturbance",)  # the topics that the controls publish
+    shows: tuple[str, ...] = ()  # PoseArray topics that the controls need to hear
+    true_pose: str = ""  # an Odometry topic on which physics says where a walking base really is
+    # By title, each line's label and signal. A title with (°) is converted from radians.
+    charts: Mapping[str, Mapping[str, str]] | None = None
+    view: tuple[float, float, float] = (0.2, -1.0, 0.16)  # from the rig to the camera
+    margin: float = 1.04  # the picture's size over the rig's
+    swept_joints: tuple[str, ...] | None = None  # whose turn the picture must hold, if not all
+    hidden_links: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rig:
+    """A machine that polestep can start, show, record and report on.
+
+    A rig of your own gives the arguments down to `urdf`. The others are private, and may change.
+    """
+
+    name: str
+    title: str
+    nodes: Mapping[str, type[Settings]]  # each node's settings, in the order in which they start
+    plant: str  # the node that publishes the states
+    controller: str  # the node that `controller:=none` leaves out
+    make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
+    urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
+
+    # For a rig whose machine is a parameter. Given a node's settings, this returns the values
+    # of `joints` and of other fields here. A `Config` has the fitted rig.
+    from_settings: Callable[[Any], Mapping[str, Any]] | None = None
+    # Given a node's unchecked values by key, returns the defaults that follow from them.
+    implied_defaults: Callable[[Mapping[str, object]], Mapping[str, object]] | None = None
+    make_urdf: Callable[[Any], str] | None = None  # given the Config, in place of `urdf`
+    before_start: Callable[[Any], object] | None = None  # given the Config; may raise UserError
+    make_simulator: Callable[[Any], Simulator] = Simulator
+    make_target: Callable[[Any], Target] = Target  # from the controller's settings
+    scenarios: Path | None = None  # the standard set of `polestep score`
+    gym_name: str = ""  # of its Gymnasium environment, if it has one
+    joints: tuple[str, ...] = ()  # these three are the plant's model's, unless they are given
+    motors: tuple[str, ...] = ()
+    sliding_joints: tuple[str, ...] = ()
+    address: str = ""  # the module:NAME that it was found by, if it is not shipped
+    physics: str = ""  # the node that only `physics:=true` starts, and whose keys feed the URDF
+    defaults: Path | None = None  # a parameter file
+    rviz: Path | None = None
+    options: Mapping[str, str] = field(default_factory=dict)  # parameters with a launch argument
+    topics: Mapping[str, Topic] = field(default_factory=dict)
+    status_joints: tuple[str, ...] = ()  # those in the demo's status line, if not all
+    commands_may_pause: bool = False  # its controller is silent when it has nothing to do
+    page: PageLayout = PageLayout()
+    figures: Callable[[Recording, Any], Summary] | None = None  # given the plant's settings
+    # Given the sections of a `rig_config` from an earlier release, returns the values they lack.
+    upgrade_config: Callable[[Any], Mapping[str, Mapping[str, Any]]] | None = None
+
+    def __post_init__(self) -> None:
+        for role, node in (("plant", self.plant), ("controller", self.controller)):
+            if node not in self.nodes:
+                raise UserError(f"the rig's {role} is {node}; {suggest(node, self.nodes)}")
+        if not (self.joints or self.from_settings):
+            self._take_joints_from_the_model()
+        for name in (self.name, *self.nodes):
+            _check_node_name(name)
+        for name in self.joints:
+            _check_joint_name(name)
+        for name in (*self.motors, *self.sliding_joints):
+            if name not in self.joints:
+                raise UserError(f"{name[:40]!r} is not a joint; {suggest(name, self.joints)}")
+
+    @property
+    def has_servos(self) -> bool:
+        """Whether the plant is the servo bridge, and so may be real."""
+        return issubclass(self.nodes[self.plant], BridgeSettings)
+
+    @property
+    def has_its_plant_in_a_file(self) -> bool:
+        """Whether the plant's settings cannot be checked without opening a file that they name."""
+        return any(spec.is_file for spec in specs(self.nodes[self.plant]).values())
+
+    @property
+    def turning_joints(self) -> tuple[str, ...]:
+        """The joints whose positions are angles."""
+        return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
+
+    def fitted(self, settings: Mapping[str, Any]) -> "Rig":
+        """Return the rig that its nodes' settings describe, or raise UserError if they disagree."""
+        if not self.from_settings:
+            return self
+        values, told = (self.from_settings(settings[n]) for n in (self.plant, self.controller))
+        for key in ("joints", "motors"):
+            if values[key] != told[key]:
+                raise UserError(
+                    f"{self.plant} has the {key} {', '.join(values[key])}, but {self.controller} "
+                    f"has {', '.join(told[key])}. Give both the same machine, under /**."
+                )
+        is_fitted = all(getattr(self, key) == value for key, value in values.items())
+        return self if is_fitted else replace(self, **values)
+
+    def require_efforts(self) -> None:
+        """Raise UserError unless the rig is driven by efforts, and so takes a controller file."""
+        if self.has_servos:
+            raise UserError(
+                f"The {self.name}'s servos take positions, so a controller of efforts cannot drive "
+                f"it. To run it, use: polestep demo {self.name}"
+            )
+
+    def units(self, joints: Iterable[str], turning: str, sliding: str) -> str:
+        """Return the units that a quantity has over some joints, for a plot's title."""
+        used = {sliding if joint in self.sliding_joints else turning for joint in joints}
+        return " or ".join(unit for unit in (turning, sliding) if unit in used)
+
+    def _take_joints_from_the_model(self) -> None:
+        schema = self.nodes[self.plant]
+        if not issubclass(schema, SimSettings):
+            raise UserError(f"the settings of {self.plant} must be a subclass of SimSettings")
+        model = get_type_hints(schema)["model"]
+        for name in ("joints", "motors", "sliding_joints"):
+            names = getattr(model, name, None)
+            if not isinstance(names, tuple) or not (names or name == "sliding_joints"):
+                raise UserError(
+                    f'{model.__name__}.{name} must be a tuple of names, such as ("pivot",)'
+                )
+            object.__setattr__(self, name, names)
+
+
+def _check_node_name(name: str) -> None:
+    if not re.fullmatch(_NODE_NAME, name):
+        raise UserError(f"{name[:40]!r} cannot be a name here; use letters, digits and _")
+
+
+def _check_joint_name(name: str) -> None:
+    is_one_line = printable(name) == name and "\n" not in name
+    if not (is_one_line and 0 < len(name) <= _LONGEST_JOINT_NAME):
+        raise UserError(
+            f"{name[:40]!r} cannot name a joint; use one line of up to {_LONGEST_JOINT_NAME} "
+            "characters"
+        )
+
+
+def topic_types(rigs: Iterable[Rig], stamped: bool = False) -> dict[str, str]:
+    """Return the message type of each topic that these rigs have, by the value of STAMPED."""
+    own = {name: topic for rig in rigs for name, topic in rig.topics.items()}
+    types = SHARED_TOPICS | {name: topic.kind for name, topic in own.items()}
+    if stamped:
+        types |= {name: topic.stamped_kind for name, topic in own.items() if topic.stamped_kind}
+    return types

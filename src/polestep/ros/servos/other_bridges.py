@@ -1,0 +1,70 @@
+"""Keep a second copy of a rig from moving the first one's servos.
+
+Two bridges would answer one service, and a client would take whichever answer came first. The
+second copy's other nodes would command both.
+"""
+
+import math
+import time
+import uuid
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+
+from polestep.ros.claims import Claim
+from polestep.settings.errors import UserError
+
+_SILENCE = 3.0  # s after which another bridge counts as gone
+_ADVICE = "End one of them, or give each a namespace."
+
+
+def claim_topic(node: Node, topic: str) -> Claim:
+    """Raise UserError if a node of this kind on this host publishes the topic. Keep the result."""
+    kind, resolved = type(node).__name__, node.resolve_topic_name(topic)
+    claim = Claim(node.context.get_domain_id(), f"{kind}{resolved}")
+    if not claim.is_ours:
+        raise UserError(f"Another {node.get_name()} publishes {resolved} already. {_ADVICE}")
+    return claim
+
+
+class OtherBridges:
+    """On this host, a second bridge cannot start. One on another host is heard on /diagnostics."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._service = node, node.resolve_service_name("enable")
+        self.values = {"service": self._service, "instance": uuid.uuid4().hex[:8]}
+        self._heard = -math.inf
+        self._claim = Claim(node.context.get_domain_id(), self._service)
+        if not self._claim.is_ours:
+            self._claim.knock()
+            raise UserError(f"Another bridge serves {self._service} already. {_ADVICE}")
+
+    def has_one_tried_to_start(self) -> bool:
+        """Say whether a second bridge was refused on this host since the last call."""
+        return self._claim.has_had_a_knock()
+
+    def hear(self, message: DiagnosticArray) -> None:
+        """Look for another bridge's line."""
+        for status in message.status:
+            values = {pair.key: pair.value for pair in status.values}
+            is_a_twin = values.get("service") == self._service
+            if (
+                is_a_twin
+                and values.get("instance") != self.values["instance"]
+                and self._two_serve()
+            ):
+                self._heard = time.monotonic()
+
+    def problem(self) -> str:
+        """Say so while there is another bridge, or else return nothing."""
+        if time.monotonic() - self._heard > _SILENCE:
+            return ""
+        return (
+            f"A bridge on another host also serves {self._service}, so both refuse to move. "
+            + _ADVICE
+        )
+
+    def _two_serve(self) -> bool:
+        """A line from a bag that is being played has no stop node behind it."""
+        names = [name for name, _ in self._node.get_node_names_and_namespaces()]
+        return sum(name.startswith("_") and name.endswith("_stop") for name in names) > 1

@@ -1,0 +1,93 @@
+"""The bridge's `stop` and `enable`, served in their true order and beyond any flood."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import SetBool, Trigger
+
+from polestep.kondo.safety.driver import Driver, Outcome
+from polestep.kondo.safety.stop_order import StopOrder
+from polestep.ros.rclpy_internals import DeferredService, ServiceCall
+from polestep.ros.threaded_node import WAKE_PERIOD, SideNode
+
+
+class StopService:
+    """Serves from a hidden node, with a thread and a DDS participant of its own.
+
+    All of a participant's traffic shares one inbox. A request that finds it full is lost, and DDS
+    sends it again only seconds later. `refusal` gives a reason to refuse `enable`, or nothing.
+    `report` is called before each answer, so that other nodes hear of a change before the caller.
+    """
+
+    def __init__(
+        self, owner: Node, driver: Driver, refusal: Callable[[], str], report: Callable[[], None]
+    ) -> None:
+        self._report = report
+        self._lock = threading.Lock()  # so that no stop comes between an enable and its check
+        self._driver, self._refusal, self._order = driver, refusal, StopOrder()
+        self._context = rclpy.Context()
+        rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self._side = SideNode(owner, "stop", self._context)
+        node, name = self._side.node, owner.resolve_service_name
+        self._stop = DeferredService(node, Trigger, name("stop"), self._serve_calls)
+        self._enable = DeferredService(node, SetBool, name("enable"), self._serve_calls)
+        self._woken = time.monotonic()
+        self._side.start(on_wake=self._let_time_pass)
+
+    def close(self) -> None:
+        """Stop serving."""
+        self._side.close()
+        self._context.shutdown()
+
+    def stop(self) -> None:
+        """Stop as if the service were called now. Any thread may."""
+        with self._lock:
+            self._driver.stop()
+            self._order.note_stop(time.time_ns())
+
+    def enable(self, sent: int) -> None:
+        """Enable as if the service had been called at that time, in ns. Any thread may."""
+        with self._lock:
+            if not (self._order.refusal(sent) or self._refusal()):
+                self._driver.enable()
+
+    def _let_time_pass(self) -> None:
+        before, self._woken = self._woken, time.monotonic()
+        with self._lock:
+            self._order.age(min(self._woken - before, WAKE_PERIOD))  # a freeze does not count
+
+    def _serve_calls(self) -> None:
+        with self._lock:
+            stops = self._act_on_calls()
+        if stops:
+            self._report()
+        for call, outcome in stops:
+            self._stop.answer(call, **outcome._asdict())
+
+    def _act_on_calls(self) -> list[tuple[ServiceCall, Outcome]]:
+        """Act on the stops first. An enable that is here before their answer came too early."""
+        stops = [(call, self._driver.stop()) for call in self._stop.take_all()]
+        for call, _ in stops:
+            self._order.note_stop(call.header.source_timestamp)
+        for call in self._enable.take_all():
+            sent = call.header.source_timestamp
+            if not call.request.data:
+                self._order.note_stop(sent)
+                self._answer_when_done(call, self._driver.disable())
+            elif reason := self._order.refusal(sent, with_stop=bool(stops)) or self._refusal():
+                self._enable.answer(call, success=False, message=reason)
+            else:
+                self._answer_when_done(call, self._driver.enable())
+        return stops
+
+    def _answer_when_done(self, call: ServiceCall, outcome: Future[Outcome]) -> None:
+        def answer(done: Future[Outcome]) -> None:
+            self._report()
+            self._enable.answer(call, **done.result()._asdict())
+
+        outcome.add_done_callback(answer)

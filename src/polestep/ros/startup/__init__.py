@@ -1,0 +1,1 @@
+"""What the launch files and `polestep demo` decide and check before any node starts."""

@@ -1,0 +1,174 @@
+"""Turn the choices of `ros2 launch` or `polestep demo` into a config and a list of nodes."""
+
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from polestep.control.user_code.controller import controller_file
+from polestep.kondo.settings import EMULATOR
+from polestep.rig.config.items import schemas
+from polestep.rig.config.loader import Config, Inherited, load_config
+from polestep.rig.config.urdf import build_urdf
+from polestep.rig.definition import Rig
+from polestep.rig.dry_run import try_out
+from polestep.ros.startup.discovery import NETWORK_FLAG
+from polestep.settings.errors import UserError, suggest
+from polestep.settings.optional import require
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to start, and with which settings."""
+
+    config: Config
+    nodes: list[str]
+    recorded: bool = False
+    namespace: str = ""
+    controller_file: Path | None = None  # the user's, which the controller's node runs
+    network: bool = False  # the user lets other machines reach real servos
+
+    @property
+    def has_real_servos(self) -> bool:
+        """Whether the plant is the servo bridge, with neither an emulator nor physics behind it."""
+        if not self.config.rig.has_servos:
+            return False
+        bridge = self.config.parameters(self.config.rig.plant)
+        return bridge["port"] != EMULATOR and not bridge["emulated"]
+
+    @property
+    def clock(self) -> dict[str, bool]:
+        """The parameter that puts a tool on the same time as the plant."""
+        plant = self.config.parameters(self.config.rig.plant)
+        shared = self.config.values("")
+        return {"use_sim_time": any(v.get("use_sim_time") for v in (plant, shared))}
+
+    @property
+    def publishes_clock(self) -> bool:
+        """Whether the plant publishes /clock."""
+        return bool(self.config.parameters(self.config.rig.plant).get("publish_clock"))
+
+    def executable(self, node: str) -> str:
+        """Return what to run for a node. A user's rig runs in the two general executables."""
+        rig = self.config.rig
+        general = {rig.plant: "rig_sim", rig.controller: "rig_controller"} if rig.address else {}
+        return general.get(node, node)
+
+    def arguments(self, node: str = "") -> list[str]:
+        """Return a node's command-line arguments, which name the user's rig and controller."""
+        rig = self.config.rig
+        arguments = [rig.address] if rig.address else []
+        if self.controller_file and node == rig.controller:
+            arguments.append(f"--controller={self.controller_file}")
+        if self.network and rig.has_servos and node == rig.plant:
+            arguments.append(NETWORK_FLAG)
+        return arguments
+
+    def parameters(self, node: str) -> dict[str, Any]:
+        """Return a node's parameters for this start. `rig_config` leaves the recording out."""
+        if node not in schemas(self.config.rig):
+            return self.config.users_parameters(node)
+        parameters = self.config.parameters(node)
+        if self.recorded and "wait_for_recorder" in parameters:
+            parameters["wait_for_recorder"] = True
+        return parameters
+
+
+def clean_namespace(namespace: str) -> str:
+    """Return a namespace without its outer slashes, or raise UserError."""
+    name = namespace.strip("/")
+    if name and not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise UserError(f"namespace is {namespace}; use letters, digits and _, a letter first.")
+    return name
+
+
+def require_page(*more: str) -> None:
+    """Raise a UserError that says what to install, unless the browser page can be served."""
+    require("The browser page", "aiohttp", "viser", "yourdfpy", *more)
+
+
+def plan(
+    rig: Rig,
+    params_file: Path | None = None,
+    overrides: Sequence[str] = (),
+    *,
+    namespace: str = "",
+    controller: str = "default",
+    physics: bool = False,
+    record: bool = False,
+    network: bool = False,
+    use_sim_time: bool | None = None,
+    has_clock: bool = False,
+    inherited: Sequence[Inherited] = (),
+    any_node: bool = False,
+) -> Plan:
+    """Check everything that can be checked before a process starts.
+
+    `controller` is `default`, `none` or a file. With `use_sim_time` a simulated plant publishes
+    /clock, unless the launch `has_clock` already. `load_config` explains the other arguments.
+    """
+    if rig.address:
+        try_out(rig)
+    file, has_controller = _controller_file(rig, controller), controller != "none"
+    if use_sim_time is not None:
+        overrides = [*overrides, f"use_sim_time={use_sim_time}"]
+    publish_clock = bool(use_sim_time) and not has_clock
+    config = load_config(
+        rig,
+        params_file,
+        overrides,
+        namespace=namespace,
+        defaults={"wait_for_controller": has_controller, "publish_clock": publish_clock},
+        inherited=inherited,
+        any_node=any_node,
+    )
+    if rig.address:
+        build_urdf(config)  # which checks it
+    if rig.make_controller and has_controller and not file:
+        rig.make_controller(config.controller_settings())  # which refuses what it cannot control
+    if rig.before_start:
+        with config.blaming(rig.controller):
+            rig.before_start(config)
+    if physics:
+        config = _with_physics(config, namespace)
+    left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)
+    nodes = [node for node in rig.nodes if node not in left_out]
+    planned = Plan(config, nodes, record, namespace, file, network)
+    if rig.has_servos and planned.clock["use_sim_time"]:
+        logging.getLogger("polestep").warning(
+            f"use_sim_time is true, but the {rig.name} runs on wall time, as servos do, and "
+            "publishes no /clock. Leave use_sim_time out, unless another node publishes /clock."
+        )
+    return planned
+
+
+def _controller_file(rig: Rig, controller: str) -> Path | None:
+    words = ("default", "none", rig.controller)
+    if controller in words:
+        return None
+    if not (Path(controller).suffix or Path(controller).is_file()):
+        choices = (*words, "FILE.py") if rig.make_controller else words
+        raise UserError(f"unknown controller; {suggest(controller, choices)}")
+    rig.require_efforts()
+    return controller_file(controller)
+
+
+def _with_physics(config: Config, namespace: str) -> Config:
+    """Join the bridge to the physics through ptys of this run's own, one for each bus."""
+    if not (rig := config.rig).physics:
+        raise UserError(f"The rig {rig.name} has no physics. Leave that option out.")
+    require("Physics", "mujoco")
+    bridge = config.parameters(rig.plant)
+    # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
+    if (port := bridge["port"]) != EMULATOR and not bridge["emulated"]:
+        raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
+    link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
+    ports = [f"{node}.port={link}" for node in (rig.physics, rig.plant)]
+    for number, (port, joints) in enumerate(config.plant_settings().buses.items()):
+        own = "" if port == bridge["port"] else f"{link}.{number}"
+        ports += [f"joints.{name}.port={own}" for name, joint in joints.items() if joint.port]
+    return config.with_overrides([*ports, f"{rig.plant}.emulated=true"])

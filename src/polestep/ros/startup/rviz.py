@@ -1,0 +1,66 @@
+"""Give RViz a rig's layout. Its topics are relative, so only its frames need the namespace."""
+
+import atexit
+import logging
+import re
+import tempfile
+from pathlib import Path
+
+from polestep.rig.definition import Rig
+from polestep.settings.errors import UserError, one_line
+from polestep.settings.shipped_files import shipped
+from polestep.simulation.urdf.elements import root_link
+from polestep.simulation.urdf.shapes import Shapes
+
+_DISTANCE = 1.7  # times the size of what the robot can sweep
+_YAW = 4.45  # rad: from the front, and a little from the left
+
+
+def rviz_file(rig: Rig, urdf: str, namespace: str, chosen: str = "") -> Path:
+    """Return the file for RViz to open, or raise UserError.
+
+    A `chosen` file is used as it is, or is made from the rig's layout if it does not exist yet.
+    Without one, the file is a temporary one.
+    """
+    if chosen:
+        path = Path(chosen).expanduser().absolute()
+    else:
+        folder = tempfile.TemporaryDirectory(prefix="polestep-")
+        atexit.register(folder.cleanup)
+        path = Path(folder.name, f"{rig.name}.rviz")
+    if path.is_file():
+        return path
+    text = rviz_text(rig.rviz or shipped("config/any_rig.rviz"), namespace, root_link(urdf))
+    if not rig.rviz:
+        text = _framing(text, urdf)
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"rviz_config is {path}: {error.strerror}. Check the path.") from None
+    if chosen:
+        note = f"Made {path}, where RViz's Save Config will write."
+        logging.getLogger("polestep").info(one_line(note))
+    return path
+
+
+def rviz_text(path: Path, namespace: str, fixed_frame: str = "") -> str:
+    """Return the file's text, with the frames under the namespace."""
+    text = path.read_text(encoding="utf-8")
+    if fixed_frame:
+        text = re.sub(r"(?<=Fixed Frame: ).*", lambda _: fixed_frame, text)
+    if not namespace:
+        return text
+    text = re.sub(r"((?:Fixed|Target|Reference) Frame: )(?=\w)", rf"\g<1>{namespace}/", text)
+    return text.replace('TF Prefix: ""', f'TF Prefix: "{namespace}"')
+
+
+def _framing(text: str, urdf: str) -> str:
+    """Aim the camera at all that the robot can sweep."""
+    low, high, yaw = Shapes(urdf).reach()
+    x, y, z = (low + high) / 2
+    view = {
+        "Distance": f"{_DISTANCE * max(*(high - low), 0.05):.3f}",
+        "Focal Point": f"{{X: {x:.3f}, Y: {y:.3f}, Z: {z:.3f}}}",
+        "Yaw": f"{_YAW + yaw:.2f}",
+    }
+    return re.sub(f"({'|'.join(view)}): .*", lambda line: f"{line[1]}: {view[line[1]]}", text)
