@@ -12,8 +12,8 @@ import numpy as np
 from _common import race, row, table
 from polestep import simulate
 from polestep.mechanism import Mechanism
-from polestep.mechanism.planning import plan_swing
 from polestep.mechanism.settings import MechanismLqrSettings
+from polestep.mechanism.swing_planning import plan_swing
 from support.mechanisms import (
     SIZES,
     disturbed_swing,
@@ -73,7 +73,7 @@ def planning(name: str, xacro_args: str = "") -> float:
     settings = MechanismLqrSettings(urdf=name, xacro_args=xacro_args)
     start = settings.model.hanging[: len(settings.model.joints)]
     began = time.perf_counter()
-    plan_swing(settings.machine, start, settings.first_target)
+    plan_swing(settings.system, start, settings.first_target)
     return time.perf_counter() - began
 
 

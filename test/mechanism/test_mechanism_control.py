@@ -133,7 +133,7 @@ def test_two_equal_poles_on_one_cart_cannot_be_controlled_but_unequal_ones_can(t
 
 
 def test_with_no_way_up_it_stays_down_and_says_why(caplog, monkeypatch):
-    monkeypatch.setattr("polestep.mechanism.planning._DURATIONS", (3,))
+    monkeypatch.setattr("polestep.mechanism.swing_planning._DURATIONS", (3,))
     assert abs(run("furuta", 1, effort_limits=1e-3).state[:, 0]).max() < 1e-9
     assert "no swing was found" in caplog.text
 

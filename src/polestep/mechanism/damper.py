@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from polestep.mechanism.machine import Machine
+from polestep.mechanism.scaled_system import ScaledSystem
 from polestep.numerics.arrays import Array, State, clip
 from polestep.simulation.plant import without_dry_friction
 
@@ -27,27 +27,27 @@ _TRAVEL_SHARE = 0.85  # of a joint's range
 class Damper:
     """`state` is the one that it leads to."""
 
-    def __init__(self, machine: Machine) -> None:
-        model = machine.model
-        self._machine, self.state = machine, model.hanging
+    def __init__(self, system: ScaledSystem) -> None:
+        model = system.model
+        self._system, self.state = system, model.hanging
         # The motors' dry friction is cancelled, and that of the other joints only helps.
         self._step = without_dry_friction(model).step
-        self._motors = np.flatnonzero(machine.driven).tolist()
+        self._motors = np.flatnonzero(system.driven).tolist()
         self._holding = model.gravity_torque(self.state).tolist()
         inertia = 1 / np.linalg.inv(model.mass_matrix(self.state)).diagonal()
-        omega = min(machine.omega, machine.rate / _DAMPING)  # or the sampled damper would chatter
+        omega = min(system.omega, system.rate / _DAMPING)  # or the sampled damper would chatter
         self._spring = (_SPRING * inertia * omega**2).tolist()
         self._damping = (_DAMPING * inertia * omega).tolist()
-        margin = (1 - _TRAVEL_SHARE) / 2 * np.nan_to_num(np.ptp(machine.travel, axis=1), posinf=0)
-        self._travel = (machine.travel + np.outer(margin, (1, -1))).tolist()
+        margin = (1 - _TRAVEL_SHARE) / 2 * np.nan_to_num(np.ptp(system.travel, axis=1), posinf=0)
+        self._travel = (system.travel + np.outer(margin, (1, -1))).tolist()
         self._least_energy = model.energy(self.state)
         upright = model.energy(model.upright) - self._least_energy
-        self._full_swing = upright or float(inertia @ machine.state_units[len(inertia) :] ** 2)
+        self._full_swing = upright or float(inertia @ system.state_units[len(inertia) :] ** 2)
         self._set_points, self._chosen_at, self._turn = [0.0] * len(inertia), -math.inf, 0
 
     def efforts(self, state: State, t: float) -> Array:
         """Return each motor's effort."""
-        if not 0 <= (t - self._chosen_at) * self._machine.omega < _CHOICE_TIME:
+        if not 0 <= (t - self._chosen_at) * self._system.omega < _CHOICE_TIME:
             self._chosen_at = t
             self._choose(state)
         return np.array(self._pull(state, self._centres(state, self._set_points)))
@@ -60,24 +60,24 @@ class Damper:
         """The motors take turns, so that a choice costs the same for any number of them."""
         self._turn += 1
         joint, before = self._motors[self._turn % len(self._motors)], self._set_points
-        energy = max(self._machine.model.energy(state) - self._least_energy, 0.0)
+        energy = max(self._system.model.energy(state) - self._least_energy, 0.0)
         size = min(1.0, 3 * math.sqrt(energy / self._full_swing))
-        size *= float(self._machine.state_units[joint])
+        size *= float(self._system.state_units[joint])
         choices = ([*before[:joint], size * r, *before[joint + 1 :]] for r in _SET_POINTS)
         self._set_points = min(choices, key=lambda choice: self._energy_left(state, choice))
 
     def _energy_left(self, state: State, set_points: list[float]) -> float:
         """Simulate a choice. A joint that comes near a stop counts as much energy."""
-        machine, overrun = self._machine, 0.0
-        dt = _STEP_TIME / machine.omega
-        substeps, at_rest = machine.substeps(dt), self._centres(state, [0.0] * len(set_points))
+        system, overrun = self._system, 0.0
+        dt = _STEP_TIME / system.omega
+        substeps, at_rest = system.substeps(dt), self._centres(state, [0.0] * len(set_points))
         try:
             for centres in (self._centres(state, set_points), at_rest):
                 for _ in range(_STEPS * substeps):
                     state = self._step(state, self._pull(state, centres), dt / substeps)
                     for position, (low, high) in zip(state, self._travel, strict=False):
                         overrun += abs(position - clip(position, low, high))
-            energy = machine.model.energy(state) + 10 * self._full_swing * overrun
+            energy = system.model.energy(state) + 10 * self._full_swing * overrun
         except (ValueError, OverflowError):  # it whirls too fast for these long steps
             return math.inf
         for joint in self._motors:
@@ -87,13 +87,13 @@ class Damper:
 
     def _centres(self, state: State, set_points: list[float]) -> list[float]:
         """Return q₀ + r, in the turn that each joint is in."""
-        hanging = np.subtract(state, self._machine.error(state, self.state))
+        hanging = np.subtract(state, self._system.error(state, self.state))
         centres: list[float] = (hanging[: len(set_points)] + set_points).tolist()
         return centres
 
     def _pull(self, state: State, centres: list[float]) -> tuple[float, ...]:
         efforts, joints = [], len(centres)
-        for joint, limit in zip(self._motors, self._machine.effort_limits, strict=True):
+        for joint, limit in zip(self._motors, self._system.effort_limits, strict=True):
             spring = self._spring[joint] * (centres[joint] - state[joint])
             effort = self._holding[joint] + spring - self._damping[joint] * state[joints + joint]
             efforts.append(clip(effort, -limit, limit))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polestep.mechanism.tree import JointedBody
+from polestep.mechanism.bodies import JointedBody
 from polestep.numerics.arrays import Array, wrap
 
 _QUARTER = math.pi / 2

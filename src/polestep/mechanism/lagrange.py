@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from polestep.mechanism.arithmetic import COSINE, PER_JOINT, SINE, VELOCITY
-from polestep.mechanism.tree import BASE, JointedBody
+from polestep.mechanism.bodies import BASE, JointedBody
+from polestep.mechanism.polynomials import COSINE, PER_JOINT, SINE, VELOCITY
 
 Polynomial = Any  # a dictionary from the generators' exponents to a coefficient
 

@@ -15,10 +15,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from polestep.mechanism.arithmetic import evaluate, minus, solve, times, variables
+from polestep.mechanism.bodies import JointedBody, read_bodies, read_motors
 from polestep.mechanism.equilibria import equilibria, poses_on_stops, sample_poses
-from polestep.mechanism.tree import JointedBody, read_bodies, read_motors
-from polestep.mechanism.unread import unread_values
+from polestep.mechanism.polynomials import evaluate, minus, solve, times, variables
 from polestep.numerics import tracing
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import Equations, rk4
@@ -27,6 +26,7 @@ from polestep.settings.fields import setting
 from polestep.simulation.friction import DryFriction
 from polestep.simulation.plant import Effort, Function, Plant, dry_friction
 from polestep.simulation.urdf.files import File, find_urdf, read_urdf
+from polestep.simulation.urdf.ignored_values import ignored_values
 
 if TYPE_CHECKING:
     from polestep.mechanism.lagrange import Dynamics
@@ -240,12 +240,12 @@ def _from_text(urdf: str, motors: tuple[str, ...] | None, gravity: float) -> Mec
     driven = tuple(read_motors(robot, found)) if motors is None else motors
     model = Mechanism(name=robot.get("name", ""), _bodies=found, _motors=driven, gravity=gravity)
     _refuse_singular(model)
-    _warn_of_unread_values(robot)
+    _warn_of_ignored_values(robot)
     return model
 
 
-def _warn_of_unread_values(robot: ElementTree.Element) -> None:
-    unread = unread_values(robot)
+def _warn_of_ignored_values(robot: ElementTree.Element) -> None:
+    unread = ignored_values(robot)
     if len(unread) > _MOST_NAMED:
         unread[_MOST_NAMED:] = [f"{len(unread) - _MOST_NAMED} more"]
     if unread:

@@ -1,4 +1,4 @@
-"""The controller's state machine. An event that the table does not list changes nothing."""
+"""The controller's state system. An event that the table does not list changes nothing."""
 
 import enum
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from polestep.control.settings import FeedbackSettings
-from polestep.mechanism.machine import Machine, machine_of
 from polestep.mechanism.model import Mechanism, bodies
 from polestep.mechanism.regulator import natural_weights
+from polestep.mechanism.scaled_system import ScaledSystem, scaled_system
 from polestep.numerics.arrays import Pair, State
 from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
@@ -117,9 +117,11 @@ class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
     lockstep: bool = setting(False, "The plant waits for each command, and so for a plan")
 
     @property
-    def machine(self) -> Machine:
+    def system(self) -> ScaledSystem:
         """All that the designs depend on."""
-        return machine_of(self.model, self._limits(), self.rate)
+        return scaled_system(self.model, self._limits(), self.rate)
+
+    machine = system
 
     @property
     def first_target(self) -> tuple[float, ...]:
@@ -127,7 +129,7 @@ class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
         return self._whole_state("goal")[: len(self.model.joints)]
 
     def _derived_values(self) -> dict[str, Any]:
-        weights = natural_weights(self.machine)._asdict()
+        weights = natural_weights(self.system)._asdict()
         return super()._derived_values() | {"goal": self.model.upright, **weights}
 
     def _check(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from polestep.control.target import Target
-from polestep.mechanism.machine import Machine
 from polestep.mechanism.regulator import Regulator, Weights, regulator
+from polestep.mechanism.scaled_system import ScaledSystem
 from polestep.mechanism.settings import MechanismLqrSettings
 from polestep.numerics.arrays import Vector
 from polestep.settings.errors import UserError
@@ -15,17 +15,17 @@ class MechanismTarget(Target):
 
     def __init__(self, settings: MechanismLqrSettings) -> None:
         super().__init__(settings)
-        self._machine = settings.machine
+        self._system = settings.system
 
     def check(self, positions: Mapping[str, float]) -> None:
         """Raise UserError for a pose that is no equilibrium, or cannot be controlled."""
-        goal_regulator(self._machine, tuple(map(positions.get, self._joints, self.positions)))
+        goal_regulator(self._system, tuple(map(positions.get, self._joints, self.positions)))
 
 
-def goal_regulator(machine: Machine, pose: Vector, weights: Weights | None = None) -> Regulator:
+def goal_regulator(system: ScaledSystem, pose: Vector, weights: Weights | None = None) -> Regulator:
     """Return the LQR for a goal, or raise UserError with the reason that there is none."""
     try:
-        return regulator(machine, tuple(pose), weights)
+        return regulator(system, tuple(pose), weights)
     except UserError as error:
         numbers = ", ".join(f"{position:.6g}" for position in pose)
         raise UserError(f"The goal [{numbers}] cannot be held, as {error}") from None

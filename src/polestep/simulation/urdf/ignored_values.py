@@ -19,7 +19,7 @@ _IN_A_TRANSMISSION = ("rotor_inertia", "gear_ratio")  # which are read at any de
 _DEEPEST = 8
 
 
-def unread_values(robot: Element) -> list[str]:
+def ignored_values(robot: Element) -> list[str]:
     """Return a phrase for each such value that is not 0, such as `<spring> of joint elbow`."""
     joints = {joint.get("name") for joint in robot.iterfind("joint")}
     found = []
