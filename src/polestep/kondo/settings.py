@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from polestep.kondo.default_robot import DEFAULT_JOINT_NAMES, DEFAULT_JOINTS, LegLengths
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.wire.frames import BAUDS
 from polestep.settings.fields import SettingError, setting
@@ -13,6 +14,8 @@ EMULATOR = "emulator"  # the port that the bridge serves itself
 class BridgeSettings(JointSet):
     """How the bridge reaches the servos and guards them."""
 
+    joint_names: tuple[str, ...] = setting(DEFAULT_JOINT_NAMES, "The joints that the bridge drives")
+    joints: Joints = DEFAULT_JOINTS
     rate: float = setting(50.0, "Cycles over all the servos", "Hz", low=10, high=1000)
     port: str = setting(EMULATOR, "Serial device, pyserial URL, or `emulator`")
     baud: int = setting(115200, "Speed of the line", "bit/s", choices=BAUDS)
@@ -36,6 +39,9 @@ class BridgeSettings(JointSet):
     stall_time: float = setting(
         0.5, "A joint that lags for this long is stalled", "s", above=0, high=60
     )
+    # Only for a robot that has both legs: the node checks that they can reach the standing pose.
+    model: LegLengths = LegLengths()
+    crouch: float = setting(0.024, "How far the hips stand below full height", "m", low=0, high=0.5)
 
     @property
     def buses(self) -> dict[str, Joints]:
@@ -46,7 +52,7 @@ class BridgeSettings(JointSet):
         if not self.port.strip():
             raise SettingError("port", f"is empty; give a device such as /dev/kondo, or {EMULATOR}")
         for name, joint in self.joints.items():
-            if joint.port == EMULATOR != self.port:
+            if joint.port == EMULATOR and self.port != EMULATOR:
                 raise SettingError(
                     f"joints.{name}.port",
                     f"is {EMULATOR}, but the other servos are not emulated. Give it a device",

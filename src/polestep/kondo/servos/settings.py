@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.kondo.default_robot import DEFAULT_JOINT_NAMES, DEFAULT_JOINTS
 from polestep.kondo.joints import Joints
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.settings.fields import setting
@@ -10,9 +10,9 @@ from polestep.settings.fields import setting
 
 @dataclass(frozen=True, kw_only=True)
 class ServoPlayerSettings(JointPlayerSettings):
-    """Its joints are the bridge's, and so by default the biped's ten."""
+    """The player has the same joints as the bridge, with the same defaults."""
 
-    joint_names: tuple[str, ...] = setting(JOINTS, "The joints that it may move")
+    joint_names: tuple[str, ...] = setting(DEFAULT_JOINT_NAMES, "The joints that it may move")
     joints: Joints = DEFAULT_JOINTS
     motion: str = setting("", "A saved motion to play once, when the servos are first enabled")
     urdf: str = setting("", "A URDF or xacro file to show, and to take limits from", is_file=True)
