@@ -85,7 +85,3 @@ class CartPoleLqr(RigNode[LqrSettings]):
 def main() -> None:
     """Run the node."""
     run(CartPoleLqr)
-
-
-if __name__ == "__main__":
-    main()

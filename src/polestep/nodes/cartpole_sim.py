@@ -6,80 +6,58 @@ from visualization_msgs.msg import Marker
 
 from polestep.cartpole.rig import RIG
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.ros.diagnostics import Status
-from polestep.ros.joint_channel import JointChannel
 from polestep.ros.main_loop import MainLoop
 from polestep.ros.markers import ORANGE, marker, to_point
 from polestep.ros.messages import read_point
-from polestep.ros.node import RigNode
-from polestep.ros.plant import Displays, PlantClock, PlantHealth
+from polestep.ros.plant import PlantNode
 from polestep.ros.process import run
-from polestep.ros.recorder_wait import RecorderWait
-from polestep.simulation.sensor import Reading
-from polestep.simulation.stops import SimulatorWithStops
-from polestep.simulation.timeline import Timeline
 
-FULL_FORCE = 0.6  # m of arrow at the force limit
+# The arrow that shows the force, in metres.
+_LENGTH_AT_FORCE_LIMIT = 0.6
+_SHORTEST_ARROW = 0.01
+_CART_SIDE = 0.11  # from the cart's centre
+_BEHIND_THE_RAIL = 0.07
+_SHAFT_WIDTH = 0.03
+_HEAD_WIDTH = 0.06
+_HEAD_LENGTH = 0.07
 
 
-class CartPoleSim(RigNode[CartPoleSimSettings]):
-    """Each tick of the timeline simulates one period, and publishes the new state."""
+class CartPoleSim(PlantNode[CartPoleSimSettings]):
+    """Simulates the cart-pole at `rate`, under the newest command.
+
+    `PlantNode` adds what every simulated plant has: the topics `energy/*` and `markers`, and the
+    services `reset`, `step` and `pause`.
+    """
 
     def __init__(self) -> None:
-        super().__init__("cartpole_sim", CartPoleSimSettings, RIG)
-        self._simulator = SimulatorWithStops(self.settings)
-        self._joints = JointChannel(self, publishes="joint_states")
-        self._stamps = PlantClock(self)
-        self._displays = Displays(self, self._simulator, self._force_arrow)
-        recorder = RecorderWait(self, self._joints.publisher)
-        timeline = Timeline(self._simulator, self._stamps.now, self._publish, recorder.is_over)
-        self._timeline = timeline
-        self._health = PlantHealth(self.diagnostics, timeline)
+        super().__init__(RIG, publishes="joint_states")
+        self.joints.subscribe_to_commands("joint_commands", self.timeline.command)
+        self.joints.subscribe_to_pushes("disturbance", self.timeline.disturb)
 
-        self._joints.subscribe_to_commands("joint_commands", timeline.command)
-        self._joints.subscribe_to_pushes("disturbance", timeline.disturb)
-        self._targets = self.create_publisher(Float64, "cart_target", 1)
         self.subscribe(PointStamped, "clicked_point", self._on_click, qos=1)
-        self.serve_trigger("reset", timeline.reset)
-        self.serve_trigger("step", timeline.step)
-        self.serve_switch("pause", timeline.pause)
-        self.main_loop = MainLoop(timeline.period, timeline.tick)
+        self._target_publisher = self.create_publisher(Float64, "cart_target", 1)
 
-    def reconfigure(self, settings: CartPoleSimSettings) -> None:
-        """Run at a new `real_time_factor`."""
-        self._timeline.configure(settings)
-        self.main_loop = MainLoop(self._timeline.period, self._timeline.tick)
+        # Each tick simulates one period, reads the sensor, and publishes `joint_states`.
+        self.main_loop = MainLoop(self.timeline.period, self.timeline.tick)
 
-    def diagnose(self) -> Status:
-        """Say whether the plant runs, or what it waits for."""
-        return self._health.status()
-
-    def _publish(self, stamp: int, reading: Reading) -> None:
-        self._stamps.publish(stamp)
-        self._joints.publish_state(stamp, reading, self._simulator.effort)
-        self.diagnostics.count_cycle()
-        self._displays.update()
+    def draw_markers(self) -> list[Marker]:
+        """Draw the force on the cart as an arrow that starts at the cart's side."""
+        force = self.simulator.effort[0] + self.simulator.push[0]
+        length = _LENGTH_AT_FORCE_LIMIT * force / self.settings.force_limit
+        cart = self.simulator.state[0]
+        tail = cart + _CART_SIDE if force > 0 else cart - _CART_SIDE
+        points = []
+        if abs(length) > _SHORTEST_ARROW:
+            points = [to_point((x, _BEHIND_THE_RAIL, 0.0)) for x in (tail, tail + length)]
+        scale = (_SHAFT_WIDTH, _HEAD_WIDTH, min(_HEAD_LENGTH, abs(length) / 2))
+        return [marker("force", Marker.ARROW, self.frame("world"), ORANGE, scale, points)]
 
     def _on_click(self, message: PointStamped) -> None:
         """Pass a click in RViz on as `cart_target`, for whichever controller runs."""
         x, _, _ = read_point(message, self.frame("world"))
-        self._targets.publish(Float64(data=x))
-
-    def _force_arrow(self) -> list[Marker]:
-        """Draw the force on the cart, pointing away from the cart's side."""
-        force = self._simulator.effort[0] + self._simulator.push[0]
-        length = FULL_FORCE * force / self.settings.force_limit
-        side = self._simulator.state[0] + (0.11 if force > 0 else -0.11)
-        ends = [(side, 0.07, 0.0), (side + length, 0.07, 0.0)] if abs(length) > 0.01 else []
-        scale = (0.03, 0.06, min(0.07, abs(length) / 2))  # the shaft's width, and the head's size
-        frame = self.frame("world")
-        return [marker("force", Marker.ARROW, frame, ORANGE, scale, map(to_point, ends))]
+        self._target_publisher.publish(Float64(data=x))
 
 
 def main() -> None:
     """Run the node."""
     run(CartPoleSim)
-
-
-if __name__ == "__main__":
-    main()

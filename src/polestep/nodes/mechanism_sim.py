@@ -11,7 +11,3 @@ from polestep.ros.process import run
 def main() -> None:
     """Run the node."""
     run(lambda: RigSim(RIG))
-
-
-if __name__ == "__main__":
-    main()

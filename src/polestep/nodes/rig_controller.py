@@ -50,7 +50,3 @@ class RigController(RigNode[Any]):
 def main() -> None:
     """Run the node for the rig that the first argument names."""
     run(lambda: RigController(required_rig()))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,22 +1,81 @@
-"""Parts for the node of a simulated plant: its clock, its displays and its diagnostics."""
+"""What the nodes of all the simulated plants share."""
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
 from visualization_msgs.msg import Marker, MarkerArray
 
+from polestep.rig.definition import Rig
 from polestep.rig.topics import ENERGIES
 from polestep.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
+from polestep.ros.joint_channel import JointChannel
+from polestep.ros.main_loop import MainLoop
 from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
+from polestep.ros.recorder_wait import RecorderWait
+from polestep.simulation.sensor import Reading
+from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 from polestep.simulation.timeline import Timeline
 from polestep.simulation.timeline_states import Mode, Turn
 
 _DISPLAY_PERIOD = 0.028  # s of wall time, at least, between energies and between markers
+
+S = TypeVar("S", bound=SimSettings)
+
+
+class PlantNode(RigNode[S]):
+    """The node of a rig's simulated plant. The rig gives its name, parameters and simulator.
+
+    This class publishes the states, `energy/*`, `markers` and /clock, and offers the services
+    `reset`, `step` and `pause`. A subclass subscribes to its inputs and starts the main loop, as
+    `nodes/cartpole_sim.py` shows.
+
+    Attributes:
+        simulator: The plant, with its true state.
+        timeline: Decides when the simulator steps. It calls `publish_state` with each reading.
+        joints: Converts between JointState messages and plain numbers.
+    """
+
+    def __init__(self, rig: Rig, publishes: str) -> None:
+        """`publishes` names the topic of the states."""
+        super().__init__(rig.plant, rig.nodes[rig.plant], rig)
+        self.simulator: Simulator = rig.make_simulator(self.settings)
+        self.joints = JointChannel(self, publishes)
+        self._plant_clock = PlantClock(self)
+        self._displays = Displays(self, self.simulator, self.draw_markers)
+        recorder = RecorderWait(self, self.joints.publisher)
+        self.timeline = Timeline(
+            self.simulator, self._plant_clock.now, self.publish_state, recorder.is_over
+        )
+        self._health = PlantHealth(self.diagnostics, self.timeline)
+
+        self.serve_trigger("reset", self.timeline.reset)
+        self.serve_trigger("step", self.timeline.step)
+        self.serve_switch("pause", self.timeline.pause)
+
+    def publish_state(self, stamp: int, reading: Reading) -> None:
+        """Publish the sensor's reading under its stamp (ns), and then the displays."""
+        self._plant_clock.publish(stamp)
+        self.joints.publish_state(stamp, reading, self.simulator.effort)
+        self.diagnostics.count_cycle()
+        self._displays.update()
+
+    def draw_markers(self) -> list[Marker]:
+        """Return what RViz shows besides the URDF. The default is nothing."""
+        return []
+
+    def reconfigure(self, settings: S) -> None:
+        """Run at a new `real_time_factor`."""
+        self.timeline.configure(settings)
+        self.main_loop = MainLoop(self.timeline.period, self.timeline.tick)
+
+    def diagnose(self) -> Status:
+        """Say whether the plant runs, or what it waits for."""
+        return self._health.status()
 
 
 class PlantClock:
