@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import serial
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.cli import main
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, PtyServer, servos_for
 from polestep.kondo.wire import adapter
 from polestep.kondo.wire.port import SerialLine

@@ -15,8 +15,8 @@ import pytest
 from pytest import approx
 from rich.cells import cell_len
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.cli.servo import trim
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from support import adapter, wait_for
 from support.servos import Desk, Tap, write_calibration

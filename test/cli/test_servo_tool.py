@@ -6,10 +6,11 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.calibration.backup import load_backup
 from polestep.kondo.calibration.calibration import Calibration
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor, servos_for
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.eeprom import Flag

@@ -12,8 +12,9 @@ import pytest
 import yaml
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.cli.servo import trim
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, Motor, PtyServer, servos_for
 from support import wait_for
 from support.servos import Desk, Tap, write_calibration

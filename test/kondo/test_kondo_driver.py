@@ -6,8 +6,9 @@ import math
 import pytest
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.kondo.calibration.mounting import lost_travel
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor
 from polestep.kondo.joints import Joint, Joints
 from polestep.kondo.safety.health import health

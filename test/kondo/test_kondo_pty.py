@@ -9,8 +9,8 @@ import pytest
 import serial
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS
 from polestep.biped.settings import LegBridgeSettings
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
 from polestep.kondo.safety.bridge import Bridge
 from polestep.kondo.safety.states import DriverState

@@ -9,7 +9,7 @@ import time
 import pytest
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 
 pytest.importorskip("rclpy")
 

@@ -89,7 +89,7 @@ def test_output_that_nobody_reads_holds_up_neither_the_wire_nor_stop(ros, pty, s
     else:
         outlet, inlet = os.openpty()
         termios.tcflow(inlet, termios.TCOOFF)  # as Ctrl-S does
-    command = sys.executable, "-m", f"polestep.nodes.{NODE}", "--ros-args"
+    command = sys.executable, "-m", "polestep.nodes", NODE, "--ros-args"
     options = "-p", f"port:={pty.path}", "-p", "emulated:=true"
     bridge = ros.run(*command, *options, output=inlet)
     ros.status(NODE, "is nan", meanwhile=bending(ros, math.nan))

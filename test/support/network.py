@@ -59,7 +59,7 @@ class TwoHosts:
 
     def start(self, host, executable, *parameters, env=None):
         options = [word for parameter in parameters for word in ("-p", parameter)]
-        return self.python(host, env, "-m", f"polestep.nodes.{executable}", "--ros-args", *options)
+        return self.python(host, env, "-m", "polestep.nodes", executable, "--ros-args", *options)
 
     def run(self, host, env, *command):
         return self.ros.run(*self._inside(host), *command, env=OPEN | (env or {}))
