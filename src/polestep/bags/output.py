@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from polestep.bags.fonts import choose_fonts, literal
 from polestep.numerics.arrays import Array
 from polestep.rig.figures.colours import LINES
-from polestep.rig.figures.lettering import choose_fonts, literal
 from polestep.rig.figures.summary import Plot, Summary
 from polestep.settings.saving import saving
 
