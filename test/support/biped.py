@@ -1,0 +1,61 @@
+"""Bipeds in MuJoCo for tests and benchmarks. Import this only after `importorskip("mujoco")`."""
+
+import math
+
+import numpy as np
+
+from polestep.biped.legs.joints import HIP_YAWS, JOINTS
+from polestep.biped.physics.offline import OfflineBiped
+
+IDEAL_SERVOS = ("servo.backlash=0", "servo.dead_band=0", "servo.friction=0")
+WITH_HIP_YAW = f"joint_names=[{', '.join(JOINTS + HIP_YAWS)}]"
+
+_WEAKENED = 0.85  # the share of the rated gain, torque and speed that a realistic servo has
+
+
+class BipedUnderTest(OfflineBiped):
+    """An offline biped with odometry, which a test can also hold, reset and send to a goal."""
+
+
+def varied_robot(seed, *overrides, realistic=True):
+    """Return a biped whose masses, servos, IMU and floor differ from those that its gait assumes.
+
+    Realistic servos are also weaker than their figures say. The others are ideal.
+    """
+    random = np.random.default_rng(seed)
+    strength = _WEAKENED if realistic else 1.0
+    values = {
+        "servo.gain": strength * random.uniform(5, 16),
+        "floor_friction": random.uniform(0.4, 1.1),
+        "body.mass": random.uniform(0.16, 0.26),
+        "servo.rotor_inertia": random.uniform(4e-4, 1.5e-3),
+        "servo.stall_torque": strength * random.uniform(0.5, 0.59),
+        "servo.no_load_speed": strength * 7.5,
+        "imu.seed": seed,
+    }
+    varied = [f"biped_sim.{key}={value}" for key, value in values.items()]
+    zero_errors = {name: random.normal(0, math.radians(0.5)) for name in JOINTS + HIP_YAWS}
+    servos = () if realistic else IDEAL_SERVOS
+    return BipedUnderTest(*varied, *servos, *overrides, zero_errors=zero_errors)
+
+
+def wander(biped, seconds, seed):
+    """Change cmd_vel every 0.1 to 3 s: to up to twice the limits, to zero or to silence."""
+    random = np.random.default_rng(seed)
+    end = biped.now + seconds
+    while biped.now < end and not biped.fell:
+        forward = random.uniform(-0.3, 0.3)
+        left = random.uniform(-0.12, 0.12)
+        turn = random.uniform(-2, 2)
+        choices = [
+            (forward, left, 0),
+            (forward / 3, left / 3, 0),
+            (forward, 0, 0),
+            (0, left, 0),
+            (0, 0, turn),
+            (forward, 0, turn / 3),
+            (0, 0, 0),
+            None,
+        ]
+        biped.run(random.uniform(0.1, 3), choices[random.integers(len(choices))])
+    return biped
