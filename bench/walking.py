@@ -11,7 +11,8 @@ from nav_msgs.msg import Odometry
 
 from _common import domain, row, table
 from polestep.biped.physics.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
-from polestep.kondo.motions.library import BUILT_IN, MotionRequest
+from polestep.biped.settings import BUILT_IN_MOTIONS
+from polestep.kondo.motions.library import MotionRequest
 from support import wait_for
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
@@ -64,7 +65,7 @@ def varied(imu: str) -> str:
 
 def every_motion(imu: str) -> str:
     walk = ideal_robot(imu)
-    for motion in (*BUILT_IN, *reversed(BUILT_IN)):
+    for motion in (*BUILT_IN_MOTIONS, *reversed(BUILT_IN_MOTIONS)):
         walk.play(motion)
         walk.run(12)
     return outcome(walk)

@@ -9,9 +9,8 @@ from pytest import approx
 
 from polestep.biped import Leg, Unreachable
 from polestep.biped.legs.robot import Robot
-from polestep.biped.settings import Gait, MotionSettings
+from polestep.biped.settings import BUILT_IN_MOTIONS, Gait, MotionSettings
 from polestep.biped.supervisor import MotionSupervisor
-from polestep.kondo.motions.library import BUILT_IN
 from polestep.settings.errors import UserError
 
 STANDING = np.array([(0, 0.0325, -0.18), (0, -0.0325, -0.18)])
@@ -85,7 +84,7 @@ def test_the_foot_leaves_the_floor_only_with_the_weight_on_the_other():
 def test_any_changes_of_motion_amplitude_and_goal_are_smooth_and_end_standing():
     rig, random = Rig(), np.random.default_rng(0)
     for _ in range(40):
-        rig.play(str(random.choice(BUILT_IN[:4])), sway_amplitude=random.uniform(0, 0.05))
+        rig.play(str(random.choice(BUILT_IN_MOTIONS[:4])), sway_amplitude=random.uniform(0, 0.05))
         if random.random() < 0.3:
             rig.supervisor.go_to(tuple(map(tuple, STANDING + random.uniform(0, 0.02, (2, 3)))))
         rig.run(random.uniform(0.1, 4))

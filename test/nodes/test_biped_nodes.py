@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 
 pytest.importorskip("rclpy")
 

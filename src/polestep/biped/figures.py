@@ -7,8 +7,8 @@ import numpy as np
 
 from polestep.biped.legs.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
 from polestep.biped.legs.rotations import from_quaternion, to_angles
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.figures import servo_summary
+from polestep.kondo.settings import BridgeSettings
 from polestep.rig.figures.recording import Recording
 from polestep.rig.figures.summary import Measure, Plot, Summary, lines_of, quantity
 
@@ -26,7 +26,7 @@ def read_pose(message: Any, arrival: int) -> tuple[float, float, float, float]:
     return point.x, point.y, point.z, yaw
 
 
-def summary(run: Recording, settings: LegBridgeSettings) -> Summary:
+def summary(run: Recording, settings: BridgeSettings) -> Summary:
     """Say how closely the servos followed their commands, and where the body went."""
     t, servos = run.time, servo_summary(run, JOINTS, settings.command_timeout)
     figures, columns = servos.figures, servos.columns

@@ -6,13 +6,14 @@ from typing import Any
 from polestep.biped import figures, panel
 from polestep.biped.legs.joints import JOINTS, LEG_JOINTS
 from polestep.biped.settings import (
+    BUILT_IN_MOTIONS,
     IkSettings,
-    LegBridgeSettings,
     MotionSettings,
     OdometrySettings,
     PhysicsSettings,
 )
-from polestep.kondo.motions.library import BUILT_IN, check_first_motion
+from polestep.kondo.motions.library import check_first_motion
+from polestep.kondo.settings import BridgeSettings
 from polestep.rig.config.loader import Config
 from polestep.rig.definition import PageLayout, Rig, Topic
 from polestep.settings.shipped_files import shipped
@@ -50,7 +51,7 @@ def _upgrade(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 def _check_motion(config: Config) -> None:
     settings = config.controller_settings()
-    if settings.motion not in BUILT_IN:
+    if settings.motion not in BUILT_IN_MOTIONS:
         check_first_motion(settings.motion, settings)
 
 
@@ -59,7 +60,7 @@ RIG = Rig(
     title="Biped",
     nodes={
         "biped_sim": PhysicsSettings,
-        "krs3301_bridge": LegBridgeSettings,
+        "krs3301_bridge": BridgeSettings,
         "leg_ik": IkSettings,
         "biped_motion": MotionSettings,
         "biped_odometry": OdometrySettings,

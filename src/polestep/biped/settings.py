@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, HIP_YAWS, JOINTS
+from polestep.biped.legs.joints import HIP_YAWS, JOINTS
 from polestep.biped.legs.leg import Leg
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.settings import BridgeSettings
 from polestep.settings.fields import SettingError, Settings, setting
+
+BUILT_IN_MOTIONS = ("stand", "sway", "squat", "foot", "march")
 
 _MOST_JOINTS = 64
 
@@ -114,7 +117,9 @@ class RobotSettings(JointSet):
 class StandingSettings(RobotSettings):
     """The robot and how it stands."""
 
-    crouch: float = setting(0.024, "How far the hips stand below full height", "m", low=0, high=0.5)
+    crouch: float = setting(
+        BridgeSettings.crouch, "How far the hips stand below full height", "m", low=0, high=0.5
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,13 +192,4 @@ class PhysicsSettings(StandingSettings):
     imu: ImuModel = ImuModel()
 
 
-@dataclass(frozen=True, kw_only=True)
-class LegBridgeSettings(BridgeSettings):
-    """`krs3301_bridge`. It knows the legs' size only to check that they can stand."""
-
-    joint_names: tuple[str, ...] = setting(JOINTS, "The joints that the bridge drives")
-    joints: Joints = DEFAULT_JOINTS
-    model: Leg = Leg()
-    crouch: float = setting(
-        StandingSettings.crouch, "How far the hips stand below full height", "m", low=0, high=0.5
-    )
+LegBridgeSettings = BridgeSettings

@@ -169,9 +169,9 @@ class MotionSources:
         if not len(trajectory.times):
             self._body.halt()
             self._extras.halt()
-            return
+            return None
         trajectory.check_joints(self._body.reference.joints)
-        self._player_of(trajectory.names).follow(trajectory, wait)
+        return self._player_of(trajectory.names).follow(trajectory, wait)
 
     def go_to(self, pose: Mapping[str, float]) -> None:
         """Take some joints to a pose, or raise UserError."""

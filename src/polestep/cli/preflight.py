@@ -15,10 +15,11 @@ from rich.text import Text
 
 from polestep.biped.legs.standing import why_it_cannot_stand, within_reach
 from polestep.biped.preflight import BALANCE_MARGIN, MotionVerdict, Preflight
-from polestep.biped.settings import LegBridgeSettings, MotionSettings
+from polestep.biped.settings import MotionSettings
 from polestep.cli._options import add_config_options
 from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.calibration.mounting import lost_travel
+from polestep.kondo.settings import BridgeSettings
 from polestep.rig.config.loader import Config, load_config
 from polestep.settings.optional import require
 
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         require("--physics", "mujoco")
     config = load_config("biped", args.params, args.set)
     motions = config.settings("biped_motion", MotionSettings)
-    bridge = config.settings("krs3301_bridge", LegBridgeSettings)
+    bridge = config.settings("krs3301_bridge", BridgeSettings)
     calibration = Calibration.load(bridge)
     if calibration.stored:
         print(f"Using the calibration in {calibration.path}")

@@ -19,10 +19,9 @@ from std_srvs.srv import SetBool, Trigger
 
 from polestep.biped.balance.falls import ServoRequest
 from polestep.biped.rig import RIG
-from polestep.biped.settings import MotionSettings
+from polestep.biped.settings import BUILT_IN_MOTIONS, MotionSettings
 from polestep.biped.sources import MotionSources
 from polestep.biped.walking.speed_limit import STILL
-from polestep.kondo.motions.library import BUILT_IN
 from polestep.nodes._biped_messages import (
     MeasuredAngles,
     attitude_message,
@@ -48,7 +47,7 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def __init__(self) -> None:
         super().__init__("biped_motion", MotionSettings, RIG)
-        saved = "" if self.settings.motion in BUILT_IN else self.settings.motion
+        saved = "" if self.settings.motion in BUILT_IN_MOTIONS else self.settings.motion
         self._claim = claim_topic(self, "foot_targets")
         self._sources = MotionSources(_without_a_saved_motion(self.settings))
         self._supervisor = self._sources.supervisor
@@ -172,7 +171,7 @@ class BipedMotion(RigNode[MotionSettings]):
 
     def _on_motion(self, message: String) -> None:
         name = message.data.strip()
-        if name in BUILT_IN:
+        if name in BUILT_IN_MOTIONS:
             self._sources.select(replace(self.settings, motion=name))
         else:
             self._link.play(name)
@@ -192,7 +191,7 @@ class BipedMotion(RigNode[MotionSettings]):
     def reconfigure(self, settings: MotionSettings) -> None:
         """A new `motion` is a request. Any other change keeps what the legs are doing."""
         is_a_request = settings.motion not in (self.settings.motion, self._supervisor.motion)
-        if is_a_request and settings.motion in BUILT_IN:
+        if is_a_request and settings.motion in BUILT_IN_MOTIONS:
             self._sources.select(settings)
             return
         if is_a_request:
@@ -228,7 +227,7 @@ def _in_words(velocity: Sequence[float]) -> str:
 
 
 def _without_a_saved_motion(settings: MotionSettings) -> MotionSettings:
-    return settings if settings.motion in BUILT_IN else replace(settings, motion="stand")
+    return settings if settings.motion in BUILT_IN_MOTIONS else replace(settings, motion="stand")
 
 
 def main() -> None:

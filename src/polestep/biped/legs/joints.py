@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from polestep.kondo.joints import Joint, Joints
+from polestep.kondo.default_robot import DEFAULT_JOINTS as DEFAULT_JOINTS
 
 
 class LegPose(NamedTuple):
@@ -21,31 +21,6 @@ class LegPose(NamedTuple):
     ankle_pitch: float
     ankle_roll: float
 
-
-_ROLL, _PITCH, _KNEE = (-0.7, 0.7), (-1.7, 1.2), (0.0, 2.3)  # rad; assumed, so check your frame
-_YAW = (-0.6, 0.6)
-_OPTIONAL = {"l_hip_yaw": Joint(id=11, limits=_YAW), "r_hip_yaw": Joint(id=12, limits=_YAW)}
-
-
-class _BipedJoints(Joints):
-    def new_member(self, name: str) -> Joint:
-        return _OPTIONAL.get(name, Joint())
-
-
-DEFAULT_JOINTS = _BipedJoints(
-    {
-        "l_hip_roll": Joint(id=1, limits=_ROLL),
-        "l_hip_pitch": Joint(id=2, limits=_PITCH),
-        "l_knee": Joint(id=3, limits=_KNEE),
-        "l_ankle_pitch": Joint(id=4, limits=_PITCH),
-        "l_ankle_roll": Joint(id=5, limits=_ROLL),
-        "r_hip_roll": Joint(id=6, limits=_ROLL),
-        "r_hip_pitch": Joint(id=7, limits=_PITCH),
-        "r_knee": Joint(id=8, limits=_KNEE),
-        "r_ankle_pitch": Joint(id=9, limits=_PITCH),
-        "r_ankle_roll": Joint(id=10, limits=_ROLL),
-    }
-)
 
 LEG_JOINTS = LegPose._fields
 LEFT_LEG = tuple(f"l_{joint}" for joint in LEG_JOINTS)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from math import acos, asin, atan2, cos, hypot, isfinite, sin
 
 from polestep.biped.legs.rotations import Point
+from polestep.kondo.default_robot import LegLengths
 from polestep.settings.errors import UserError
-from polestep.settings.fields import Settings, setting
 
 LegAngles = tuple[float, float, float, float, float]
 
@@ -22,14 +22,8 @@ class Unreachable(UserError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Leg(Settings):
+class Leg(LegLengths):
     """Link lengths of one leg, top to bottom, in metres."""
-
-    hip_offset: float = setting(0.038, "Hip roll axis to hip pitch axis", "m", low=0, high=1)
-    thigh: float = setting(0.053, "Hip pitch axis to knee", "m", low=0.005, high=1)
-    shank: float = setting(0.053, "Knee to ankle pitch axis", "m", low=0.005, high=1)
-    ankle_offset: float = setting(0.038, "Ankle pitch axis to ankle roll axis", "m", low=0, high=1)
-    sole: float = setting(0.022, "Ankle roll axis to the floor", "m", low=0, high=1)
 
     @property
     def length(self) -> float:

@@ -1,13 +1,13 @@
 """Whether the legs can stand, with their horns fitted as the calibration found them."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from polestep.biped.legs.joints import JOINTS, join_legs
-from polestep.biped.legs.leg import Unreachable
-from polestep.biped.settings import LegBridgeSettings
+from polestep.biped.legs.leg import Leg, Unreachable
 from polestep.kondo.calibration.mounting import reach
 from polestep.kondo.joints import Joints
+from polestep.kondo.settings import BridgeSettings
 from polestep.settings.errors import listing
 
 
@@ -20,15 +20,16 @@ def within_reach(joints: Joints, mounted: Joints) -> Joints:
     return Joints(cut)
 
 
-def why_it_cannot_stand(settings: LegBridgeSettings, mounted: Joints) -> str:
+def why_it_cannot_stand(settings: BridgeSettings, mounted: Joints) -> str:
     """Name the joints that cannot reach the standing pose as they are mounted, or return nothing.
 
     A pose outside the limits in `settings` is not the mounting's fault, and `biped_motion` says so.
     """
     if not set(JOINTS) <= mounted.keys():  # it is another kind of robot
         return ""
+    model = Leg(**asdict(settings.model))
     try:
-        leg = settings.model.ik((0.0, 0.0, settings.crouch - settings.model.length))
+        leg = model.ik((0.0, 0.0, settings.crouch - model.length))
     except Unreachable:
         return ""
     short = []

@@ -15,7 +15,6 @@ from polestep.biped.legs.robot import Robot
 from polestep.biped.legs.rotations import to_angles
 from polestep.biped.physics.world import Physics
 from polestep.biped.settings import (
-    LegBridgeSettings,
     MotionSettings,
     OdometrySettings,
     PhysicsSettings,
@@ -30,6 +29,7 @@ from polestep.kondo.emulator.virtual import VirtualLine
 from polestep.kondo.motions.motion import Motion
 from polestep.kondo.safety.driver import Driver
 from polestep.kondo.safety.states import DriverState
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire.bus import Bus
 from polestep.numerics.arrays import wrap
 from polestep.rig.config.loader import Config, load_config
@@ -68,7 +68,7 @@ class OfflineBiped:
 
         simulated = config.settings("biped_sim", PhysicsSettings)
         self.physics = Physics(build_urdf(config), simulated, zero_errors)
-        bridge = config.settings("krs3301_bridge", LegBridgeSettings)
+        bridge = config.settings("krs3301_bridge", BridgeSettings)
         self.now, self._lines = 0.0, dict[str, VirtualLine]()
         unloaded = {name: Motor(clock=lambda: self.now) for name in simulated.extra_joints}
         for port, joints in bridge.buses.items():
