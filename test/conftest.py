@@ -35,6 +35,25 @@ def ros(tmp_path):
         yield domain
 
 
+@pytest.fixture(scope="module")
+def shared_ros(tmp_path_factory):
+    """Like `ros`, for a rig that the tests of one file share. One worker runs them all."""
+    pytest.importorskip("rclpy")
+    from support.ros import Ros
+
+    folder = tmp_path_factory.mktemp("shared-ros")
+    with Ros(folder) as domain:
+        domain.env["XDG_CONFIG_HOME"] = str(folder / "config-home")
+        yield domain
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared_ros" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     forbid_skip((yield).get_result())

@@ -148,7 +148,7 @@ class Ros:
         return messages
 
     def publisher(self, kind, topic, subscribers=1):
-        """Return a publisher, once it has this many subscribers."""
+        """Return a publisher, once it has this many subscribers. The probe's own count too."""
         publisher = self.node.create_publisher(kind, topic, 10)
         wait_for(lambda: publisher.get_subscription_count() >= subscribers)
         return publisher
@@ -183,15 +183,34 @@ class Ros:
 
     def status(self, node, text="", **waiting):
         """Wait for a node's next line on /diagnostics that holds the text, and return it."""
-        if self._diagnostics is None:
-            self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
-        seen = len(self._diagnostics)
+        seen = len(self.hear_diagnostics())
 
         def look():
             lines = (line for array in self._diagnostics[seen:] for line in array.status)
             return next((s for s in lines if s.name == node and text in s.message), None)
 
         return wait_for(look, **waiting)
+
+    def latest(self, node, text="", **waiting):
+        """Wait until a node's newest line holds the text, and return it.
+
+        That line may be a second old. So this shows that a change has happened, and unlike
+        `status` it cannot show that a state has lasted.
+        """
+        self.hear_diagnostics()
+
+        def look():
+            lines = (line for array in reversed(self._diagnostics[:]) for line in array.status)
+            newest = next((line for line in lines if line.name == node), None)
+            return newest if newest and text in newest.message else None
+
+        return wait_for(look, **waiting)
+
+    def hear_diagnostics(self):
+        """Start to listen to /diagnostics, if that has not begun, and return all that was heard."""
+        if self._diagnostics is None:
+            self._diagnostics = self.listen(DiagnosticArray, "/diagnostics")
+        return self._diagnostics
 
 
 def _claim_domain():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 from polestep.control.feedback import Controller
 from polestep.control.target import Target
@@ -16,6 +16,12 @@ from polestep.settings.errors import UserError, printable, suggest
 from polestep.settings.fields import Settings, specs
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
+
+if TYPE_CHECKING:  # A Config holds its Rig, and a Panel is made from a Config.
+    from polestep.rig.config.loader import Config
+    from polestep.rig.panel.controls import Panel
+
+Sections = Mapping[str, Mapping[str, object]]  # a parameter file's values, by node and dotted key
 
 STAMPED = "enable_stamped_cmd_vel"  # a parameter of the controller, named as in Nav2
 _NODE_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}"
@@ -35,7 +41,7 @@ class Topic(NamedTuple):
 class PageLayout:
     """How the browser page shows a rig. With the defaults it draws all from the joints."""
 
-    panel: Callable[[Any], Any] | None = None  # given the Config, returns the Panel of controls
+    panel: Callable[["Config"], "Panel"] | None = None  # makes the controls
     sends: tuple[str, ...] = ("disturbance",)  # the topics that the controls publish
     shows: tuple[str, ...] = ()  # PoseArray topics that the controls need to hear
     true_pose: str = ""  # an Odometry topic on which physics says where a walking base really is
@@ -52,6 +58,7 @@ class Rig:
     """A machine that polestep can start, show, record and report on.
 
     A rig of your own gives the arguments down to `urdf`. The others are private, and may change.
+    A function here that takes `Any` is given a node's settings, whose class differs by rig.
     """
 
     name: str
@@ -62,13 +69,14 @@ class Rig:
     make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
     urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
 
+    has_servos: bool = False  # the plant is the servo bridge, and so may be real
     # For a rig whose machine is a parameter. Given a node's settings, this returns the values
     # of `joints` and of other fields here. A `Config` has the fitted rig.
     from_settings: Callable[[Any], Mapping[str, Any]] | None = None
     # Given a node's unchecked values by key, returns the defaults that follow from them.
     implied_defaults: Callable[[Mapping[str, object]], Mapping[str, object]] | None = None
-    make_urdf: Callable[[Any], str] | None = None  # given the Config, in place of `urdf`
-    before_start: Callable[[Any], object] | None = None  # given the Config; may raise UserError
+    make_urdf: Callable[["Config"], str] | None = None  # takes the place of `urdf`
+    before_start: Callable[["Config"], object] | None = None  # a check, which may raise UserError
     make_simulator: Callable[[Any], Simulator] = Simulator
     make_target: Callable[[Any], Target] = Target  # from the controller's settings
     scenarios: Path | None = None  # the standard set of `polestep score`
@@ -87,12 +95,14 @@ class Rig:
     page: PageLayout = PageLayout()
     figures: Callable[[Recording, Any], Summary] | None = None  # given the plant's settings
     # Given the sections of a `rig_config` from an earlier release, returns the values they lack.
-    upgrade_config: Callable[[Any], Mapping[str, Mapping[str, Any]]] | None = None
+    upgrade_config: Callable[[Sections], Sections] | None = None
 
     def __post_init__(self) -> None:
         for role, node in (("plant", self.plant), ("controller", self.controller)):
             if node not in self.nodes:
                 raise UserError(f"the rig's {role} is {node}; {suggest(node, self.nodes)}")
+        if issubclass(self.nodes[self.plant], BridgeSettings):  # CUT
+            object.__setattr__(self, "has_servos", True)
         if not (self.joints or self.from_settings):
             self._take_joints_from_the_model()
         for name in (self.name, *self.nodes):
@@ -104,11 +114,6 @@ class Rig:
                 raise UserError(f"{name[:40]!r} is not a joint; {suggest(name, self.joints)}")
 
     @property
-    def has_servos(self) -> bool:
-        """Whether the plant is the servo bridge, and so may be real."""
-        return issubclass(self.nodes[self.plant], BridgeSettings)
-
-    @property
     def has_its_plant_in_a_file(self) -> bool:
         """Whether the plant's settings cannot be checked without opening a file that they name."""
         return any(spec.is_file for spec in specs(self.nodes[self.plant]).values())
@@ -118,19 +123,20 @@ class Rig:
         """The joints whose positions are angles."""
         return tuple(joint for joint in self.joints if joint not in self.sliding_joints)
 
-    def fitted(self, settings: Mapping[str, Any]) -> "Rig":
+    def fitted(self, settings: Mapping[str, Settings]) -> "Rig":
         """Return the rig that its nodes' settings describe, or raise UserError if they disagree."""
         if not self.from_settings:
             return self
-        values, told = (self.from_settings(settings[n]) for n in (self.plant, self.controller))
+        of_plant = self.from_settings(settings[self.plant])
+        of_controller = self.from_settings(settings[self.controller])
         for key in ("joints", "motors"):
-            if values[key] != told[key]:
+            if of_plant[key] != of_controller[key]:
                 raise UserError(
-                    f"{self.plant} has the {key} {', '.join(values[key])}, but {self.controller} "
-                    f"has {', '.join(told[key])}. Give both the same machine, under /**."
+                    f"{self.plant} has the {key} {', '.join(of_plant[key])}, but {self.controller} "
+                    f"has {', '.join(of_controller[key])}. Give both the same machine, under /**."
                 )
-        is_fitted = all(getattr(self, key) == value for key, value in values.items())
-        return self if is_fitted else replace(self, **values)
+        is_fitted = all(getattr(self, key) == value for key, value in of_plant.items())
+        return self if is_fitted else replace(self, **of_plant)
 
     def require_efforts(self) -> None:
         """Raise UserError unless the rig is driven by efforts, and so takes a controller file."""
@@ -141,7 +147,10 @@ class Rig:
             )
 
     def units(self, joints: Iterable[str], turning: str, sliding: str) -> str:
-        """Return the units that a quantity has over some joints, for a plot's title."""
+        """Return the unit of a quantity over some joints, such as "rad or m", for a plot's title.
+
+        `turning` is its unit at a joint that turns, and `sliding` its unit at one that slides.
+        """
         used = {sliding if joint in self.sliding_joints else turning for joint in joints}
         return " or ".join(unit for unit in (turning, sliding) if unit in used)
 
@@ -152,7 +161,8 @@ class Rig:
         model = get_type_hints(schema)["model"]
         for name in ("joints", "motors", "sliding_joints"):
             names = getattr(model, name, None)
-            if not isinstance(names, tuple) or not (names or name == "sliding_joints"):
+            may_be_empty = name == "sliding_joints"
+            if not isinstance(names, tuple) or not (names or may_be_empty):
                 raise UserError(
                     f'{model.__name__}.{name} must be a tuple of names, such as ("pivot",)'
                 )
@@ -174,9 +184,9 @@ def _check_joint_name(name: str) -> None:
 
 
 def topic_types(rigs: Iterable[Rig], stamped: bool = False) -> dict[str, str]:
-    """Return the message type of each topic that these rigs have, by the value of STAMPED."""
-    own = {name: topic for rig in rigs for name, topic in rig.topics.items()}
-    types = SHARED_TOPICS | {name: topic.kind for name, topic in own.items()}
-    if stamped:
-        types |= {name: topic.stamped_kind for name, topic in own.items() if topic.stamped_kind}
+    """Return the message type of each topic of these rigs. `stamped` is the parameter STAMPED."""
+    types = dict(SHARED_TOPICS)
+    for rig in rigs:
+        for name, topic in rig.topics.items():
+            types[name] = topic.stamped_kind if stamped and topic.stamped_kind else topic.kind
     return types

@@ -47,7 +47,8 @@ def find_rig(address: str) -> Rig:
             f"there is no rig {address}; {suggest(address, SHIPPED)} "
             "(give a rig of your own as module:NAME)"
         )
-    found = {k: v for k, v in vars(_import(source)).items() if isinstance(v, Rig)}
+    module = _import(source)
+    found = {key: value for key, value in vars(module).items() if isinstance(value, Rig)}
     if name not in found:
         advice = suggest(name, found) if found else "it defines none at all"
         raise UserError(f"{source} has no Rig called {name}; {advice}")

@@ -22,7 +22,8 @@ SHARED_TOPICS = {
 }
 
 # A replay gives its time on this topic, and its line of the diagnostics has this name.
-REPLAY_TIME, PLAYER = "time", "replay"
+REPLAY_TIME = "time"
+PLAYER = "replay"
 ONLOOKERS = ("web_view", "bag_recorder")  # what these nodes said then is untrue in a replay
 
 

@@ -1,7 +1,8 @@
 """Show a settings class as a node's ROS parameters."""
 
+from array import array
 from collections.abc import Callable, Mapping
-from typing import Any, Generic
+from typing import Generic
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
@@ -12,6 +13,7 @@ from polestep.rig.config.loader import shipped_values
 from polestep.rig.definition import Rig
 from polestep.rig.registry import shipped_rigs
 from polestep.ros.rclpy_internals import parameter_overrides
+from polestep.settings.conversion import Spec
 from polestep.settings.errors import UserError, closest, one_line
 from polestep.settings.fields import S, as_declared, build, flatten, specs
 
@@ -22,6 +24,7 @@ class Parameters(Generic[S]):
     def __init__(
         self, node: Node, name: str, schema: type[S], rig: Rig | None, accept: Callable[[S], None]
     ) -> None:
+        """`name` is the node's name in the shipped file of `rig`, which gives the defaults."""
         self._accept = accept
         given = {key: _plain(value) for key, value in parameter_overrides(node).items()}
         _check_names(node, schema, given, rig)
@@ -32,48 +35,49 @@ class Parameters(Generic[S]):
         self.settings = build(schema, defaults | given)
         values = flatten(self.settings)
         for key, spec in specs(self.settings).items():
-            descriptor = ParameterDescriptor(
-                description=spec.description + (f" ({spec.unit})" if spec.unit else ""),
-                additional_constraints=", ".join(map(str, spec.choices)),
-                read_only=not spec.live,
-                dynamic_typing=spec.live,  # so that `1` is taken for 1.0
-            )
-            node.declare_parameter(key, values[key], descriptor, ignore_override=True)
+            node.declare_parameter(key, values[key], _descriptor(spec), ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         known = specs(self.settings)
-        changes = {p.name: _plain(p.value) for p in parameters if p.name in known}
-        if changes:
-            try:
-                settings = build(type(self.settings), changes, self.settings)
-                self._accept(settings)
-            except UserError as error:
-                return SetParametersResult(successful=False, reason=str(error))
-            self.settings = settings
-            values = flatten(settings)
-            parameters[:] = [  # in place, so that rclpy stores the converted values
-                Parameter(p.name, value=values[p.name]) if p.name in known else p
-                for p in parameters
-            ]
+        changes = {each.name: _plain(each.value) for each in parameters if each.name in known}
+        if not changes:
+            return SetParametersResult(successful=True)
+        try:
+            settings = build(type(self.settings), changes, self.settings)
+            self._accept(settings)
+        except UserError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.settings = settings
+        # rclpy stores what this list holds afterwards, so put the converted values in it.
+        values = flatten(settings)
+        for index, parameter in enumerate(parameters):
+            if parameter.name in known:
+                parameters[index] = Parameter(parameter.name, value=values[parameter.name])
         return SetParametersResult(successful=True)
 
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, str) and value.startswith("["):  # how `ros2 param set` sends [1, 1.5]
-        return value.strip("[]").split(",")
-    return value
+def _descriptor(spec: Spec) -> ParameterDescriptor:
+    return ParameterDescriptor(
+        description=f"{spec.description} ({spec.unit})" if spec.unit else spec.description,
+        additional_constraints=", ".join(map(str, spec.choices)),
+        read_only=not spec.live,
+        dynamic_typing=spec.live,  # so that `1` is taken for 1.0
+    )
 
 
-def _other_keys(schema: type[S], given: Mapping[str, Any]) -> set[str]:
+def _plain(value: object) -> object:
+    """rclpy gives a list of numbers as an array."""
+    return value.tolist() if isinstance(value, array) else value
+
+
+def _other_keys(schema: type[S], given: Mapping[str, object]) -> set[str]:
     """Return the given keys that are not the node's own."""
     own = specs(schema, any_name=True)
     return {key for key in given if as_declared(key, own) not in own} - {"use_sim_time"}
 
 
-def _rigs_served(schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> set[Rig]:
+def _rigs_served(schema: type[S], given: Mapping[str, object], rig: Rig | None) -> set[Rig]:
     """A node that is started alone may be given the whole file of any rig that it serves."""
     rigs = {rig} if rig else set()
     if _other_keys(schema, given):  # only then, since it takes time to import them all
@@ -81,13 +85,14 @@ def _rigs_served(schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> 
     return rigs
 
 
-def _check_names(node: Node, schema: type[S], given: Mapping[str, Any], rig: Rig | None) -> None:
+def _check_names(node: Node, schema: type[S], given: Mapping[str, object], rig: Rig | None) -> None:
     """Refuse a misspelling. Other unknown keys may be meant for other nodes, so only warn."""
     rigs = _rigs_served(schema, given, rig)
     for key in _other_keys(schema, given):
         if any(is_known(each, key) for each in rigs):
             continue
-        if match := closest(key, specs(schema, any_name=True)):
+        match = closest(key, specs(schema, any_name=True))
+        if match:
             raise UserError(f"unknown parameter {key}; did you mean {match}?")
         if not is_set_by_ros(key):
             node.get_logger().warning(f"Unknown parameter {one_line(key)} is not used.")

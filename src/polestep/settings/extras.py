@@ -1,7 +1,6 @@
 """The packages behind the optional features. `setup.py` reads this file too."""
 
 EXTRAS = {
-    "equations": ["sympy>=1.9", "matplotlib>=3.5"],
     "gym": ["gymnasium>=1.0", "matplotlib>=3.5"],
     "physics": ["mujoco>=3.3"],
     "plot": ["matplotlib>=3.5"],

@@ -6,54 +6,34 @@ dotted keys, such as `model.pole_length`.
 
 import dataclasses
 import functools
-import math
-import numbers
-import re
 import typing
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from polestep.settings.errors import UserError, one_line, suggest
+from polestep.settings.conversion import SettingError as SettingError
+from polestep.settings.conversion import Spec, convert_value
+from polestep.settings.conversion import read_names as read_names
+from polestep.settings.conversion import read_number as read_number
+from polestep.settings.conversion import truth as truth
+from polestep.settings.errors import UserError
 
 S = TypeVar("S", bound="Settings")
 N = TypeVar("N", bound="Named[Any]")
 
-ANY_NAME = "NAME"  # in a key, stands for any member of a Named group
-
-_THOUSANDTHS = {"m": "lengths are in metres", "kg": "masses are in kilograms"}
-_THOUSANDTHS |= {"s": "times are in seconds", "m/s": "speeds are in metres per second"}
-_FAR_BEYOND = 10  # times its limit; a value nearer than that may well be meant as it stands
-_types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
-TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-
-
-class SettingError(UserError):
-    """A bad value. Reads as `key` followed by `problem`."""
-
-    def __init__(self, key: str, problem: str) -> None:
-        super().__init__(key, problem)
-        self.key, self.problem = key, problem
-
-    def __str__(self) -> str:
-        return one_line(f"{self.key} {self.problem}")
-
-
-@dataclasses.dataclass(frozen=True)
-class Spec:
-    """What a field means and may hold. Bounds apply to each number of a list."""
-
-    description: str
-    unit: str = ""
-    above: float | None = None
-    low: float | None = None
-    high: float | None = None
-    choices: Sequence[Any] = ()
-    live: bool = False  # may change while a node runs
-    is_file: bool = False  # the loader makes a relative path absolute
+# The annotated type of each field of a class.
+field_types: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def setting(default: Any, description: str, unit: str = "", **rules: Any) -> Any:
-    """Declare a field; `rules` are those of Spec. See WithDerived for a default of None."""
+    """Declare a field of a class of settings, which makes it a parameter.
+
+    Args:
+        default: The value when none is given. In a WithDerived class, None means "derive it".
+        description: What it means, as `ros2 param describe` shows it.
+        unit: Its unit, such as "m" or "rad". Errors name it.
+        rules: `above`, `low` and `high` are bounds, `choices` lists the allowed values, and
+            `live=True` lets it change while a node runs.
+    """
     return dataclasses.field(default=default, metadata={"spec": Spec(description, unit, **rules)})
 
 
@@ -67,11 +47,13 @@ class Settings:
     """
 
     def __post_init__(self) -> None:
-        for field in _fields(self):
+        for field in parameter_fields(self):
             value = getattr(self, field.name)
-            if "spec" in field.metadata and not (value is None and field.default is None):
-                kind, spec = _types(type(self))[field.name], field.metadata["spec"]
-                object.__setattr__(self, field.name, _convert_field(field.name, value, kind, spec))
+            is_left_to_derive = value is None and field.default is None
+            if "spec" in field.metadata and not is_left_to_derive:
+                kind = field_types(type(self))[field.name]
+                converted = convert_value(field.name, value, kind, field.metadata["spec"])
+                object.__setattr__(self, field.name, converted)
         self._derive()
         self._check()
 
@@ -86,31 +68,35 @@ class Settings:
 class WithDerived(Settings):
     """Settings in which a field that is left at None is derived from the others.
 
-    It is derived again when `dataclasses.replace` changes them. `replace` passes on the old value
-    itself, and `_derived` with it, which is how that value is told from one that was chosen.
+    Such a field is derived again when `dataclasses.replace` changes the others. To tell it from a
+    field that the user chose, `_derived` keeps the derived objects, and `replace` passes it on.
     """
 
-    _derived: dataclasses.InitVar[Mapping[str, Any] | None] = None
+    _derived: dataclasses.InitVar[Mapping[str, object] | None] = None
 
-    def __post_init__(self, _derived: Mapping[str, Any] | None) -> None:
+    def __post_init__(self, _derived: Mapping[str, object] | None) -> None:
         for name, value in (_derived or {}).items():
             if getattr(self, name) is value:
                 object.__setattr__(self, name, None)
         super().__post_init__()
 
-    def _derived_values(self) -> dict[str, Any]:
+    def _derived_values(self) -> Mapping[str, object]:
         """Return the value that each such field takes when it is left out."""
         raise NotImplementedError
 
     def _derive(self) -> None:
-        derived = {k: v for k, v in self._derived_values().items() if getattr(self, k) is None}
+        derived = {}
+        for name, value in self._derived_values().items():
+            if getattr(self, name) is None:
+                derived[name] = value
         vars(self).update(derived, _derived=derived)
 
-    def __getstate__(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in _fields(self)}
+    def __getstate__(self) -> dict[str, object]:
+        """Pickle a derived field as None, so that the copy knows it as derived too."""
+        values = {field.name: getattr(self, field.name) for field in parameter_fields(self)}
         return values | dict.fromkeys(vars(self)["_derived"])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self.__post_init__(None)
 
@@ -141,31 +127,47 @@ class Named(Mapping[str, S]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._members})"
 
-    def new_member(self, name: str) -> Any:
+    def new_member(self, name: str) -> S:
         """Return what a member of this name starts as."""
-        return self.blank
+        member: S = self.blank
+        return member
 
-    def updated(self: N, values: Mapping[str, Any]) -> N:
-        """Return a copy with the values of these dotted keys. Other keys are passed over."""
-        names = (key.partition(".")[0] for key in values)
-        members = {**self, **{name: self.new_member(name) for name in names}, **self}
-        return type(self)({name: _group(name, type(m), values, m) for name, m in members.items()})
+    def updated(self: N, values: Mapping[str, object]) -> N:
+        """Return a copy with the values of these dotted keys. Unknown fields are passed over."""
+        members = dict(self)
+        for key in values:
+            name = key.partition(".")[0]
+            if name not in members:
+                members[name] = self.new_member(name)
+        for name, member in members.items():
+            members[name] = _build_group(name, type(member), values, member)
+        return type(self)(members)
 
 
-def build(cls: type[S], values: Mapping[str, Any], base: S | None = None) -> S:
-    """Make `cls` from dotted keys, on top of `base` or the defaults. Other keys are passed over."""
+def build(cls: type[S], values: Mapping[str, object], base: S | None = None) -> S:
+    """Make settings from values, or raise SettingError.
+
+    Args:
+        cls: The class to make.
+        values: Values by dotted key. Keys that the class does not have are passed over.
+        base: The settings that give the other values. Without it they are the defaults.
+    """
     _check_declaration(cls)
-    arguments = {}
-    for field in _fields(cls):
+    arguments: dict[str, Any] = {}
+    for field in parameter_fields(cls):
         if "spec" not in field.metadata:
-            default = getattr(base or cls, field.name, None)
-            arguments[field.name] = _group(field.name, _types(cls)[field.name], values, default)
+            group = getattr(base or cls, field.name, None)
+            kind = field_types(cls)[field.name]
+            arguments[field.name] = _build_group(field.name, kind, values, group)
         elif field.name in values:
             arguments[field.name] = values[field.name]
-    return dataclasses.replace(base, **arguments) if base else cls(**arguments)
+    if base:
+        return dataclasses.replace(base, **arguments)
+    return cls(**arguments)
 
 
-def _fields(settings: Any) -> list[dataclasses.Field[Any]]:
+def parameter_fields(settings: Settings | type[Settings]) -> list[dataclasses.Field[Any]]:
+    """Return the fields that are a parameter or a group of parameters."""
     return [field for field in dataclasses.fields(settings) if field.init]
 
 
@@ -174,8 +176,8 @@ def _check_declaration(cls: type[Settings]) -> None:
     for base in cls.__mro__:
         if any(isinstance(value, dataclasses.Field) for value in vars(base).values()):
             raise UserError(f"put @dataclass(frozen=True, kw_only=True) above {base.__name__}")
-    for field in _fields(cls):
-        kind = _types(cls)[field.name]
+    for field in parameter_fields(cls):
+        kind = field_types(cls)[field.name]
         is_group = isinstance(field.default, Named) or dataclasses.is_dataclass(kind)
         if "spec" not in field.metadata and not is_group:
             raise UserError(
@@ -184,56 +186,81 @@ def _check_declaration(cls: type[Settings]) -> None:
             )
 
 
-def _group(name: str, kind: Any, values: Mapping[str, Any], base: Any) -> Any:
-    """Make the nested settings whose keys start with `name`."""
+def _build_group(
+    name: str, kind: type[Settings], values: Mapping[str, object], base: Any
+) -> Settings | Named[Any]:
+    """Make the nested settings whose keys start with `name`, on top of `base`."""
     prefix = f"{name}."
-    inner = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
+    inner = {}
+    for key, value in values.items():
+        if key.startswith(prefix):
+            inner[key.removeprefix(prefix)] = value
     try:
-        return base.updated(inner) if isinstance(base, Named) else build(kind, inner, base)
+        if isinstance(base, Named):
+            return base.updated(inner)
+        return build(kind, inner, base)
     except SettingError as error:
         raise SettingError(prefix + error.key, error.problem) from None
 
 
-def truth(key: str, value: object) -> bool:
-    """Read a true or false that belongs to no class."""
-    return bool(_convert_field(key, value, bool, Spec("")))
+# CUT: keys.py
+ANY_NAME = "NAME"  # in a key, stands for any member of a Named group
 
 
-def read_number(key: str, value: object, unit: str = "", **rules: Any) -> float:
-    """Read a finite number that belongs to no class; `rules` are those of Spec."""
-    return float(_convert_field(key, value, float, Spec("", unit, **rules)))
+class _Leaf(NamedTuple):
+    """One parameter, at any depth of a class of settings."""
 
-
-def read_names(key: str, value: object) -> tuple[str, ...]:
-    """Read a list of names that belongs to no class."""
-    return tuple(_convert_field(key, value, tuple[str, ...], Spec("")))
-
-
-def convert(cls: type[Settings], key: str, value: Any) -> Any:
-    """Return one value with the type that a class gives its dotted key, or raise SettingError."""
-    fields = {name: (field, kind) for name, field, kind in _walk(cls, "", any_name=True)}
-    field, kind = fields[as_declared(key, fields)]
-    converted = _convert_field(key, value, kind, field.metadata["spec"])
-    return list(converted) if isinstance(converted, tuple) else converted
+    key: str  # dotted
+    kind: object  # the annotated type
+    spec: Spec
+    is_derivable: bool
 
 
 def specs(settings: Settings | type[Settings], any_name: bool = False) -> dict[str, Spec]:
-    """Return every dotted key with its Spec. `any_name` adds those with ANY_NAME in them."""
-    return {key: field.metadata["spec"] for key, field, _ in _walk(settings, "", any_name)}
+    """Return every dotted key with its Spec. `any_name` adds the keys with ANY_NAME in them."""
+    return {leaf.key: leaf.spec for leaf in _leaves(settings, "", any_name)}
+
+
+def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
+    """Return every dotted key with its value. Tuples become lists, as ROS and YAML want them."""
+    if isinstance(settings, Named):
+        parts = dict(settings)
+    else:
+        parts = {field.name: getattr(settings, field.name) for field in parameter_fields(settings)}
+    values = {}
+    for name, part in parts.items():
+        if isinstance(part, Settings | Named):
+            for key, value in flatten(part).items():
+                values[f"{name}.{key}"] = value
+        else:
+            values[name] = list(part) if isinstance(part, tuple) else part
+    return values
+
+
+def convert(cls: type[Settings], key: str, value: object) -> Any:
+    """Return one value with the type that a class gives its dotted key, or raise SettingError."""
+    leaves = {leaf.key: leaf for leaf in _leaves(cls, "", any_name=True)}
+    leaf = leaves[as_declared(key, leaves)]
+    converted = convert_value(key, value, leaf.kind, leaf.spec)
+    return list(converted) if isinstance(converted, tuple) else converted
 
 
 def as_declared(key: str, known: Collection[str]) -> str:
-    """Put ANY_NAME for a new member's name in a key, if that is how `known` has its group."""
+    """Return the key in `known` that covers this one, or else the key itself.
+
+    For example, `joints.NAME.id` covers `joints.elbow.id`.
+    """
     group, *inner = key.split(".")
-    start = f"{group}.{ANY_NAME}."
-    if inner and key not in known and any(other.startswith(start) for other in known):
+    if not inner or key in known:
+        return key
+    if any(other.startswith(f"{group}.{ANY_NAME}.") for other in known):
         return ".".join([group, ANY_NAME, *inner[1:]])
     return key
 
 
 def derivable_keys(cls: type[Settings]) -> list[str]:
     """Return the dotted keys whose values are derived from others, unless they are given."""
-    return [key for key, field, _ in _walk(cls, "") if field.default is None]
+    return [leaf.key for leaf in _leaves(cls, "") if leaf.is_derivable]
 
 
 def derived_keys(settings: Settings) -> list[str]:
@@ -247,122 +274,20 @@ def derived_keys(settings: Settings) -> list[str]:
     return found
 
 
-def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
-    """Return every dotted key with its value. Tuples become lists, as ROS and YAML want them."""
-    if isinstance(settings, Named):
-        parts = dict(settings)
-    else:
-        parts = {f.name: getattr(settings, f.name) for f in _fields(settings)}
-    values: dict[str, Any] = {}
-    for name, part in parts.items():
-        if isinstance(part, Settings | Named):
-            values |= {f"{name}.{key}": value for key, value in flatten(part).items()}
-        else:
-            values[name] = list(part) if isinstance(part, tuple) else part
-    return values
-
-
-def _walk(
+def _leaves(
     settings: Settings | type[Settings], prefix: str, any_name: bool = False
-) -> Iterator[tuple[str, dataclasses.Field[Any], Any]]:
-    """Yield each dotted key with its field and its type."""
+) -> Iterator[_Leaf]:
     cls = settings if isinstance(settings, type) else type(settings)
-    for field in _fields(cls):
+    for field in parameter_fields(cls):
+        key = prefix + field.name
+        kind = field_types(cls)[field.name]
         if "spec" in field.metadata:
-            yield prefix + field.name, field, _types(cls)[field.name]
+            yield _Leaf(key, kind, field.metadata["spec"], is_derivable=field.default is None)
         elif isinstance(field.default, Named):
-            new = {ANY_NAME: field.default.blank} if any_name else {}
-            for name, member in {**getattr(settings, field.name), **new}.items():
-                yield from _walk(type(member), f"{prefix}{field.name}.{name}.")
+            members = dict(getattr(settings, field.name))
+            if any_name:
+                members[ANY_NAME] = field.default.blank
+            for name, member in members.items():
+                yield from _leaves(type(member), f"{key}.{name}.")
         else:
-            yield from _walk(_types(cls)[field.name], f"{prefix}{field.name}.")
-
-
-def _convert_field(key: str, value: Any, kind: Any, spec: Spec) -> Any:
-    try:
-        return _convert(value, kind, spec)
-    except ValueError as problem:
-        raise SettingError(key, f"is {_show(value)}, {problem}") from None
-
-
-def _convert(value: Any, kind: Any, spec: Spec) -> Any:
-    if items := typing.get_args(kind):
-        if items[0] is str:
-            return _names(value)
-        is_list = hasattr(value, "__len__") and not isinstance(value, str)
-        if ... in items and not is_list:
-            if isinstance(value, str) and len(value.split()) != 1:
-                raise ValueError("but must be a list of numbers in brackets")
-            value = [value]  # for one motor, say
-        if ... not in items and not (is_list and len(value) == len(items)):
-            raise ValueError(f"but must be a list of {len(items)} numbers in brackets")
-        return tuple(_convert(item, float, spec) for item in value)
-    if kind is bool:
-        if str(value).strip().lower() not in TRUTH:
-            raise ValueError("but must be true or false")
-        return TRUTH[str(value).strip().lower()]
-    if kind is not str:
-        value = _number(value, kind, spec)
-    elif not isinstance(value, str):
-        raise ValueError("but must be text")
-    if spec.choices and value not in spec.choices:
-        raise ValueError(f"which is unknown; {suggest(str(value), map(str, spec.choices))}")
-    return value
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    """Take a list, or names with commas between them."""
-    names = value.split(",") if isinstance(value, str) else value
-    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise ValueError("but must be a list of names in brackets")
-    names = [name for name in (name.strip(" '\"") for name in names) if name]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"which has {repeated[0]} twice; list each name once")
-    return tuple(names)
-
-
-def _number(value: Any, kind: type, spec: Spec) -> float:
-    if isinstance(value, str) and re.fullmatch(r"[-+]?\d+,\d+", value):
-        raise ValueError("but a number takes a decimal point and no comma")
-    try:
-        if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
-            raise ValueError
-        number = float(value.replace("−", "-") if isinstance(value, str) else value)
-    except (ValueError, OverflowError):
-        unit = f" (in {spec.unit}, written without the unit)" if spec.unit else ""
-        raise ValueError(f"but must be a number{unit}") from None
-    if not math.isfinite(number):
-        raise ValueError("but must be finite")
-    if kind is int and not number.is_integer():
-        raise ValueError("but must be a whole number")
-    if problem := _out_of_bounds(number, spec):
-        raise ValueError(problem + _unit_hint(number, spec))
-    return int(number) if kind is int else number
-
-
-def _unit_hint(number: float, spec: Spec) -> str:
-    """Guess the unit that a number out of bounds was written in, or return nothing."""
-    if spec.unit == "rad" and not _out_of_bounds(math.radians(number), spec):
-        return f"; angles are in radians, and {number:g}° is {math.radians(number):.3f}"
-    far_beyond = spec.high is not None and abs(number) >= _FAR_BEYOND * spec.high
-    if spec.unit in _THOUSANDTHS and far_beyond and not _out_of_bounds(number / 1000, spec):
-        return f"; {_THOUSANDTHS[spec.unit]}; did you mean {number / 1000:g}?"
-    return ""
-
-
-def _out_of_bounds(number: float, spec: Spec) -> str:
-    if spec.above is not None and number <= spec.above:
-        return f"but must be above {spec.above:g} {spec.unit}".rstrip()
-    if spec.low is not None and number < spec.low:
-        return f"but must be at least {spec.low:g} {spec.unit}".rstrip()
-    if spec.high is not None and number > spec.high:
-        return f"but must be at most {spec.high:g} {spec.unit}".rstrip()
-    return ""
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        text = f"[{', '.join(map(_show, value[:9]))}]"
-    else:
-        text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return (text if len(text) <= 80 else f"{text[:77]}...") or "empty"
+            yield from _leaves(kind, f"{key}.")

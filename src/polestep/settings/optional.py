@@ -15,7 +15,8 @@ _NOT_FROM_ROSDEP = [*EXTRAS["web"], *EXTRAS["physics"], *EXTRAS["record"]]
 
 def require(feature: str, *packages: str) -> None:
     """Raise a UserError that says what to install, unless every package can be imported."""
-    if missing := [name for name in packages if importlib.util.find_spec(name) is None]:
+    missing = [name for name in packages if importlib.util.find_spec(name) is None]
+    if missing:
         raise UserError(f"{feature} needs {' and '.join(missing)}. {how_to_install(*missing)}")
 
 
@@ -35,11 +36,14 @@ def how_to_install(*packages: str) -> str:
     """Return the commands that install these packages, within the versions that polestep takes."""
     import numpy
 
-    every = (requirement for extra in EXTRAS.values() for requirement in extra)
-    wanted = [requirement for requirement in every if re.split("[<>]", requirement)[0] in packages]
+    wanted = []
+    for requirements in EXTRAS.values():
+        wanted += [line for line in requirements if re.split("[<>]", line)[0] in packages]
     # ROS's messages are built against the numpy that is there, so its major version has to stay.
-    wanted.append(f"numpy<{int(numpy.__version__.split('.')[0]) + 1}")
-    if sys.prefix != sys.base_prefix:
+    numpy_major = int(numpy.__version__.split(".")[0])
+    wanted.append(f"numpy<{numpy_major + 1}")
+    is_in_a_venv = sys.prefix != sys.base_prefix
+    if is_in_a_venv:
         pip = [sys.executable, "-m", "pip", "install", *dict.fromkeys(wanted)]
         return f"Run:\n  {shlex.join(pip)}"
     # The system's Python refuses pip, and `ros2 launch` runs under no other.

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import TextIO
 
-from bs4.dammit import EncodingDetector, UnicodeDammit
-
 from polestep.settings.errors import UserError
 
 # A byte order mark, as UTF-16 has, decides by itself. Otherwise the first of these that fits is
@@ -15,6 +13,9 @@ _HEAD = 256_000  # bytes at the start of a large file, from which its encoding i
 
 def decode(data: bytes) -> str:
     """Return the text that a file's bytes hold. An XML file may declare its own encoding."""
+    # Imported here, since a node that reads no user's file should not wait for it.
+    from bs4.dammit import EncodingDetector, UnicodeDammit
+
     if not data:
         return ""
     declared = EncodingDetector.find_declared_encoding(data)
@@ -39,6 +40,8 @@ def open_text(path: Path, expected: str = "") -> TextIO:
 
     `expected` has words that the file should hold, which rule out an encoding that lacks them.
     """
+    from bs4.dammit import UnicodeDammit
+
     with path.open("rb") as file:
         head = file.read(_HEAD)
     line_end = max(head.rfind(b"\n"), head.rfind(b"\r"))

@@ -19,6 +19,7 @@ from polestep.settings.text_file import read_text
 MAX_BYTES = 100_000
 MAX_VALUES = 5_000
 MAX_DEPTH = 20
+_DOS_END_OF_FILE = "\x1a"
 
 # A Japanese keyboard types full-width spaces and punctuation, which look much like YAML's own.
 _WIDE_SPACE = "\N{IDEOGRAPHIC SPACE}"
@@ -62,33 +63,47 @@ def as_tree(entries: list[Entry], depth: int = 0) -> Any:
 
 
 def parse_yaml(text: str, source: str, nested_lists: bool = False) -> list[Entry]:
-    """Return the values in `text`; `source` names it in errors."""
-    lines = text.rstrip("\x1a").splitlines()
+    """Return the values in `text`, in order, or raise UserError.
+
+    `source` names the text in errors. A list may hold lists or mappings only with `nested_lists`.
+    """
+    lines = text.rstrip(_DOS_END_OF_FILE).splitlines()
     text = "\n".join(_tidy(line, f"{source}:{number}") for number, line in enumerate(lines, 1))
     try:
-        documents = [d for d in yaml.compose_all(text, yaml.BaseLoader) if d.value]
+        documents = [node for node in yaml.compose_all(text, yaml.BaseLoader) if node.value]
         if len(documents) > 1:
             raise UserError(f"{source}: holds several documents. Remove the --- between them.")
-        found = itertools.chain.from_iterable(_entries(d, (), source, 0) for d in documents)
+        if not documents:
+            return []
+        found = _entries(documents[0], (), source, depth=0)
         entries = list(itertools.islice(found, MAX_VALUES + 1))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = f"{error.problem}. Check the indentation, colons and brackets"
-        if "\\t" in str(error.problem):
-            problem = "YAML allows no tab here. Use spaces"
-        elif "'`'" in str(error.problem):
-            problem = "a Markdown fence was pasted in. Remove the ``` lines"
-        raise UserError(f"{source}:{line}: {problem}.") from None
+        raise UserError(f"{source}:{line}: {_explain(str(error.problem))}.") from None
     except (yaml.YAMLError, RecursionError):
         raise UserError(f"{source}: not YAML. Save it as plain text in UTF-8.") from None
     if len(entries) > MAX_VALUES:
         raise UserError(f"{source}: over the limit of {MAX_VALUES:,} values.")
-    for entry in [] if nested_lists else entries:
+    if not nested_lists:
+        _refuse_nested_lists(entries, source)
+    return entries
+
+
+def _explain(problem: str) -> str:
+    """Add the likely fix to PyYAML's own words."""
+    if "\\t" in problem:
+        return "YAML allows no tab here. Use spaces"
+    if "'`'" in problem:
+        return "a Markdown fence was pasted in. Remove the ``` lines"
+    return f"{problem}. Check the indentation, colons and brackets"
+
+
+def _refuse_nested_lists(entries: list[Entry], source: str) -> None:
+    for entry in entries:
         if any(isinstance(key, ListIndex) for key in entry.keys):
             raise UserError(
                 f"{source}:{entry.line}: a list holds plain values only, as in [1.0, 2.0]."
             )
-    return entries
 
 
 def _tidy(line: str, place: str) -> str:

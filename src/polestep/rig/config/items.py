@@ -2,18 +2,15 @@
 
 import functools
 import os
-import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.definition import Rig
 from polestep.settings.errors import UserError, closest, suggest
-from polestep.settings.fields import ANY_NAME, TRUTH, Settings, as_declared, specs, truth
+from polestep.settings.fields import ANY_NAME, Settings, as_declared, specs, truth
 
-_INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
-_DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan", re.ASCII | re.I)
 _keys_of: Callable[[type], Iterable[str]] = functools.cache(functools.partial(specs, any_name=True))
 
 
@@ -22,7 +19,7 @@ class GivenValue(NamedTuple):
 
     node: str  # empty when shared
     key: str
-    value: Any
+    value: object
     origin: str  # a file and line, or a flag
 
 
@@ -33,25 +30,31 @@ def schemas(rig: Rig) -> dict[str, type[Settings]]:
 
 def known_keys(rig: Rig, node: str = "") -> list[str]:
     """Return the keys that one node takes, or that any node of the rig takes."""
-    classes = (schema for name, schema in schemas(rig).items() if node in ("", name))
-    return [*dict.fromkeys(key for cls in classes for key in _keys_of(cls)), "use_sim_time"]
+    keys: list[str] = []
+    for name, schema in schemas(rig).items():
+        if node in ("", name):
+            keys += _keys_of(schema)
+    return [*dict.fromkeys(keys), "use_sim_time"]
 
 
 def is_known(rig: Rig, key: str, node: str = "") -> bool:
-    """Say whether a key is among those, or is that of a joint with a name of the user's."""
+    """Say whether a node takes this key. Without `node`, say whether any of the rig's does."""
     known = known_keys(rig, node)
     return as_declared(key, known) in known
 
 
 def is_a_group(rig: Rig, key: str) -> bool:
-    """Say whether a key has others of the rig's below it."""
+    """Say whether a key is a group, as `model` is for `model.pole_length`."""
     known = known_keys(rig)
     return any(f"{as_declared(key, known)}." in other for other in known)
 
 
 def file_keys(rig: Rig) -> set[str]:
     """Return the keys whose values name a file to open."""
-    return {key for cls in rig.nodes.values() for key, spec in specs(cls).items() if spec.is_file}
+    keys: set[str] = set()
+    for schema in rig.nodes.values():
+        keys.update(key for key, spec in specs(schema).items() if spec.is_file)
+    return keys
 
 
 def is_set_by_ros(key: str) -> bool:
@@ -64,7 +67,8 @@ def resembles_our_key(rig: Rig, key: str) -> bool:
     known = known_keys(rig)
     first_parts = {other.partition(".")[0] for other in known}
     last_parts = {other.rpartition(".")[2] for other in known}
-    return bool(closest(key.partition(".")[0], first_parts) or closest(key, [*known, *last_parts]))
+    starts_like_ours = closest(key.partition(".")[0], first_parts) is not None
+    return starts_like_ours or closest(key, [*known, *last_parts]) is not None
 
 
 def shared_first(items: Iterable[GivenValue]) -> list[GivenValue]:
@@ -94,43 +98,28 @@ def checked(rig: Rig, item: GivenValue) -> GivenValue:
         return item._replace(value=truth(f"{item.origin}: {item.key}", item.value))
     if is_known(rig, item.key, item.node):
         return item
-    known = _with_the_name_in(item.key, known_keys(rig, item.node))
-    leaf = item.key.rpartition(".")[2]
-    moved = [key for key in known if key.rpartition(".")[2] == leaf]
-    inside = [key for key in known if key.startswith(f"{item.key}.")]
+    key = item.key or "ros__parameters"
+    raise UserError(f"{item.origin}: unknown key {key}; {_advice_on_unknown_key(rig, item)}")
+
+
+def _advice_on_unknown_key(rig: Rig, item: GivenValue) -> str:
     if is_known(rig, item.key):
-        advice = f"{item.node} does not take it; move it under /**"
-    elif inside:
-        advice = f"it is a group; indent its keys below it, such as {inside[0]}"
-    else:
-        advice = f"did you mean {moved[0]}?" if len(moved) == 1 else suggest(item.key, known)
-    raise UserError(f"{item.origin}: unknown key {item.key or 'ros__parameters'}; {advice}")
+        return f"{item.node} does not take it; move it under /**"
+    known = _keys_to_suggest(item.key, known_keys(rig, item.node))
+    inside = [key for key in known if key.startswith(f"{item.key}.")]
+    if inside:
+        return f"it is a group; indent its keys below it, such as {inside[0]}"
+    last_part = item.key.rpartition(".")[2]
+    in_other_groups = [key for key in known if key.rpartition(".")[2] == last_part]
+    if len(in_other_groups) == 1:
+        return f"did you mean {in_other_groups[0]}?"
+    return suggest(item.key, known)
 
 
-def _with_the_name_in(key: str, known: list[str]) -> list[str]:
-    """Return the keys to suggest. For one below a joint's name, they are that joint's."""
-    start, general = (".".join(k.split(".")[:2]) for k in (key, as_declared(key, known)))
-    if start == general:
+def _keys_to_suggest(key: str, known: list[str]) -> list[str]:
+    """Return the keys that may have been meant. Below a joint's name, they are that joint's."""
+    group = ".".join(key.split(".")[:2])  # such as joints.elbow
+    general = ".".join(as_declared(key, known).split(".")[:2])  # such as joints.NAME
+    if group == general:
         return [other for other in known if f".{ANY_NAME}." not in other]
-    return [other.replace(general, start) for other in known if other.startswith(f"{general}.")]
-
-
-def as_ros_reads_it(value: Any) -> Any:
-    """Give unquoted text the type that it has in a ROS parameter file.
-
-    This is for a user's node, whose types polestep cannot know. A list has one type, so a mix of
-    whole and decimal numbers becomes decimal, and any other mix stays text.
-    """
-    if isinstance(value, list):
-        values = [as_ros_reads_it(member) for member in value]
-        kinds = set(map(type, values))
-        if kinds == {int, float}:
-            return [float(number) for number in values]
-        return values if len(kinds) == 1 else value
-    if not isinstance(value, str):
-        return value
-    if _INTEGER.fullmatch(value):
-        return int(value)
-    if _DECIMAL.fullmatch(value):
-        return float(value.lower().replace(".inf", "inf").replace(".nan", "nan"))
-    return TRUTH.get(value.lower(), value)
+    return [other.replace(general, group) for other in known if other.startswith(f"{general}.")]

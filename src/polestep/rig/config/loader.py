@@ -17,7 +17,6 @@ import yaml
 from polestep.rig.config import saved
 from polestep.rig.config.items import (
     GivenValue,
-    as_ros_reads_it,
     checked,
     file_keys,
     is_known,
@@ -28,14 +27,24 @@ from polestep.rig.config.items import (
 )
 from polestep.rig.config.machine_description import described_rig
 from polestep.rig.config.sections import SECTION, file_items, report_other_nodes
-from polestep.rig.definition import STAMPED, Rig
-from polestep.rig.registry import find_rig, shipped_rigs
+from polestep.rig.definition import STAMPED, Rig, Sections
+from polestep.rig.registry import SHIPPED, find_rig
+from polestep.settings.conversion import as_ros_reads_it
 from polestep.settings.errors import UserError, one_line
-from polestep.settings.fields import S, SettingError, as_declared, build, convert, flatten, specs
-from polestep.settings.yaml_file import parse_yaml, read_yaml
+from polestep.settings.fields import (
+    S,
+    SettingError,
+    Settings,
+    as_declared,
+    build,
+    convert,
+    flatten,
+    specs,
+)
+from polestep.settings.yaml_file import Entry, parse_yaml, read_yaml
 
 # What a parent launch file sets for all its nodes: a key with its value, or a parameter file.
-Inherited = tuple[str, Any] | str
+Inherited = tuple[str, object] | str
 
 _log = logging.getLogger("polestep")
 
@@ -56,13 +65,17 @@ class Config:
         """Return the values that do not come from the shipped file."""
         return self.items[len(_shipped_items(self.rig)) :]
 
-    def values(self, node: str) -> dict[str, Any]:
+    def values(self, node: str) -> dict[str, object]:
         """Return the unchecked values that reach a node."""
         implied = self._implied_defaults if node in self.rig.nodes else {}
         return {**implied, **self._given_values(node)}
 
-    def _given_values(self, node: str) -> dict[str, Any]:
-        return {item.key: item.value for item in self.items if item.node in ("", node)}
+    def _items_for(self, node: str) -> list[GivenValue]:
+        """Return the shared items and the node's own, least important first."""
+        return [item for item in self.items if item.node in ("", node)]
+
+    def _given_values(self, node: str) -> dict[str, object]:
+        return {item.key: item.value for item in self._items_for(node)}
 
     @functools.cached_property
     def _implied_defaults(self) -> Mapping[str, object]:
@@ -82,14 +95,19 @@ class Config:
         try:
             yield
         except SettingError as error:
-            # A clash between two keys is the fault of whichever was set last.
-            named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
-            given = [item for item in self.items if item.node in ("", node)]
-            blamed = [item for item in given if item.key.startswith(f"{error.key}.")][:1]
-            blamed = blamed or [
-                item for item in given if item.key == error.key or f".{item.key}".endswith(named)
-            ]
-            raise UserError(f"{blamed[-1].origin if blamed else node}: {error}") from None
+            raise UserError(f"{self._origin_of(error, node)}: {error}") from None
+
+    def _origin_of(self, error: SettingError, node: str) -> str:
+        given = self._items_for(node)
+        for item in given:
+            if item.key.startswith(f"{error.key}."):  # the error is about this item's group
+                return item.origin
+        # A clash between two keys is the fault of whichever was set last.
+        keys_named = tuple(f".{word}" for word in re.findall(r"[\w.]+", str(error)))
+        for item in reversed(given):
+            if item.key == error.key or f".{item.key}".endswith(keys_named):
+                return item.origin
+        return node
 
     def plant_settings(self) -> Any:
         """Return the checked settings of the rig's plant."""
@@ -101,22 +119,32 @@ class Config:
 
     def parameters(self, node: str) -> dict[str, Any]:
         """Return all of a node's parameters, with the types that ROS needs."""
-        values = flatten(self.settings(node, schemas(self.rig)[node]))
-        return values | {k: v for k, v in self.values(node).items() if k == "use_sim_time"}
+        parameters = flatten(self.settings(node, schemas(self.rig)[node]))
+        given = self.values(node)
+        if "use_sim_time" in given:  # which rclpy declares, and no class of ours
+            parameters["use_sim_time"] = given["use_sim_time"]
+        return parameters
 
-    def section(self, node: str) -> dict[str, Any]:
+    def section(self, node: str) -> dict[str, object]:
         """Return what is addressed to a node that is not ours, typed as ROS would type it."""
         return {item.key: item.value for item in self.items if item.node == node}
 
-    def users_parameters(self, node: str) -> dict[str, Any]:
-        """Return a user's node's section and the shared keys, of which ours have our types."""
-        classes = schemas(self.rig).values()
-        owners = {key: cls for cls in classes for key in specs(cls, any_name=True)}
-        newest = {item.key: item for item in self.items if item.node in ("", node)}
-        values = {key: item.value for key, item in newest.items()}
+    def users_parameters(self, node: str) -> dict[str, object]:
+        """Return the parameters of a user's own node: its section, and the shared keys.
+
+        A shared key that one of our nodes takes has the type that it has there.
+        """
+        owners: dict[str, type[Settings]] = {}
+        for schema in schemas(self.rig).values():
+            owners |= dict.fromkeys(specs(schema, any_name=True), schema)
+        newest = {item.key: item for item in self._items_for(node)}
+        values = {}
         for key, item in newest.items():
-            if (owner := owners.get(as_declared(key, owners))) and not item.node:
+            owner = owners.get(as_declared(key, owners))
+            if owner and not item.node:
                 values[key] = convert(owner, key, item.value)
+            else:
+                values[key] = item.value
         return values
 
     def text(self, users_nodes: Iterable[str] = ()) -> str:
@@ -151,15 +179,23 @@ def load_config(
     overrides: Sequence[str] = (),
     *,
     namespace: str = "",
-    defaults: Mapping[str, Any] | None = None,
+    defaults: Mapping[str, object] | None = None,
     inherited: Sequence[Inherited] = (),
     values: Iterable[GivenValue] = (),
     any_node: bool = False,
 ) -> Config:
     """Load and check a rig's settings.
 
-    From weakest to strongest, the sources are the shipped file, `defaults`, `inherited`,
-    `params_file`, `overrides` and `values`. See `Config.with_overrides` for `any_node`.
+    The sources are listed from weakest to strongest. The shipped file is weaker than all.
+
+    Args:
+        rig: A Rig, or a name or address that `find_rig` takes.
+        defaults: Values by key, which the way of starting the rig implies.
+        inherited: What a parent launch file sets for all its nodes.
+        params_file: The user's YAML file, of which the sections for `namespace` are used.
+        overrides: Texts of the form `KEY=VALUE` or `NODE.KEY=VALUE`.
+        values: Overrides whose values need not be text.
+        any_node: Whether NODE may be a user's own node that has no section in the file.
     """
     if isinstance(rig, str):
         rig = find_rig(rig)
@@ -168,7 +204,8 @@ def load_config(
     for source in inherited:
         items += _inherited_items(rig, source, namespace)
     if params_file is not None:
-        if not (entries := read_yaml(params_file)):
+        entries = read_yaml(params_file)
+        if not entries:
             _log.warning(one_line(f"{params_file} is empty, so the shipped values are used."))
         from_file = file_items(rig, entries, str(params_file), namespace)
         report_other_nodes(rig, from_file)
@@ -180,51 +217,75 @@ def load_config(
 def given_value(key: str, params_file: Path | None, overrides: Sequence[str]) -> Any:
     """Return the last value that a user gives a key for any node, before the rig is known."""
     entries = read_yaml(params_file) if params_file else []
-    values = [entry.value for entry in entries if entry.keys[-1:] == (key,)]
-    values += [i.value for i in map(_override, overrides) if i.key.rpartition(".")[2] == key]
+    values: list[object] = [entry.value for entry in entries if entry.keys[-1:] == (key,)]
+    for item in map(_override, overrides):
+        if item.key.rpartition(".")[2] == key:
+            values.append(item.value)
     return values[-1] if values else None
 
 
 def config_from_text(text: str, own: Rig | None = None, is_trusted: bool = False) -> Config:
     """Read back what `Config.text` wrote, as found on `rig_config`.
 
-    A user's rig is never imported from here. Unless it is `own`, it is known by its description.
-    So is a rig whose plant is in a file that the text names. No other file that it names is used
-    either, unless the text `is_trusted`.
+    The text may come from a stranger's bag, so it never decides which code is run.
+
+    Args:
+        text: The text on `rig_config`.
+        own: The rig that the user has named. Any other rig of a user's is not imported, and is
+            known only by the description in the text.
+        is_trusted: Whether files that the text names may be opened. If not, a rig whose plant is
+            in such a file is known only by its description too.
     """
     entries = parse_yaml(text, "rig_config")
-    sections: dict[str, dict[str, Any]] = {}
-    for entry in filter(lambda entry: len(entry.keys) > 2, entries):
-        node, key = entry.keys[0].rpartition("/")[2], ".".join(entry.keys[2:])
-        sections.setdefault(node, {})[key] = entry.value
+    sections = _values_by_node(entries)
     record = sections.get(saved.RECORD, {})
-    if record.get("address"):
-        rig = own if own and own.name == record.get("rig") else None
-    else:
+    if not record.get("address"):
         rig = _shipped_rig(record.get("rig"), sections)
-    if not rig or (rig.has_its_plant_in_a_file and not is_trusted):
-        rig = described_rig(record)
-        values = sections.get(rig.plant, {}) | record
-        config = Config(
-            rig, tuple(GivenValue(rig.plant, k, v, "rig_config") for k, v in values.items())
-        )
-        config.plant_settings()
-        return config
+    elif own and own.name == record.get("rig"):
+        rig = own
+    else:
+        return _described_config(sections)
+    if rig.has_its_plant_in_a_file and not is_trusted:
+        return _described_config(sections)
     left_out = set() if is_trusted else file_keys(rig)
     items = [item for item in file_items(rig, entries, "rig_config") if item.key not in left_out]
     config = Config(rig, (*_shipped_items(rig), *items))
     return config.with_values(()) if rig.from_settings else config
 
 
+def _values_by_node(entries: list[Entry]) -> Sections:
+    sections: dict[str, dict[str, object]] = {}
+    for entry in entries:
+        if len(entry.keys) > 2:
+            address, _, *key_parts = entry.keys
+            node = address.rpartition("/")[2]
+            sections.setdefault(node, {})[".".join(key_parts)] = entry.value
+    return sections
+
+
+def _described_config(sections: Sections) -> Config:
+    """Return the config of a rig that is known only by its description, or raise UserError."""
+    record = sections.get(saved.RECORD, {})
+    rig = described_rig(record)
+    values = {**sections.get(rig.plant, {}), **record}
+    items = [GivenValue(rig.plant, key, value, "rig_config") for key, value in values.items()]
+    config = Config(rig, tuple(items))
+    config.plant_settings()  # which checks the values
+    return config
+
+
 def _shipped_rig(name: object, nodes: Iterable[str]) -> Rig:
     """A `rig_config` from an earlier release has no name, so there the nodes tell the rig."""
-    for rig in shipped_rigs():
-        if rig.name == name or (name is None and rig.nodes.keys() & nodes):
-            return rig
+    if isinstance(name, str) and name in SHIPPED:
+        return find_rig(name)
+    if name is None:
+        for rig in map(find_rig, SHIPPED):
+            if rig.nodes.keys() & nodes:
+                return rig
     raise UserError("rig_config names no node of a polestep rig.")
 
 
-def shipped_values(rig: Rig, node: str) -> dict[str, Any]:
+def shipped_values(rig: Rig, node: str) -> dict[str, object]:
     """Return what the shipped YAML gives a node."""
     return Config(rig, _shipped_items(rig)).values(node)
 
@@ -233,7 +294,9 @@ def shipped_values(rig: Rig, node: str) -> dict[str, Any]:
 def _shipped_items(rig: Rig) -> tuple[GivenValue, ...]:
     if not rig.defaults:
         return ()
-    return tuple(file_items(rig, read_yaml(rig.defaults), str(rig.defaults)))
+    source = str(rig.defaults)
+    entries = parse_yaml(rig.defaults.read_text(encoding="utf-8"), source)
+    return tuple(file_items(rig, entries, source))
 
 
 def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenValue]:
@@ -247,12 +310,11 @@ def _inherited_items(rig: Rig, source: Inherited, namespace: str) -> list[GivenV
 
 
 def _override(text: str) -> GivenValue:
-    key, equals, written = (part.strip() for part in text.partition("="))
-    key = key.removesuffix(":")  # ROS users type KEY:=VALUE
+    """Read `KEY=VALUE`, or `KEY:=VALUE` as ROS users type it. The value stays text."""
+    key, equals, value = text.partition("=")
     if not equals:
         raise UserError(f"{text}: an override is KEY=VALUE, as in rate=100.")
-    members = [member.strip() for member in written.strip("[]").split(",")]
-    return GivenValue("", key, members if written.startswith("[") else written, text)
+    return GivenValue("", key.strip().removesuffix(":"), value.strip(), text)
 
 
 def _addressed(rig: Rig, item: GivenValue, nodes: Container[str], any_node: bool) -> GivenValue:

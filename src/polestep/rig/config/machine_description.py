@@ -28,7 +28,7 @@ class DescribedPlant(Settings):
     real_time_factor: float = setting(1.0, "Simulated seconds a second", low=0, live=True)
 
 
-def describe(rig: Rig, plant: Any) -> dict[str, Any]:
+def describe(rig: Rig, plant: Any) -> dict[str, object]:
     """Return the description of a rig whose plant has these settings."""
     return {
         "address": rig.address,
@@ -41,11 +41,12 @@ def describe(rig: Rig, plant: Any) -> dict[str, Any]:
     }
 
 
-def described_rig(description: Mapping[str, Any]) -> Rig:
+def described_rig(description: Mapping[str, object]) -> Rig:
     """Return a rig that can be shown and reported on but not run, or raise UserError."""
 
     def text(key: str) -> str:
-        if not isinstance(value := description.get(key), str):
+        value = description.get(key)
+        if not isinstance(value, str):
             raise UserError(f"rig_config does not say what its rig's {key} is.")
         return one_line(value)[:100]
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from polestep.rig.config import saved
 from polestep.rig.config.items import (
     GivenValue,
-    as_ros_reads_it,
     checked,
     is_a_group,
     is_known,
@@ -20,6 +19,7 @@ from polestep.rig.config.items import (
 )
 from polestep.rig.definition import Rig
 from polestep.rig.registry import shipped_rigs
+from polestep.settings.conversion import as_ros_reads_it
 from polestep.settings.errors import UserError, one_line
 from polestep.settings.yaml_file import Entry
 
@@ -36,6 +36,7 @@ class _Section(NamedTuple):
 
     @property
     def node(self) -> str:
+        """The node that the section is for, or nothing if all nodes share it."""
         name = self.address.rpartition("/")[2]
         return "" if name in ("*", "**") else name
 
@@ -56,7 +57,7 @@ def file_items(
         if inherited and not section.node:  # launch itself gives the other keys to every node
             ours = {key: entry for key, entry in section.entries.items() if is_known(rig, key)}
             section = section._replace(entries=ours)
-        if _reaches(section.address, namespace, section.node or rig.name):
+        if _address_reaches(section.address, namespace, section.node or rig.name):
             items += _section_items(rig, section, source, serves_others)
         elif not (inherited or names_our_namespace or _is_a_users_node(rig, section.node)):
             where = section.address.rpartition("/")[0]
@@ -70,7 +71,11 @@ def report_other_nodes(rig: Rig, items: Iterable[GivenValue]) -> None:
     for item in items:
         if _is_a_users_node(rig, item.node):
             origins.setdefault(item.node, item.origin)
-    others = [node for node, origin in origins.items() if not warn_if_misspelt(rig, node, origin)]
+    others = []
+    for node, origin in origins.items():
+        is_misspelt = warn_if_misspelt(rig, node, origin)
+        if not is_misspelt:
+            others.append(node)
     if others:
         _log.info(one_line(f"Left to nodes of your own: the parameters of {', '.join(others)}."))
 
@@ -79,7 +84,8 @@ def warn_if_misspelt(rig: Rig, node: str, origin: str) -> bool:
     """Warn if the name of a user's node is nearly one of ours, and say whether it is."""
     for ours in schemas(rig):
         likeness = difflib.SequenceMatcher(None, node.lower(), ours).ratio()
-        if likeness >= _MISSPELT or sorted(node) == sorted(ours):
+        has_the_same_letters = sorted(node) == sorted(ours)
+        if likeness >= _MISSPELT or has_the_same_letters:
             _warn(
                 f"{origin}: the {rig.name} has no node {node}, so these parameters are left to "
                 f"a node of your own; did you mean {ours}?"
@@ -98,7 +104,8 @@ def _sections(entries: list[Entry], source: str) -> list[_Section]:
                 f"Start the file with `/**:` and then, indented, `{SECTION}:` (two underscores)."
             )
         split = entry.keys.index(SECTION, 1)
-        address = "/".join(part for key in entry.keys[:split] for part in key.split("/") if part)
+        parts = "/".join(entry.keys[:split]).split("/")
+        address = "/".join(part for part in parts if part)
         section = sections.setdefault(address, _Section(address, origin, {}))
         section.entries[".".join(entry.keys[split + 1 :])] = entry
     return list(sections.values())
@@ -107,6 +114,7 @@ def _sections(entries: list[Entry], source: str) -> list[_Section]:
 def _section_items(
     rig: Rig, section: _Section, source: str, serves_others: bool
 ) -> Iterator[GivenValue]:
+    """Yield a section's values. `serves_others` says that the file has a user's node too."""
     node = section.node
     for key, entry in section.entries.items():
         item = GivenValue(node, key, entry.value, f"{source}:{entry.line}")
@@ -121,11 +129,11 @@ def _section_items(
         elif not node and serves_others and key and not resembles_our_key(rig, key):
             _log.info(one_line(f"{item.origin}: {key} is left to nodes of your own."))
             yield as_typed
-        elif node or is_known(rig, key) or not _is_a_siblings(rig, key):
+        elif node or is_known(rig, key) or not _belongs_to_a_sibling_rig(rig, key):
             yield checked(rig, item)
 
 
-def _is_a_siblings(rig: Rig, key: str) -> bool:
+def _belongs_to_a_sibling_rig(rig: Rig, key: str) -> bool:
     """Rigs with the same plant serve one robot, so its file may hold the keys of both."""
     return any(is_known(other, key) for other in shipped_rigs() if other.plant == rig.plant)
 
@@ -134,15 +142,17 @@ def _is_a_users_node(rig: Rig, node: str) -> bool:
     return node not in ("", saved.RECORD, *schemas(rig))
 
 
-def _reaches(address: str, namespace: str, node: str) -> bool:
+def _address_reaches(address: str, namespace: str, node: str) -> bool:
     """Match a node's full name as ROS does: `*` is one part, and `**` any number.
 
     Unlike in ROS, an address with no namespace reaches its node in any.
     """
+    if "/" not in address:
+        return True
     wild = {"**": "(/[^/]+)*", "*": "/[^/]+"}
     pattern = "".join(wild.get(part, f"/{re.escape(part)}") for part in address.split("/"))
     name = f"{namespace.strip('/')}/{node}".lstrip("/")
-    return "/" not in address or bool(re.fullmatch(pattern, f"/{name}"))
+    return re.fullmatch(pattern, f"/{name}") is not None
 
 
 def _warn(text: str) -> None:

@@ -1,6 +1,6 @@
 """Expand a rig's xacro with its settings. Each dotted key is an argument: `$(arg model.l1)`."""
 
-from typing import Any
+from xml.dom.minidom import Document
 
 from polestep.rig.config.loader import Config
 from polestep.rig.definition import Rig
@@ -24,12 +24,12 @@ def build_urdf(config: Config, fixed_base: bool = False) -> str:
     return str(document.documentElement.toprettyxml(indent="  "))
 
 
-def _check_joints(rig: Rig, document: Any) -> None:
+def _check_joints(rig: Rig, document: Document) -> None:
     """A joint that the URDF lacks, or has as another type, would be drawn wrongly in silence."""
-    joints = document.getElementsByTagName("joint")
-    types = {
-        j.getAttribute("name"): j.getAttribute("type") for j in joints if j.hasAttribute("type")
-    }
+    types = {}
+    for joint in document.getElementsByTagName("joint"):
+        if joint.hasAttribute("type"):  # a transmission names joints too, with no type
+            types[joint.getAttribute("name")] = joint.getAttribute("type")
     for name in rig.joints:
         if name not in types:
             raise UserError(f"{rig.urdf} has no joint {name}. Give it the model's joint names.")

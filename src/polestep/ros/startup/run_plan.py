@@ -147,7 +147,7 @@ def plan(
 
 
 def _controller_file(rig: Rig, controller: str) -> Path | None:
-    words = ("default", "none", rig.controller)
+    words = ("default", "none")
     if controller in words:
         return None
     if not (Path(controller).suffix or Path(controller).is_file()):
