@@ -1,8 +1,6 @@
 """Show a rig's URDF in RViz, with a slider for each joint. Nothing is simulated or driven."""
 
-from typing import Any
-
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 
 from polestep.launching import tools
 from polestep.launching.launch_internals import surroundings
@@ -18,7 +16,7 @@ from polestep.ros.startup.rviz import rviz_file
 from polestep.settings.fields import truth
 
 ARGUMENTS = {
-    "rig": (SHIPPED[0], f"{', '.join(SHIPPED)}, or your own as module:NAME"),
+    "rig": ("cartpole", f"{', '.join(SHIPPED)}, or your own as module:NAME"),
     "params_file": ("", "A YAML file with the parameters that you change"),
     "set": ("", "Overrides with spaces between them: 'KEY=VALUE KEY=VALUE'"),
     "namespace": ("", "Namespace of the nodes, and prefix of the frames"),
@@ -27,9 +25,10 @@ ARGUMENTS = {
 }
 
 
-def display(context: LaunchContext, given: dict[str, str]) -> list[Any]:
+def display(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     """Start the sliders, robot_state_publisher and RViz."""
-    rig, around = find_rig(given["rig"]), surroundings(context)
+    rig = find_rig(given["rig"])
+    around = surroundings(context)
     namespace = full_namespace(around.pushed_namespace, given["namespace"])
     urdf = build_urdf(display_config(rig, given, around), fixed_base=True)
     sliders = "joint_state_publisher_gui" if truth("gui", given["gui"]) else "joint_state_publisher"

@@ -3,8 +3,9 @@
 When code moves, this file and the helpers that it uses change, and those tests do not.
 """
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import servos_for
 from polestep.rig.config.loader import load_config
 from polestep.simulation.sensor import Reading

@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from polestep.ros.startup.parent_watch import starter_environment
 from polestep.settings.saving import save
@@ -28,13 +27,16 @@ class Processes:
     def __init__(
         self, namespace: str, arguments: Callable[[str], list[str]], show: Callable[[str], None]
     ) -> None:
-        self._namespace, self._arguments, self._show = namespace, arguments, show
+        """`arguments` gives a node's command-line arguments, and `show` prints a line."""
+        self._namespace = namespace
+        self._arguments = arguments
+        self._show = show
         self._running: dict[str, subprocess.Popen[bytes]] = {}
-        self._spares: dict[str, list[Callable[[], None]]] = {}  # by node, the restarts left
+        self._restarts: dict[str, list[Callable[[], None]]] = {}  # those left for each viewer
         self._pipes: dict[int, bytes] = {}  # with what has come of the current line
         self._parameter_files = tempfile.TemporaryDirectory(prefix="polestep-")
 
-    def start(self, executable: str, parameters: Mapping[str, Any], name: str = "") -> None:
+    def start(self, executable: str, parameters: Mapping[str, object], name: str = "") -> None:
         """Start a node, which may have another name. On Linux it ends if this process is killed."""
         command = [sys.executable, "-um", "polestep.nodes", executable, *self._arguments(name)]
         command += ["--ros-args", "-r", f"__ns:=/{self._namespace}"]
@@ -66,25 +68,28 @@ class Processes:
             self._show(line)
         return lines
 
-    def start_viewer(self, executable: str, parameters: Mapping[str, Any]) -> None:
+    def start_viewer(self, executable: str, parameters: Mapping[str, object]) -> None:
         """Start a node whose end is not the run's. After a crash it is started again."""
         self.start(executable, parameters)
-        self._spares[executable] = [partial(self.start, executable, parameters)] * _RESTARTS
+        self._restarts[executable] = [partial(self.start, executable, parameters)] * _RESTARTS
 
     def death(self) -> str | None:
-        """Say which node has ended, and how, if one has that the run needs."""
+        """Say which node has ended, and how, if the run needs that node. Restart a viewer."""
         for name, process in list(self._running.items()):
-            if (code := process.poll()) is not None:
-                self.relay(0)
-                how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
-                if name not in self._spares:
-                    return f"{name} {how}"
-                del self._running[name]
-                if self._spares[name] and code not in (0, _BAD_INPUT):
-                    self._show(f"{name} {how}, and is started again.")
-                    self._spares[name].pop()()
-                else:
-                    self._show(f"{name} {how}. The rig goes on without it.")
+            code = process.poll()
+            if code is None:
+                continue
+            self.relay(0)
+            how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+            if name not in self._restarts:
+                return f"{name} {how}"
+            del self._running[name]
+            if self._restarts[name] and code not in (0, _BAD_INPUT):
+                self._show(f"{name} {how}, and is started again.")
+                restart = self._restarts[name].pop()
+                restart()
+            else:
+                self._show(f"{name} {how}. The rig goes on without it.")
         return None
 
     def failed(self, executable: str) -> bool:
@@ -97,14 +102,15 @@ class Processes:
         self._end(self._running.values())
         self._parameter_files.cleanup()
 
-    def _parameter_file(self, node: str, parameters: Mapping[str, Any]) -> Path:
+    def _parameter_file(self, node: str, parameters: Mapping[str, object]) -> Path:
         """A file takes any joint's name in a key, which the command line does not. JSON is YAML."""
         path = Path(self._parameter_files.name, f"{node}.yaml")
         save(path, json.dumps({"/**": {"ros__parameters": dict(parameters)}}, ensure_ascii=False))
         return path
 
     def _end(self, processes: Iterable[subprocess.Popen[bytes]]) -> None:
-        group, deadline = list(processes), time.monotonic() + _GRACE
+        group = list(processes)
+        deadline = time.monotonic() + _GRACE
         for process in group:
             process.send_signal(signal.SIGINT)
             process.send_signal(signal.SIGCONT)

@@ -70,10 +70,11 @@ def run(args: argparse.Namespace) -> int:
     terminal.finish()
     if death:
         print(f"error: {death}, so the demo has stopped.", file=sys.stderr)
-    elif processes.failed(_RECORDER):
+        return 1
+    if processes.failed(_RECORDER):
         print("error: the recording is not complete; see above.", file=sys.stderr)
         return 1
-    return 1 if death else 0
+    return 0
 
 
 def _plan(args: argparse.Namespace) -> Plan:
@@ -82,7 +83,8 @@ def _plan(args: argparse.Namespace) -> Plan:
         raise UserError("--port, --motion and --physics are for a rig with servos, such as biped.")
     if not args.duration > 0:
         raise UserError(f"--duration is {args.duration:g}, but must be above 0 s.")
-    direct = [f"{key}={value}" for key in ("port", "motion", "lan") if (value := vars(args)[key])]
+    options = {"port": args.port, "motion": args.motion, "lan": args.lan}
+    direct = [f"{key}={value}" for key, value in options.items() if value]
     planned = plan(
         rig,
         args.params,
@@ -129,18 +131,21 @@ def _supervise(
         recorder = {"directory": str(args.record), STAMPED: planned.config.stamped}
         processes.start(_RECORDER, recorder)
         await_line("Recording to ", 60)
-        if (death := processes.death()) or signals:
+        death = processes.death()
+        if death or signals:
             return death
     processes.start("rig_info", {"rig_config": planned.config.text(), **planned.clock})
     if not args.headless:
         processes.start_viewer("web_view", planned.parameters("web_view"))
     for node in planned.nodes:
         processes.start(planned.executable(node), planned.parameters(node), node)
-    watcher, end = Watcher(planned.config.rig, args.namespace, planned.nodes), math.inf
+    watcher = Watcher(planned.config.rig, args.namespace, planned.nodes)
+    end = math.inf  # the duration counts from when every node has been heard
     try:
         while not signals and time.monotonic() < end:
             processes.relay(0.1)
-            if death := processes.death():
+            death = processes.death()
+            if death:
                 return death
             terminal.status(watcher.line())
             if watcher.ready:

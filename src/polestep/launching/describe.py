@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, GroupAction, RegisterEventHandler
 from launch.conditions import IfCondition
 from launch.event_handlers import OnProcessExit, OnProcessIO
@@ -75,15 +75,19 @@ class Run:
         taken for a node of your own, which gets the shared keys and the section of that name.
         """
         plan = self._plan
-        options = {"parameters": [tools.typed(plan.parameters(executable))], "output": "screen"}
+        parameters = tools.typed(plan.parameters(executable))
+        options: dict[str, Any] = {"parameters": [parameters], "output": "screen"}
         if executable not in schemas(plan.config.rig):
             if not plan.config.section(executable):  # or the file's loader has warned already
                 warn_if_misspelt(plan.config.rig, executable, "run.options")
             self._users_nodes.append(executable)
             return options
         self._rigs_nodes.append(executable)
-        arguments = {"arguments": words} if (words := plan.arguments(executable)) else {}
-        return {**options, **arguments, "condition": IfCondition(str(executable in plan.nodes))}
+        arguments = plan.arguments(executable)
+        if arguments:
+            options["arguments"] = arguments
+        options["condition"] = IfCondition(str(executable in plan.nodes))
+        return options
 
 
 def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescription:
@@ -95,7 +99,7 @@ def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescript
     if found.physics:
         declared["physics"] = _PHYSICS_ARGUMENT
 
-    def start(context: LaunchContext, given: dict[str, str]) -> list[Any]:
+    def start(context: LaunchContext, given: dict[str, str]) -> list[Action]:
         around = surroundings(context)
         plan = launch_plan(found, given, around)
         run = Run(plan)
@@ -109,7 +113,9 @@ def describe_rig(rig: str, nodes: Callable[[Run], list[Node]]) -> LaunchDescript
             refuse_another_plant(plan.config.rig, plan.namespace, around.remappings)
         if plan.publishes_clock:
             claim_clock(context)
-        return _once_recording(plan, for_later(context, [group])) if plan.recorded else [group]
+        if plan.recorded:
+            return _once_recording(plan, for_later(context, [group]))
+        return [group]
 
     return tools.describe(declared, start)
 
@@ -133,7 +139,8 @@ def _keep_real_servos_local(plan: Plan) -> None:
 
 def _tools(run: Run, given: dict[str, str]) -> list[Node]:
     """Return rig_info, robot_state_publisher, and the viewers that were asked for."""
-    plan, config = run._plan, run._plan.config
+    plan = run._plan
+    config = plan.config
     urdf = build_urdf(config)
     info = {"rig_config": config.text(run._users_nodes), "describe": False, **plan.clock}
     frames = state_publisher_parameters(urdf, plan.namespace)
@@ -155,7 +162,7 @@ def _tools(run: Run, given: dict[str, str]) -> list[Node]:
     return nodes
 
 
-def _once_recording(plan: Plan, rig: GroupAction) -> list[Any]:
+def _once_recording(plan: Plan, rig: GroupAction) -> list[Action]:
     """Start the rig on the recorder's first words, so that the bag holds the start of the run."""
     command = recorder_command(plan.config.rig, plan.namespace, time.strftime("%Y%m%d_%H%M%S"))
     tools.require_package("ros2bag")

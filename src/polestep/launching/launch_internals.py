@@ -2,9 +2,9 @@
 
 import copy
 import inspect
-from typing import Any
+from collections.abc import Mapping, MutableMapping
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
 
 from polestep.ros.startup.launch_plan import Surroundings
@@ -28,7 +28,7 @@ def claim_clock(context: LaunchContext) -> None:
     context.extend_globals({_HAS_CLOCK: True})
 
 
-def with_own_arguments(entities: list[Any]) -> LaunchDescription:
+def with_own_arguments(entities: list[Action]) -> LaunchDescription:
     """Return a description whose arguments end with it. Call this while the file is loaded.
 
     launch sets an include's arguments for good, so the next include would take them for its own.
@@ -36,20 +36,24 @@ def with_own_arguments(entities: list[Any]) -> LaunchDescription:
     the call stack, in the include that is loading it.
     """
     description = LaunchDescription(entities)
-    if found := _running_include():
-        include, before = found[0], dict(found[1].launch_configurations)
+    found = _running_include()
+    if not found:
+        return description
+    include, include_context = found
+    before = dict(include_context.launch_configurations)
 
-        def restore(context: LaunchContext) -> None:
-            # A file that has more than this description still needs its arguments.
-            loaded = include.launch_description_source.get_launch_description(context)
-            if loaded is description and description.entities[-1] is last:
-                _replace(context.launch_configurations, before)
+    def restore(context: LaunchContext) -> None:
+        # A file that has more than this description still needs its arguments.
+        loaded = include.launch_description_source.get_launch_description(context)
+        if loaded is description and description.entities[-1] is last_action:
+            _replace(context.launch_configurations, before)
 
-        description.add_action(last := OpaqueFunction(function=restore))
+    last_action = OpaqueFunction(function=restore)
+    description.add_action(last_action)
     return description
 
 
-def for_later(context: LaunchContext, actions: list[Any]) -> GroupAction:
+def for_later(context: LaunchContext, actions: list[Action]) -> GroupAction:
     """Return actions that keep the present namespace, remappings and environment.
 
     What an event handler returns would otherwise run outside every group around the handler.
@@ -64,16 +68,17 @@ def for_later(context: LaunchContext, actions: list[Any]) -> GroupAction:
     return GroupAction([OpaqueFunction(function=enter), *actions])
 
 
-def _running_include() -> tuple[Any, Any] | None:
+def _running_include() -> tuple[IncludeLaunchDescription, LaunchContext] | None:
     frame = inspect.currentframe()
     while frame:
-        action, context = frame.f_locals.get("self"), frame.f_locals.get("context")
+        action = frame.f_locals.get("self")
+        context = frame.f_locals.get("context")
         if isinstance(action, IncludeLaunchDescription) and isinstance(context, LaunchContext):
             return action, context
         frame = frame.f_back
     return None
 
 
-def _replace(mapping: Any, values: dict[str, Any]) -> None:
+def _replace(mapping: MutableMapping[str, object], values: Mapping[str, object]) -> None:
     mapping.clear()
     mapping.update(values)

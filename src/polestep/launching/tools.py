@@ -2,11 +2,10 @@
 
 import shutil
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import launch.logging
 from ament_index_python import PackageNotFoundError, get_package_prefix
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node, PushRosNamespace
@@ -34,11 +33,11 @@ _WAYS_ROUND = {
 
 
 def describe(
-    arguments: Arguments, start: Callable[[LaunchContext, dict[str, str]], list[Any]]
+    arguments: Arguments, start: Callable[[LaunchContext, dict[str, str]], list[Action]]
 ) -> LaunchDescription:
     """Declare the arguments, and then run the actions that `start` makes of their values."""
 
-    def start_with_values(context: LaunchContext) -> list[Any]:
+    def start_with_values(context: LaunchContext) -> list[Action]:
         # This shows our notes among launch's own. Its format fills in no "%s", so use f-strings.
         launch.logging.get_logger("polestep")
         context.environment.update(starter_environment())
@@ -65,7 +64,7 @@ def require_package(package: str) -> None:
         ) from None
 
 
-def require_executables(context: LaunchContext, actions: list[Any]) -> None:
+def require_executables(context: LaunchContext, actions: list[Action]) -> None:
     """Raise an error now for a node that is missing. Later on, launch would abandon the others."""
     for node in actions:
         if isinstance(node, Node) and node.node_package and _will_start(context, node):
@@ -78,16 +77,16 @@ def _will_start(context: LaunchContext, node: Node) -> bool:
     return node.condition is None or bool(node.condition.evaluate(context))
 
 
-def in_namespace(context: LaunchContext, namespace: str, actions: list[Any]) -> GroupAction:
+def in_namespace(context: LaunchContext, namespace: str, actions: list[Action]) -> GroupAction:
     """Run actions in a full namespace, which takes the place of any that was pushed."""
     require_executables(context, actions)
     return GroupAction([PushRosNamespace(f"/{namespace}"), *actions] if namespace else actions)
 
 
-def typed(parameters: Mapping[str, Any]) -> dict[str, Any]:
+def typed(parameters: Mapping[str, object]) -> dict[str, object]:
     """Mark text as text, which launch would otherwise read as YAML. It refuses an empty list."""
 
-    def marked(value: Any) -> Any:
+    def marked(value: object) -> object:
         if isinstance(value, str):
             return ParameterValue(value, value_type=str)
         if isinstance(value, list) and isinstance(value[0], str):
@@ -102,7 +101,7 @@ def ends_with_launch() -> str:
     return "setpriv --pdeathsig TERM" if shutil.which("setpriv") else ""
 
 
-def tool(name: str, parameters: Mapping[str, Any], arguments: list[str] | None = None) -> Node:
+def tool(name: str, parameters: Mapping[str, object], arguments: list[str] | None = None) -> Node:
     """Return a node of ROS's own, whose package and executable have the same name."""
     return Node(
         package=name,
@@ -115,17 +114,17 @@ def tool(name: str, parameters: Mapping[str, Any], arguments: list[str] | None =
     )
 
 
-def state_publisher(parameters: Mapping[str, Any]) -> Node:
+def state_publisher(parameters: Mapping[str, object]) -> Node:
     """Return robot_state_publisher."""
     return tool(STATE_PUBLISHER, parameters)
 
 
-def rviz(path: object, parameters: Mapping[str, Any]) -> Node:
+def rviz(path: object, parameters: Mapping[str, object]) -> Node:
     """Return RViz, with the layout in a file."""
     return tool(RVIZ, parameters, ["-d", str(path)])
 
 
-def web_view(parameters: Mapping[str, Any], arguments: list[str] | None = None) -> Node:
+def web_view(parameters: Mapping[str, object], arguments: list[str] | None = None) -> Node:
     """Return the browser page's node, or raise UserError if its packages are missing."""
     require_page()
     return Node(

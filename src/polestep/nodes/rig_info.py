@@ -37,24 +37,20 @@ class RigInfo(RigNode[InfoSettings]):
             texts["robot_description"] = build_urdf(config)
         for topic, text in texts.items():
             self.create_publisher(String, topic, LATCHED).publish(String(data=text))
-        self._told = ""
+        self._clock_problem = ""
         self.every(_CLOCK_PATIENCE, self._check_clock)
 
     def diagnose(self) -> Status:
         """Repeat what is wrong with /clock, if anything."""
-        return Status(WARN, self._told) if self._told else Status()
+        return Status(WARN, self._clock_problem) if self._clock_problem else Status()
 
     def _check_clock(self) -> None:
         problem = clock_problem(self)
-        if problem and problem != self._told:
+        if problem and problem != self._clock_problem:
             self.get_logger().warning(problem)
-        self._told = problem
+        self._clock_problem = problem
 
 
 def main() -> None:
     """Run the node."""
     run(RigInfo)
-
-
-if __name__ == "__main__":
-    main()

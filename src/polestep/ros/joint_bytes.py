@@ -1,7 +1,8 @@
 """The bytes of a JointState of one known shape, for the control loop's two topics.
 
-rclpy spends over a third of that loop's CPU on converting messages between Python and C. A message
-of any other shape still takes that path.
+rclpy spends over a third of that loop's CPU on converting messages between Python and C. In a
+message of known shape only the stamp and the numbers vary, so one `struct` call packs or reads it.
+The bytes are CDR, which aligns each field to its own size.
 """
 
 import math
@@ -18,11 +19,12 @@ class Layout:
     """A message with no frame, these names, and this many positions, velocities and efforts."""
 
     def __init__(self, names: Sequence[str], sizes: tuple[int, int, int]) -> None:
-        self._codes, self._fields = "<", list[object]()  # None stands for a field that varies
+        self._codes = "<"  # the format for `struct`
+        self._fields: list[object] = []  # each field's value, or None if it varies
         self._add("4s", _LITTLE_ENDIAN_CDR, 1)
-        self._add("i", None)
-        self._add("I", None)
-        self._add_text("")
+        self._add("i", None)  # the stamp's seconds
+        self._add("I", None)  # and its nanoseconds
+        self._add_text("")  # the frame
         self._add("I", len(names))
         for name in names:
             self._add_text(name)
@@ -32,26 +34,31 @@ class Layout:
                 self._add("d", None, 8)
         self._struct = struct.Struct(self._codes)
         fixed = [i for i, field in enumerate(self._fields) if field is not None]
-        free = [i for i, field in enumerate(self._fields) if field is None]
-        self._get_fixed, self._get_free = itemgetter(*fixed), itemgetter(*free)
+        varying = [i for i, field in enumerate(self._fields) if field is None]
+        self._get_fixed = itemgetter(*fixed)
+        self._get_varying = itemgetter(*varying)
         self._fixed = self._get_fixed(self._fields)
-        self._interleave = itemgetter(*map((fixed + free).index, range(len(self._fields))))
+        # Given the fixed values and then the varying ones, this puts them in the message's order.
+        places = [(fixed + varying).index(i) for i in range(len(self._fields))]
+        self._in_order = itemgetter(*places)
 
     def pack(self, stamp: int, numbers: tuple[float, ...]) -> bytes:
-        """Return the serialised message."""
-        return self._struct.pack(*self._interleave(self._fixed + divmod(stamp, SECOND) + numbers))
+        """Return the serialised message, for a stamp (ns) and all the numbers in order."""
+        values = self._fixed + divmod(stamp, SECOND) + numbers
+        return self._struct.pack(*self._in_order(values))
 
     def unpack(self, data: bytes) -> tuple[int, tuple[float, ...]] | None:
-        """Return the stamp and the numbers, or None for another shape or a bad number."""
+        """Return the stamp (ns) and the numbers, or None for another shape or a bad number."""
         if len(data) < self._struct.size:
             return None
         fields = self._struct.unpack_from(data)
-        free = self._get_free(fields)
-        if self._get_fixed(fields) != self._fixed or not math.isfinite(sum(free)):
+        if self._get_fixed(fields) != self._fixed:
             return None
-        if free[1] >= SECOND:
+        varying = self._get_varying(fields)
+        seconds, nanoseconds = varying[:2]
+        if nanoseconds >= SECOND or not math.isfinite(sum(varying)):
             return None
-        return free[0] * SECOND + free[1], free[2:]
+        return seconds * SECOND + nanoseconds, varying[2:]
 
     def _add(self, code: str, value: object, alignment: int = 4) -> None:
         padding = (len(_LITTLE_ENDIAN_CDR) - struct.calcsize(self._codes)) % alignment

@@ -23,7 +23,8 @@ class JointChannel:
 
     def __init__(self, node: RigNode[Any], publishes: str) -> None:
         settings: LoopSettings = node.settings
-        self._node, self._joints = node, settings.model.joints
+        self._node = node
+        self._joints = settings.model.joints
         self._motors = settings.model.motors
         joints = len(self._joints)
         velocities = 0 if settings.sensor.positions_only else joints
@@ -33,25 +34,28 @@ class JointChannel:
         self.publisher = node.create_publisher(JointState, publishes, 10)
 
     def publish_state(self, stamp: int, reading: Reading, efforts: Efforts) -> None:
-        """Publish a reading, with the efforts that led to it."""
+        """Publish a reading at a stamp (ns), with each joint's effort (N or N m) that led to it."""
         numbers = reading.position + (reading.velocity or ()) + efforts
         self.publisher.publish(self._state.pack(stamp, numbers))
 
     def publish_command(self, stamp: int, efforts: Efforts) -> None:
-        """Publish an effort for each motor."""
+        """Publish an effort (N or N m) for each motor, in answer to the state at a stamp (ns)."""
         self.publisher.publish(self._command.pack(stamp, efforts))
 
     def subscribe_to_states(self, topic: str, callback: Callable[[int, Reading], None]) -> None:
         """Call back with the stamp and the reading, each time that every joint has been heard."""
-        joints, partial_reading = len(self._joints), _PartialReading(self._joints)
+        joints = len(self._joints)
+        partial_reading = _PartialReading(self._joints)
 
         def on_bytes(data: bytes) -> None:
-            if usual := self._state.unpack(data):
-                stamp, numbers = usual
+            unpacked = self._state.unpack(data)
+            if unpacked:
+                stamp, numbers = unpacked
                 callback(stamp, Reading(numbers[:joints], numbers[self._velocities] or None))
                 return
             message = deserialize_message(data, JointState)
-            if reading := partial_reading.add(message):
+            reading = partial_reading.add(message)
+            if reading:
                 callback(to_nanoseconds(message.header.stamp), reading)
 
         self._node.subscribe(JointState, topic, on_bytes, raw=True)
@@ -62,8 +66,9 @@ class JointChannel:
         """Call back with the efforts by joint name, and the stamp."""
 
         def on_bytes(data: bytes) -> None:
-            if usual := self._command.unpack(data):
-                stamp, efforts = usual
+            unpacked = self._command.unpack(data)
+            if unpacked:
+                stamp, efforts = unpacked
                 callback(dict(zip(self._motors, efforts, strict=True)), stamp)
                 return
             message = deserialize_message(data, JointState)
@@ -74,9 +79,11 @@ class JointChannel:
 
     def subscribe_to_pushes(self, topic: str, callback: Callable[[dict[str, float]], None]) -> None:
         """Call back with the efforts by joint name. A push is sent once, so none may be lost."""
-        self._node.subscribe_to_events(
-            JointState, topic, lambda push: callback(read_command(push, "effort", self._joints))
-        )
+
+        def on_push(message: JointState) -> None:
+            callback(read_command(message, "effort", self._joints))
+
+        self._node.subscribe_to_events(JointState, topic, on_push)
 
 
 class _PartialReading:
@@ -93,10 +100,12 @@ class _PartialReading:
         if message.velocity:
             self._velocities |= read_joints(message, "velocity", self._joints)
         self._positions |= positions
-        if not (position := self._in_order(self._positions)):
+        position = self._in_order(self._positions)
+        if not position:
             return None
         velocity = self._in_order(self._velocities)
-        self._positions, self._velocities = {}, {}
+        self._positions = {}
+        self._velocities = {}
         return Reading(position, velocity)
 
     def _in_order(self, values: dict[str, float]) -> tuple[float, ...] | None:

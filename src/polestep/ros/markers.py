@@ -6,12 +6,14 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
-Colour = tuple[float, float, float]
-ORANGE, GREEN, BLUE = (1.0, 0.45, 0.05), (0.1, 0.7, 0.35), (0.15, 0.5, 0.95)
+Colour = tuple[float, float, float]  # red, green and blue, from 0 to 1
+ORANGE = (1.0, 0.45, 0.05)
+GREEN = (0.1, 0.7, 0.35)
+BLUE = (0.15, 0.5, 0.95)
 
 
 def to_point(xyz: Sequence[float]) -> Point:
-    """Return a Point."""
+    """Return the Point at x, y and z (m)."""
     return Point(x=float(xyz[0]), y=float(xyz[1]), z=float(xyz[2]))
 
 

@@ -3,9 +3,9 @@
 import importlib
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
 
 from polestep.settings.errors import UserError, suggest
@@ -13,14 +13,15 @@ from polestep.settings.errors import UserError, suggest
 _LAST_STAMP = 2**31 * 1_000_000_000 - 1  # ns, in the year 2038
 
 
-def message_class(kind: str) -> Any:
+def message_class(kind: str) -> type:
     """Return the class of a type such as `std_msgs/msg/Float64`."""
     module, _, name = kind.rpartition("/")
-    return getattr(importlib.import_module(module.replace("/", ".")), name)
+    found: type = getattr(importlib.import_module(module.replace("/", ".")), name)
+    return found
 
 
 def to_nanoseconds(stamp: Time) -> int:
-    """Return a Time or a Duration as a whole number, or raise UserError."""
+    """Return a Time or a Duration in nanoseconds, or raise UserError."""
     nanoseconds = int(stamp.sec * 1_000_000_000 + stamp.nanosec)
     if nanoseconds > _LAST_STAMP:
         raise UserError("its stamp is later than any ROS time; keep nanosec below 1,000,000,000")
@@ -38,9 +39,13 @@ def message_kind(cls: type) -> str:
     return f"{cls.__module__.partition('.')[0]}/msg/{cls.__name__}"
 
 
-def read_point(message: Any, frame: str) -> tuple[float, float, float]:
-    """Return a PointStamped that is in this frame, with or without its prefix, or in none."""
-    if (given := message.header.frame_id) not in ("", frame, frame.rpartition("/")[2]):
+def read_point(message: PointStamped, frame: str) -> tuple[float, float, float]:
+    """Return a point (m), or raise UserError if it is in another frame than `frame`.
+
+    The message may leave out the frame's prefix, or name no frame at all.
+    """
+    given = message.header.frame_id
+    if given not in ("", frame, frame.rpartition("/")[2]):
         raise UserError(f"it is in the frame {given[:40]!r}; send it in {frame}")
     return message.point.x, message.point.y, message.point.z
 
@@ -59,7 +64,7 @@ def read_command(message: JointState, field: str, joints: Sequence[str]) -> dict
 
 
 def read_angles(message: JointState, joints: Sequence[str]) -> dict[str, float]:
-    """Return the positions of those of some servos' joints that a message has."""
+    """Return the angle (rad) of each of `joints` that the message has, or raise UserError."""
     angles = read_joints(message, "position", joints)
     for name, angle in angles.items():
         if abs(angle) > math.tau:
@@ -69,7 +74,8 @@ def read_angles(message: JointState, joints: Sequence[str]) -> dict[str, float]:
 
 def read_joints(message: JointState, field: str, joints: Sequence[str]) -> dict[str, float]:
     """Like `read_command`, but pass over other joints, since `joint_states` may be shared."""
-    names, values = message.name, getattr(message, field)
+    names = message.name
+    values = getattr(message, field)
     if len(names) != len(values):
         raise UserError(f"name has {len(names)} entries and {field} {len(values)}; make them equal")
     found = {name: value for name, value in zip(names, values, strict=True) if name in joints}

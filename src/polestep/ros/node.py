@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic
+from typing import Generic, NamedTuple, TypeVar
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -27,7 +27,26 @@ FRESH = QoSProfile(depth=4, reliability=ReliabilityPolicy.BEST_EFFORT)
 SENSOR = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 _COPIES_KEPT = 16
-_LONGEST_RESEND, _AT_ONCE = 5.0, 0.1  # s by which a reliable copy, or a best-effort one, can trail
+# How long after its twin a copy of a message can arrive, in s.
+_LATEST_RELIABLE_COPY = 5.0  # which may have been sent again
+_LATEST_BEST_EFFORT_COPY = 0.1
+
+Message = TypeVar("Message")
+
+
+class _Copy(NamedTuple):
+    """A message that has arrived on one of two subscriptions to its topic."""
+
+    arrival: float  # s, on the monotonic clock
+    is_reliable: bool
+    message: object
+
+    def is_twin_of(self, earlier: "_Copy") -> bool:
+        """Say whether this is the same message, arriving on the other subscription."""
+        latest = _LATEST_RELIABLE_COPY if self.is_reliable else _LATEST_BEST_EFFORT_COPY
+        is_in_time = self.arrival - earlier.arrival < latest
+        is_other_way = self.is_reliable != earlier.is_reliable
+        return is_in_time and is_other_way and self.message == earlier.message
 
 
 class RigNode(Node, Generic[S]):
@@ -71,7 +90,7 @@ class RigNode(Node, Generic[S]):
         return int(self.get_clock().now().nanoseconds)
 
     def every(self, period: float, callback: Callable[[], None]) -> None:
-        """Call back on wall time, whatever /clock does. Missed calls are skipped, not made up."""
+        """Call back every `period` (s) of wall time, whatever /clock does. Skip missed calls."""
         self.create_timer(period, callback, clock=self._wall_clock)
 
     def warn(self, subject: str, text: str) -> None:
@@ -104,15 +123,18 @@ class RigNode(Node, Generic[S]):
 
     def subscribe(
         self,
-        kind: type,
+        kind: type[Message],
         topic: str,
-        callback: Callable[[Any], None],
-        qos: Any = FRESH,
+        callback: Callable[[Message], None],
+        qos: QoSProfile | int = FRESH,
         raw: bool = False,
     ) -> None:
-        """Subscribe. If the callback raises UserError, the message is ignored with a warning."""
+        """Subscribe. If the callback raises UserError, the message is ignored with a warning.
 
-        def guarded(message: Any) -> None:
+        `kind` is the message's class. With `raw`, the callback gets its serialised bytes.
+        """
+
+        def guarded(message: Message) -> None:
             try:
                 callback(message)
             except UserError as error:
@@ -121,22 +143,23 @@ class RigNode(Node, Generic[S]):
         self._subscribed[topic] = message_kind(kind)
         self.create_subscription(kind, topic, guarded, qos, raw=raw)
 
-    def subscribe_to_events(self, kind: type, topic: str, callback: Callable[[Any], None]) -> None:
+    def subscribe_to_events(
+        self, kind: type, topic: str, callback: Callable[[Message], None]
+    ) -> None:
         """Subscribe to messages that are sent once, from publishers of either reliability.
 
         Only a reliable subscription is sure to get such a message, and only a best-effort one
         hears a best-effort publisher. So there is one of each, and a second copy is passed over.
         """
-        unpaired: deque[tuple[float, bool, Any]] = deque(maxlen=_COPIES_KEPT)
+        unpaired: deque[_Copy] = deque(maxlen=_COPIES_KEPT)
 
-        def on_copy(reliable: bool, message: Any) -> None:
-            now, latest = time.monotonic(), _LONGEST_RESEND if reliable else _AT_ONCE
-            for copy in unpaired:
-                then, was_reliable, earlier = copy
-                if was_reliable != reliable and earlier == message and now - then < latest:
-                    unpaired.remove(copy)
+        def on_copy(is_reliable: bool, message: Message) -> None:
+            copy = _Copy(time.monotonic(), is_reliable, message)
+            for earlier in unpaired:
+                if copy.is_twin_of(earlier):
+                    unpaired.remove(earlier)
                     return
-            unpaired.append((now, reliable, message))
+            unpaired.append(copy)
             callback(message)
 
         self.subscribe(kind, topic, partial(on_copy, True), FRESH.depth)

@@ -19,7 +19,7 @@ def fastest_executor() -> Any:
     return EventsExecutor()
 
 
-def parameter_overrides(node: Node) -> dict[str, Any]:
+def parameter_overrides(node: Node) -> dict[str, object]:
     """Return every parameter that a node was started with, also those that it does not declare."""
     return {key: parameter.value for key, parameter in node._parameter_overrides.items()}
 
@@ -46,13 +46,16 @@ class DeferredService:
 
     def __init__(self, node: Node, kind: Any, name: str, on_call: Callable[[], None]) -> None:
         self._service = node.create_service(kind, name, lambda request, _: request)
-        self._send, self._service.send_response = self._service.send_response, self._receive
-        self._kind, self._on_call = kind, on_call
+        self._send = self._service.send_response
+        self._service.send_response = self._receive
+        self._kind = kind
+        self._on_call = on_call
         self._received: list[ServiceCall] = []
 
     def take_all(self) -> list[ServiceCall]:
         """Return every request that has arrived, also those that the executor has not seen."""
-        calls, self._received = self._received, []
+        calls = self._received
+        self._received = []
         with self._service.handle:
             while len(calls) < _MOST_AT_ONCE:
                 call = ServiceCall(*self._service.handle.service_take_request(self._kind.Request))
@@ -61,7 +64,7 @@ class DeferredService:
                 calls.append(call)
         return calls
 
-    def answer(self, call: ServiceCall, **fields: Any) -> None:
+    def answer(self, call: ServiceCall, **fields: object) -> None:
         """Send the response. Any thread may."""
         with contextlib.suppress(RuntimeError):  # the client has left
             self._send(self._kind.Response(**fields), call.header)

@@ -1,8 +1,7 @@
-"""Sums up a running rig in one line, for `polestep demo`."""
+"""Sum up a running rig in one line, for `polestep demo`."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -17,12 +16,15 @@ from polestep.rig.definition import Rig
 from polestep.rig.figures.angles import ShownAngles
 from polestep.settings.errors import printable
 
+_MESSAGES_A_LINE = 12  # at most, which is enough to empty the queues in a few lines
+
 
 class Watcher:
     """Takes messages only when asked for a line, so it costs little beside the rig."""
 
     def __init__(self, rig: Rig, namespace: str, nodes: Sequence[str]) -> None:
-        self._joints, self._sliding = rig.status_joints or rig.joints, rig.sliding_joints
+        self._joints = rig.status_joints or rig.joints
+        self._sliding = rig.sliding_joints
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self._node = rclpy.create_node("demo", namespace=namespace, start_parameter_services=False)
         self._executor = SingleThreadedExecutor()
@@ -44,13 +46,15 @@ class Watcher:
 
     def line(self) -> str:
         """Return the rig's figures, and what its nodes are doing."""
-        for _ in range(12):
+        for _ in range(_MESSAGES_A_LINE):
             self._executor.spin_once(timeout_sec=0)
         keys = (*self._joints, "/odom", "/residual")
         figures = [self._figures[key] for key in keys if key in self._figures]
         doing = [self._messages.get(node, "") for node in self._names.values()]
         news = "; ".join(text for text in doing if text not in ("", "running"))
-        text = "  ".join([*figures, f"| {news}" if news else ""]) if figures else news
+        if figures and news:
+            news = f"| {news}"
+        text = "  ".join([*figures, news])
         return printable(text.replace("\n", " ").strip()) or "starting"
 
     def close(self) -> None:
@@ -59,21 +63,21 @@ class Watcher:
         self._node.destroy_node()
         rclpy.try_shutdown()
 
-    def _on_state(self, message: Any) -> None:
+    def _on_state(self, message: JointState) -> None:
         for name, position in zip(message.name, message.position, strict=False):
             if name in self._sliding:
                 self._figures[name] = f"{name} {position:+.3f} m"
             elif name in self._joints and math.isfinite(position):
                 self._figures[name] = f"{name} {self._angles.degrees(name, position):+6.1f}°"
 
-    def _on_residual(self, message: Any) -> None:
+    def _on_residual(self, message: Float64) -> None:
         self._figures["/residual"] = f"energy residual {message.data:+.0e} J"
 
-    def _on_odometry(self, message: Any) -> None:
+    def _on_odometry(self, message: Odometry) -> None:
         position = message.pose.pose.position
         self._figures["/odom"] = f"at {position.x:+.2f}, {position.y:+.2f} m"
 
-    def _on_diagnostics(self, message: Any) -> None:
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
             if status.name in self._names:
                 self._messages[self._names[status.name]] = status.message

@@ -51,7 +51,7 @@ class Spec:
     above: float | None = None  # a lower bound that is itself refused
     low: float | None = None
     high: float | None = None
-    choices: Sequence[object] = ()
+    choices: Sequence[Any] = ()
     live: bool = False  # may change while a node runs
     is_file: bool = False  # the loader makes a relative path absolute
 

@@ -91,7 +91,7 @@ class WithDerived(Settings):
                 derived[name] = value
         vars(self).update(derived, _derived=derived)
 
-    def __getstate__(self) -> dict[str, object]:
+    def __getstate__(self) -> dict[str, Any]:
         """Pickle a derived field as None, so that the copy knows it as derived too."""
         values = {field.name: getattr(self, field.name) for field in parameter_fields(self)}
         return values | dict.fromkeys(vars(self)["_derived"])

@@ -1,12 +1,10 @@
 """Every decision of a launch file, as plain data: namespace, frames, parameters and recording."""
 
-import itertools
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from polestep.rig.config.items import schemas
 from polestep.rig.config.loader import Config, Inherited, load_config
@@ -15,7 +13,8 @@ from polestep.ros.startup.run_plan import Plan, clean_namespace, plan
 from polestep.settings.errors import UserError, suggest
 from polestep.settings.fields import truth
 
-STATE_PUBLISHER, RVIZ = "robot_state_publisher", "rviz2"
+STATE_PUBLISHER = "robot_state_publisher"
+RVIZ = "rviz2"
 WALL_TIME = {"use_sim_time": False}  # for nodes whose stamps no /clock drives
 _SHARED_BY_ALL_RIGS = ("/tf", "/tf_static", "/diagnostics", "/clock")
 
@@ -36,7 +35,8 @@ def full_namespace(pushed: str, given: str) -> str:
     An include sees its parent's `namespace` argument. If the parent has pushed that already, as
     Nav2's launch files do, it is not added again.
     """
-    pushed, given = pushed.strip("/"), clean_namespace(given)
+    pushed = pushed.strip("/")
+    given = clean_namespace(given)
     if f"/{given}/" in f"/{pushed}/":
         return pushed
     return f"{pushed}/{given}".strip("/")
@@ -86,7 +86,7 @@ def check_overrides_arrive(config: Config, users_nodes: Collection[str]) -> None
             raise UserError(f"{item.origin}: there is no key or node {item.node}; {advice}")
 
 
-def state_publisher_parameters(urdf: str, namespace: str) -> dict[str, Any]:
+def state_publisher_parameters(urdf: str, namespace: str) -> dict[str, object]:
     """Return what robot_state_publisher needs to pass on every state, whatever its stamp."""
     return {
         "robot_description": urdf,
@@ -98,14 +98,18 @@ def state_publisher_parameters(urdf: str, namespace: str) -> dict[str, Any]:
 def recorded_topics(namespace: str) -> str:
     """Return a regular expression for all topics in or below a namespace, and the shared ones."""
     here = f"/{namespace}" if namespace else ""
-    return f"^({'|'.join([f'{here}/.+', *_SHARED_BY_ALL_RIGS])})$"
+    alternatives = "|".join([f"{here}/.+", *_SHARED_BY_ALL_RIGS])
+    return f"^({alternatives})$"
 
 
 def recorder_command(rig: Rig, namespace: str, now: str) -> list[str]:
     """Return the command that records a rig to a new folder, whose name holds the time `now`."""
     stem = "_".join(filter(None, [rig.name, *namespace.split("/"), now]))
-    names = (f"{stem}_{n}" if n > 1 else stem for n in itertools.count(1))
-    folder = next(name for name in names if not Path(name).exists())
+    folder = stem
+    number = 1
+    while Path(folder).exists():
+        number += 1
+        folder = f"{stem}_{number}"
     # These options exist in every distribution, and sqlite3 can be reindexed after a crash.
     options = ["-e", recorded_topics(namespace), "-o", folder, "-s", "sqlite3"]
     return ["ros2", "bag", "record", *options]

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any
 
 import psutil
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 from sensor_msgs.msg import JointState
 
 from polestep.rig.definition import Rig
@@ -95,7 +95,7 @@ def _find_plant(node: Node, rig: Rig) -> str:
     return ""
 
 
-def _node_names(endpoints: list[Any]) -> set[str]:
+def _node_names(endpoints: list[TopicEndpointInfo]) -> set[str]:
     return {endpoint.node_name for endpoint in endpoints}
 
 

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from polestep.control.user_code.controller import controller_file
 from polestep.kondo.settings import EMULATOR
@@ -45,7 +44,7 @@ class Plan:
         """The parameter that puts a tool on the same time as the plant."""
         plant = self.config.parameters(self.config.rig.plant)
         shared = self.config.values("")
-        return {"use_sim_time": any(v.get("use_sim_time") for v in (plant, shared))}
+        return {"use_sim_time": bool(plant.get("use_sim_time") or shared.get("use_sim_time"))}
 
     @property
     def publishes_clock(self) -> bool:
@@ -55,7 +54,9 @@ class Plan:
     def executable(self, node: str) -> str:
         """Return what to run for a node. A user's rig runs in the two general executables."""
         rig = self.config.rig
-        general = {rig.plant: "rig_sim", rig.controller: "rig_controller"} if rig.address else {}
+        if not rig.address:
+            return node
+        general = {rig.plant: "rig_sim", rig.controller: "rig_controller"}
         return general.get(node, node)
 
     def arguments(self, node: str = "") -> list[str]:
@@ -68,7 +69,7 @@ class Plan:
             arguments.append(NETWORK_FLAG)
         return arguments
 
-    def parameters(self, node: str) -> dict[str, Any]:
+    def parameters(self, node: str) -> dict[str, object]:
         """Return a node's parameters for this start. `rig_config` leaves the recording out."""
         if node not in schemas(self.config.rig):
             return self.config.users_parameters(node)
@@ -113,7 +114,8 @@ def plan(
     """
     if rig.address:
         try_out(rig)
-    file, has_controller = _controller_file(rig, controller), controller != "none"
+    file = _controller_file(rig, controller)
+    has_controller = controller != "none"
     if use_sim_time is not None:
         overrides = [*overrides, f"use_sim_time={use_sim_time}"]
     publish_clock = bool(use_sim_time) and not has_clock
@@ -135,8 +137,11 @@ def plan(
             rig.before_start(config)
     if physics:
         config = _with_physics(config, namespace)
-    left_out = ("" if has_controller else rig.controller, "" if physics else rig.physics)
-    nodes = [node for node in rig.nodes if node not in left_out]
+    nodes = list(rig.nodes)
+    if not has_controller:
+        nodes.remove(rig.controller)
+    if rig.physics and not physics:
+        nodes.remove(rig.physics)
     planned = Plan(config, nodes, record, namespace, file, network)
     if rig.has_servos and planned.clock["use_sim_time"]:
         logging.getLogger("polestep").warning(
@@ -159,12 +164,14 @@ def _controller_file(rig: Rig, controller: str) -> Path | None:
 
 def _with_physics(config: Config, namespace: str) -> Config:
     """Join the bridge to the physics through ptys of this run's own, one for each bus."""
-    if not (rig := config.rig).physics:
+    rig = config.rig
+    if not rig.physics:
         raise UserError(f"The rig {rig.name} has no physics. Leave that option out.")
     require("Physics", "mujoco")
     bridge = config.parameters(rig.plant)
     # A saved `rig_config` of a run with physics names the pty of that run, which is replaced.
-    if (port := bridge["port"]) != EMULATOR and not bridge["emulated"]:
+    port = bridge["port"]
+    if port != EMULATOR and not bridge["emulated"]:
         raise UserError(f"Physics stands in for the servos, so it cannot use {port}. Drop one.")
     link = Path(tempfile.gettempdir(), f"polestep-{os.getpid()}-{namespace.replace('/', '-')}")
     ports = [f"{node}.port={link}" for node in (rig.physics, rig.plant)]
