@@ -1,10 +1,11 @@
 """Run `polestep check` on a file in this process, which is much quicker."""
 
 from polestep.cli.check import CHECKS
-from polestep.lab.check.mechanism import UrdfCheck
-from polestep.lab.check.process import CheckRequest, check_names
-from polestep.lab.check.report import report
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.judging.rig_check import check_names
+from polestep.lab.check.machines.urdf import UrdfCheck
+from polestep.lab.check.reporting.report import report
+from polestep.lab.check.request import CheckRequest
 from polestep.lab.check.userfile import UserFunction, load
 from polestep.mechanism import Mechanism
 

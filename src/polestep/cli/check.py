@@ -12,10 +12,15 @@ from functools import partial
 from pathlib import Path
 
 from polestep.cli._machine import add_machine_arguments, named_mechanism
-from polestep.lab.check import adapters, arm, cartpole, notebook, swing
-from polestep.lab.check.mechanism import UrdfCheck
-from polestep.lab.check.process import CheckRequest, check_file, rig_judge
-from polestep.lab.check.report import report
+from polestep.lab.check.adapters import drafts as adapters
+from polestep.lab.check.judging import energy_runs as swing
+from polestep.lab.check.judging.rig_check import rig_judge
+from polestep.lab.check.machines import arm, cartpole
+from polestep.lab.check.machines.urdf import UrdfCheck
+from polestep.lab.check.process import check_file
+from polestep.lab.check.reading import notebook
+from polestep.lab.check.reporting.report import report
+from polestep.lab.check.request import CheckRequest
 from polestep.settings.errors import UserError, printable, suggest
 from polestep.settings.optional import require
 from polestep.settings.saving import save

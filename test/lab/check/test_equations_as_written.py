@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
 from support import ROOT
 from support.checking import check
 

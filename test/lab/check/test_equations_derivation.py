@@ -14,7 +14,7 @@ pytest.importorskip("sympy")
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
 from polestep.cli.check import CHECKS
-from polestep.lab.check.judge import judge
+from polestep.lab.check.judging.known_plant.rig_judge import judge
 from polestep.lab.derive import arm, cartpole, lagrange, render
 from support import ROOT
 

@@ -12,9 +12,9 @@ from pytest import approx
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
 from polestep.cli.check import CHECKS
-from polestep.lab.check.arm import CHECKS as ARM
-from polestep.lab.check.cartpole import CHECKS as CARTPOLE
-from polestep.lab.check.judge import judge
+from polestep.lab.check.judging.known_plant.rig_judge import judge
+from polestep.lab.check.machines.arm import CHECKS as ARM
+from polestep.lab.check.machines.cartpole import CHECKS as CARTPOLE
 from support import ROOT, equation_files
 from support.checking import accel_in, check
 

@@ -12,12 +12,12 @@ import pytest
 from scipy.optimize import least_squares
 
 from polestep.cli.check import CHECKS
-from polestep.lab.check.finding import find_equations
-from polestep.lab.check.judge import judge
-from polestep.lab.check.own_constants import FamilyReferee
-from polestep.lab.check.samples import samplers
-from polestep.lab.check.trials import CannotRun
-from polestep.lab.check.watching import usage
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.judging.known_plant.rig_judge import judge
+from polestep.lab.check.judging.own_constants.referee import FamilyReferee
+from polestep.lab.check.reading.find_equations import find_equations
+from polestep.lab.check.reading.sampled_function import samplers
+from polestep.lab.check.reading.usage import usage
 from support import equation_files
 from support.checking import loaded
 

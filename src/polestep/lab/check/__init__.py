@@ -1,1 +1,11 @@
-"""Judge someone's equations of motion, and name the term that is wrong."""
+"""Judge someone's equations of motion, and name the term that is wrong.
+
+A check goes through these parts, in this order:
+
+    process.py, userfile.py   run the user's file, in a process of its own
+    machines/                 what the check knows of the cart-pole, the arm and a URDF
+    reading/                  find the equations in the file, and how to call them
+    judging/                  sample the equations, and decide whether they are right
+    adapters/                 suggest three lines of Python when the file cannot be read
+    reporting/                print the verdict, and plot the energy
+"""

@@ -7,8 +7,8 @@ import sympy as sp
 from sympy.simplify.fu import TR8
 
 from polestep.lab.derive.symbolic import Expr, g
-from polestep.mechanism.arithmetic import PER_JOINT
 from polestep.mechanism.lagrange import Polynomial
+from polestep.mechanism.polynomials import PER_JOINT
 
 _LONGEST_COEFFICIENT = 2  # terms; one with more gets a name
 _MOST_TERMS_TO_COMBINE = 40

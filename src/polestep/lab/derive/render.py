@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from polestep.lab.check.report import text_width
+from polestep.lab.check.reporting.report import text_width
 from polestep.lab.derive.lagrange import Step
 from polestep.lab.derive.notation import LATEX, PYTHON, TEXT, Notation
 from polestep.lab.derive.symbolic import Expr, Heading, sign

@@ -8,9 +8,9 @@ import numpy as np
 import sympy as sp
 
 from polestep.lab.derive.symbolic import Expr, g
-from polestep.mechanism.arithmetic import PER_JOINT
+from polestep.mechanism.bodies import BASE, JointedBody
 from polestep.mechanism.lagrange import Dynamics, derive
-from polestep.mechanism.tree import BASE, JointedBody
+from polestep.mechanism.polynomials import PER_JOINT
 
 _MOST_TERMS, _MOST_SYMBOLIC_TERMS = 80, 160  # of T; with more, symbols would be unreadable
 _AXES = "xyz"

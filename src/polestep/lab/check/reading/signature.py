@@ -12,7 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.lab.check.arguments import APPENDED, EFFORT, GLOBAL, STATE, Argument, Function, Values
+from polestep.lab.check.reading.arguments import (
+    APPENDED,
+    EFFORT,
+    GLOBAL,
+    STATE,
+    Argument,
+    Function,
+    Values,
+)
 from polestep.lab.check.userfile import ADAPTER, call_for_numbers
 from polestep.numerics.arrays import Array, Vector
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.lab.check.arguments import EFFORT, kind_of, names_gravity
-from polestep.lab.check.finding import has_usual_name
-from polestep.lab.check.report import Findings
-from polestep.lab.check.samples import Sampler
-from polestep.lab.check.watching import Usage
+from polestep.lab.check.reading.arguments import EFFORT, kind_of, names_gravity
+from polestep.lab.check.reading.find_equations import has_usual_name
+from polestep.lab.check.reading.sampled_function import Sampler
+from polestep.lab.check.reading.usage import Usage
+from polestep.lab.check.reporting.report import Findings
 from polestep.settings.errors import listing
 
 _OF_A_CONTROLLER = r"k_?[pdivx].*|.*(gain|ctrl|control|pid|lqr|policy|target|_ref|_des).*"

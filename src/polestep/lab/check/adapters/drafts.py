@@ -9,13 +9,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from polestep.lab.check import call_text, matrices
-from polestep.lab.check.arguments import STEP, Function, Values, is_number, kind_of, needed_names
-from polestep.lab.check.call_text import OF_A_STATE, OF_JOINTS, function_text
-from polestep.lab.check.finding import candidates, has_usual_name, may_be_tried
-from polestep.lab.check.probing import SHORT_STEP
-from polestep.lab.check.signature import Candidate
-from polestep.lab.check.spec import Size
+from polestep.lab.check.adapters import call_text, matrices
+from polestep.lab.check.adapters.call_text import OF_A_STATE, OF_JOINTS, function_text
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.arguments import (
+    STEP,
+    Function,
+    Values,
+    is_number,
+    kind_of,
+    needed_names,
+)
+from polestep.lab.check.reading.find_equations import candidates, has_usual_name, may_be_tried
+from polestep.lab.check.reading.probing import SHORT_STEP
+from polestep.lab.check.reading.signature import Candidate
 from polestep.lab.check.userfile import ADAPTER
 from polestep.settings.text_file import read_text
 

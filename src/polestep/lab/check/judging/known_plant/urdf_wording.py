@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from polestep.lab.base_parameters.terms import GRAVITY, INERTIA, INPUT, VELOCITY
-from polestep.lab.check import swing, wording
-from polestep.lab.check.comparing import FRICTION, TOLERANCE, Match
-from polestep.lab.check.report import STEPPER, Example, Findings, Row
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.judging import energy_runs as swing
+from polestep.lab.check.judging.known_plant.urdf_match import FRICTION, TOLERANCE, Match
+from polestep.lab.check.judging.own_constants import wording
+from polestep.lab.check.reporting.report import STEPPER, Example, Findings, Row
 from polestep.numerics.arrays import Array, State, Vector
 
 _EXACT = 1e-5

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polestep.lab.base_parameters.terms import GRAVITY, INERTIA, INPUT, Constants
-from polestep.lab.check.arguments import APPENDED, EFFORT, GLOBAL, PASSED, STATE, STEP, TIME
-from polestep.lab.check.fitting import (
+from polestep.lab.check.judging.own_constants.fitting import (
     GAIN,
     PARTS,
     STEADY,
@@ -16,9 +15,10 @@ from polestep.lab.check.fitting import (
     FunctionReading,
     impossible_parts,
 )
-from polestep.lab.check.friction import FoundFriction
-from polestep.lab.check.report import Row
-from polestep.lab.check.samples import Sampler
+from polestep.lab.check.judging.own_constants.friction import FoundFriction
+from polestep.lab.check.reading.arguments import APPENDED, EFFORT, GLOBAL, PASSED, STATE, STEP, TIME
+from polestep.lab.check.reading.sampled_function import Sampler
+from polestep.lab.check.reporting.report import Row
 from polestep.numerics.arrays import Vector
 
 _SOURCES = {PASSED: "", GLOBAL: "the variable ", APPENDED: "the rest of "}

@@ -23,7 +23,7 @@ from polestep.lab.base_parameters.terms import (
     Form,
     Term,
 )
-from polestep.lab.check.samples import POSES, Sampler, Samples
+from polestep.lab.check.reading.sampled_function import POSES, Sampler, Samples
 from polestep.numerics.arrays import Array
 from polestep.numerics.derivatives import jacobian
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polestep.lab.base_parameters.terms import GRAVITY, INPUT, VELOCITY
-from polestep.lab.check.samples import Sampler, Samples
+from polestep.lab.check.reading.sampled_function import Sampler, Samples
 from polestep.mechanism.model import Mechanism
 from polestep.numerics.arrays import Array
 from polestep.numerics.runge_kutta import Equations

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.lab.check.arguments import EFFORT, names_a_force
-from polestep.lab.check.signature import Layout, Signature
+from polestep.lab.check.reading.arguments import EFFORT, names_a_force
+from polestep.lab.check.reading.signature import Layout, Signature
 from polestep.numerics.arrays import Array, Vector
 
 POSES = 32

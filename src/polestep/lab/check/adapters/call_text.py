@@ -4,9 +4,17 @@ import inspect
 import re
 from collections.abc import Sequence
 
-from polestep.lab.check.arguments import EFFORT, STATE, STEP, TIME, Values, constant_for, kind_of
-from polestep.lab.check.probing import SHORT_STEP
-from polestep.lab.check.spec import Size
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.arguments import (
+    EFFORT,
+    STATE,
+    STEP,
+    TIME,
+    Values,
+    constant_for,
+    kind_of,
+)
+from polestep.lab.check.reading.probing import SHORT_STEP
 from polestep.lab.check.userfile import ADAPTER
 
 # An adapter's first line. Its u has a number for each joint.

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from polestep.cartpole.model import CartPole
 from polestep.lab.base_parameters.cartpole import FAMILY
-from polestep.lab.check.conventions import INTERLEAVED, Convention
-from polestep.lab.check.spec import CheckSpec, Zero
+from polestep.lab.check.judging.known_plant.conventions import INTERLEAVED, Convention
+from polestep.lab.check.machines.spec import CheckSpec, Zero
 
 
 def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:

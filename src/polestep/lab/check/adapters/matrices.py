@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.lab.check import call_text
-from polestep.lab.check.arguments import needed_names
-from polestep.lab.check.call_text import OF_JOINTS, function_text
-from polestep.lab.check.finding import has_usual_name
-from polestep.lab.check.probing import PROBES
-from polestep.lab.check.signature import Candidate
-from polestep.lab.check.spec import Size
+from polestep.lab.check.adapters import call_text
+from polestep.lab.check.adapters.call_text import OF_JOINTS, function_text
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.arguments import needed_names
+from polestep.lab.check.reading.find_equations import has_usual_name
+from polestep.lab.check.reading.probing import PROBES
+from polestep.lab.check.reading.signature import Candidate
 from polestep.lab.check.userfile import renew_time_limit
 from polestep.numerics.arrays import Array
 

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from polestep.lab.check.arguments import EARTH, names_gravity
-from polestep.lab.check.fitting import Fit
-from polestep.lab.check.watching import Usage
+from polestep.lab.check.judging.own_constants.fitting import Fit
+from polestep.lab.check.reading.arguments import EARTH, names_gravity
+from polestep.lab.check.reading.usage import Usage
 
 _SAME = 5e-3  # relative; it passes 9.8 for 9.81, and constants with three digits
 _LIKE_THE_EARTH = 0.02  # relative, which passes 10

@@ -12,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from polestep.lab.check.arguments import (
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.arguments import (
     APPENDED,
     EFFORT,
     GLOBAL,
@@ -28,9 +30,7 @@ from polestep.lab.check.arguments import (
     kind_of,
     needed_names,
 )
-from polestep.lab.check.signature import Candidate, Layout, Signature
-from polestep.lab.check.spec import Size
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.reading.signature import Candidate, Layout, Signature
 from polestep.lab.check.userfile import COUNTS, located
 from polestep.numerics.arrays import Array
 

@@ -5,10 +5,18 @@ import functools
 
 import numpy as np
 
-from polestep.lab.check import trials
-from polestep.lab.check.conventions import Interpretation
-from polestep.lab.check.spec import CheckSpec
-from polestep.lab.check.trials import GRAVITY, INPUT, VELOCITY, WHOLE, Accel, Call
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.judging.known_plant import trials
+from polestep.lab.check.judging.known_plant.conventions import Interpretation
+from polestep.lab.check.judging.known_plant.trials import (
+    GRAVITY,
+    INPUT,
+    VELOCITY,
+    WHOLE,
+    Accel,
+    Call,
+)
+from polestep.lab.check.machines.spec import CheckSpec
 from polestep.numerics.arrays import Array
 from polestep.settings.fields import SettingError
 
@@ -108,7 +116,7 @@ class Diagnosis:
         try:
             right = self._interpretation.accel(*call)
             return float((np.abs(self._accel(*call) - right) / (1 + np.abs(right))).max())
-        except (SettingError, trials.CannotRun):  # one of the two has no answer here
+        except (SettingError, CannotRun):  # one of the two has no answer here
             return 0.0
 
     def hints(self) -> list[str]:

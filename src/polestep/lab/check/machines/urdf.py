@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from polestep.lab.base_parameters.terms import GRAVITY, INPUT, VELOCITY
-from polestep.lab.check import lagrangian
-from polestep.lab.check.as_written import FileAsWritten
-from polestep.lab.check.comparing import FRICTION, Match, matches
-from polestep.lab.check.doubts import Misfit
-from polestep.lab.check.process import CheckRequest, Judge
-from polestep.lab.check.report import Findings
-from polestep.lab.check.samples import Sampler
-from polestep.lab.check.spec import Size
+from polestep.lab.check.judging.as_written import FileAsWritten
+from polestep.lab.check.judging.known_plant import lagrangian
+from polestep.lab.check.judging.known_plant.urdf_match import FRICTION, Match, matches
+from polestep.lab.check.judging.known_plant.urdf_wording import findings
+from polestep.lab.check.judging.no_verdict import Misfit
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.sampled_function import Sampler
+from polestep.lab.check.reading.usage import Usage
+from polestep.lab.check.reporting.report import Findings
+from polestep.lab.check.request import CheckRequest, Judge
 from polestep.lab.check.userfile import renew_time_limit
-from polestep.lab.check.verdict import findings
-from polestep.lab.check.watching import Usage
 from polestep.mechanism.model import Mechanism
 
 _MOST_ORDERS = 12  # of the joints, under which other coordinates are tried

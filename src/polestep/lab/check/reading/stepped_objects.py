@@ -14,7 +14,8 @@ from functools import partial
 
 import numpy as np
 
-from polestep.lab.check.arguments import (
+from polestep.lab.check.machines.spec import Size
+from polestep.lab.check.reading.arguments import (
     EFFORT,
     STATE,
     STEP,
@@ -26,9 +27,8 @@ from polestep.lab.check.arguments import (
     members,
     needed_names,
 )
-from polestep.lab.check.probing import PROBES, SHORT_STEP, USUAL_STEP
-from polestep.lab.check.signature import Candidate
-from polestep.lab.check.spec import Size
+from polestep.lab.check.reading.probing import PROBES, SHORT_STEP, USUAL_STEP
+from polestep.lab.check.reading.signature import Candidate
 from polestep.numerics.arrays import Array
 from polestep.settings.errors import listing
 

@@ -9,8 +9,8 @@ import inspect
 import textwrap
 from types import MethodType
 
-from polestep.lab.check.arguments import EFFORT, kind_of
-from polestep.lab.check.signature import Candidate
+from polestep.lab.check.reading.arguments import EFFORT, kind_of
+from polestep.lab.check.reading.signature import Candidate
 from polestep.settings.errors import listing
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.runge_kutta import rk4
 from polestep.settings.saving import saving

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.lab.base_parameters.terms import Constants
-from polestep.lab.check.fitting import Fit
+from polestep.lab.check.judging.own_constants.fitting import Fit
 from polestep.numerics.arrays import Array
 
 _KINDS: dict[str, Callable[[Array], Array]] = {

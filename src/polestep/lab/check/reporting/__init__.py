@@ -1,0 +1,1 @@
+"""Print a verdict, and plot the energy."""
