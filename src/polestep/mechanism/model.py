@@ -27,6 +27,7 @@ from polestep.simulation.friction import DryFriction
 from polestep.simulation.plant import Effort, Function, Plant, dry_friction
 from polestep.simulation.urdf.files import File, find_urdf, read_urdf
 from polestep.simulation.urdf.ignored_values import ignored_values
+from polestep.simulation.urdf.tree import KinematicTree
 
 if TYPE_CHECKING:
     from polestep.mechanism.lagrange import Dynamics
@@ -230,14 +231,15 @@ def bodies(model: Mechanism) -> tuple[JointedBody, ...]:
 
 @functools.lru_cache(maxsize=16)
 def _from_text(urdf: str, motors: tuple[str, ...] | None, gravity: float) -> Mechanism:
-    robot = ElementTree.fromstring(urdf)
-    found = read_bodies(robot)
+    tree = KinematicTree.from_text(urdf)
+    robot = tree.robot
+    found = read_bodies(tree)
     joints = [body.joint for body in found]
     for motor in motors or ():
         if motor not in joints:
             advice = suggest(str(motor), joints)
             raise UserError(f"motors has {str(motor)[:100]}, which is no moving joint; {advice}")
-    driven = tuple(read_motors(robot, found)) if motors is None else motors
+    driven = read_motors(tree, found) if motors is None else motors
     model = Mechanism(name=robot.get("name", ""), _bodies=found, _motors=driven, gravity=gravity)
     _refuse_singular(model)
     _warn_of_ignored_values(robot)

@@ -1,123 +1,166 @@
-"""A URDF in viser, with one mesh for each rigid body.
+"""Draw a URDF in viser, with one mesh for each rigid body.
 
 viser's own ViserUrdf sets every joint in every frame, fixed ones too, which takes most of a core
 for a robot with ten joints.
 """
 
-import io
 import math
-from collections import defaultdict
 from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
 import trimesh
 import viser
-import yourdfpy
 
 from polestep.numerics.arrays import Array
-from polestep.simulation.urdf.files import find_mesh
 from polestep.simulation.urdf.shapes import Reach, Shapes
+from polestep.simulation.urdf.tree import KinematicTree, UrdfJoint
+from polestep.simulation.urdf.visuals import Box, Cylinder, Geometry, Sphere, Visual, read_visuals
 
-_transforms: Any = trimesh.transformations
+_transforms: Any = trimesh.transformations  # which has no type hints
 
 
-def place(handle: Any, pose: Array) -> None:
-    """Give a node of the scene a pose, as a 4 × 4 matrix."""
-    handle.wxyz, handle.position = _transforms.quaternion_from_matrix(pose), pose[:3, 3]
+def place(handle: viser.SceneNodeHandle, pose: Array) -> None:
+    """Give a node of the scene a 4 × 4 pose in its parent node."""
+    handle.wxyz = _transforms.quaternion_from_matrix(pose)
+    handle.position = pose[:3, 3]
 
 
 class UrdfModel:
-    """`values` has the position of each joint that moves."""
+    """The robot in the 3-D view. A bad URDF or mesh raises whatever its parser raises.
+
+    Attributes:
+        values: The position (rad or m) of each joint that moves and mimics no other, by its name.
+    """
 
     def __init__(self, text: str, hidden_links: Container[str] = ()) -> None:
-        description = yourdfpy.URDF.load(
-            io.BytesIO(text.encode()), build_scene_graph=False, load_meshes=False
-        ).robot
-        for link in description.links:
-            shown = [] if link.name in hidden_links else link.visuals
-            link.visuals = [visual for visual in shown if _can_be_drawn(visual)]
-        for joint in description.joints:
-            joint.axis = joint.axis / (np.linalg.norm(joint.axis) or 1.0)
-        self._urdf = yourdfpy.URDF(
-            description, filename_handler=lambda fname: str(find_mesh(fname))
-        )
-        self._text, self._hidden_links = text, hidden_links
-        self._above = {joint.child: joint for joint in description.joints}
-        self.values = dict.fromkeys(self._urdf.actuated_joint_names, 0.0)
-        self._frames: dict[str, viser.FrameHandle] = {}
+        self._text = text
+        self._hidden_links = hidden_links
+        self._tree = KinematicTree.from_text(text)
+        self._attachments = self._tree.attachments()
+        self.values = {joint.name: 0.0 for joint in self._tree.independent_joints}
+
+        self._meshes: dict[str, list[trimesh.Trimesh]] = {}  # of each body, in the body's frame
+        for visual in read_visuals(self._tree, hidden_links):
+            body, link_in_body = self._attachments[visual.link]
+            for mesh in _coloured_meshes(visual):
+                mesh.apply_transform(link_in_body @ visual.origin)
+                self._meshes.setdefault(body, []).append(mesh)
+
+        self._frames: dict[str, viser.FrameHandle] = {}  # that each joint moves, by its name
+        self._shown: dict[UrdfJoint, float] = {}  # the position of each of those frames
 
     def bounds(self, values: Mapping[str, float]) -> Array:
-        """Return the lowest and the highest corner in a pose."""
-        self._urdf.update_cfg({**self.values, **values})
-        corners = np.array(self._urdf.scene.bounds)
-        self._urdf.update_cfg(self.values)
-        return corners
+        """Return the lowest and the highest corner (2 × 3, in m) with some joints at `values`.
+
+        Raises ValueError if the URDF has nothing to draw.
+        """
+        poses = self._tree.link_poses({**self.values, **values})
+        vertices = []
+        for body, meshes in self._meshes.items():
+            for mesh in meshes:
+                vertices.append(trimesh.transform_points(mesh.vertices, poses[body]))
+        if not vertices:
+            raise ValueError("it has no <visual> that can be drawn")
+        points = np.vstack(vertices)
+        return np.array([points.min(axis=0), points.max(axis=0)])
 
     def reach(self) -> Reach:
         """Return the box that it sweeps within its joints' limits."""
         return Shapes(self._text, self._hidden_links).reach()
 
     def add_to(self, scene: viser.SceneApi, root: str) -> None:
-        """Build the nodes, with every joint at zero."""
-        urdf, names, meshes = self._urdf, {self._urdf.base_link: root}, defaultdict(list)
-        urdf.update_cfg(dict.fromkeys(self.values, 0.0))
-
-        def add_body(link: str) -> str:
-            if link not in names:
-                joint = self._above[link]
-                parent = self._body(joint.parent)
-                mount = scene.add_frame(f"{add_body(parent)}/{len(names)}", show_axes=False)
-                place(mount, urdf.get_transform(link, parent))
-                names[link] = f"{mount.name}/body"
-                self._frames[joint.name] = scene.add_frame(names[link], show_axes=False)
-            return names[link]
-
-        for node in urdf.scene.graph.nodes_geometry:
-            body = self._body(urdf.scene.graph.transforms.parents[node])
-            mesh = urdf.scene.geometry[urdf.scene.graph[node][1]].copy()
-            meshes[body].append(mesh.apply_transform(urdf.get_transform(node, body)))
-        for body, parts in meshes.items():
-            plain = [part for part in parts if part.visual.kind != "texture"]
-            textured = [part for part in parts if part.visual.kind == "texture"]
-            joined: list[Any] = [trimesh.util.concatenate(plain)] if plain else []
-            for index, mesh in enumerate(joined + textured):
-                scene.add_mesh_trimesh(f"{add_body(body)}/mesh{index or ''}", mesh)
+        """Add the robot to the scene, under the node named `root`."""
+        nodes = {self._tree.root: root}
+        for body, meshes in self._meshes.items():
+            node = self._add_body(scene, body, nodes)
+            for index, mesh in enumerate(_joined(meshes)):
+                scene.add_mesh_trimesh(f"{node}/mesh{index}", mesh)
+        self.move({})  # a joint that mimics another may not start at 0
 
     def move(self, values: Mapping[str, float]) -> None:
-        """Send the joints that have changed."""
-        for name, value in values.items():
-            if value != self.values[name] and name in self._frames:
-                joint, frame = self._urdf.joint_map[name], self._frames[name]
-                if joint.type == "prismatic":
-                    frame.position = value * joint.axis
-                else:
-                    frame.wxyz = np.append(math.cos(value / 2), math.sin(value / 2) * joint.axis)
-            self.values[name] = value
+        """Set some joints' positions. Only the frames that have moved are sent to the browser."""
+        self.values.update(values)
+        for joint, shown in self._shown.items():
+            position = joint.position_in(self.values)
+            if position == shown:
+                continue
+            self._shown[joint] = position
+            frame = self._frames[joint.name]
+            if joint.slides:
+                frame.position = position * joint.axis
+            else:
+                frame.wxyz = np.append(math.cos(position / 2), math.sin(position / 2) * joint.axis)
 
     def locate(self, frame: str) -> Array:
-        """Return a link's pose in the fixed frame. Any other name is taken for the fixed frame."""
-        pose, link = np.eye(4), frame.rpartition("/")[2]
-        while joint := self._above.get(link):
-            value = self.values.get(joint.name, 0.0)
-            if value and joint.type == "prismatic":
-                pose[:3, 3] += value * joint.axis
-            elif value:
-                pose = _transforms.rotation_matrix(value, joint.axis) @ pose
-            pose, link = pose if joint.origin is None else joint.origin @ pose, joint.parent
-        return pose
+        """Return the 4 × 4 pose of a TF frame in the fixed frame.
+
+        A frame that is no link of the URDF is taken to be the fixed frame.
+        """
+        if not self.has_parent(frame):
+            return np.eye(4)
+        return self._tree.link_pose(_link_name(frame), self.values)
 
     def has_parent(self, frame: str) -> bool:
-        """Return whether a frame is a link that hangs on a joint, and so not the fixed frame."""
-        return frame.rpartition("/")[2] in self._above
+        """Return whether a TF frame is a joint's child link, and so is not the fixed frame."""
+        return self._tree.parent_joint(_link_name(frame)) is not None
 
-    def _body(self, link: str) -> str:
-        """Return the first link, from this one up, that a joint moves; or else the root."""
-        while link in self._above and self._above[link].name not in self.values:
-            link = self._above[link].parent
-        return link
+    def _add_body(self, scene: viser.SceneApi, body: str, nodes: dict[str, str]) -> str:
+        """Add the frames from the root out to a body, and return the name of the last.
+
+        Each moving joint gets two frames: its fixed mounting, and in that one the frame that it
+        moves. `nodes` has the name of each body that is in the scene so far.
+        """
+        for joint in self._tree.chain(body):
+            if not joint.moves or joint.child in nodes:
+                continue
+            parent = self._attachments[joint.parent]
+            mounting = scene.add_frame(f"{nodes[parent.body]}/{len(nodes)}", show_axes=False)
+            place(mounting, parent.pose @ joint.origin)
+            nodes[joint.child] = f"{mounting.name}/body"
+            self._frames[joint.name] = scene.add_frame(nodes[joint.child], show_axes=False)
+            self._shown[joint] = 0.0
+        return nodes[body]
 
 
-def _can_be_drawn(visual: Any) -> bool:
-    """A bag from another machine may name meshes that are not here."""
-    return not visual.geometry.mesh or bool(find_mesh(visual.geometry.mesh.filename))
+def _link_name(frame: str) -> str:
+    """Return a TF frame's name without its namespace."""
+    return frame.rpartition("/")[2]
+
+
+def _coloured_meshes(visual: Visual) -> list[trimesh.Trimesh]:
+    """Return a visual's meshes in its own frame. One with a texture keeps that."""
+    meshes = _meshes(visual.geometry)
+    for mesh in meshes:
+        if visual.colour is not None and isinstance(mesh.visual, trimesh.visual.ColorVisuals):
+            mesh.visual.face_colors = (255 * visual.colour).astype(np.uint8)
+    return meshes
+
+
+def _meshes(geometry: Geometry) -> list[trimesh.Trimesh]:
+    if isinstance(geometry, Box):
+        return [trimesh.creation.box(geometry.size)]
+    if isinstance(geometry, Cylinder):
+        return [trimesh.creation.cylinder(geometry.radius, geometry.length)]
+    if isinstance(geometry, Sphere):
+        return [trimesh.creation.icosphere(radius=geometry.radius)]
+    scene: Any = trimesh.load(geometry.path, force="scene", ignore_broken=True)
+    meshes = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh)]
+    for mesh in meshes:
+        mesh.apply_transform(np.diag([*geometry.scale, 1.0]))
+    return meshes
+
+
+def _joined(meshes: list[trimesh.Trimesh]) -> list[trimesh.Trimesh]:
+    """Join the meshes that have no texture into one, which the browser draws faster."""
+    plain = []
+    textured = []
+    for mesh in meshes:
+        if isinstance(mesh.visual, trimesh.visual.TextureVisuals):
+            textured.append(mesh)
+        else:
+            plain.append(mesh)
+    if not plain:
+        return textured
+    joined: Any = trimesh.util.concatenate(plain)
+    return [joined, *textured]

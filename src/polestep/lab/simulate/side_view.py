@@ -15,26 +15,36 @@ from polestep.rig.config.loader import Config
 from polestep.rig.config.urdf import build_urdf
 from polestep.settings.errors import UserError
 from polestep.settings.optional import require
-from polestep.simulation.urdf.elements import rotation
 from polestep.simulation.urdf.shapes import Shapes
+from polestep.simulation.urdf.transforms import rotation
 
-_SIZE, _DPI = (6.4, 4.8), 100  # inches, so 640 × 480 pixels
-_MARGIN = 0.06  # of the rig's size
+_SIZE = (6.4, 4.8)  # inches
+_DPI = 100  # which gives 640 × 480 pixels
+_MARGIN = 0.06  # as a share of the rig's size
+_RIGHT, _AWAY, _UP = range(3)  # the view's axes
 
 
 class SideView:
-    """Looks along +y, or along −x if that shows more. It has room for each of the `poses`."""
+    """A camera that looks along +y, or along −x if that shows more of the motion.
+
+    Args:
+        config: The run's configuration, which gives the URDF.
+        poses: The poses that must fit in the picture. Each has the position of each of the rig's
+            joints, in rad or m.
+    """
 
     def __init__(self, config: Config, poses: Iterable[Vector]) -> None:
         urdf = build_urdf(config)
         if "<mesh" in urdf:
             require("Drawing a mesh", "trimesh")
-        self._joints, self._shapes = config.rig.joints, Shapes(urdf, config.rig.page.hidden_links)
+        self._joints = config.rig.joints
+        self._shapes = Shapes(urdf, config.rig.page.hidden_links)
         if not self._shapes.visuals:
             raise UserError("the URDF has no <visual> that can be drawn; give its links some")
-        self._to_view = rotation((0, 0, 1), -self._shapes.reach().yaw)
+        self._root_to_view = rotation((0, 0, 1), -self._shapes.reach().yaw)
+
         figure = Figure(_SIZE, _DPI)
-        self._canvas: Any = FigureCanvasAgg(figure)
+        self._canvas: Any = FigureCanvasAgg(figure)  # its methods have no type hints
         axes = figure.add_axes((0, 0, 1, 1))
         axes.set_axis_off()
         axes.set_aspect("equal", adjustable="datalim")
@@ -42,24 +52,34 @@ class SideView:
         self._polygons = PolyCollection([], edgecolors="face", linewidths=0.3)
         axes.add_collection(self._polygons, autolim=False)
         for pose in poses:
-            for points in self._placed(pose):
-                axes.update_datalim(points[[0, 2]].T)
+            for points in self._in_view(pose):
+                axes.update_datalim(_projected(points))
         axes.autoscale_view()
         self._caption = figure.text(0.03, 0.94, "", size=12, color="#495057", family="monospace")
 
     def draw(self, pose: Vector, time: float) -> NDArray[np.uint8]:
-        """Return the picture for the joints' positions, as rows of RGB pixels."""
-        placed = self._placed(pose)
-        far_to_near = sorted(range(len(placed)), key=lambda index: -placed[index][1].min())
-        outlines = [placed[index][[0, 2]].T for index in far_to_near]
-        self._polygons.set_verts([p[ConvexHull(p, qhull_options="QJ").vertices] for p in outlines])
-        visuals = self._shapes.visuals
-        self._polygons.set_facecolor([tuple(visuals[index].colour) for index in far_to_near])
+        """Return the picture (480 × 640 × RGB) of a pose, with `time` (s) as its caption."""
+        shapes = self._in_view(pose)
+        far_to_near = sorted(range(len(shapes)), key=lambda index: -shapes[index][_AWAY].min())
+        outlines = []
+        colours = []
+        for index in far_to_near:
+            points = _projected(shapes[index])
+            hull = ConvexHull(points, qhull_options="QJ")  # QJ lets it take points on one line
+            outlines.append(points[hull.vertices])
+            colours.append(tuple(self._shapes.visuals[index].colour))
+        self._polygons.set_verts(outlines)
+        self._polygons.set_facecolor(colours)
         self._caption.set_text(f"{time:.2f} s")
         self._canvas.draw()
         return np.array(self._canvas.buffer_rgba())[:, :, :3]
 
-    def _placed(self, pose: Vector) -> list[Array]:
-        """Return each shape's points, with x to the right and y away from the eye."""
-        placed = self._shapes.placed(dict(zip(self._joints, pose, strict=True)))
-        return [self._to_view @ points[:3] for points in placed]
+    def _in_view(self, pose: Vector) -> list[Array]:
+        """Return each shape's points (3 × n) in the view's axes."""
+        positions = dict(zip(self._joints, pose, strict=True))
+        return [self._root_to_view @ points[:3] for points in self._shapes.placed(positions)]
+
+
+def _projected(points: Array) -> Array:
+    """Return points (3 × n) in the view's axes as points (n × 2) in the picture."""
+    return points[[_RIGHT, _UP]].T

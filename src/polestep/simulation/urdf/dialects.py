@@ -1,31 +1,33 @@
 """Rewrite the other ways of giving a value in the one form that every reader of URDF knows.
 
-So the equations, the page and RViz all get the same machine.
+The equations, the page and RViz then all get the same robot.
 """
 
-import math
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from polestep.settings.errors import UserError
-from polestep.simulation.urdf.elements import label, numbers, rotation
+from polestep.simulation.urdf.elements import label, numbers
 from polestep.simulation.urdf.spelling import known_elements
+from polestep.simulation.urdf.transforms import matrix_to_rpy
 
 
 def standardise(robot: Element) -> None:
-    """Change a URDF in place, or raise UserError."""
-    for owner, element, names in list(known_elements(robot)):
-        if names.attributes and not names.children and element.tag != "joint":
-            _children_to_attributes(owner, element, names.attributes.split())
+    """Change a <robot> in place, or raise UserError."""
+    for owner, element, allowed in list(known_elements(robot)):
+        has_only_attributes = allowed.attributes and not allowed.children
+        if has_only_attributes and element.tag != "joint":
+            _children_to_attributes(owner, element, allowed.attributes)
         if element.tag == "origin" and "quat_xyzw" in element.attrib:
             _quaternion_to_rpy(owner, element)
-    if robot.get("version") == "1.1":  # which adds the quaternions, and which older readers refuse
+    # Version 1.1 only adds the quaternions, and older readers refuse it.
+    if robot.get("version") == "1.1":
         del robot.attrib["version"]
 
 
 def _children_to_attributes(owner: Element, element: Element, attributes: list[str]) -> None:
-    """Take <dynamics><damping>0.1</damping></dynamics>, as SDF has it, for damping="0.1"."""
+    """Turn SDF's <dynamics><damping>0.1</damping></dynamics> into <dynamics damping="0.1"/>."""
     for child in list(element):
         value = child.get("value", child.text or "").strip()
         if child.tag in attributes and value:
@@ -42,20 +44,15 @@ def _children_to_attributes(owner: Element, element: Element, attributes: list[s
 
 
 def _quaternion_to_rpy(owner: Element, origin: Element) -> None:
+    from scipy.spatial.transform import Rotation  # here, since it is slow to import
+
     if "rpy" in origin.attrib:
         raise UserError(f"{label(owner)} has both rpy and quat_xyzw in an <origin>; remove one")
     holder = Element(owner.tag, owner.attrib)  # so that an error names the owner
     holder.append(origin)
-    *vector, w = numbers(holder, "origin", "quat_xyzw", (0, 0, 0, 1))
-    length = math.hypot(*vector)
-    if not (length or w):
+    quaternion = numbers(holder, "origin", "quat_xyzw", (0, 0, 0, 1))
+    if np.linalg.norm(quaternion) == 0:
         raise UserError(f"{label(owner)} has the quat_xyzw 0 0 0 0; no rotation is 0 0 0 1")
-    turn = rotation(np.divide(vector, length or 1.0), 2 * math.atan2(length, w))
-    # R = Rz(yaw) Ry(pitch) Rx(roll). Taking the yaw out first keeps a pitch of 90° exact.
-    is_vertical = math.hypot(turn[0, 0], turn[1, 0]) < 1e-12
-    yaw = 0.0 if is_vertical else math.atan2(turn[1, 0], turn[0, 0])
-    rest = rotation((0, 0, 1), -yaw) @ turn
-    pitch = math.atan2(-rest[2, 0], rest[0, 0])
-    roll = math.atan2(-rest[1, 2], rest[1, 1])
+    roll, pitch, yaw = matrix_to_rpy(Rotation.from_quat(quaternion).as_matrix())
     del origin.attrib["quat_xyzw"]
     origin.set("rpy", f"{roll!r} {pitch!r} {yaw!r}")

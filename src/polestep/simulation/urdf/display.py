@@ -1,4 +1,4 @@
-"""Make a user's URDF fit to be shown, by robot_state_publisher, RViz and the page alike."""
+"""Complete a user's URDF, so that robot_state_publisher, RViz and the page can all show it."""
 
 import functools
 import logging
@@ -14,37 +14,47 @@ from polestep.numerics.arrays import Array, Vector
 from polestep.settings.errors import UserError, one_line
 from polestep.simulation.urdf import elements
 from polestep.simulation.urdf.files import mesh_file, read_urdf
+from polestep.simulation.urdf.tree import KinematicTree
 
 _COLOURS = ("0.13 0.42 0.85 1", "0.98 0.75 0.15 1", "0.86 0.2 0.18 1", "0.2 0.65 0.4 1")
-_THICKNESS = 0.03  # of the longest rod
-_NO_LIMIT = 1e9
+_ROD_RADIUS = 0.03  # as a share of the longest rod's length
+_NO_LIMIT = 1e9  # m, for a prismatic joint that has no limits
 _MAX_BYTES_OF_ALL_MESHES = 200_000_000
 
 
 def urdf_to_show(path: Path, arguments: Mapping[str, object] | None = None) -> str:
-    """Return the URDF with full paths to its meshes, and with rods if it has nothing to draw."""
+    """Return a URDF's text with full paths to its meshes, and rods if it has nothing to draw.
+
+    Args:
+        path: The URDF or xacro file.
+        arguments: A xacro's arguments, by name.
+    """
     return _completed(read_urdf(path, arguments), path.parent)
 
 
 @functools.lru_cache(maxsize=8)  # so that a missing mesh is reported once
 def _completed(urdf: str, folder: Path) -> str:
     robot = ElementTree.fromstring(urdf)
-    robot.set("name", robot.get("name") or "robot")
+    if not robot.get("name"):
+        robot.set("name", "robot")
     _locate_meshes(robot, folder)
     for joint in robot.iterfind("joint"):
         if joint.get("type") in elements.TURNING + elements.SLIDING:
             _complete_limit(joint)
     if robot.find("link/visual") is None:
-        _add_rods(robot)
+        _add_rods(KinematicTree(robot))
     ElementTree.indent(robot)
     return ElementTree.tostring(robot, encoding="unicode") + "\n"
 
 
 def _locate_meshes(robot: Element, folder: Path) -> None:
-    """RViz takes no relative path, and no package that is not installed."""
+    """Give each mesh its full path, or remove it if it cannot be used.
+
+    RViz takes no relative path, and no package that is not installed.
+    """
     bytes_left = _MAX_BYTES_OF_ALL_MESHES
     for link in robot.iterfind("link"):
-        for shape in [*link.iterfind("visual"), *link.iterfind("collision")]:
+        for shape in link.findall("visual") + link.findall("collision"):
             mesh = shape.find("geometry/mesh")
             if mesh is None:
                 continue
@@ -66,34 +76,42 @@ def _locate_meshes(robot: Element, folder: Path) -> None:
 
 
 def _complete_limit(joint: Element) -> None:
-    """urdfdom insists on some attributes that have no bearing on a picture."""
-    unlimited = math.isinf(elements.travel_of(joint)[1])
-    if unlimited and joint.get("type") == "revolute":
-        joint.set("type", "continuous")
-    if (limit := joint.find("limit")) is None:
+    """Add the limits that ROS's parser, urdfdom, insists on. They do not change the picture."""
+    _, high = elements.travel_of(joint)
+    is_unlimited = math.isinf(high)
+    limit = joint.find("limit")
+    if limit is None:
         limit = SubElement(joint, "limit")
-    if unlimited and joint.get("type") == "prismatic":
-        limit.attrib |= {"lower": f"{-_NO_LIMIT:g}", "upper": f"{_NO_LIMIT:g}"}
+    if is_unlimited and joint.get("type") == "revolute":
+        joint.set("type", "continuous")
+    if is_unlimited and joint.get("type") == "prismatic":
+        limit.set("lower", f"{-_NO_LIMIT:g}")
+        limit.set("upper", f"{_NO_LIMIT:g}")
     limit.attrib = {"effort": "0", "velocity": "0"} | limit.attrib
 
 
-def _add_rods(robot: Element) -> None:
+def _add_rods(tree: KinematicTree) -> None:
     """Draw a ball at each centre of mass, and rods to it and to the joints that a link carries."""
-    ends: dict[Element, list[Array]] = {}
-    for link in robot.iterfind("link"):
-        joints = robot.iterfind("joint")
-        carried = [j for j in joints if elements.attribute(j, "parent", "link") == link.get("name")]
-        ends[link] = [elements.origin(joint)[:3, 3] for joint in carried]
-        ends[link].append(elements.origin(link, "inertial/origin")[:3, 3])
-    longest = max(float(np.linalg.norm(end)) for points in ends.values() for end in points)
-    radius = _THICKNESS * (longest or 1.0)
-    for index, (link, points) in enumerate(ends.items()):
+    rod_ends: dict[str, list[Array]] = {name: [] for name in tree.links}  # in each link's frame
+    for joint in tree.joints:
+        rod_ends[joint.parent].append(joint.origin[:3, 3])
+    centres = {}
+    longest = 0.0
+    for name, link in tree.links.items():
+        centres[name] = elements.origin(link, "inertial/origin")[:3, 3]
+        rod_ends[name].append(centres[name])
+        for end in rod_ends[name]:
+            longest = max(longest, float(np.linalg.norm(end)))
+    radius = _ROD_RADIUS * longest if longest > 0 else _ROD_RADIUS
+
+    for index, (name, link) in enumerate(tree.links.items()):
         colour = index % len(_COLOURS)
-        _add_visual(link, colour, points[-1], (0, 0, 0), "sphere", radius=3 * radius)
-        for end in filter(np.any, points):
+        _add_visual(link, colour, centres[name], (0, 0, 0), "sphere", radius=3 * radius)
+        for end in rod_ends[name]:
             length = float(np.linalg.norm(end))
-            rpy = 0, math.acos(end[2] / length), math.atan2(end[1], end[0])
-            _add_visual(link, colour, end / 2, rpy, "cylinder", radius=radius, length=length)
+            if length > 0:
+                rpy = (0, math.acos(end[2] / length), math.atan2(end[1], end[0]))
+                _add_visual(link, colour, end / 2, rpy, "cylinder", radius=radius, length=length)
 
 
 def _add_visual(
@@ -101,6 +119,7 @@ def _add_visual(
 ) -> None:
     visual = SubElement(link, "visual")
     SubElement(visual, "origin", xyz=" ".join(map(str, xyz)), rpy=" ".join(map(str, rpy)))
-    SubElement(SubElement(visual, "geometry"), shape, {k: str(v) for k, v in sizes.items()})
+    geometry = SubElement(visual, "geometry")
+    SubElement(geometry, shape, {name: str(size) for name, size in sizes.items()})
     material = SubElement(visual, "material", name=f"polestep_{colour}")
     SubElement(material, "color", rgba=_COLOURS[colour])

@@ -1,4 +1,4 @@
-"""The values in a URDF's elements, and its tree of links and joints."""
+"""Read the values in a URDF's XML elements. An error names the link or the joint."""
 
 import math
 from collections.abc import Iterator
@@ -9,75 +9,74 @@ import numpy as np
 
 from polestep.numerics.arrays import Array, Pair, Vector
 from polestep.settings.errors import UserError, suggest
+from polestep.simulation.urdf.transforms import rotation as rotation
+from polestep.simulation.urdf.transforms import rpy_to_matrix
 
-TURNING, SLIDING = ("revolute", "continuous"), ("prismatic",)
-_LARGEST = 1e150  # so that a square is still a number
+# The types of joint that have one position.
+TURNING = ("revolute", "continuous")
+SLIDING = ("prismatic",)
+
+_LARGEST = 1e150  # so that a number's square is still finite
 
 
 def label(element: Element) -> str:
-    """Return a link or a joint as a message names it."""
+    """Return an element's tag and name for a message, such as `joint elbow`."""
     return f"{element.tag} {element.get('name', '')[:100]}"
 
 
 def attribute(element: Element, child: str, name: str) -> str:
-    """Return an attribute of the first such child, or nothing."""
+    """Return the attribute `name` of the first element at the path `child`, or an empty string."""
     found = element.find(child)
     return "" if found is None else found.get(name, "")
 
 
 def numbers(element: Element, child: str, name: str, default: Vector) -> Array:
-    """Return as many numbers from a child's attribute as `default` has, or raise UserError."""
-    if not (text := attribute(element, child, name).strip()):
+    """Return the numbers in a child's attribute, or `default` if the attribute is absent.
+
+    Raises UserError unless there are as many numbers as `default` has.
+    """
+    text = attribute(element, child, name).strip()
+    if not text:
         return np.array(default, dtype=float)
     try:
         values = np.array([float(word) for word in text.split()])
     except ValueError:
         values = np.empty(0)
-    if len(values) != len(default) or not (np.abs(values) < _LARGEST).all():
-        wanted = "a number" if len(default) == 1 else f"{len(default)} numbers with spaces between"
+    if len(values) == len(default) and (np.abs(values) < _LARGEST).all():
+        return values
+
+    tag = child.rpartition("/")[2]
+    wanted = "a number" if len(default) == 1 else f"{len(default)} numbers with spaces between"
+    if "$" in text:
+        advice = "if the file is a xacro, end its name in .xacro"
+    else:
         advice = "write a decimal point, and no unit"
-        if "$" in text:
-            advice = "if the file is a xacro, end its name in .xacro"
-        raise UserError(
-            f'{label(element)} has <{child.rpartition("/")[2]} {name}="{text[:60]}">, '
-            f"but that must be {wanted}; {advice}"
-        )
-    return values
+    raise UserError(
+        f'{label(element)} has <{tag} {name}="{text[:60]}">, but that must be {wanted}; {advice}'
+    )
 
 
 def number(element: Element, child: str, name: str, default: float = 0.0) -> float:
-    """Like `numbers`, for one."""
+    """Return the one number in a child's attribute, or `default` if the attribute is absent."""
     return float(numbers(element, child, name, [default])[0])
 
 
-def rotation(axis: Vector, angle: float) -> Array:
-    """Return Rodrigues' R = a aᵀ + (1 − a aᵀ) cos θ + [a]× sin θ, for a unit axis a."""
-    along = np.outer(axis, axis)
-    turned = (np.eye(3) - along) * math.cos(angle) + np.cross(np.eye(3), axis) * math.sin(angle)
-    return np.asarray(along + turned)
-
-
 def origin(element: Element, child: str = "origin") -> Array:
-    """Return a pose as a 4 × 4 matrix. Its rpy turns about the fixed x, y and z, in that order."""
-    transform, angles = np.eye(4), numbers(element, child, "rpy", (0, 0, 0))
-    for axis, angle in zip(np.eye(3), angles, strict=True):
-        transform[:3, :3] = rotation(axis, angle) @ transform[:3, :3]
-    transform[:3, 3] = numbers(element, child, "xyz", (0, 0, 0))
-    return transform
-
-
-def axis_of(joint: Element) -> Array:
-    """Return a joint's unit axis, or raise UserError."""
-    axis = numbers(joint, "axis", "xyz", (1, 0, 0))
-    if not (length := np.linalg.norm(axis)):
-        raise UserError(f"{label(joint)} has the axis 0 0 0; give it a direction, such as 0 1 0")
-    return axis / length
+    """Return the `xyz` (m) and the `rpy` (rad) of a child as a 4 × 4 pose."""
+    pose = np.eye(4)
+    pose[:3, :3] = rpy_to_matrix(*numbers(element, child, "rpy", (0, 0, 0)))
+    pose[:3, 3] = numbers(element, child, "xyz", (0, 0, 0))
+    return pose
 
 
 def travel_of(joint: Element) -> Pair:
-    """Return a joint's lowest and highest position. Exporters write 0 and 0 for no limit."""
-    low, high = (number(joint, "limit", end) for end in ("lower", "upper"))
-    if joint.get("type") == "continuous" or low == high == 0:
+    """Return a joint's lowest and highest position (rad or m), or ±infinity if it has no limits.
+
+    The limits 0 and 0 count as none, since CAD exporters write that.
+    """
+    low = number(joint, "limit", "lower")
+    high = number(joint, "limit", "upper")
+    if joint.get("type") == "continuous" or (low == 0 and high == 0):
         return -math.inf, math.inf
     if low >= high:
         raise UserError(
@@ -87,9 +86,12 @@ def travel_of(joint: Element) -> Pair:
     return low, high
 
 
-def moving_joints(robot: Element) -> list[Element]:
-    """Return the joints that turn or slide, from the root outwards."""
-    return [joint for joint in joints_from_root(robot) if joint.get("type") in TURNING + SLIDING]
+def axis_of(joint: Element) -> Array:
+    """Return a joint's unit axis, or raise UserError."""
+    axis = numbers(joint, "axis", "xyz", (1, 0, 0))
+    if not (length := np.linalg.norm(axis)):
+        raise UserError(f"{label(joint)} has the axis 0 0 0; give it a direction, such as 0 1 0")
+    return axis / length
 
 
 def joints_from_root(robot: Element) -> Iterator[Element]:

@@ -1,6 +1,5 @@
 """Find and read a user's URDF or xacro, and find the meshes that it names."""
 
-import contextlib
 import os
 import re
 from collections.abc import Mapping
@@ -25,35 +24,50 @@ _MESH_SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb", ".gltf")
 
 
 class _Expansion(NamedTuple):
-    sources: dict[Path, bytes]  # the file, and all that it includes
+    """A file as plain URDF."""
+
+    sources: dict[Path, bytes]  # the content of the file, and of each file that it includes
     urdf: str
 
+    def is_current(self) -> bool:
+        """Return whether no source has changed since it was read."""
+        return all(_content(path) == content for path, content in self.sources.items())
 
-_expansions: dict[object, _Expansion] = {}  # by the path and the arguments
+
+_expansions: dict[object, _Expansion] = {}  # by the path and the xacro's arguments
 
 
 def find_urdf(name: File) -> Path:
-    """Return the file for a path, a package:// address or a shipped URDF's name."""
+    """Return the file for a path, a package:// address or the name of a shipped URDF."""
     text = os.fspath(name)
-    names = sorted(p.name.removesuffix(_SHIPPED_SUFFIX) for p in shipped("urdf").glob("*.urdf.*"))
-    if text in names:
+    shipped_files = shipped("urdf").glob("*.urdf.*")
+    shipped_names = sorted(file.name.removesuffix(_SHIPPED_SUFFIX) for file in shipped_files)
+    if text in shipped_names:
         return shipped(f"urdf/{text}{_SHIPPED_SUFFIX}")
-    if path := _find(text, Path.cwd()):
+    path = _find(text, Path.cwd())
+    if path is not None:
         return path
-    if re.fullmatch(r"\w*", text) or text.partition(".")[0] in names:
-        advice = suggest(text.partition(".")[0], names)
+    stem = text.partition(".")[0]
+    if re.fullmatch(r"\w*", text) or stem in shipped_names:
+        advice = suggest(stem, shipped_names)
         raise UserError(f"there is no URDF {text[:100]!r}; give a file's path, or {advice}")
     raise UserError(f"there is no URDF file {text[:200]} (the current folder is {Path.cwd()})")
 
 
 def read_urdf(path: Path, arguments: Mapping[str, object] | None = None) -> str:
-    """Return a file's text as plain URDF, or raise UserError. Only a xacro is evaluated."""
+    """Return a file's text as plain URDF, or raise UserError.
+
+    The result is kept until the file, or one that it includes, changes.
+
+    Args:
+        path: The URDF or xacro file. Only a xacro is evaluated.
+        arguments: A xacro's arguments, by name.
+    """
     given = {name: str(value) for name, value in (arguments or {}).items()}
-    key = path, frozenset(given.items())
-    known = _expansions.get(key)
-    if not known or any(_content(file) != data for file, data in known.sources.items()):
-        known = _expansions[key] = _expand(path, given)
-    return known.urdf
+    key = (path, frozenset(given.items()))
+    if key not in _expansions or not _expansions[key].is_current():
+        _expansions[key] = _expand(path, given)
+    return _expansions[key].urdf
 
 
 def expand_xacro(path: Path, arguments: Mapping[str, str]) -> tuple[Document, list[Path]]:
@@ -65,24 +79,38 @@ def expand_xacro(path: Path, arguments: Mapping[str, str]) -> tuple[Document, li
     try:
         return expand(path, arguments, MAX_BYTES)
     except (xacro.XacroException, ExpatError, RecursionError, UserError) as error:
-        advice = ""
-        if missing := re.search(r"substitution argument (\S+)", str(error)):
-            advice = f"; {suggest(missing[1], arguments)}" if arguments else "; give it a value"
+        missing = re.search(r"substitution argument (\S+)", str(error))
+        if missing is None:
+            advice = ""
+        elif arguments:
+            advice = f"; {suggest(missing[1], arguments)}"
+        else:
+            advice = "; give it a value"
         raise UserError(f"{path}: {error}{advice}") from None
 
 
 def xacro_arguments(text: str) -> dict[str, str]:
     """Read `NAME:=VALUE NAME:=VALUE`, as xacro's command line has them, or raise UserError."""
-    pairs = [re.fullmatch(r"([\w.]+):?=(.*)", word) for word in text.split()]
-    if not all(pairs):
-        raise UserError(f"xacro_args is {text[:100]}; write it as NAME:=VALUE NAME:=VALUE")
-    return {pair[1]: pair[2] for pair in pairs if pair}
+    arguments = {}
+    for word in text.split():
+        match = re.fullmatch(r"([\w.]+):?=(.*)", word)
+        if match is None:
+            raise UserError(f"xacro_args is {text[:100]}; write it as NAME:=VALUE NAME:=VALUE")
+        arguments[match[1]] = match[2]
+    return arguments
 
 
 def mesh_file(name: str, folder: Path | None = None) -> Path:
-    """Return the file of a mesh that a URDF in this folder names, or raise UserError."""
-    path = _find(name, folder or Path.cwd()) if name.lower().endswith(_MESH_SUFFIXES) else None
-    if not path:
+    """Return a mesh's file, or raise UserError with advice.
+
+    Args:
+        name: The `filename` of a <mesh>.
+        folder: The URDF's folder, where a relative path starts. The default is the current one.
+    """
+    path = None
+    if name.lower().endswith(_MESH_SUFFIXES):
+        path = _find(name, folder or Path.cwd())
+    if path is None:
         raise UserError("Check the path, or source the workspace that has its package")
     if path.stat().st_size > MAX_MESH_BYTES:
         raise UserError(f"It is over the limit of {MAX_MESH_BYTES / 1e6:g} MB, so simplify it")
@@ -90,42 +118,56 @@ def mesh_file(name: str, folder: Path | None = None) -> Path:
 
 
 def find_mesh(name: str, folder: Path | None = None) -> Path | None:
-    """Like `mesh_file`, with None for a mesh that is missing or too large."""
-    with contextlib.suppress(UserError):
+    """Return what `mesh_file` does, or None for a mesh that is missing or too large."""
+    try:
         return mesh_file(name, folder)
-    return None
+    except UserError:
+        return None
 
 
 def _find(name: str, folder: Path) -> Path | None:
-    """A package that is not installed is looked for around the folder, as in a clone of it."""
+    """Return the file for a path or for a file:// or package:// address, if it exists."""
+    # Unlike pathlib, os.path raises nothing for an unknown user or a name that is too long.
     if name.startswith("package://"):
         package, _, inside = name.removeprefix("package://").partition("/")
-        around = [folder, *folder.parents]
-        homes = [*_installed(package), *(near / package for near in around), *around[:3]]
-        candidates = [home / inside for home in homes]
+        candidates = [home / inside for home in _package_folders(package, folder)]
     else:
         candidates = [folder / os.path.expanduser(name.removeprefix("file://"))]  # noqa: PTH111
-    return next((path.resolve() for path in candidates if os.path.isfile(path)), None)  # noqa: PTH113
+    for path in candidates:
+        if os.path.isfile(path):  # noqa: PTH113
+            return path.resolve()
+    return None
 
 
-def _installed(package: str) -> list[Path]:
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    return [Path(prefix, "share", package) for prefix in prefixes]
+def _package_folders(package: str, folder: Path) -> list[Path]:
+    """Return where a package may be: where ROS has installed it, or in a clone around `folder`."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    installed = [Path(prefix, "share", package) for prefix in prefixes if prefix]
+    enclosing = [folder, *folder.parents]
+    cloned = [parent / package for parent in enclosing]
+    cloned_under_another_name = enclosing[:3]
+    return installed + cloned + cloned_under_another_name
 
 
 def _content(path: Path) -> bytes:
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return file.read(MAX_BYTES + 1)
-    return b""
+    """Return a file's bytes, up to just past the limit, or none if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError:
+        return b""
 
 
 def _expand(path: Path, arguments: dict[str, str]) -> _Expansion:
     sources = {path: _content(path)}
     robot = _parse(path, read_text(path, MAX_BYTES))
-    if path.suffix == ".xacro" or any("xacro}" in element.tag for element in robot.iter()):
+    has_xacro_tags = any("xacro}" in element.tag for element in robot.iter())
+    if path.suffix == ".xacro" or has_xacro_tags:
         document, files = expand_xacro(path, arguments)
-        sources |= {file: _content(file) for file in files}
-        _check_arguments(path, arguments, "".join(map(decode, sources.values())))
+        for file in files:
+            sources[file] = _content(file)
+        all_text = "".join(decode(content) for content in sources.values())
+        _check_arguments(path, arguments, all_text)
         robot = _parse(path, document.toxml())
     elif arguments:
         raise UserError(f"{path} is no xacro, so it takes no arguments. Leave them out.")
@@ -150,7 +192,7 @@ def _parse(path: Path, text: str) -> ElementTree.Element:
 
 
 def _check_arguments(path: Path, arguments: Mapping[str, str], source: str) -> None:
-    """xacro itself passes over a misspelt argument in silence."""
+    """Refuse an argument that the xacro does not use. xacro itself would ignore it."""
     used = re.findall(r"\$\(arg\s+([\w.]+)", source)
     for name in arguments:
         if used and name not in used:

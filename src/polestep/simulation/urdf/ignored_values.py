@@ -1,71 +1,88 @@
-"""Find what a URDF says of the motion that the equations leave out, so as to tell the user."""
+"""Find the physical values in a URDF that the equations leave out, so as to warn the user."""
 
 import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from polestep.simulation.urdf.elements import label
-from polestep.simulation.urdf.spelling import FORMAT
+from polestep.simulation.urdf.spelling import FORMAT, AllowedNames
 
-# All that these hold bears on the motion. Elsewhere, only a name like those of _DYNAMICS does.
-_PHYSICAL = ("inertial", "mass", "inertia", "origin", "axis", "dynamics")
-_DYNAMICS = re.compile(
-    "damp|friction|stiction|viscous|coulomb|spring|stiffness|armature|rotor|gear|inertia|^mass$|^origin$",
+_SEARCHED_PARTS = ("link", "joint", "transmission", "mujoco", "gazebo")
+# Everything in these tags affects the motion.
+_PHYSICAL_TAGS = ("inertial", "mass", "inertia", "origin", "axis", "dynamics")
+# In any other tag, only a name like these does.
+_PHYSICAL_NAME = re.compile(
+    "damp|friction|stiction|viscous|coulomb|spring|stiffness|armature|rotor|gear|inertia"
+    "|^mass$|^origin$",
     re.IGNORECASE,
 )
-# Pictures, contacts, sensors and controllers have such names too.
-_ELSE = ("visual", "collision", "contact", "sensor", "plugin", "ros2_control", "material")
-_IN_A_TRANSMISSION = ("rotor_inertia", "gear_ratio")  # which are read at any depth there
-_DEEPEST = 8
+# These tags hold such names too, but for pictures, contacts, sensors and controllers.
+_SKIPPED_TAGS = ("visual", "collision", "contact", "sensor", "plugin", "ros2_control", "material")
+_READ_IN_A_TRANSMISSION = ("<rotor_inertia>", "<gear_ratio>")  # at any depth
+_MAX_DEPTH = 8
 
 
 def ignored_values(robot: Element) -> list[str]:
-    """Return a phrase for each such value that is not 0, such as `<spring> of joint elbow`."""
-    joints = {joint.get("name") for joint in robot.iterfind("joint")}
-    found = []
+    """Return a phrase for each ignored value that is not 0, such as `<spring> of joint elbow`."""
+    joint_names = {joint.get("name") for joint in robot.iterfind("joint")}
+    phrases = []
     for part in robot:
-        is_on_a_link = part.tag == "gazebo" and part.get("reference") not in joints
-        if part.tag in ("link", "joint", "transmission", "mujoco", "gazebo") and not is_on_a_link:
-            where = f"<gazebo> for {part.get('reference')}" if part.tag == "gazebo" else label(part)
-            read = [f"<{tag}>" for tag in _IN_A_TRANSMISSION if part.tag == "transmission"]
-            unread = [what for what in _unread(part, part.tag in FORMAT, 0) if what not in read]
-            found += [f"{what} of {where.strip()}" for what in unread]
-    return list(dict.fromkeys(found))
-
-
-def _unread(element: Element, is_read: bool, depth: int) -> Iterator[str]:
-    attributes, children = (FORMAT.get(element.tag) if is_read else None) or ("", "")
-    is_physical = is_read and element.tag in _PHYSICAL
-    for name, value in element.attrib.items():
-        matters = is_physical or _DYNAMICS.search(_local(name))
-        if matters and name not in attributes.split() and _is_not_zero(value):
-            yield f"{_local(name)} in <{_local(element.tag)}>"
-    for child in element:
-        tag = _local(child.tag)
-        is_known = tag in children.split()
-        if tag in _ELSE or depth == _DEEPEST:
+        if part.tag not in _SEARCHED_PARTS:
             continue
-        if is_known and child is not element.find(tag) and tag in _PHYSICAL:
+        where = label(part)
+        if part.tag == "gazebo":
+            if part.get("reference") not in joint_names:
+                continue  # a link's settings there are about contacts and colours
+            where = f"<gazebo> for {part.get('reference')}"
+        for what in _ignored_in(part, is_read=part.tag in FORMAT, depth=0):
+            if part.tag == "transmission" and what in _READ_IN_A_TRANSMISSION:
+                continue
+            phrases.append(f"{what} of {where.strip()}")
+    return list(dict.fromkeys(phrases))
+
+
+def _ignored_in(element: Element, is_read: bool, depth: int) -> Iterator[str]:
+    """Yield the ignored attributes and tags. `is_read` says whether we read this element at all."""
+    read = AllowedNames(attributes=[], children=[])
+    if is_read:
+        read = FORMAT.get(element.tag, read)
+    is_physical = is_read and element.tag in _PHYSICAL_TAGS
+
+    for full_name, value in element.attrib.items():
+        name = _without_namespace(full_name)
+        matters = is_physical or _PHYSICAL_NAME.search(name)
+        if matters and full_name not in read.attributes and _has_nonzero_number(value):
+            yield f"{name} in <{_without_namespace(element.tag)}>"
+
+    if depth == _MAX_DEPTH:
+        return
+    for child in element:
+        tag = _without_namespace(child.tag)
+        if tag in _SKIPPED_TAGS:
+            continue
+        child_is_read = tag in read.children
+        matters = is_physical or _PHYSICAL_NAME.search(tag)
+        if child_is_read and tag in _PHYSICAL_TAGS and child is not element.find(tag):
             yield f"the second <{tag}>"
-        elif is_known or not (is_physical or _DYNAMICS.search(tag)):
-            yield from _unread(child, is_known, depth + 1)
-        elif any(map(_is_not_zero, _values(child))):
+        elif child_is_read or not matters:
+            yield from _ignored_in(child, child_is_read, depth + 1)
+        elif any(_has_nonzero_number(text) for text in _texts(child)):
             yield f"<{tag}>"
 
 
-def _values(element: Element) -> Iterator[str]:
+def _texts(element: Element) -> Iterator[str]:
+    """Yield the text and the attributes' values of an element and of all that it holds."""
     for part in element.iter():
         yield part.text or ""
         yield from part.attrib.values()
 
 
-def _is_not_zero(text: str) -> bool:
+def _has_nonzero_number(text: str) -> bool:
     try:
-        return any(float(word) for word in text.split())
+        return any(float(word) != 0 for word in text.split())
     except ValueError:
         return False
 
 
-def _local(name: str) -> str:
-    """Return a name without its namespace."""
+def _without_namespace(name: str) -> str:
     return name.rpartition("}")[2]

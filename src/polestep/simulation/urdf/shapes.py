@@ -1,131 +1,125 @@
-"""Where a URDF's shapes are in a pose, and from which side its motion is best seen."""
+"""A URDF's visuals as convex shapes: where they are in a pose, and how far they can reach."""
 
 import importlib.util
 import itertools
 import math
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from polestep.numerics.arrays import Array
-from polestep.simulation.urdf import elements
-from polestep.simulation.urdf.elements import attribute, number, numbers
-from polestep.simulation.urdf.files import find_mesh
+from polestep.simulation.urdf.tree import KinematicTree, UrdfJoint
+from polestep.simulation.urdf.visuals import (
+    GREY,
+    Box,
+    Cylinder,
+    Geometry,
+    MeshFile,
+    Sphere,
+    read_visuals,
+)
 
-_GREY = (0.6, 0.6, 0.6, 1.0)
-_ROUND = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-_POSES = 200
-_MESH_POINTS = 200
+_CIRCLE = np.linspace(0, 2 * np.pi, 24, endpoint=False)  # rad
+_HALF_CIRCLE = _CIRCLE[:13]  # from 0 to π
+_SAMPLED_POSES = 200
+_MESH_DIRECTIONS = 200
+_LONGEST_TRAVEL = 100  # rad or m. A joint with more counts as having no limits.
 
 
 class Shape(NamedTuple):
-    """One visual, as the hull of some points."""
+    """One visual, as the convex hull of some points."""
 
     link: str
-    points: Array  # in the link's frame, a column (x, y, z, 1) for each
-    colour: Array
+    points: Array  # 4 × n: a column (x, y, z, 1) for each, in the link's frame
+    colour: Array  # red, green, blue and opacity, from 0 to 1
 
 
 class Reach(NamedTuple):
-    """The box that a robot can sweep."""
+    """The box that a robot can sweep, in the root link's frame, and the best view of it."""
 
-    low: Array
+    low: Array  # the corner with the least x, y and z (m)
     high: Array
-    yaw: float  # the turn about z from a view along +y to one that shows more of the motion
+    yaw: float  # rad about z, from a view along +y to the view that shows more of the motion
 
 
 class Shapes:
-    """`visuals` has each one outside the hidden links. A mesh needs trimesh, or is left out."""
+    """The shapes of a URDF's text, but for the hidden links. A mesh needs trimesh."""
 
     def __init__(self, urdf: str, hidden_links: Container[str] = ()) -> None:
-        self._robot, self._root = ElementTree.fromstring(urdf), elements.root_link(urdf)
-        self.visuals = [shape for shape in _visuals(self._robot) if shape.link not in hidden_links]
-        self._origins = {j: elements.origin(j) for j in elements.joints_from_root(self._robot)}
+        self._tree = KinematicTree.from_text(urdf)
+        self.visuals: list[Shape] = []
+        for visual in read_visuals(self._tree, hidden_links):
+            points = _outline(visual.geometry)
+            if len(points):
+                columns = np.vstack([points.T, np.ones(len(points))])
+                colour = np.array(GREY) if visual.colour is None else visual.colour
+                self.visuals.append(Shape(visual.link, visual.origin @ columns, colour))
 
     def placed(self, positions: Mapping[str, float]) -> list[Array]:
-        """Return each visual's points in the root link's frame."""
-        frames = self._frames(positions)
-        return [frames[shape.link] @ shape.points for shape in self.visuals]
+        """Return each shape's points (4 × n) in the root link, for joint positions by name."""
+        return self._in_root(self._tree.link_poses(positions))
 
     def reach(self) -> Reach:
-        """Find it from seeded poses within the joints' limits."""
-        joints, random = elements.moving_joints(self._robot), np.random.default_rng(0)
+        """Estimate the reach from random poses within the joints' limits, with a fixed seed."""
+        random = np.random.default_rng(0)
+        joints = self._tree.independent_joints
+        ranges = {joint.name: _sampled_range(joint) for joint in joints}
         clouds = []
-        for _ in range(_POSES):
-            frames = self._frames({j.get("name", ""): _any_position(j, random) for j in joints})
-            origins = [frame[:, 3:] for frame in frames.values()]
-            clouds.append(np.hstack([*origins, *(frames[s.link] @ s.points for s in self.visuals)]))
-        points = np.array(clouds)[:, :3]
-        along_x, along_y, _ = np.ptp(points, axis=0).max(axis=1)
-        yaw = math.pi / 2 if along_y > 1.5 * along_x else 0.0
+        for _ in range(_SAMPLED_POSES):
+            positions = {name: random.uniform(low, high) for name, (low, high) in ranges.items()}
+            link_poses = self._tree.link_poses(positions)
+            link_origins = [pose[:, 3:] for pose in link_poses.values()]
+            clouds.append(np.hstack(link_origins + self._in_root(link_poses)))
+
+        points = np.array(clouds)[:, :3]  # poses × 3 × points
+        motion_x, motion_y, _ = np.ptp(points, axis=0).max(axis=1)
+        yaw = math.pi / 2 if motion_y > 1.5 * motion_x else 0.0
         return Reach(points.min(axis=(0, 2)), points.max(axis=(0, 2)), yaw)
 
-    def _frames(self, positions: Mapping[str, float]) -> dict[str, Array]:
-        frames = {self._root: np.eye(4)}
-        for joint, origin in self._origins.items():
-            parent, child = (attribute(joint, end, "link") for end in ("parent", "child"))
-            motion = _motion(joint, positions.get(joint.get("name", ""), 0.0))
-            frames[child] = frames[parent] @ origin @ motion
-        return frames
+    def _in_root(self, link_poses: Mapping[str, Array]) -> list[Array]:
+        return [link_poses[shape.link] @ shape.points for shape in self.visuals]
 
 
-def _any_position(joint: Element, random: np.random.Generator) -> float:
-    low, high = elements.travel_of(joint)
-    if high - low > 100:  # which is to say, it has no limits
-        low, high = (-0.5, 0.5) if joint.get("type") in elements.SLIDING else (-math.pi, math.pi)
-    return float(random.uniform(low, high))
+def _sampled_range(joint: UrdfJoint) -> tuple[float, float]:
+    low, high = joint.travel
+    if high - low <= _LONGEST_TRAVEL:
+        return low, high
+    if joint.slides:
+        return -0.5, 0.5
+    return -math.pi, math.pi
 
 
-def _motion(joint: Element, position: float) -> Array:
-    transform = np.eye(4)
-    if position and joint.get("type") in elements.SLIDING:
-        transform[:3, 3] = position * elements.axis_of(joint)
-    elif position:
-        transform[:3, :3] = elements.rotation(elements.axis_of(joint), position)
-    return transform
+def _outline(geometry: Geometry) -> Array:
+    """Return points (n × 3) whose convex hull is the shape."""
+    if isinstance(geometry, Box):
+        corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+        return np.asarray(corners * geometry.size)
+    if isinstance(geometry, Cylinder):
+        half = geometry.length / 2
+        return np.vstack([_ring(geometry.radius, -half), _ring(geometry.radius, half)])
+    if isinstance(geometry, Sphere):
+        radius = geometry.radius
+        rings = [_ring(radius * np.sin(angle), radius * np.cos(angle)) for angle in _HALF_CIRCLE]
+        return np.vstack(rings)
+    return _mesh_outline(geometry)
 
 
-def _visuals(robot: Element) -> Iterator[Shape]:
-    materials = (m for m in robot.iter("material") if m.find("color") is not None)
-    colours = {m.get("name"): numbers(m, "color", "rgba", _GREY) for m in materials}
-    for link in robot.iterfind("link"):
-        for visual in link.iterfind("visual"):
-            named = colours.get(attribute(visual, "material", "name"), _GREY)
-            colour = numbers(visual, "material/color", "rgba", named).clip(0, 1)
-            if points := _outline(visual):
-                in_link = elements.origin(visual) @ np.array([(*point, 1.0) for point in points]).T
-                yield Shape(link.get("name", ""), in_link, colour)
+def _ring(radius: float, z: float) -> Array:
+    heights = np.full(len(_CIRCLE), z)
+    return np.column_stack([radius * np.cos(_CIRCLE), radius * np.sin(_CIRCLE), heights])
 
 
-def _outline(visual: Element) -> list[tuple[float, ...]]:
-    """Return points whose hull is the shape."""
-    if (size := numbers(visual, "geometry/box", "size", (0, 0, 0))).any():
-        return list(itertools.product(*((-edge / 2, edge / 2) for edge in size)))
-    if radius := number(visual, "geometry/cylinder", "radius"):
-        half = number(visual, "geometry/cylinder", "length") / 2
-        rings = [(radius, -half), (radius, half)]
-    elif radius := number(visual, "geometry/sphere", "radius"):
-        rings = [(radius * np.sin(angle), radius * np.cos(angle)) for angle in _ROUND[:13]]
-    else:
-        return _mesh_outline(visual)
-    return [(r * np.cos(angle), r * np.sin(angle), z) for r, z in rings for angle in _ROUND]
-
-
-def _mesh_outline(visual: Element) -> list[tuple[float, ...]]:
-    """Return the vertices that lie furthest out, in many directions."""
-    path = find_mesh(attribute(visual, "geometry/mesh", "filename"))
-    if not (path and importlib.util.find_spec("trimesh")):
-        return []
+def _mesh_outline(mesh: MeshFile) -> Array:
+    """Return the vertex that lies furthest out in each of many directions."""
+    if importlib.util.find_spec("trimesh") is None:
+        return np.empty((0, 3))
     import trimesh
 
+    directions = np.random.default_rng(0).normal(size=(_MESH_DIRECTIONS, 3))
     try:
-        vertices = np.array(trimesh.load_mesh(path).vertices)
-        directions = np.random.default_rng(0).normal(size=(_MESH_POINTS, 3))
+        vertices = np.array(trimesh.load_mesh(mesh.path).vertices)
         furthest = {int(np.argmax(vertices @ direction)) for direction in directions}
     except Exception:  # trimesh passes on whatever its parsers raise
-        return []
-    scale = numbers(visual, "geometry/mesh", "scale", (1, 1, 1))
-    return [tuple(vertex * scale) for vertex in vertices[sorted(furthest)]]
+        return np.empty((0, 3))
+    return np.asarray(vertices[sorted(furthest)] * mesh.scale)

@@ -22,14 +22,14 @@ _in_use = threading.Lock()  # xacro keeps its state in its module
 
 
 class Expanded(NamedTuple):
-    """The result of xacro."""
+    """What xacro made, and the files that it read."""
 
     document: minidom.Document
-    files: list[Path]  # that it read
+    files: list[Path]
 
 
 class _Meter:
-    """Stands in for xacro's functions, and counts their work."""
+    """Wraps xacro's functions of the same names, and counts their work."""
 
     def __init__(self, max_bytes: int) -> None:
         self.files: list[Path] = []
@@ -54,7 +54,7 @@ class _Meter:
         return value
 
     def abs_filename_spec(self, name: str) -> str:
-        """xacro asks this for each file that it includes, or loads as YAML."""
+        """Check the size of a file that xacro includes, or loads as YAML."""
         path = Path(self._abs_filename_spec(name))
         if path.is_file() and path.stat().st_size > self._max_bytes:
             self._refuse(
@@ -65,7 +65,7 @@ class _Meter:
 
     def parse(self, _source: None, filename: str) -> minidom.Document:
         path = Path(filename)
-        if not path.is_file():  # xacro passes over this error for an optional include
+        if not path.is_file():  # xacro ignores this error if the include is optional
             raise xacro.XacroException(f"there is no file {path}", exc=FileNotFoundError())
         text = read_text(path, self._max_bytes)
         self.files.append(path)
@@ -98,7 +98,7 @@ def expand(path: Path, arguments: Mapping[str, str], max_bytes: int) -> Expanded
             with _replaced({name: getattr(meter, name) for name in names}):
                 document = xacro.process_file(str(path), mappings=dict(arguments))
         except xacro.XacroException:
-            if meter.refusal:  # xacro has wrapped it in each expression on the way
+            if meter.refusal:  # xacro has added every expression on the way to the message
                 raise UserError(meter.refusal) from None
             raise
     return Expanded(document, meter.files)
@@ -106,6 +106,7 @@ def expand(path: Path, arguments: Mapping[str, str], max_bytes: int) -> Expanded
 
 @contextlib.contextmanager
 def _replaced(functions: Mapping[str, Callable[..., object]]) -> Iterator[None]:
+    """Replace some of the xacro module's functions for a while."""
     originals = {name: getattr(xacro, name) for name in functions}
     vars(xacro).update(functions)
     try:
