@@ -17,7 +17,8 @@ endif
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo setup test test-real-time test-page compiled lint bench lock
+.NOTPARALLEL:
+.PHONY: demo setup test test-all test-slow test-real-time test-page compiled lint bench lock
 
 demo: $(READY)
 	@echo "To use polestep in another terminal, first run: source $(BIN)/activate"
@@ -27,9 +28,14 @@ setup: $(READY)
 
 PYTEST = POLESTEP_NO_SKIPS=1 $(BIN)/python -m pytest -q --timeout 240
 
-# Three at a time fill two cores, since many tests wait for their nodes.
+# Four at a time fill two cores, since many tests wait for their nodes.
 test: compiled
-	$(PYTEST) -m "not browser and not real_time" -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -n 4 --dist loadgroup $(ARGS)
+
+test-all: test test-slow test-real-time test-page
+
+test-slow: compiled
+	$(PYTEST) -m "slow and not browser and not real_time" -n 3 --dist loadgroup $(ARGS)
 
 # One at a time, since a biped that is short of CPU walks worse, and its odometry drifts.
 test-real-time: compiled

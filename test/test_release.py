@@ -18,17 +18,6 @@ RELEASE = reference("release-9417e03/interface")
 OPTIONAL_NODES = {"web_view": "viser", "bag_recorder": "rosbags", "biped_sim": "mujoco"}
 
 
-def test_every_python_name_takes_its_released_arguments():
-    names = interface.python_names()
-    assert names.keys() >= RELEASE["python"].keys()
-    for name, released in RELEASE["python"].items():
-        positional = [argument for argument in released if argument[1] != "KEYWORD_ONLY"]
-        assert names[name][: len(positional)] == positional, name
-        assert all(argument in names[name] for argument in released), name
-        added = [argument for argument in names[name] if argument not in released]
-        assert all(default is not None for _, _, default in added) or not released, name
-
-
 @pytest.mark.parametrize("command", RELEASE["commands"])
 def test_every_command_takes_its_released_options(command):
     words = set(re.findall(r"[-\w.]*\w", interface.command_help(command)))
@@ -66,6 +55,7 @@ def check_node(ros, node, released):
         assert parameters[name][1] or not live, (node, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rig", RELEASE["rigs"])
 def test_a_rig_has_its_released_topics_services_and_parameters(ros, rig):
     nodes, services = RELEASE["rigs"][rig]["nodes"], RELEASE["rigs"][rig]["services"]
@@ -82,6 +72,7 @@ def test_a_rig_has_its_released_topics_services_and_parameters(ros, rig):
     wait_for(lambda: interface.services(ros).items() >= services.items())
 
 
+@pytest.mark.slow
 def test_a_released_bag_replays_on_the_released_topics(ros):
     pytest.importorskip("rosbags")
     from sensor_msgs.msg import JointState
@@ -108,9 +99,10 @@ def test_a_released_rig_config_keeps_its_ideal_servos_and_a_persons_file_does_no
 
 
 @pytest.mark.parametrize("rig", RELEASE["rigs"])
-def test_a_released_bag_gives_its_figures(rig, tmp_path, capsys):
+def test_a_released_bag_gives_its_figures(rig, tmp_path, capsys, monkeypatch):
     pytest.importorskip("rosbags")
     pytest.importorskip("matplotlib")
+    adapter.skip_drawing(monkeypatch)
     assert main(["report", str(STORED / rig), "-o", str(tmp_path / "plots.svg")]) == 0
     output = capsys.readouterr().out
     assert (

@@ -75,6 +75,7 @@ def test_a_fitted_file_gives_its_model():
     assert [values[key] for key in keys] == [0.2, 0.6, 1.5]
 
 
+@pytest.mark.slow
 def test_a_scenario_file_gives_its_marks(tmp_path):
     pytest.importorskip("control")
     controller = ROOT / "examples" / "controllers" / "cartpole_poles.py"

@@ -44,13 +44,14 @@ def test_it_runs_in_a_namespace_describes_itself_to_latecomers_and_exits_cleanly
     assert all(map(gone, nodes.values()))
 
 
+@pytest.mark.slow
 def test_it_ends_by_itself_after_the_duration(ros):
     demo = ros.demo("biped", "--headless", "--motion", "squat", "--duration", "0.5")
     assert demo.wait() == 0
     assert "l_knee" in demo.output
 
 
-@pytest.mark.parametrize("victim", ["arm_controller", "demo"])
+@pytest.mark.parametrize("victim", [pytest.param("arm_controller", marks=pytest.mark.slow), "demo"])
 def test_a_death_is_named_and_leaves_no_process_behind(ros, victim):
     demo = ros.demo("arm", "--headless")
     demo.says("drawing a circle")

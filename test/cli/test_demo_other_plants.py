@@ -35,7 +35,7 @@ def start_driver(ros, *joints):
     ("joints", "cause"),
     [
         (["cart", "pole"], "/joint_states has cart and pole, from my_driver"),
-        ([], "my_driver takes /joint_commands"),
+        pytest.param([], "my_driver takes /joint_commands", marks=pytest.mark.slow),
     ],
 )
 def test_the_demo_drives_no_other_plant(ros, joints, cause):
@@ -46,6 +46,7 @@ def test_the_demo_drives_no_other_plant(ros, joints, cause):
     assert "driven" not in driver.output
 
 
+@pytest.mark.slow
 def test_a_plant_of_other_joints_is_no_obstacle(ros):
     start_driver(ros, "gripper")
     assert ros.demo("cartpole", "--headless", "--duration", 0.1).wait(90) == 0

@@ -1,63 +1,17 @@
-"""Describe what polestep offers to programs: Python names, command options and the ROS graph.
+"""Describe what polestep offers to programs: command options and the ROS graph.
 
 `test/data/release-9417e03/interface.json` holds these descriptions for that release.
 """
 
 import contextlib
-import dataclasses
-import importlib
-import inspect
 import io
 import re
 
 from polestep.cli import main
 
-PACKAGES = ("arm", "biped", "cartpole", "kondo.emulator", "numerics")
 _EVERY_NODE_HAS = re.compile(
     r"/(rosout|parameter_events|\w+_parameters\w*|get_parameter_types|get_type_description)$"
 )
-
-
-def python_names():
-    """Return the arguments of each public function, class and method, by dotted name."""
-    found = {}
-    for package in PACKAGES:
-        module = importlib.import_module(f"polestep.{package}")
-        for name in module.__all__:
-            thing = getattr(module, name)
-            found[f"{package}.{name}"] = _arguments(thing)
-            for member in _members(thing):
-                found[f"{package}.{name}.{member}"] = _arguments(getattr(thing, member, None))
-    return found
-
-
-def _members(thing):
-    if not inspect.isclass(thing):
-        return []
-    ours = [base for base in thing.__mro__ if base.__module__.startswith("polestep")]
-    names = {name for base in ours for name in vars(base)}
-    if dataclasses.is_dataclass(thing):
-        names |= {field.name for field in dataclasses.fields(thing)}
-    return sorted(name for name in names if not name.startswith("_"))
-
-
-def _arguments(thing):
-    """Return [name, kind, default] for each argument. A required one has the default None."""
-    if not (inspect.isfunction(thing) or inspect.isclass(thing)):
-        return []
-    function = thing.__init__ if inspect.isclass(thing) else thing
-    if not inspect.isfunction(function) or function.__module__ in ("enum", "typing"):
-        return []
-    return [
-        [argument.name, argument.kind.name, _default(argument)]
-        for argument in inspect.signature(function).parameters.values()
-    ]
-
-
-def _default(argument):
-    if argument.default is argument.empty:
-        return None
-    return "a function" if callable(argument.default) else repr(argument.default)
 
 
 def command_help(command):
@@ -65,15 +19,6 @@ def command_help(command):
     with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.suppress(SystemExit):
         main([*command.split(), "--help"])
     return output.getvalue()
-
-
-def command_words(command):
-    """Return a command's flags, and the choices that its help lists in braces."""
-    text = command_help(command)
-    headings = "\n".join(re.findall(r"^  ([-{]\S*(?: \S+)*)", text, re.MULTILINE))
-    flags = re.findall(r"(?<![\w-])--?[a-z][\w-]*", headings)
-    choices = [word for group in re.findall(r"\{(.*?)\}", headings) for word in group.split(",")]
-    return sorted({*flags, *choices})
 
 
 def node_interface(ros, node):

@@ -37,9 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("polestep").setLevel(logging.INFO)
     try:
-        if argv[:1] and argv[0] in _NEED_LINUX:
+        if argv and argv[0] in _NEED_LINUX:
             require_linux(f"polestep {argv[0]}", macos_may_try=argv[0] in ("demo", "replay"))
-        args = _parser(argv).parse_args(argv or ["--help"])
+        args = make_parser(argv).parse_args(argv or ["--help"])
         return int(args.run(args))
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
@@ -48,7 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+def make_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """Return a parser that has the options of the subcommand with which `argv` starts."""
     parser = argparse.ArgumentParser(
         prog="polestep", description="A cart-pole, a 2-link arm and a biped, for ROS 2."
     )
