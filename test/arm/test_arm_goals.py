@@ -53,7 +53,7 @@ def test_progress_gives_the_reference_and_the_state():
     bench = Bench()
     bench.keeper.start(goal())
     bench.run(0.5)
-    progress = bench.keeper.progress()
+    progress = bench.keeper.playback.progress()
     shoulder = progress.joints["shoulder"]
     assert (progress.time, progress.duration) == approx((0.5, 1.0))
     assert shoulder.desired_position == approx(0.6, abs=1e-3)  # halfway, by symmetry

@@ -18,7 +18,7 @@ from polestep.biped.walking.gait import Velocity
 from polestep.biped.walking.navigation import FloorPose
 from polestep.biped.walking.speed_limit import STILL
 from polestep.biped.walking.velocity_latch import VelocityLatch
-from polestep.control.trajectories.goal import TrajectoryProgress
+from polestep.control.trajectories.playback import Playback
 from polestep.control.trajectories.trajectory import Trajectory
 from polestep.kondo.motions.joint_player import (
     NOT_ENABLED,
@@ -164,7 +164,7 @@ class MotionSources:
                 self._hands_back, player.may_start = True, False
         player.play(motion)
 
-    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
+    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> Playback | None:
         """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops all."""
         if not len(trajectory.times):
             self._body.halt()
@@ -176,15 +176,6 @@ class MotionSources:
     def go_to(self, pose: Mapping[str, float]) -> None:
         """Take some joints to a pose, or raise UserError."""
         self._player_of(pose).go_to(pose)
-
-    def withdraw(self, trajectory: Trajectory) -> None:
-        """Forget a trajectory that has not started yet."""
-        for player in (self._body, self._extras):
-            player.withdraw(trajectory)
-
-    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
-        """Return how far a trajectory has come, or None if something else has taken its place."""
-        return self._body.progress(trajectory) or self._extras.progress(trajectory)
 
     def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
         """Return the foot targets, if the supervisor has the legs, and any players' commands."""

@@ -11,9 +11,9 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.duration import Duration
 
 from polestep.control.trajectories.goal import (
-    Ending,
     ErrorCode,
     GoalKeeper,
+    GoalResult,
     Tolerance,
     TrajectoryGoal,
 )
@@ -30,7 +30,7 @@ NAME = "follow_joint_trajectory"
 _FEEDBACK_PERIOD = 0.05  # s
 _SILENCE = 3.0  # s without a state, after which a goal is given up
 _LAST_ANSWERS = 0.5  # s at the end, for clients to fetch the results of their goals
-_RIG_ENDED = Ending(ErrorCode.INVALID_GOAL, "the rig has ended")
+_RIG_ENDED = GoalResult(ErrorCode.INVALID_GOAL, "the rig has ended")
 
 
 class TrajectoryAction:
@@ -86,7 +86,7 @@ class TrajectoryAction:
         self._updated = time.monotonic()
         if self._handle.is_cancel_requested:
             self._keeper.cancel()
-            self._end(Ending(ErrorCode.SUCCESSFUL, "cancelled"))
+            self._end(GoalResult(ErrorCode.SUCCESSFUL, "cancelled"))
         elif ending := self._keeper.check(self._node.settings):
             self._end(ending)
         elif self._updated - self._fed_back >= _FEEDBACK_PERIOD:
@@ -103,7 +103,7 @@ class TrajectoryAction:
         try:
             self._arrived.put((time.time(), handle, _read_goal(handle.request, self._node.now())))
         except UserError as error:
-            self._answer(handle, Ending(ErrorCode.INVALID_GOAL, str(error)))
+            self._answer(handle, GoalResult(ErrorCode.INVALID_GOAL, str(error)))
 
     def take_new_goals(self) -> None:
         """Start the goals that have arrived, or refuse them."""
@@ -120,7 +120,7 @@ class TrajectoryAction:
             self._answer(handle, refusal)
             return
         if self._handle:
-            self._end(Ending(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
+            self._end(GoalResult(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
         self._handle, self._updated = handle, time.monotonic()
         self._on_start()
 
@@ -128,13 +128,13 @@ class TrajectoryAction:
         self.take_new_goals()
         if self._handle and time.monotonic() - self._updated > _SILENCE:
             self._keeper.cancel()
-            self._end(Ending(ErrorCode.PATH_TOLERANCE_VIOLATED, "joint_states have stopped"))
+            self._end(GoalResult(ErrorCode.PATH_TOLERANCE_VIOLATED, "joint_states have stopped"))
 
-    def _end(self, ending: Ending) -> None:
+    def _end(self, ending: GoalResult) -> None:
         handle, self._handle = self._handle, None
         self._answer(handle, ending)
 
-    def _answer(self, handle: Any, ending: Ending) -> None:
+    def _answer(self, handle: Any, ending: GoalResult) -> None:
         if self._unanswered.pop(bytes(handle.goal_id.uuid), None) is None:
             return  # the other thread was first, while closing
         if ending.code is not ErrorCode.SUCCESSFUL:
@@ -151,7 +151,9 @@ class TrajectoryAction:
         self._server.notify_execute(handle, None)
 
     def _send_feedback(self) -> None:
-        progress, names = self._keeper.progress(), self._handle.request.trajectory.joint_names
+        assert self._keeper.playback
+        progress = self._keeper.playback.progress()
+        names = self._handle.request.trajectory.joint_names
         assert progress
         joints = [progress.joints[name] for name in names]
         feedback = FollowJointTrajectory.Feedback(joint_names=names)

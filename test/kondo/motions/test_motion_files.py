@@ -49,7 +49,7 @@ def test_the_played_curve_meets_each_keyframe_never_overshoots_and_has_the_check
         times = np.linspace(*motion.times[k - 1 : k + 1], 200)
         angles, speeds, _ = np.transpose([played.at(t) for t in times], (1, 0, 2))
         ends = motion.angles[k - 1 : k + 1]
-        assert angles[[0, -1]] == approx(ends) and angles == approx(motion.curve()(times))
+        assert angles[[0, -1]] == approx(ends) and angles == approx(motion.angles_at(times))
         assert (ends.min(0) - 1e-12 <= angles).all() and (angles <= ends.max(0) + 1e-12).all()
         assert np.abs(speeds).max(axis=0) == approx(motion.top_speeds()[k], rel=0.01)
 
@@ -76,7 +76,7 @@ def test_a_recording_is_thinned_to_few_keyframes_that_stay_near_it():
     angles = np.column_stack([np.sin(t) * (t < 3 * math.pi), np.clip(t - 8, 0, 1.5)]) + noise
     recording = Motion("wave", ("a", "b"), t, angles)
     motion = thinned(recording, 1000)
-    assert len(motion.times) < 60 and np.abs(motion.curve()(t) - angles).max() <= TOLERANCE
+    assert len(motion.times) < 60 and np.abs(motion.angles_at(t) - angles).max() <= TOLERANCE
     assert len(thinned(recording, 9).times) == 9
 
 

@@ -1,21 +1,32 @@
-"""One joint's motion through given points, by Hermite interpolation."""
+"""One joint's motion through given points, by Hermite interpolation.
+
+Between two knots at the times t₀ and t₁, the position is a polynomial in s = (t − t₀) / (t₁ − t₀):
+
+    q = c₀ + c₁ s + c₂ s² + c₃ s³ + c₄ s⁴ + c₅ s⁵
+
+It is a cubic that meets the position and the velocity at both knots. If both knots have an
+acceleration, it is a quintic that meets those too.
+
+SciPy's splines give the same curves, and the tests compare with them. They are not used here
+because they are slow to import, and slow to evaluate at a single time, as a control loop does.
+"""
 
 import bisect
-import math
-from typing import NamedTuple, TypeVar
+import functools
+from typing import NamedTuple
 
 import numpy as np
 
 from polestep.numerics.arrays import Array
 
 BRAKING_TIME = 0.35  # s
-_HARMLESS = 0.02  # rad by which a curve may stray, beyond what braking would take
-
-T = TypeVar("T", float, Array)
+_HARMLESS_OVERSHOOT = 0.02  # rad, beyond the distance that braking takes
+_OVERSHOOT_SAMPLES = 17
+_TERMS = 6  # c₀ to c₅
 
 
 class Knot(NamedTuple):
-    """The joint at one moment. If the acceleration is NaN, the curve is cubic and not quintic."""
+    """One joint at one moment, in s, rad, rad/s and rad/s². An acceleration of NaN is not given."""
 
     time: float
     position: float
@@ -23,95 +34,149 @@ class Knot(NamedTuple):
     acceleration: float = 0.0
 
     def after_braking(self, duration: float = BRAKING_TIME) -> "Knot":
-        """Return when and where the joint is at rest, if it brakes now."""
+        """Return when and where the joint is at rest, if it brakes for `duration` seconds."""
         return Knot(self.time + duration, self.position + self.velocity * duration / 2)
 
 
 class Curve:
-    """Leaves `start` at time 0, passes through `knots` (a row for each), and rests at the last."""
+    """Passes through its knots, and then rests at the last one.
 
-    def __init__(self, start: Knot, knots: Array) -> None:
+    Args:
+        knots: Shape (knots, 4). Each row has the fields of a `Knot`, and the times rise.
+
+    Attributes:
+        duration: The time of the last knot (s).
+        goal: The position of the last knot (rad).
+    """
+
+    def __init__(self, knots: Array) -> None:
+        self.duration = float(knots[-1, 0])
+        self.goal = float(knots[-1, 1])
+        self._times: list[float] = knots[:, 0].tolist()
+        self._coefficients = _hermite_coefficients(knots)
+
+    @classmethod
+    def leaving(cls, start: Knot, knots: Array) -> "Curve":
+        """Return the curve that leaves `start` at time 0, and then passes through `knots`.
+
+        If the first of the knots is at time 0 too, it takes the place of `start`.
+        """
         first = Knot(*knots[0].tolist())
-        lead = [start, *_stop_on_the_way(start, first)] if first.time > 0 else []
-        self._knots = np.vstack([*lead, knots])
-        self._times = self._knots[:, 0].tolist()
-        self.duration, self.goal = float(knots[-1, 0]), float(knots[-1, 1])
+        if first.time <= 0:
+            return cls(knots)
+        stop = _stop_on_the_way(start, first)
+        if stop is None:
+            return cls(np.vstack([start, knots]))
+        return cls(np.vstack([start, stop, knots]))
 
     def at(self, time: float) -> tuple[float, float, float]:
-        """Return the position, the velocity and the acceleration."""
-        index = bisect.bisect_right(self._times, time)
-        if index == len(self._times):
+        """Return the position (rad), velocity (rad/s) and acceleration (rad/s²) at a time (s)."""
+        if time >= self.duration:
             return self.goal, 0.0, 0.0
-        before, after = self._knots[index - 1 : index + 1].tolist()
-        return _between(Knot(*before), Knot(*after), time)
+        piece = bisect.bisect_right(self._times, time, lo=1) - 1
+        span = self._times[piece + 1] - self._times[piece]
+        s = (time - self._times[piece]) / span
+        c0, c1, c2, c3, c4, c5 = self._coefficients[piece].tolist()
+        position = c0 + s * (c1 + s * (c2 + s * (c3 + s * (c4 + s * c5))))
+        velocity = (c1 + s * (2 * c2 + s * (3 * c3 + s * (4 * c4 + s * 5 * c5)))) / span
+        acceleration = (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span**2
+        return position, velocity, acceleration
+
+    def positions_at(self, times: Array) -> Array:
+        """Return the position (rad) at each of many times (s), as an array of the same length."""
+        if len(self._times) == 1:
+            return np.full(len(times), self.goal)
+        knot_times = np.array(self._times)
+        times = np.clip(times, knot_times[0], knot_times[-1])
+        pieces = np.searchsorted(knot_times[1:-1], times, side="right")
+        s = (times - knot_times[pieces]) / np.diff(knot_times)[pieces]
+        powers = np.vander(s, _TERMS, increasing=True)
+        return np.asarray((self._coefficients[pieces] * powers).sum(axis=1))
 
     def sampled(self, count: int) -> tuple[Array, Array]:
-        """Return positions and velocities, with a row of `count` for each piece between knots."""
-        time, position, velocity, acceleration = self._knots.T
-        span = np.diff(time)
-        rise = np.diff(position)
-        c1, end = velocity[:-1] * span, velocity[1:] * span
-        c2, bend = acceleration[:-1] * span**2 / 2, acceleration[1:] * span**2 / 2
-        cubic = np.column_stack(_cubic(rise, c1, end))
-        quintic = np.column_stack(_quintic(rise, c1, end, c2, bend))
-        higher = np.where(np.isnan(quintic).any(axis=1, keepdims=True), cubic, quintic)
-        coefficients = np.column_stack([position[:-1], c1, higher])
-        powers = np.vander(np.linspace(0, 1, count), 6, increasing=True).T
-        derivative = coefficients[:, 1:] * np.arange(1, 6) / span[:, None]
-        return coefficients @ powers, derivative @ powers[:-1]
+        """Sample each piece between two knots at `count` even steps, with both its ends.
+
+        Returns:
+            The positions (rad) and the velocities (rad/s), each of shape (knots − 1, count).
+        """
+        powers, derivatives = _even_powers(count)
+        times = np.array(self._times)
+        spans = times[1:] - times[:-1]
+        return self._coefficients @ powers, self._coefficients @ derivatives / spans[:, None]
 
 
-def _stop_on_the_way(start: Knot, end: Knot) -> list[Knot]:
-    """Return where a moving joint must first come to rest, if it would swing wide otherwise.
+@functools.cache
+def _even_powers(count: int) -> tuple[Array, Array]:
+    """Return s⁰ to s⁵ and their derivatives at even steps from 0 to 1, each of shape (6, count)."""
+    powers = np.vander(np.linspace(0, 1, count), _TERMS, increasing=True).T
+    derivatives = np.zeros_like(powers)
+    derivatives[1:] = np.arange(1, _TERMS)[:, None] * powers[:-1]
+    return powers, derivatives
 
-    One polynomial keeps its starting speed for a fixed share of its time. So on the way to a slow
-    goal, it can carry the joint whole radians out of the span from start to goal.
+
+# These give c₂ to c₅ from (q₁ − q₀, q₀′, q₁′) for a cubic, and from (q₁ − q₀, q₀′, q₁′, q₀″, q₁″)
+# for a quintic. The indices 0 and 1 are the ends of the piece, and ′ is d/ds.
+_CUBIC = np.array(
+    [
+        [3.0, -2.0, -1.0],
+        [-2.0, 1.0, 1.0],
+        [0.0, 0.0, 0.0],
+        [0.0, 0.0, 0.0],
+    ]
+)
+_QUINTIC = np.array(
+    [
+        [0.0, 0.0, 0.0, 0.5, 0.0],
+        [10.0, -6.0, -4.0, -1.5, 0.5],
+        [-15.0, 8.0, 7.0, 1.5, -1.0],
+        [6.0, -3.0, -3.0, -0.5, 0.5],
+    ]
+)
+
+
+def _hermite_coefficients(knots: Array) -> Array:
+    """Return c₀ to c₅ of each piece between two knots, with shape (knots − 1, 6)."""
+    time, position, velocity, acceleration = knots.T
+    span = time[1:] - time[:-1]
+    rise = position[1:] - position[:-1]
+    start_slope = velocity[:-1] * span
+    end_slope = velocity[1:] * span
+    start_bend = acceleration[:-1] * span**2
+    end_bend = acceleration[1:] * span**2
+
+    ends = np.array([rise, start_slope, end_slope, start_bend, end_bend])
+    is_cubic = np.isnan(start_bend + end_bend)
+    higher_terms = np.where(is_cubic, _CUBIC @ ends[:3], _QUINTIC @ ends)
+    return np.array([position[:-1], start_slope, *higher_terms]).T
+
+
+def _stop_on_the_way(start: Knot, end: Knot) -> Knot | None:
+    """Return where a moving joint must first come to rest, or None if it need not.
+
+    A single polynomial keeps its starting speed for a fixed share of its time. So on the way to a
+    slow goal, it can carry the joint several radians past the goal, or away from it.
     """
     if end.time <= 1.5 * BRAKING_TIME:
-        return []
-    stray = _stray(start, end)
-    if stray > 0 and start.velocity and not end.velocity:
-        early = Knot(2 * (end.position - start.position) / start.velocity, end.position)
-        if BRAKING_TIME <= early.time < end.time and _stray(start, early) < _HARMLESS:
-            return [early]  # it slows down evenly, and so is at the goal before its time
+        return None
+    overshoot = _overshoot(start, end)
+
+    # If the joint moves towards the goal, it may slow down evenly and arrive early.
+    if overshoot > 0 and start.velocity != 0 and end.velocity == 0:
+        arrival = 2 * (end.position - start.position) / start.velocity
+        early = Knot(arrival, end.position)
+        if BRAKING_TIME <= arrival < end.time and _overshoot(start, early) < _HARMLESS_OVERSHOOT:
+            return early
+
     stop = start.after_braking()
-    return [stop] if stray > abs(stop.position - start.position) + _HARMLESS else []
+    braking_distance = abs(stop.position - start.position)
+    if overshoot > braking_distance + _HARMLESS_OVERSHOOT:
+        return stop
+    return None
 
 
-def _stray(start: Knot, end: Knot) -> float:
-    """Return how far the polynomial between two knots leaves the span between their positions."""
+def _overshoot(start: Knot, end: Knot) -> float:
+    """Return how far (rad) the piece between two knots leaves the range between their positions."""
+    positions, _ = Curve(np.array([start, end])).sampled(_OVERSHOOT_SAMPLES)
+    between = positions[0, 1:-1]
     low, high = sorted((start.position, end.position))
-    samples = [_between(start, end, end.time * k / 16)[0] for k in range(1, 16)]
-    return max(low - min(samples), max(samples) - high)
-
-
-def _between(a: Knot, b: Knot, time: float) -> tuple[float, float, float]:
-    """Evaluate q = q₀ + c₁ s + ... + c₅ s⁵ and its rates, where s runs from 0 at a to 1 at b."""
-    span = b.time - a.time
-    s = (time - a.time) / span
-    rise = b.position - a.position
-    c1, end = a.velocity * span, b.velocity * span
-    if math.isnan(a.acceleration + b.acceleration):
-        c2, c3, c4, c5 = _cubic(rise, c1, end)
-    else:
-        start_bend, end_bend = a.acceleration * span**2 / 2, b.acceleration * span**2 / 2
-        c2, c3, c4, c5 = _quintic(rise, c1, end, start_bend, end_bend)
-    return (
-        a.position + s * (c1 + s * (c2 + s * (c3 + s * (c4 + s * c5)))),
-        (c1 + s * (2 * c2 + s * (3 * c3 + s * (4 * c4 + s * 5 * c5)))) / span,
-        (2 * c2 + s * (6 * c3 + s * (12 * c4 + s * 20 * c5))) / span**2,
-    )
-
-
-def _cubic(rise: T, c1: T, end: T) -> tuple[T, T, T, T]:
-    """Return c₂ to c₅, from q(1) − q(0) and from dq/ds at both ends."""
-    none = 0 * rise
-    return 3 * rise - 2 * c1 - end, c1 + end - 2 * rise, none, none
-
-
-def _quintic(rise: T, c1: T, end: T, c2: T, bend: T) -> tuple[T, T, T, T]:
-    """Return c₂ to c₅, as `_cubic` does, and with ½ d²q/ds² at both ends."""
-    c3 = 10 * rise - 6 * c1 - 4 * end - 3 * c2 + bend
-    c4 = -15 * rise + 8 * c1 + 7 * end + 3 * c2 - 2 * bend
-    c5 = 6 * rise - 3 * c1 - 3 * end - c2 + bend
-    return c2, c3, c4, c5
+    return float(max(low - between.min(), between.max() - high))

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from polestep.control.trajectories.trajectory import Trajectory
-from polestep.numerics.arrays import wrap
-from polestep.settings.errors import UserError, suggest
+from polestep.control.trajectories.playback import Playback, TrajectoryProgress
+from polestep.control.trajectories.trajectory import Trajectory, check_joint_names
+from polestep.settings.errors import UserError
 from polestep.settings.fields import Settings, setting
+
+_REPLACED = "another command or a reset has taken its place"
 
 
 class ErrorCode(enum.IntEnum):
@@ -26,7 +28,7 @@ class ErrorCode(enum.IntEnum):
     GOAL_TOLERANCE_VIOLATED = -5
 
 
-class Ending(NamedTuple):
+class GoalResult(NamedTuple):
     """How a goal has ended."""
 
     code: ErrorCode
@@ -34,52 +36,21 @@ class Ending(NamedTuple):
 
 
 class Tolerance(NamedTuple):
-    """The largest error of one joint. As in control_msgs, 0 is the default and -1 is no limit."""
+    """The largest error of one joint, in rad and rad/s. 0 is the default, and -1 is no limit."""
 
     name: str
     position: float = 0.0
     velocity: float = 0.0
 
 
-class JointProgress(NamedTuple):
-    """Where one joint should be and where it is, in rad and rad/s."""
-
-    desired_position: float
-    desired_velocity: float
-    actual_position: float
-    actual_velocity: float
-
-    @property
-    def position_error(self) -> float:
-        """Desired less actual. Whole turns do not count, since a plant may wrap its angles."""
-        return float(wrap(self.desired_position - self.actual_position))
-
-    @property
-    def velocity_error(self) -> float:
-        """Desired less actual."""
-        return self.desired_velocity - self.actual_velocity
-
-
-class TrajectoryProgress(NamedTuple):
-    """How far a trajectory has come."""
-
-    time: float  # s since its start, which is negative while it waits
-    duration: float  # s, with any lead-in
-    joints: dict[str, JointProgress]
-    problem: str = ""  # why the follower has given it up, if it has
-
-
 class Follower(Protocol):
     """What moves the joints."""
 
-    def follow(self, trajectory: Trajectory, wait: float) -> None:
-        """Start in `wait` seconds, or raise UserError. An empty trajectory stops the joints."""
+    def follow(self, trajectory: Trajectory, wait: float) -> Playback | None:
+        """Start a trajectory in `wait` seconds, or raise UserError.
 
-    def withdraw(self, trajectory: Trajectory) -> None:
-        """Forget a trajectory that has not started yet."""
-
-    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
-        """Return how far it has come, or None if something else has taken its place."""
+        An empty trajectory stops the joints at once, and has no playback.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,62 +67,70 @@ class GoalSettings(Settings):
 
 @dataclass(frozen=True, eq=False)
 class TrajectoryGoal:
-    """A trajectory, with how closely it must be followed."""
+    """A trajectory, with how closely it must be followed.
+
+    Attributes:
+        wait: The seconds from now to its stamp, or None if it has no stamp.
+        path_tolerance: For the errors while the trajectory lasts.
+        goal_tolerance: For the errors after its end.
+        goal_time_tolerance: The seconds after its end in which the joints may still arrive.
+    """
 
     trajectory: Trajectory
-    wait: float | None = None  # s from now to its stamp, or None if it has none
+    wait: float | None = None
     path_tolerance: Sequence[Tolerance] = ()
     goal_tolerance: Sequence[Tolerance] = ()
     goal_time_tolerance: float = 0.0
 
-    def start(self, follower: Follower, joints: Sequence[str]) -> Ending | None:
-        """Hand the trajectory to the follower, or return why the goal is refused."""
-        trajectory, tolerances = self.trajectory, [*self.path_tolerance, *self.goal_tolerance]
-        for name in (*trajectory.names, *(tolerance.name for tolerance in tolerances)):
-            if name not in joints:
-                reason = f"{name[:40]!r} is not a joint here; {suggest(name[:40], joints)}"
-                return Ending(ErrorCode.INVALID_JOINTS, reason)
-        if not len(trajectory.times):
-            return Ending(ErrorCode.INVALID_GOAL, "it has no points; to stop, cancel the goal")
-        if any(math.isnan(tolerance.position + tolerance.velocity) for tolerance in tolerances):
-            return Ending(ErrorCode.INVALID_GOAL, "a tolerance is NaN; use 0 for the default")
-        if self.wait is not None and (late := -self.wait - trajectory.times[-1]) > 0:
-            reason = f"by its stamp it ended {late:.1f} s ago; leave the stamp at zero to start now"
-            return Ending(ErrorCode.OLD_HEADER_TIMESTAMP, reason)
+    def refusal(self, joints: Sequence[str]) -> GoalResult | None:
+        """Return why a robot with these joints cannot take the goal, or None if it can."""
+        tolerances = [*self.path_tolerance, *self.goal_tolerance]
         try:
-            follower.follow(trajectory, self.wait or 0.0)
+            check_joint_names(self.trajectory.names, joints)
+            check_joint_names([tolerance.name for tolerance in tolerances], joints)
         except UserError as error:
-            return Ending(ErrorCode.INVALID_GOAL, str(error))
+            return GoalResult(ErrorCode.INVALID_JOINTS, str(error))
+        if self.trajectory.is_empty:
+            return GoalResult(ErrorCode.INVALID_GOAL, "it has no points; to stop, cancel the goal")
+        if any(math.isnan(tolerance.position + tolerance.velocity) for tolerance in tolerances):
+            return GoalResult(ErrorCode.INVALID_GOAL, "a tolerance is NaN; use 0 for the default")
+        if self.wait is not None:
+            ended_ago = -self.wait - self.trajectory.times[-1]
+            if ended_ago > 0:
+                return GoalResult(
+                    ErrorCode.OLD_HEADER_TIMESTAMP,
+                    f"by its stamp it ended {ended_ago:.1f} s ago; "
+                    "leave the stamp at zero to start now",
+                )
         return None
 
-    def judge(self, progress: TrajectoryProgress | None, defaults: GoalSettings) -> Ending | None:
-        """Return how the goal ends, or None while it goes on."""
-        if progress is None:
-            return Ending(ErrorCode.INVALID_GOAL, "another command or a reset has taken its place")
-        if progress.problem:
-            return Ending(ErrorCode.INVALID_GOAL, progress.problem)
+    def judge(self, progress: TrajectoryProgress, defaults: GoalSettings) -> GoalResult | None:
+        """Return how the goal ends at this progress, or None while it goes on."""
         if progress.time < 0:
             return None
         if progress.time < progress.duration:
-            problem = self._violation(progress, self.path_tolerance, math.inf)
-            return Ending(ErrorCode.PATH_TOLERANCE_VIOLATED, problem) if problem else None
-        problem = self._violation(progress, self.goal_tolerance, defaults.goal_tolerance)
-        if not problem:
-            return Ending(ErrorCode.SUCCESSFUL)
-        patience = _limit(self.goal_time_tolerance, defaults.goal_time_tolerance)
-        if progress.time - progress.duration > patience:
-            return Ending(
-                ErrorCode.GOAL_TOLERANCE_VIOLATED, f"{problem}, {patience:g} s after the end"
-            )
+            violation = self._violation(progress, self.path_tolerance, math.inf)
+            if violation:
+                return GoalResult(ErrorCode.PATH_TOLERANCE_VIOLATED, violation)
+            return None
+
+        violation = self._violation(progress, self.goal_tolerance, defaults.goal_tolerance)
+        if not violation:
+            return GoalResult(ErrorCode.SUCCESSFUL)
+        time_tolerance = _limit(self.goal_time_tolerance, defaults.goal_time_tolerance)
+        if progress.time - progress.duration > time_tolerance:
+            reason = f"{violation}, {time_tolerance:g} s after the end"
+            return GoalResult(ErrorCode.GOAL_TOLERANCE_VIOLATED, reason)
         return None
 
     def _violation(
         self, progress: TrajectoryProgress, tolerances: Iterable[Tolerance], default: float
     ) -> str:
-        """Describe the first error beyond its tolerance. `default` is that of a position."""
-        given = {name: Tolerance(name) for name in self.trajectory.names}
-        given |= {tolerance.name: tolerance for tolerance in tolerances}
-        for name, tolerance in given.items():
+        """Describe the first error beyond its tolerance. `default` is the limit of a position."""
+        by_joint = {name: Tolerance(name) for name in self.trajectory.names}
+        for tolerance in tolerances:
+            by_joint[tolerance.name] = tolerance
+        for name, tolerance in by_joint.items():
             joint = progress.joints[name]
             for error, limit, unit in (
                 (joint.position_error, _limit(tolerance.position, default), "rad"),
@@ -162,43 +141,73 @@ class TrajectoryGoal:
         return ""
 
 
-def _limit(given: float, default: float) -> float:
-    if given == 0:
+def _limit(tolerance: float, default: float) -> float:
+    """Read a tolerance as control_msgs does: 0 is the default, and a negative one is no limit."""
+    if tolerance == 0:
         return default
-    return given if given > 0 else math.inf
+    if tolerance > 0:
+        return tolerance
+    return math.inf
 
 
 class GoalKeeper:
-    """Keeps at most one goal going. A new one takes the place of the last, unless it is refused."""
+    """Keeps at most one goal going. A new one takes the place of the last, unless it is refused.
+
+    Attributes:
+        goal: The goal that is going on, if there is one.
+        playback: What has become of that goal's trajectory.
+    """
 
     def __init__(self, follower: Follower, joints: Sequence[str]) -> None:
-        self._follower, self._joints = follower, joints
         self.goal: TrajectoryGoal | None = None
+        self.playback: Playback | None = None
+        self._follower = follower
+        self._joints = joints
 
-    def start(self, goal: TrajectoryGoal) -> Ending | None:
-        """Start a goal, or return why it is refused."""
-        if refusal := goal.start(self._follower, self._joints):
+    def start(self, goal: TrajectoryGoal) -> GoalResult | None:
+        """Start a goal and return None, or return why it is refused."""
+        refusal = goal.refusal(self._joints)
+        if refusal is not None:
             return refusal
-        if self.goal:
-            self._follower.withdraw(self.goal.trajectory)
+        wait = 0.0 if goal.wait is None else goal.wait
+        try:
+            playback = self._follower.follow(goal.trajectory, wait)
+        except UserError as error:
+            return GoalResult(ErrorCode.INVALID_GOAL, str(error))
+        if self.playback is not None:
+            self.playback.withdraw()
         self.goal = goal
+        self.playback = playback
         return None
 
-    def progress(self) -> TrajectoryProgress | None:
-        """Return how far the goal has come."""
-        return self._follower.progress(self.goal.trajectory) if self.goal else None
+    def check(self, defaults: GoalSettings) -> GoalResult | None:
+        """Return the goal's result once, when it ends. Call this in each period.
 
-    def check(self, defaults: GoalSettings) -> Ending | None:
-        """Call this in each period. It returns a goal's ending once, and stops a failed motion."""
-        if not (self.goal and (ending := self.goal.judge(self.progress(), defaults))):
+        If a tolerance is violated, it also stops the joints.
+        """
+        if self.goal is None or self.playback is None:
             return None
-        if ending.code in (ErrorCode.PATH_TOLERANCE_VIOLATED, ErrorCode.GOAL_TOLERANCE_VIOLATED):
+        progress = self.playback.progress()
+        if progress is None:
+            reason = self.playback.problem or _REPLACED
+            self._forget_goal()
+            return GoalResult(ErrorCode.INVALID_GOAL, reason)
+
+        result = self.goal.judge(progress, defaults)
+        if result is None:
+            return None
+        if result.code is ErrorCode.SUCCESSFUL:
+            self._forget_goal()
+        else:
             self.cancel()
-        self.goal = None
-        return ending
+        return result
 
     def cancel(self) -> None:
         """End the goal, and stop the joints unless another command has them by now."""
-        if self.progress():
-            self._follower.follow(Trajectory.from_points((), ()), 0.0)
+        if self.playback is not None and self.playback.progress() is not None:
+            self._follower.follow(Trajectory.empty(), 0.0)
+        self._forget_goal()
+
+    def _forget_goal(self) -> None:
         self.goal = None
+        self.playback = None

@@ -1,7 +1,7 @@
 """Play motions and trajectories on servos, one at a time, and only while they are enabled.
 
 A stop, a fault or silence from the bridge ends what is playing, so nothing goes on by itself.
-Requests are refused from then until the servos are enabled. Time is an argument.
+Requests are refused from then until the servos are enabled. Each `now` is a time in seconds.
 """
 
 import math
@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from polestep.control.trajectories.goal import JointProgress, TrajectoryProgress
-from polestep.control.trajectories.reference import MAX_WAIT
+from polestep.control.trajectories.playback import Playback, Stage
+from polestep.control.trajectories.reference import check_wait
 from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
 from polestep.kondo.motions.motion import Motion
 from polestep.kondo.motions.pace import Pace
@@ -19,11 +19,11 @@ from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.motions.trajectory_checks import check_points
 from polestep.settings.errors import UserError
 
-_SILENCE = 1.0  # s without joint_states that end what is playing, or waits to
-_LONGEST_STEP = 2.5  # periods; time that is lost beyond this is not made up
 STOPPED = "the servos were stopped"
 NOT_ENABLED = "the servos are not enabled; call enable first"
 _REPLACED = "another command has taken its place"
+_SILENCE = 1.0  # s without joint_states, after which every request is given up
+_LONGEST_STEP = 2.5  # periods; time that is lost beyond this is not made up
 
 
 class Ended(NamedTuple):
@@ -35,33 +35,50 @@ class Ended(NamedTuple):
 
 @dataclass
 class _Request:
-    what: Motion | Trajectory
-    wait: float = 0.0  # s until its stamp
-    age: float = 0.0
+    """A taught motion, or the playback of a trajectory."""
+
+    what: Motion | Playback
+    age: float = 0.0  # s for which it has waited to start
 
     @property
     def motion(self) -> str:
         return self.what.name if isinstance(self.what, Motion) else ""
 
     @property
-    def is_a_pose(self) -> bool:
-        return isinstance(self.what, Trajectory) and self.what.is_a_pose
+    def pose(self) -> dict[str, float]:
+        """The pose that it asks for. It is empty for a motion or a timed trajectory."""
+        if isinstance(self.what, Playback) and self.what.trajectory.is_a_pose:
+            return self.what.trajectory.first_pose()
+        return {}
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return isinstance(self.what, Playback) and self.what.stage is Stage.OVER
 
 
 class JointPlayer:
-    """A Follower. The newest request waits while `may_start` is false. `ended` fills with news."""
+    """Call `measure` with each state of the servos, and `step` in each period.
+
+    Attributes:
+        reference: Where the joints should be.
+        may_start: While it is false, the newest request waits.
+        ended: Gets an entry for each motion that ends, and for each trajectory that is given up.
+            Its reader empties it.
+    """
 
     def __init__(self, settings: JointPlayerSettings, joints: Sequence[str]) -> None:
         self.reference = ServoReference(joints, settings)
-        self.may_start, self.ended = True, list[Ended]()
-        self._settings, self._joints = settings, joints
+        self.may_start = True
+        self.ended: list[Ended] = []
+        self._settings = settings
+        self._joints = joints
         self._is_enabled: bool | None = None  # None until the bridge is heard
-        self._measured: dict[str, float] = {}
-        self._measured_at = self._now = -math.inf
-        self._pending: _Request | None = None
+        self._now = -math.inf
+        self._measured: dict[str, float] = {}  # rad
+        self._measured_at = -math.inf
+        self._next: _Request | None = None  # which has not started; read it with `_pending`
         self._playing: _Request | None = None
         self._pace: Pace | None = None  # of the newest motion
-        self._given_up: tuple[object, str] = (None, "")
 
     @property
     def is_ready(self) -> bool:
@@ -72,149 +89,184 @@ class JointPlayer:
     @property
     def is_waiting(self) -> bool:
         """Whether a request has yet to start."""
-        return self._pending is not None
+        return self._pending() is not None
 
     @property
     def motion(self) -> str:
-        """The name of the motion that is playing, or nothing."""
+        """The name of the motion that is playing. It is empty if none is."""
         return self._playing.motion if self._playing else ""
 
     def set_enabled(self, is_enabled: bool) -> None:
         """Take the bridge's state. Call it with false first if it was stopped in between."""
         if not is_enabled:
             self.give_up(STOPPED if self._is_enabled else NOT_ENABLED)
-        if is_enabled and not self._is_enabled:
-            self._measured = {}  # they may have been moved by hand, unseen
+        elif not self._is_enabled:
+            self._measured = {}  # The joints may have been moved by hand, unseen.
         self._is_enabled = is_enabled
 
     def measure(self, now: float, angles: Mapping[str, float]) -> None:
-        """Take the angles of any joints."""
-        if not (news := {name: angles[name] for name in self._joints if name in angles}):
+        """Take the measured angles (rad) of any joints, by name."""
+        new_angles = {name: angles[name] for name in self._joints if name in angles}
+        if not new_angles:
             return
-        before, elapsed = self._measured, max(now - self._measured_at, 1 / self._settings.rate)
-        self._measured, self._measured_at = before | news, now
-        if self._pace:
+        before = self._measured
+        elapsed = max(now - self._measured_at, 1 / self._settings.rate)
+        self._measured = before | new_angles
+        self._measured_at = now
+        if self._pace is not None:
             self._pace.note_cycle()
-        if len(self._measured) == len(self._joints):
-            pose = [self._measured[name] for name in self._joints]
-            moved = [q - before.get(name, q) for name, q in zip(self._joints, pose, strict=True)]
-            self.reference.measure(pose, [distance / elapsed for distance in moved])
+        if len(self._measured) < len(self._joints):
+            return
+
+        positions = []
+        velocities = []
+        for name in self._joints:
+            angle = self._measured[name]
+            positions.append(angle)
+            velocities.append((angle - before.get(name, angle)) / elapsed)
+        self.reference.measure(positions, velocities)
 
     def play(self, motion: Motion) -> None:
         """Play a motion that has been checked against the joints, or raise UserError."""
-        self._take(_Request(motion))
+        self._accept(_Request(motion))
 
-    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> None:
-        """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops all."""
-        trajectory.check_joints(self._joints)
-        if wait > MAX_WAIT:
-            raise UserError(f"its stamp is {wait:.0f} s away; leave the stamp at zero to start now")
-        if len(trajectory.times):
-            check_points(trajectory, self._settings)
-            self._take(_Request(trajectory, wait))
-        else:
+    def follow(self, trajectory: Trajectory, wait: float = 0.0) -> Playback | None:
+        """Start a trajectory in `wait` seconds, or raise UserError.
+
+        An empty trajectory stops the joints at once, and has no playback.
+        """
+        if trajectory.is_empty:
             self.halt()
+            return None
+        trajectory.check_joints(self._joints)
+        check_wait(wait)
+        check_points(trajectory, self._settings)
+        playback = Playback(trajectory, wait, self.reference)
+        self._accept(_Request(playback))
+        return playback
+
+    def go_to(self, pose: Mapping[str, float]) -> None:
+        """Take some joints to these angles (rad) at `joint_speed`, or raise UserError.
+
+        Joints that are on their way to an earlier pose keep their goals.
+        """
+        pending = self._pending()
+        goals: dict[str, float] = {}
+        if pending is not None and pending.pose:
+            goals = pending.pose
+        elif self._playing is not None and self._playing.pose:
+            goals = self.reference.goals
+        goals.update(pose)
+        self.follow(as_a_trajectory(goals))
 
     def halt(self) -> None:
         """End every request, and bring the joints to rest."""
         self._end_requests(_REPLACED)
-        if self.reference.commanded:
-            self.reference.follow(Trajectory.from_points((), ()), 0.0)
-
-    def go_to(self, pose: Mapping[str, float]) -> None:
-        """Take some joints to a pose. Those that an earlier `go_to` is moving keep their goals."""
-        held = self._pending.what if self._pending else None
-        if isinstance(held, Trajectory) and held.is_a_pose:
-            pose = {**dict(zip(held.names, held.positions[0], strict=True)), **pose}
-        elif self._playing and self._playing.is_a_pose:
-            pose = {**self.reference.goals, **pose}
-        self.follow(as_a_trajectory(pose))
-
-    def withdraw(self, trajectory: Trajectory) -> None:
-        """Forget a trajectory that has not started yet."""
-        self.reference.withdraw(trajectory)
-        if self._pending and self._pending.what is trajectory:
-            self._pending = None
-
-    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
-        """Return how far a trajectory has come, or None if something else has taken its place."""
-        still = {name: self._measured.get(name, 0.0) for name in self._joints}
-        waiting = TrajectoryProgress(
-            -1.0, 0.0, {name: JointProgress(q, 0.0, q, 0.0) for name, q in still.items()}
-        )
-        if self._pending and self._pending.what is trajectory:
-            return waiting
-        if self._given_up[0] is trajectory:
-            return waiting._replace(problem=self._given_up[1])
-        if self._playing and self._playing.what is trajectory and self.reference.dropped:
-            return waiting._replace(problem=self.reference.dropped)
-        return self.reference.progress(trajectory)
+        self.reference.stop()
 
     def give_up(self, reason: str) -> None:
-        """End every request, and command nothing more."""
+        """End every request for this reason, and command nothing more."""
         self._end_requests(reason)
         self.reference.let_go()
 
     def step(self, now: float) -> dict[str, float]:
-        """Return the next commands, of which there are none while nothing plays."""
-        elapsed, self._now = min(now - self._now, _LONGEST_STEP / self._settings.rate), now
+        """Return the next command (rad) of each joint that is driven. There may be none."""
+        elapsed = min(now - self._now, _LONGEST_STEP / self._settings.rate)
+        self._now = now
         if self.reference.commanded and not self.is_ready:
             self.give_up("joint_states have stopped")
-        if self._pending:
-            self._pending.age += elapsed
-            try:
-                self._start_if_it_may(self._pending)
-            except UserError as error:
-                self._end(self._pending, str(error))
-                self._pending = None
+        self._try_the_pending_request(elapsed)
+
         pace = self._pace if self.motion else None
-        commands = self.reference.step(pace.allowed(elapsed) if pace else elapsed)
-        if pace and (joint := pace.stalled(commands, self._measured, now)):
-            self.give_up(f"{joint} stalled; clear the obstacle, or make the servos limp")
-            return {}
-        if self._playing and not (self.reference.is_moving or (pace and pace.is_behind)):
+        if pace is None:
+            commands = self.reference.step(elapsed)
+            is_finished = not self.reference.is_moving
+        else:
+            commands = self.reference.step(pace.allowed(elapsed))
+            stalled = pace.stalled_joint(commands, self._measured, now)
+            if stalled:
+                self.give_up(f"{stalled} stalled; clear the obstacle, or make the servos limp")
+                return {}
+            is_finished = not self.reference.is_moving and not pace.is_behind
+
+        if self._playing is not None and is_finished:
             self._end(self._playing, self.reference.dropped)
-            self._playing, self.reference.dropped = None, ""
+            self._playing = None
+            self.reference.dropped = ""
         return commands
 
-    def _take(self, request: _Request) -> None:
+    def _pending(self) -> _Request | None:
+        """Return the request that has yet to start, unless its sender has withdrawn it."""
+        if self._next is None or self._next.is_withdrawn:
+            return None
+        return self._next
+
+    def _accept(self, request: _Request) -> None:
+        """Start a new request or let it wait, in place of one that waits. Or raise UserError."""
         if self._is_enabled is False:
             raise UserError(NOT_ENABLED)
-        earlier = self._pending
-        if not self._start_if_it_may(request):
-            self._pending = request
-        if earlier:
+        earlier = self._pending()
+        if self.is_ready and self.may_start:
+            self._start(request)
+        else:
+            self._next = request
+        if earlier is not None:
             self._end(earlier, _REPLACED)
 
-    def _start_if_it_may(self, request: _Request) -> bool:
-        """Return whether it has started, or raise UserError."""
-        if not self.is_ready and request.age > _SILENCE:
-            raise UserError("no joint_states have come" if self._is_enabled else NOT_ENABLED)
-        if not (self.is_ready and self.may_start):
-            return False
+    def _try_the_pending_request(self, elapsed: float) -> None:
+        """Start it if it may start. Give it up if it is refused, or if the bridge stays silent."""
+        request = self._pending()
+        if request is None:
+            return
+        request.age += elapsed
+        if isinstance(request.what, Playback):
+            request.what.wait -= elapsed
+
+        problem = ""
+        if self.is_ready and self.may_start:
+            try:
+                self._start(request)
+            except UserError as error:
+                problem = str(error)
+        elif not self.is_ready and request.age > _SILENCE:
+            problem = "no joint_states have come" if self._is_enabled else NOT_ENABLED
+        if problem:
+            self._end(request, problem)
+            self._next = None
+
+    def _start(self, request: _Request) -> None:
+        """Hand a request to the reference, or raise UserError."""
         if isinstance(request.what, Motion):
             self.reference.play(request.what)
             self._pace = Pace(request.what, self._settings)
         else:
-            self.reference.follow(request.what, request.wait - request.age)
-        if self._playing:
+            self.reference.schedule(request.what)
+        if self._playing is not None:
             self._end(self._playing, _REPLACED)
-        self._playing, self._pending = request, None
-        return True
+        self._playing = request
+        self._next = None
 
     def _end_requests(self, reason: str) -> None:
-        for request in filter(None, (self._playing, self._pending)):
-            self._end(request, reason)
-        self._playing = self._pending = None
+        for request in (self._playing, self._pending()):
+            if request is not None:
+                self._end(request, reason)
+        self._playing = None
+        self._next = None
         self.reference.dropped = ""
 
     def _end(self, request: _Request, problem: str) -> None:
-        if problem and problem != _REPLACED:
-            self._given_up = request.what, problem
-        if request.motion or problem not in ("", _REPLACED):
+        """Tell the sender and `ended` that a request is over. A success has no `problem`."""
+        is_given_up = problem not in ("", _REPLACED)
+        if isinstance(request.what, Playback):
+            if is_given_up:
+                request.what.end(problem)
+            elif request.what.stage is Stage.NEW:  # At any later stage, the reference ends it.
+                request.what.end()
+        if request.motion or is_given_up:
             self.ended.append(Ended(request.motion, problem))
 
 
 def as_a_trajectory(pose: Mapping[str, float]) -> Trajectory:
-    """Return the trajectory that leads to a pose at `joint_speed`."""
-    return Trajectory.from_points([*pose], [TrajectoryPoint(0.0, [*pose.values()])])
+    """Return the trajectory that leads to these angles (rad) at `joint_speed`."""
+    point = TrajectoryPoint(0.0, list(pose.values()))
+    return Trajectory.from_points(list(pose), [point])

@@ -18,7 +18,9 @@ from polestep.settings.errors import UserError, suggest
 from polestep.settings.fields import SettingError, read_number
 from polestep.settings.shipped_files import shipped
 
-BUILT_IN = ("stand", "sway", "squat", "foot", "march")  # a walking robot's; no file has such a name
+# A rig may give these words a meaning of its own on the topic `motion`. All rigs share one folder
+# of motions, so no file may have such a name.
+RESERVED_NAMES = ("stand", "sway", "squat", "foot", "march")
 _NAME = r"\w[\w-]{0,63}"
 
 
@@ -71,8 +73,8 @@ def read_speed(value: object) -> float:
 
 def path_to_save(name: str) -> Path:
     """Return the user's file for a motion, or raise UserError if it cannot have that name."""
-    if name.lower() in BUILT_IN:
-        raise UserError(f"The names {', '.join(BUILT_IN)} are reserved. Choose another.")
+    if name.lower() in RESERVED_NAMES:
+        raise UserError(f"The names {', '.join(RESERVED_NAMES)} are reserved. Choose another.")
     if not re.fullmatch(_NAME, name):
         raise UserError(
             f"'{name[:70]}' cannot be a motion's name. Use letters, digits, _ and -, with no "
@@ -85,17 +87,19 @@ def saved_motions() -> dict[str, Path]:
     """Return every motion's file by its name. The user's takes the place of a shipped one."""
     folders = (shipped("motions"), config_folder() / "motions")
     paths = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
-    usable = (name for name in paths if re.fullmatch(_NAME, name) and name.lower() not in BUILT_IN)
+    usable = (
+        name for name in paths if re.fullmatch(_NAME, name) and name.lower() not in RESERVED_NAMES
+    )
     return {name: paths[name] for name in sorted(usable)}
 
 
 def find_motion(name: str) -> Path:
     """Return a motion's file, or raise UserError."""
     if name not in (saved := saved_motions()):
-        if name in BUILT_IN:
+        if name in RESERVED_NAMES:
             raise UserError(f"{name} is no saved motion, but part of a walking robot's gait")
         path_to_save(name)
-        raise UserError(f"there is no motion {name}; {suggest(name, [*BUILT_IN, *saved])}")
+        raise UserError(f"there is no motion {name}; {suggest(name, [*RESERVED_NAMES, *saved])}")
     return saved[name]
 
 

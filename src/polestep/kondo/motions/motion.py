@@ -1,12 +1,12 @@
 """A taught motion: poses at given times, which cubics join with no overshoot."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from polestep.control.trajectories.curve import Curve
 from polestep.control.trajectories.planning import velocities_with_no_overshoot
 from polestep.control.trajectories.trajectory import Trajectory
 from polestep.kondo.calibration.identity import RobotIdentity
@@ -15,66 +15,71 @@ from polestep.numerics.arrays import Array
 from polestep.settings.errors import UserError, suggest
 
 ROUNDING = math.radians(0.1)  # by which an angle in a file may be past a limit
-_SAMPLES = 16  # between two keyframes, to find the top speed
+_SAMPLES = 17  # from one keyframe to the next, to find the top speed
 
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """`angles` are in rad, with a row for each of the `times` and a column for each joint."""
+    """The keyframes of a motion, and where they stand in its file.
+
+    Attributes:
+        times: The time of each keyframe (s), with shape (keyframes,).
+        angles: In rad, with shape (keyframes, joints).
+        robots: The names of the robots that may play it. If there are none, any robot may.
+        source: The path of its file. This and the three line numbers are for error messages.
+        lines: The line of each keyframe.
+    """
 
     name: str
     joints: tuple[str, ...]
     times: Array
     angles: Array
-    source: str = ""  # its file
+    source: str = ""
     joints_line: int = 0
-    lines: tuple[int, ...] = ()  # of the keyframes
-    robots: tuple[str, ...] = ()  # the names of those that may play it; with none, any may
+    lines: tuple[int, ...] = ()
+    robots: tuple[str, ...] = ()
     robots_line: int = 0
 
     @property
     def duration(self) -> float:
-        """The time of the last keyframe, in seconds."""
+        """The time of the last keyframe (s)."""
         return float(self.times[-1])
 
     @property
     def velocities(self) -> Array:
-        """At each keyframe. They are 0 at both ends, and wherever a joint turns round."""
-        slopes = np.diff(self.angles, axis=0) / np.diff(self.times)[:, None]
-        before_first = np.zeros((1, len(self.joints)))
-        return velocities_with_no_overshoot(np.vstack([before_first, slopes]), rest_first=True)
+        """In rad/s, shaped as `angles`. They are 0 at both ends, and where a joint turns round."""
+        slopes = np.zeros(self.angles.shape)
+        slopes[1:] = np.diff(self.angles, axis=0) / np.diff(self.times)[:, None]
+        return velocities_with_no_overshoot(slopes, rest_first=True)
 
-    def curve(self) -> Any:
-        """Return the angles as a function of time, for a motion of several keyframes."""
-        from scipy.interpolate import CubicHermiteSpline  # here, since it is slow to import
+    def angles_at(self, times: Array) -> Array:
+        """Return the angles (rad) at these times (s), with shape (times, joints)."""
+        return np.column_stack([curve.positions_at(times) for curve in self._curves()])
 
-        return CubicHermiteSpline(self.times, self.angles, self.velocities)
+    def curve(self) -> Callable[[Array], Array]:
+        """Return `angles_at`."""
+        return self.angles_at
 
     def top_speeds(self) -> Array:
-        """Return each joint's top speed on the way to each keyframe.
-
-        From 0 to 1 in s, a cubic with the mean slope m has v = 6 m s (1 − s) + v₀ (1 − s) (1 − 3 s)
-        + v₁ s (3 s − 2).
-        """
-        s = np.linspace(0, 1, _SAMPLES + 1)[:, None, None]
-        mean = np.diff(self.angles, axis=0) / np.diff(self.times)[:, None]
-        first, last = self.velocities[:-1], self.velocities[1:]
-        speeds = 6 * mean * s * (1 - s) + first * (1 - s) * (1 - 3 * s) + last * s * (3 * s - 2)
-        return np.vstack([np.zeros(len(self.joints)), np.abs(speeds).max(axis=0)])
+        """Return each joint's top speed (rad/s) on the way to each keyframe, shaped as `angles`."""
+        speeds = np.zeros(self.angles.shape)
+        for joint, curve in enumerate(self._curves()):
+            _, velocities = curve.sampled(_SAMPLES)
+            speeds[1:, joint] = np.abs(velocities).max(axis=1)
+        return speeds
 
     def trajectory(self, lead_in: float) -> Trajectory:
-        """Return it with at least `lead_in` seconds to reach the first keyframe."""
+        """Return it as a trajectory, with at least `lead_in` seconds before the first keyframe."""
         times = self.times + max(lead_in - self.times[0], 0.0)
-        return Trajectory(
-            self.joints, times, self.angles, self.velocities, np.empty((len(times), 0))
-        )
+        no_accelerations = np.empty((len(times), 0))
+        return Trajectory(self.joints, times, self.angles, self.velocities, no_accelerations)
 
     def at_speed(self, factor: float) -> "Motion":
-        """Return it faster or slower."""
+        """Return the same motion, `factor` times as fast."""
         return replace(self, times=self.times / factor)
 
     def is_for(self, robot: RobotIdentity) -> bool:
-        """Say whether it may play there. Emulated servos may try out any robot's motion."""
+        """Return whether this robot may play it. Emulated servos may play any robot's motion."""
         return not self.robots or not robot.is_real or robot.name in self.robots
 
     def check_robot(self, robot: RobotIdentity) -> None:
@@ -96,24 +101,51 @@ class Motion:
                 )
 
     def faults(self, limits: Mapping[str, tuple[float, float]], max_speed: float) -> list[str]:
-        """Return a line for each joint that leaves its limits, and one if it is too fast."""
-        faults, speeds = [], self.top_speeds()
+        """Return a message for each joint that leaves its limits, and one if it is too fast.
+
+        Args:
+            limits: The lowest and the highest angle of each joint (rad).
+            max_speed: In rad/s.
+        """
+        faults = []
         for name, angles in zip(self.joints, self.angles.T, strict=True):
             low, high = limits[name]
-            if (outside := (angles < low - ROUNDING) | (angles > high + ROUNDING)).any():
-                row = int(outside.argmax())
+            row = first_outside(angles, low, high)
+            if row is not None:
                 faults.append(
                     f"{self._place(row)}: {name} is at {math.degrees(angles[row]):g}°; keep it "
                     f"within {math.degrees(low):.1f}° to {math.degrees(high):.1f}°."
                 )
-        if (top := float(speeds.max())) > max_speed:
+
+        speeds = self.top_speeds()
+        top_speed = float(speeds.max())
+        if top_speed > max_speed:
             row, column = divmod(int(speeds.argmax()), len(self.joints))
+            slower = math.ceil(10 * top_speed / max_speed) / 10
             faults.append(
-                f"{self._place(row)}: {self.joints[column]} needs {top:.3g} rad/s to get here, and "
-                f"max_speed is {max_speed:g}. Give it more time, or play it "
-                f"{math.ceil(10 * top / max_speed) / 10:g} times as slowly."
+                f"{self._place(row)}: {self.joints[column]} needs {top_speed:.3g} rad/s to get "
+                f"here, and max_speed is {max_speed:g}. Give it more time, or play it "
+                f"{slower:g} times as slowly."
             )
         return faults
 
+    def _curves(self) -> list[Curve]:
+        """Return each joint's cubics, from the first keyframe to the last."""
+        no_accelerations = np.full(len(self.times), math.nan)
+        curves = []
+        for angles, velocities in zip(self.angles.T, self.velocities.T, strict=True):
+            knots = np.column_stack([self.times, angles, velocities, no_accelerations])
+            curves.append(Curve(knots))
+        return curves
+
     def _place(self, row: int) -> str:
-        return f"{self.source}:{self.lines[row]}" if self.lines else f"keyframe {row + 1}"
+        """Return where a keyframe stands, for a message."""
+        if self.lines:
+            return f"{self.source}:{self.lines[row]}"
+        return f"keyframe {row + 1}"
+
+
+def first_outside(angles: Array, low: float, high: float) -> int | None:
+    """Return the index of the first angle that is past a limit by over ROUNDING. All are in rad."""
+    outside = np.flatnonzero((angles < low - ROUNDING) | (angles > high + ROUNDING))
+    return int(outside[0]) if outside.size else None

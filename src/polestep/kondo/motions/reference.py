@@ -1,9 +1,8 @@
-"""Where some servos should be. It has commands only while it moves them."""
+"""Where some servos should be. There are commands only while they are being moved."""
 
-import math
 from collections.abc import Mapping, Sequence
 
-from polestep.control.trajectories.goal import TrajectoryProgress
+from polestep.control.trajectories.playback import Playback
 from polestep.control.trajectories.reference import Reference
 from polestep.control.trajectories.spline import Spline, Waypoint, travel_time
 from polestep.control.trajectories.trajectory import Trajectory
@@ -11,16 +10,18 @@ from polestep.kondo.motions.motion import Motion
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.motions.trajectory_checks import check_curves
 
-_ARRIVED = 0.02  # rad
-# Seconds for which the end of a path is still commanded: at least, and if a joint lags.
-_LEAST_HOLD, _LONGEST_HOLD = 0.2, 3.0
+_ARRIVED_WITHIN = 0.02  # rad
+_SHORTEST_HOLD = 0.2  # s for which the end of a path is still commanded
+_LONGEST_HOLD = 3.0  # s, if a joint has not arrived
 
 
 class ServoReference(Reference):
-    """`commanded` has the joints that it drives now. The bridge holds all the others.
+    """A reference that drives only the joints that a request names. The bridge holds the others.
 
-    A path starts from the measured pose, except for the joints in `handed_over`, which has where
-    another source has left their targets.
+    Attributes:
+        commanded: The joints that it drives now.
+        handed_over: For some joints, the target (rad) at which another source has left them. A new
+            path starts there. For any other joint at rest, it starts at the measured angle.
     """
 
     def __init__(self, joints: Sequence[str], settings: JointPlayerSettings) -> None:
@@ -28,90 +29,114 @@ class ServoReference(Reference):
         self.commanded: set[str] = set()
         self.handed_over: Mapping[str, float] = {}
         self._settings = settings
-        self._rested = 0.0  # s since the path ended
-        self._is_halting = False
-        self._motion: Trajectory | None = None  # the last that `play` made
+        self._held_for = 0.0  # s since the path ended
+        self._is_stopping = False
+        self._motion_trajectory: Trajectory | None = None  # the last that `play` made
 
     @property
     def joint_speed(self) -> float:
-        """The parameter of that name, unless `max_speed` is lower."""
+        """The parameter of that name (rad/s), unless `max_speed` is lower."""
         return min(self._settings.joint_speed, self._settings.max_speed)
 
     @property
     def is_moving(self) -> bool:
         """Whether a path is under way, or a trajectory waits for its stamp."""
         is_under_way = isinstance(self._path, Spline) and self._time < self._path.duration
-        return is_under_way or bool(self._waiting)
+        return is_under_way or bool(self._waiting())
 
     @property
     def goals(self) -> dict[str, float]:
-        """Where the path ends, for the joints that it drives."""
-        goal = self._path.goal if isinstance(self._path, Spline) else ()
-        return {n: q for n, q in zip(self.joints, goal, strict=False) if n in self.commanded}
+        """Where the path ends (rad), for each joint that it drives."""
+        if not isinstance(self._path, Spline):
+            return {}
+        ends = zip(self.joints, self._path.goal, strict=True)
+        return {name: angle for name, angle in ends if name in self.commanded}
 
     def measure(self, positions: Sequence[float], velocities: Sequence[float]) -> None:
-        """Take every joint's state."""
+        """Take every joint's position (rad) and velocity (rad/s)."""
         self._state = (*positions, *velocities)
 
-    def follow(self, trajectory: Trajectory, wait: float) -> None:
-        """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops them."""
+    def schedule(self, playback: Playback) -> None:
+        """Take a new playback and drive its joints from now on, or raise UserError."""
         if not self.commanded:
-            self.let_go()
-        super().follow(trajectory, wait)
-        self.now, self._rested = self._start(), 0.0
-        self._is_halting = not len(trajectory.times)
-        self.commanded |= set(trajectory.names if len(trajectory.times) else ())
+            self.let_go()  # The joints may have left the last path since it ended.
+        super().schedule(playback)
+        self.now = self._start()
+        self._held_for = 0.0
+        self._is_stopping = False
+        self.commanded.update(playback.trajectory.names)
+
+    def stop(self) -> None:
+        """Bring the joints that it drives to rest."""
+        if not self.commanded:
+            return
+        super().stop()
+        self.now = self._start()
+        self._held_for = 0.0
+        self._is_stopping = True
 
     def play(self, motion: Motion) -> None:
-        """Go slowly to a motion's first keyframe, and play it from there."""
+        """Go to a motion's first keyframe at `joint_speed`, and play it from there."""
         start = self._start()
-        first = dict(zip(self.joints, start.position, strict=True))
-        first |= zip(motion.joints, motion.angles[0].tolist(), strict=True)
-        self._motion = motion.trajectory(travel_time(start, [*first.values()], self.joint_speed))
-        self.follow(self._motion, 0.0)
-
-    def progress(self, trajectory: Trajectory) -> TrajectoryProgress | None:
-        """Return how far a trajectory has come, or None if something else has taken its place."""
-        progress = super().progress(trajectory)
-        if progress and not self.commanded and isinstance(self._path, Spline):
-            ends = zip(progress.joints.items(), self._path.goal, strict=True)
-            joints = {name: joint._replace(desired_position=end) for (name, joint), end in ends}
-            return progress._replace(joints=joints)
-        return progress
+        first_pose = list(start.position)
+        for name, angle in zip(motion.joints, motion.angles[0].tolist(), strict=True):
+            first_pose[self.joints.index(name)] = angle
+        lead_in = travel_time(start, first_pose, self.joint_speed)
+        self._motion_trajectory = motion.trajectory(lead_in)
+        self.follow(self._motion_trajectory)
 
     def step(self, elapsed: float) -> dict[str, float]:
-        """Let time pass, and return the commands."""
-        if not (self.commanded and self._state):
+        """Let `elapsed` seconds pass, and return the command (rad) of each joint that it drives."""
+        if not self.commanded or self._state is None:
             self._time += elapsed
             return {}
+
         wanted = self.advance(self._state, elapsed).position
-        driven = [k for k, name in enumerate(self.joints) if name in self.commanded]
-        error = max(math.fabs(wanted[k] - self._state[k]) for k in driven)
-        self._rested = 0.0 if self.is_moving else self._rested + elapsed
-        waits_for_a_joint = error >= _ARRIVED and not self._is_halting
-        if self._rested > (_LONGEST_HOLD if waits_for_a_joint else _LEAST_HOLD):
-            self.commanded, self._goal = set(), None  # the path stays, for a goal to be judged by
-        return {self.joints[k]: wanted[k] for k in driven}
+        commands = {}
+        has_arrived = True
+        for k, name in enumerate(self.joints):
+            if name in self.commanded:
+                commands[name] = wanted[k]
+                if abs(wanted[k] - self._state[k]) >= _ARRIVED_WITHIN:
+                    has_arrived = False
+
+        self._held_for = 0.0 if self.is_moving else self._held_for + elapsed
+        hold = _SHORTEST_HOLD if has_arrived or self._is_stopping else _LONGEST_HOLD
+        if self._held_for > hold:
+            # The path stays, since an action's goal may still be judged against its end.
+            self.commanded = set()
+            self._request = None
+        return commands
 
     def let_go(self) -> None:
         """Command nothing more."""
         self.forget()
-        self.commanded, self.now = set(), None
+        self.commanded = set()
+        self.now = None
 
     def _plan(self, trajectory: Trajectory) -> Spline:
-        """A motion was checked when it was read, and the way to a pose is of our own choice."""
         spline = super()._plan(trajectory)
-        if trajectory is not self._motion and not trajectory.is_a_pose:
+        # A motion was checked when it was read, and we choose the way to a pose ourselves.
+        is_known_to_fit = trajectory is self._motion_trajectory or trajectory.is_a_pose
+        if not is_known_to_fit:
             curves = dict(zip(self.joints, spline.curves, strict=True))
             check_curves(trajectory, curves, self._settings)
         return spline
 
+    def _desired(self) -> Waypoint:
+        if not self.commanded and isinstance(self._path, Spline):
+            return Waypoint.at_rest(self._path.goal)
+        return self._start()
+
     def _start(self) -> Waypoint:
-        assert self._state
+        assert self._state is not None
         joints = []
         for k, name in enumerate(self.joints):
-            if self.now and name in self.commanded:
-                joints.append([quantity[k] for quantity in self.now])
+            if self.now is not None and name in self.commanded:
+                joints.append(
+                    (self.now.position[k], self.now.velocity[k], self.now.acceleration[k])
+                )
             else:
-                joints.append([self.handed_over.get(name, self._state[k]), 0.0, 0.0])
-        return Waypoint(*zip(*joints, strict=True))
+                joints.append((self.handed_over.get(name, self._state[k]), 0.0, 0.0))
+        positions, velocities, accelerations = zip(*joints, strict=True)
+        return Waypoint(positions, velocities, accelerations)
