@@ -5,5 +5,5 @@ EXTRAS = {
     "physics": ["mujoco>=3.3"],
     "plot": ["matplotlib>=3.5"],
     "record": ["rosbags>=0.11,<0.12", "matplotlib>=3.5"],
-    "web": ["aiohttp>=3.9", "viser>=1.1,<1.2", "yourdfpy>=0.0.57", "trimesh>=4", "qrcode>=7"],
+    "web": ["aiohttp>=3.9", "viser>=1.1,<1.2", "trimesh[easy]>=4", "qrcode>=7"],
 }

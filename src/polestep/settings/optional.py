@@ -38,7 +38,7 @@ def how_to_install(*packages: str) -> str:
 
     wanted = []
     for requirements in EXTRAS.values():
-        wanted += [line for line in requirements if re.split("[<>]", line)[0] in packages]
+        wanted += [line for line in requirements if re.split(r"\W", line)[0] in packages]
     # ROS's messages are built against the numpy that is there, so its major version has to stay.
     numpy_major = int(numpy.__version__.split(".")[0])
     wanted.append(f"numpy<{numpy_major + 1}")

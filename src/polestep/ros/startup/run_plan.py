@@ -89,7 +89,7 @@ def clean_namespace(namespace: str) -> str:
 
 def require_page(*more: str) -> None:
     """Raise a UserError that says what to install, unless the browser page can be served."""
-    require("The browser page", "aiohttp", "viser", "yourdfpy", *more)
+    require("The browser page", "aiohttp", "viser", "trimesh", *more)
 
 
 def plan(

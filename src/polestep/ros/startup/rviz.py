@@ -9,8 +9,8 @@ from pathlib import Path
 from polestep.rig.definition import Rig
 from polestep.settings.errors import UserError, one_line
 from polestep.settings.shipped_files import shipped
-from polestep.simulation.urdf.elements import root_link
 from polestep.simulation.urdf.shapes import Shapes
+from polestep.simulation.urdf.tree import root_link
 
 _DISTANCE = 1.7  # times the size of what the robot can sweep
 _YAW = 4.45  # rad: from the front, and a little from the left
