@@ -1,4 +1,4 @@
-"""The arm's circle as a function of time, which starts at 0."""
+"""The circle that the arm draws, as a function of a time that starts at 0."""
 
 import math
 
@@ -8,22 +8,35 @@ from polestep.control.trajectories.spline import Spline, Waypoint, travel_time
 
 
 class Circle:
-    """Leads in from any state, and then takes the tip round and round."""
+    """Leads the joints from `start` to the circle, and then takes the tip round it for ever.
+
+    On the circle, the tip is at centre + radius (cos ωt, sin ωt), where ω = 2π / period.
+    """
 
     def __init__(self, settings: ArmControllerSettings, start: Waypoint) -> None:
-        self._settings, self._near = settings, start.position
+        self._settings = settings
+        self._last_angles = start.position  # They keep the elbow on its side.
         entry = self._on_circle(0.0)
-        self._lead_time = travel_time(start, entry.position, settings.joint_speed)
-        self._lead = Spline.between(start, entry, self._lead_time)
+        lead_time = travel_time(start, entry.position, settings.joint_speed)
+        self._lead_in = Spline.between(start, entry, lead_time)
 
     def at(self, time: float) -> Waypoint:
-        """Return the joints at a time."""
-        lead = self._lead_time
-        return self._lead.at(time) if time < lead else self._on_circle(time - lead)
+        """Return the joints at a time (s)."""
+        if time < self._lead_in.duration:
+            return self._lead_in.at(time)
+        return self._on_circle(time - self._lead_in.duration)
 
     def _on_circle(self, time: float) -> Waypoint:
-        arm, radius = self._settings.model, self._settings.circle_radius
-        (cx, cz), w = self._settings.circle_centre, math.tau / self._settings.circle_period
-        x, z = radius * math.cos(w * time), radius * math.sin(w * time)
-        q = self._near = joint_angles(arm, (cx + x, cz + z), self._near)
-        return Waypoint(q, *joint_rates(arm, q, (-w * z, w * x), (-w * w * x, -w * w * z)))
+        settings = self._settings
+        centre_x, centre_z = settings.circle_centre
+        omega = math.tau / settings.circle_period
+        x = settings.circle_radius * math.cos(omega * time)  # from the centre
+        z = settings.circle_radius * math.sin(omega * time)
+        tip = (centre_x + x, centre_z + z)
+        tip_velocity = (-omega * z, omega * x)
+        tip_acceleration = (-omega * omega * x, -omega * omega * z)
+
+        q = joint_angles(settings.model, tip, self._last_angles)
+        q_dot, q_ddot = joint_rates(settings.model, q, tip_velocity, tip_acceleration)
+        self._last_angles = q
+        return Waypoint(q, q_dot, q_ddot)
