@@ -10,7 +10,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -19,7 +19,7 @@ from polestep.control.closed_loop import ClosedLoop
 from polestep.control.estimator import MAX_READING
 from polestep.control.feedback import read_efforts
 from polestep.control.target import Target
-from polestep.control.user_code.controller import Source, UserController, controller_file
+from polestep.control.user_code.controller import ControllerSource, UserController, controller_file
 from polestep.lab.simulate.experiment import make_experiment, simulated_config, with_settings
 from polestep.numerics.arrays import Array, Efforts, Pair, wrap
 from polestep.rig.registry import shipped_rigs
@@ -29,10 +29,13 @@ from polestep.settings.optional import require
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged
 
+if TYPE_CHECKING:
+    from polestep.lab.simulate.side_view import SideView
+
 __all__ = ["RigEnv"]
 
 EFFORT_COST = 0.01  # the share of the reward that a motor at its limit costs
-_POSES_IN_VIEW = 300
+_POSES_IN_VIEW = 300  # random poses, which the rendered picture is made large enough to hold
 
 
 class RigEnv(gymnasium.Env[Array, Array]):
@@ -42,10 +45,17 @@ class RigEnv(gymnasium.Env[Array, Array]):
 
         exp(−|e|²) (1 − 0.01 mean(u²))
 
-    An episode is terminated at an end stop that `initial_state` does not lie on, and truncated
-    after `seconds`. Each starts within `spread` of `initial_state`.
+    An episode is terminated when a joint meets an end stop, unless `initial_state` lies on it.
 
-    `rig`, `params`, `settings` and `plant` are those of `simulate`.
+    Args:
+        rig: A shipped rig's name, or your own as `module:NAME`.
+        params: A parameter file.
+        settings: Parameters on top of that file.
+        plant: Parameters for the plant alone.
+        target: A position for some joints, in m or rad.
+        seconds: The simulated time after which an episode is truncated.
+        spread: Each number of an episode's first state lies within this of `initial_state`.
+        render_mode: `rgb_array`, to let `render` return a picture.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
@@ -55,8 +65,8 @@ class RigEnv(gymnasium.Env[Array, Array]):
         rig: str,
         *,
         params: str | os.PathLike[str] | None = None,
-        settings: Mapping[str, Any] | None = None,
-        plant: Mapping[str, Any] | None = None,
+        settings: Mapping[str, object] | None = None,
+        plant: Mapping[str, object] | None = None,
         target: Mapping[str, float] | None = None,
         seconds: float = 10.0,
         spread: float = 0.05,
@@ -65,64 +75,82 @@ class RigEnv(gymnasium.Env[Array, Array]):
         if render_mode not in (None, "rgb_array"):
             raise UserError(f"render_mode is {render_mode}; use rgb_array")
         self._config = simulated_config(rig, params, settings=settings, plant=plant)
-        self._rig, self._plant = self._config.rig, self._config.plant_settings()
-        self._control = self._config.controller_settings()
-        experiment = make_experiment(self._config, seconds, (), [(0, target)] if target else ())
-        self._target = Target(self._control)
+        self._rig = self._config.rig
+        self._plant = self._config.plant_settings()
+        self._controller_settings = self._config.controller_settings()
+        targets = [(0, target)] if target else []
+        experiment = make_experiment(self._config, seconds, pushes=[], targets=targets)
+        self._target = Target(self._controller_settings)
         self._target.aim(experiment.targets.get(0, {}))
         self._seconds = experiment.periods / self._plant.rate
         self._spread = read_number("spread", spread, low=0)
-        self._limits = np.array(self._control.effort_limits)
-        self._is_driven = self._limits > 0
+        effort_limits = np.array(self._controller_settings.effort_limits)
+        self._is_driven = effort_limits > 0  # for each motor
         if not self._is_driven.any():
             raise UserError("no joint has a motor, so there is no action; give one an effort limit")
-        self._view: Any = None
-        self._episode = self._config  # with the options of `reset`
+        self._view: SideView | None = None
+        self._episode_config = self._config  # with the options of `reset`
 
         self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": self._control.rate}
-        size, limits = len(self._plant.initial_state), self._limits[self._is_driven]
+        self.metadata = self.metadata | {"render_fps": self._controller_settings.rate}
+        size = len(self._plant.initial_state)
+        limits = effort_limits[self._is_driven]
         self.observation_space = gymnasium.spaces.Box(-MAX_READING, MAX_READING, [size], np.float64)
         self.action_space = gymnasium.spaces.Box(-limits, limits, dtype=np.float64)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start an episode. `options` are values for the plant alone, such as `initial_state`."""
+        """Start an episode, and return its first observation and the `info`.
+
+        Args:
+            seed: Decides the first state and the sensor's noise.
+            options: Parameters for the plant in this episode, such as `initial_state`.
+        """
         super().reset(seed=seed)
         options = options or {}
-        episode = with_settings(self._config, {}, options)
-        plant = episode.plant_settings() if options else self._plant
-        start = np.array(plant.initial_state)
-        start += self.np_random.uniform(-self._spread, self._spread, len(start))
-        joints = len(self._rig.joints)
-        start[:joints] = np.clip(start[:joints], *np.transpose(plant.travel_limits))
-        drawn = {"initial_state": start, "sensor.seed": int(self.np_random.integers(2**31))}
-        settings = with_settings(self._config, {}, drawn | options).plant_settings()
-        if options or self._episode is not self._config:  # the machine may look different now
+        episode_config = with_settings(self._config, plant=options)
+        plant = episode_config.plant_settings() if options else self._plant
+        drawn = {
+            "initial_state": self._random_start(plant),
+            "sensor.seed": int(self.np_random.integers(2**31)),
+        }
+        settings = with_settings(self._config, plant=drawn | options).plant_settings()
+        if (
+            options or self._episode_config is not self._config
+        ):  # the machine may look different now
             self._view = None
-        self._episode = episode
-        self._ends = _ending_positions(plant)
-        self._longest = round(self._seconds * plant.rate)
+        self._episode_config = episode_config
+        self._end_stops = _end_stops_of(plant)
+        self._episode_periods = round(self._seconds * plant.rate)
         self._simulator = self._rig.make_simulator(settings)
-        self._loop, self._periods = ClosedLoop(self._simulator, self._control), 0
+        self._loop = ClosedLoop(self._simulator, self._controller_settings)
+        self._periods = 0  # of the plant
         self._observation = np.array(self._loop.estimate)
         return self._observation.copy(), self._info()
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """Let one period of the controller pass."""
+        """Apply an action for one period of the controller.
+
+        Args:
+            action: The effort of each motor whose limit is above 0, in N or N·m.
+
+        Returns:
+            The observation, of shape (2 × joints,); the reward; whether the episode is
+            terminated; whether it is truncated; and the `info`.
+        """
         efforts = self._efforts(action)
         try:
             self._advance(efforts)
-            while not self._loop.estimate:  # the plant may be faster than the controller
+            while self._loop.estimate is None:  # the plant may be faster than the controller
                 self._advance(None)
         except Diverged:
             return self._observation.copy(), 0.0, True, False, self._info()
         self._observation = np.clip(self._loop.estimate, -MAX_READING, MAX_READING)
-        positions = zip(self._simulator.state, self._ends, strict=False)
-        at_a_stop = any(not low < position < high for position, (low, high) in positions)
-        truncated = self._periods >= self._longest
-        return self._observation.copy(), self._reward(efforts), at_a_stop, truncated, self._info()
+        reward = self._reward(efforts)
+        terminated = self._is_at_an_end_stop()
+        truncated = self._periods >= self._episode_periods
+        return self._observation.copy(), reward, terminated, truncated, self._info()
 
     def render(self) -> Any:
         """Return the rig from the side as 480 rows of 640 RGB pixels, if `render_mode` asks."""
@@ -130,20 +158,20 @@ class RigEnv(gymnasium.Env[Array, Array]):
             return None
         if not self._view:
             require("Rendering", "matplotlib")
-            from polestep.lab.simulate.side_view import SideView
+            from polestep.lab.simulate.side_view import SideView  # which imports Matplotlib
 
             travel = self._simulator.settings.travel_limits
             low, high = np.nan_to_num(travel, posinf=math.pi, neginf=-math.pi).T
             poses = np.random.default_rng(0).uniform(low, high, (_POSES_IN_VIEW, len(low)))
-            self._view = SideView(self._episode, poses)
+            self._view = SideView(self._episode_config, poses)
         pose = self._simulator.state[: len(self._rig.joints)]
         return self._view.draw(pose, self._periods / self._simulator.settings.rate)
 
-    def policy(self, controller: Source) -> Callable[[Array], Array]:
+    def policy(self, controller: ControllerSource) -> Callable[[Array], Array]:
         """Return a controller file, function or class as a policy. Make one for each episode."""
-        is_file = isinstance(controller, str | os.PathLike)
-        source = controller_file(controller) if is_file else controller
-        control = UserController(source, self._control, self._target).control
+        if isinstance(controller, str | os.PathLike):
+            controller = controller_file(controller)
+        control = UserController(controller, self._controller_settings, self._target).control
 
         def act(observation: Array) -> Array:
             efforts = np.array(control(tuple(observation), self._loop.time))
@@ -152,8 +180,23 @@ class RigEnv(gymnasium.Env[Array, Array]):
         return act
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy goes on from the same moment of the episode. It makes its own picture."""
+        """Leave the picture out of a copy or a pickle. The copy makes its own."""
         return vars(self) | {"_view": None}
+
+    def _random_start(self, plant: SimSettings) -> Array:
+        """Draw a state near `initial_state`, with each joint within its travel."""
+        start = np.array(plant.initial_state)
+        start += self.np_random.uniform(-self._spread, self._spread, len(start))
+        joints = len(self._rig.joints)
+        lowest, highest = np.transpose(plant.travel_limits)
+        start[:joints] = np.clip(start[:joints], lowest, highest)
+        return start
+
+    def _is_at_an_end_stop(self) -> bool:
+        for position, (low, high) in zip(self._simulator.state, self._end_stops, strict=False):
+            if not low < position < high:
+                return True
+        return False
 
     def _efforts(self, action: Array) -> Efforts:
         """Return an effort for each motor. An action may leave out those whose limit is 0."""
@@ -161,34 +204,48 @@ class RigEnv(gymnasium.Env[Array, Array]):
         if self._is_driven.all() or np.size(action) == len(motors):
             return read_efforts(action, motors)
         efforts = np.zeros(len(motors))
-        efforts[self._is_driven] = read_efforts(action, list(compress(motors, self._is_driven)))
+        driven_motors = list(compress(motors, self._is_driven))
+        efforts[self._is_driven] = read_efforts(action, driven_motors)
         return tuple(efforts.tolist())
 
-    def _advance(self, efforts: tuple[float, ...] | None) -> None:
+    def _advance(self, efforts: Efforts | None) -> None:
         self._loop.advance(efforts)
         self._periods += 1
 
-    def _reward(self, efforts: tuple[float, ...]) -> float:
-        rig, state, squared_error = self._rig, self._simulator.state, 0.0
+    def _reward(self, efforts: Efforts) -> float:
+        rig = self._rig
+        state = self._simulator.state
+        squared_error = 0.0
         for joint, position, wanted in zip(rig.joints, state, self._target.positions, strict=False):
             error = position - wanted
-            squared_error += (error if joint in rig.sliding_joints else wrap(error)) ** 2
-        pairs = zip(efforts, self._control.effort_limits, strict=True)
-        shares = [min(abs(effort) / limit, 1.0) for effort, limit in pairs if limit]
-        mean_square = sum(share**2 for share in shares) / len(shares)
+            if joint not in rig.sliding_joints:
+                error = wrap(error)
+            squared_error += error**2
+        squared_shares = []
+        for effort, limit in zip(efforts, self._controller_settings.effort_limits, strict=True):
+            if limit > 0:
+                squared_shares.append(min(abs(effort) / limit, 1.0) ** 2)
+        mean_square = sum(squared_shares) / len(squared_shares)
         return math.exp(-squared_error) * (1 - EFFORT_COST * mean_square)
 
     def _info(self) -> dict[str, Any]:
-        state, target = np.array(self._simulator.state), np.array(self._target.positions)
-        return {"time": self._loop.time, "true_state": state, "target": target}
+        return {
+            "time": self._loop.time,
+            "true_state": np.array(self._simulator.state),
+            "target": np.array(self._target.positions),
+        }
 
 
-def _ending_positions(plant: SimSettings) -> list[Pair]:
+def _end_stops_of(plant: SimSettings) -> list[Pair]:
     """Return the stops at which an episode ends: all but those that the joints start on."""
-    return [
-        (-math.inf if start == low else low, math.inf if start == high else high)
-        for start, (low, high) in zip(plant.initial_state, plant.travel_limits, strict=False)
-    ]
+    stops = []
+    for start, (low, high) in zip(plant.initial_state, plant.travel_limits, strict=False):
+        if start == low:
+            low = -math.inf
+        if start == high:
+            high = math.inf
+        stops.append((low, high))
+    return stops
 
 
 for _rig in shipped_rigs():

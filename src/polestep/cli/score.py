@@ -58,44 +58,65 @@ def run(args: argparse.Namespace) -> int:
     timeout = read_number("--timeout", args.timeout, above=0, high=3600)
     read_number("--jobs", args.jobs, low=1, high=256)
     config = simulated_config(args.rig, args.params, args.set)
-    if not (scenarios_file := args.scenarios or config.rig.scenarios):
+    scenarios_file = args.scenarios or config.rig.scenarios
+    if not scenarios_file:
         raise UserError(f"The {config.rig.name} has no standard scenarios; give --scenarios FILE.")
     scenarios = read_scenarios(scenarios_file, config)
-    files = {name: controller_file(name) for given in args.files for name in _expanded(given)}
+    files = {}
+    for given in args.files:
+        for name in _file_names(given):
+            files[name] = controller_file(name)
     check_output(args.csv, ".csv")
     check_output(args.json, ".json")
 
-    entries = [(OURS, None), *files.items()]
-    markers = MarkingPool(args.rig, scenarios, timeout)
-
-    def mark(entry: tuple[str, Path | None]) -> Marked:
-        name, path = entry
-        marks = markers.mark(path)
-        return Marked(name, {s.name: mark for s, mark in zip(scenarios, marks, strict=True)})
-
-    console = Console(stderr=True)
-    threads = ThreadPoolExecutor(args.jobs)  # each thread only waits for its process
-    try:
-        results: Iterable[Marked] = threads.map(mark, entries)
-        if console.is_terminal:
-            results = track(results, "Marking", len(entries), console=console, transient=True)
-        marked = list(results)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        markers.close()
+    pool = MarkingPool(args.rig, scenarios, timeout)
+    marked = _mark_all(pool, files, [scenario.name for scenario in scenarios], args.jobs)
     print(format_table(marked))
-    outputs = (args.csv, write_marks_csv), (args.json, write_marks_json)
-    writers = {path: partial(write, marked) for path, write in outputs if path}
+
+    writers = {}
+    if args.csv:
+        writers[args.csv] = partial(write_marks_csv, marked)
+    if args.json:
+        writers[args.json] = partial(write_marks_json, marked)
     if writers:
         print()
         write_outputs(writers)
     return 0
 
 
-def _expanded(given: str) -> list[str]:
-    """Return the files in a folder, or those that match a pattern, as Windows' shells do not."""
-    if Path(given).is_dir():
-        if not (inside := sorted(map(str, Path(given).glob("[!.]*.py")))):
+def _mark_all(
+    pool: MarkingPool, files: dict[str, Path], scenario_names: list[str], jobs: int
+) -> list[Marked]:
+    """Mark our own controller and each file, `jobs` at a time. Then close the pool."""
+
+    def mark(name: str, path: Path | None) -> Marked:
+        marks = pool.mark(path)
+        return Marked(name, dict(zip(scenario_names, marks, strict=True)))
+
+    names = [OURS, *files]
+    paths = [None, *files.values()]
+    console = Console(stderr=True)
+    threads = ThreadPoolExecutor(jobs)  # each thread only waits for its process
+    try:
+        results: Iterable[Marked] = threads.map(mark, names, paths)
+        if console.is_terminal:
+            results = track(results, "Marking", len(names), console=console, transient=True)
+        return list(results)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        pool.close()
+
+
+def _file_names(given: str) -> list[str]:
+    """Return the files that one argument names: a file, a folder or a pattern."""
+    path = Path(given)
+    if path.is_dir():
+        names = sorted(str(file) for file in path.glob("[!.]*.py"))
+        if not names:
             raise UserError(f"the folder {given} holds no .py file")
-        return inside
-    return [given] if Path(given).exists() else sorted(glob.glob(given)) or [given]
+        return names
+    if not path.exists():
+        matches = sorted(glob.glob(given))  # the shells of Windows do not expand a pattern
+        if matches:
+            return matches
+    return [given]

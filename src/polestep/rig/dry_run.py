@@ -1,21 +1,20 @@
-"""Try a user's rig once before it starts, so that a slip gets a message and not a crashed node."""
+"""Try a user's rig once before it starts, so that a mistake gets a message and crashes no node."""
 
 import contextlib
 import math
 import numbers
-import sysconfig
-import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from polestep.control.feedback import Feedback
 from polestep.control.settings import FeedbackSettings
+from polestep.control.user_code.error_locator import describe_error
 from polestep.rig.definition import Rig
 from polestep.settings.errors import UserError
 from polestep.settings.fields import build
 from polestep.simulation.sensor import Reading
-from polestep.simulation.settings import SimSettings
+from polestep.simulation.settings import LoopSettings, SimSettings
 
 
 def try_out(rig: Rig) -> None:
@@ -28,64 +27,64 @@ def try_out(rig: Rig) -> None:
         raise UserError("the rig has no make_controller; give it your controller's class")
     if not (rig.urdf and Path(rig.urdf).is_file()):
         raise UserError(f'there is no urdf at {rig.urdf}; give Path(__file__).with_name("NAME")')
-    plant, control = (_default_settings(rig, node) for node in (rig.plant, rig.controller))
+    plant = cast(SimSettings, _default_settings(rig, rig.plant))
+    controller = cast(FeedbackSettings, _default_settings(rig, rig.controller))
     _try_model(plant)
+
     joints = len(rig.joints)
-    with _running(rig.controller):
-        feedback = Feedback(rig.make_controller(control), control)
-        feedback.answer(1, Reading(plant.initial_state[:joints], plant.initial_state[joints:]))
+    with _locating_errors(rig.controller):
+        first_reading = Reading(plant.initial_state[:joints], plant.initial_state[joints:])
+        feedback = Feedback(rig.make_controller(controller), controller)
+        feedback.answer(1, first_reading)
 
 
-def _default_settings(rig: Rig, node: str) -> Any:
+def _default_settings(rig: Rig, node: str) -> LoopSettings:
     schema = rig.nodes[node]
-    with _running(schema.__name__):
-        settings: Any = build(schema, {})
-        _expect(settings.effort_limits, rig.motors, "effort_limits must be a property that returns")
+    with _locating_errors(schema.__name__):
+        settings = cast(LoopSettings, build(schema, {}))
+        rule = "effort_limits must be a property that returns"
+        _require_numbers(settings.effort_limits, rig.motors, rule)
     return settings
 
 
 def _try_model(settings: SimSettings) -> None:
-    model, state = settings.model, settings.initial_state
-    name, joints = type(model).__name__, model.joints
-    with _running(name):
-        _expect(model.viscous_friction, joints, "viscous_friction must be a property that returns")
+    model = settings.model
+    state = settings.initial_state
+    name = type(model).__name__
+    with _locating_errors(name):
+        rule = "viscous_friction must be a property that returns"
+        _require_numbers(model.viscous_friction, model.joints, rule)
         for energy in (model.kinetic_energy, model.potential_energy):
             if not isinstance(energy(state), numbers.Real):
                 raise UserError(f"{energy.__name__} must return a number")
-    arguments = [
-        f"{joint}_{kind}" for kind in ("position", "velocity", "effort") for joint in joints
-    ]
-    with _running(f"{name}.equations must return a function of ({', '.join(arguments)})"):
-        accelerations = model.equations(math.sin, math.cos)(*state, *[0.0] * len(joints))
-    with _running(f"{name}.equations"):
-        _expect(accelerations, joints, "its function must return the accelerations, as")
+
+    arguments = []
+    for kind in ("position", "velocity", "effort"):
+        arguments += [f"{joint}_{kind}" for joint in model.joints]
+    no_efforts = [0.0] * len(model.joints)
+    with _locating_errors(f"{name}.equations must return a function of ({', '.join(arguments)})"):
+        equations = model.equations(math.sin, math.cos)
+        accelerations = equations(*state, *no_efforts)
+    with _locating_errors(f"{name}.equations"):
+        rule = "its function must return the accelerations, as"
+        _require_numbers(accelerations, model.joints, rule)
 
 
-def _expect(value: Any, names: Sequence[str], rule: str) -> None:
-    """Refuse anything but a number for each name."""
-    fits = hasattr(value, "__len__") and len(value) == len(names)
-    if not (fits and all(isinstance(item, numbers.Real) for item in value)):
-        form = f"({names[0]},)" if len(names) == 1 else f"({', '.join(names)})"
-        raise UserError(f"{rule} a tuple of numbers for {form}")
+def _require_numbers(values: Sequence[object], names: Sequence[str], rule: str) -> None:
+    """Raise a UserError that starts with `rule`, unless there is one number for each name."""
+    has_the_length = isinstance(values, Sized) and len(values) == len(names)
+    if has_the_length and all(isinstance(value, numbers.Real) for value in values):
+        return
+    form = f"({names[0]},)" if len(names) == 1 else f"({', '.join(names)})"
+    raise UserError(f"{rule} a tuple of numbers for {form}")
 
 
 @contextlib.contextmanager
-def _running(what: str) -> Iterator[None]:
+def _locating_errors(heading: str) -> Iterator[None]:
     """Turn an exception in the user's code into a UserError with their line."""
     try:
         yield
     except UserError as error:
-        raise UserError(f"{what}: {error}") from None
+        raise UserError(f"{heading}: {error}") from None
     except Exception as error:
-        raise UserError(f"{what}: {describe_error(error)}") from None
-
-
-def describe_error(error: Exception) -> str:
-    """Return an error's text, after the last line that led to it outside polestep and libraries."""
-    text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-    libraries = [Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib"))]
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        path = Path(frame.filename)
-        if path.is_file() and not any(path.is_relative_to(str(top)) for top in libraries):
-            return f"{path}:{frame.lineno}: {text}"
-    return text
+        raise UserError(f"{heading}: {describe_error(error)}") from None

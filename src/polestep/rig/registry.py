@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from polestep.control.user_code.error_locator import describe_error
 from polestep.control.user_code.loading import run_file
 from polestep.rig.definition import Rig
-from polestep.rig.dry_run import describe_error
 from polestep.settings.errors import UserError, suggest
 
 # Each shipped rig's name, and the module that defines its RIG.

@@ -5,21 +5,27 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 from polestep.control.user_code.guard import Guard
-from polestep.control.user_code.process import run_apart
+from polestep.control.user_code.process import run_in_process
 from polestep.settings.errors import UserError
 
-_NICENESS = 5
+Result = TypeVar("Result")
+
+_NICENESS = 5  # a lower priority than the node's
 
 
-def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    """Start a call whose function, arguments and result can be pickled. It ends with the node."""
-    result: Future[Any] = Future()
+def in_background(function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    """Start a call in another process, which ends when the node does.
+
+    The function, its arguments and its result are pickled. If the call fails, the future holds a
+    UserError.
+    """
+    result: Future[Result] = Future()
 
     def wait() -> None:
-        results, end = run_apart(partial(_call, function, arguments))
+        results, end = run_in_process(partial(_call, partial(function, *arguments)))
         if end:
             result.set_exception(UserError(end.problem))
         else:
@@ -29,6 +35,6 @@ def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     return result
 
 
-def _call(function: Callable[..., Any], arguments: tuple[Any, ...], _: Guard) -> Iterator[Any]:
+def _call(function: Callable[[], Result], _: Guard) -> Iterator[Result]:
     os.nice(_NICENESS)
-    yield function(*arguments)
+    yield function()

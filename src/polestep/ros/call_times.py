@@ -3,8 +3,9 @@
 import statistics
 from collections import deque
 
-_KEPT, _LEAST = 20, 3  # calls
-_SKIPPING = 1.2  # periods from one call to the next, on average, from which it counts as slow
+_CALLS_KEPT = 20
+_FEWEST_CALLS = 3  # to judge by
+_MISSES_STATES = 1.2  # periods between calls, on average, from which states are being missed
 
 
 class CallTimes:
@@ -12,8 +13,8 @@ class CallTimes:
 
     def __init__(self, rate: float) -> None:
         self._period = 1 / rate  # s
-        self._times: deque[float] = deque(maxlen=_KEPT)  # s, on the plant's clock
-        self._durations: deque[float] = deque(maxlen=_KEPT)  # s
+        self._times: deque[float] = deque(maxlen=_CALLS_KEPT)  # s, on the plant's clock
+        self._durations: deque[float] = deque(maxlen=_CALLS_KEPT)  # s
 
     def add(self, t: float, duration: float) -> None:
         """Note that the call for the plant's time `t` took `duration` seconds."""
@@ -26,15 +27,15 @@ class CallTimes:
         self._durations.clear()
 
     def slowness(self) -> str:
-        """Say how slow it is, if that makes it miss states.
+        """Say how slow the controller is, if it misses states. Otherwise return an empty text.
 
-        A plant in lock-step or in slow motion may give it all the time that it needs.
+        A slow controller misses none if the plant is in lock-step or in slow motion.
         """
-        if len(self._times) < _LEAST:
+        if len(self._times) < _FEWEST_CALLS:
             return ""
         duration = statistics.median(self._durations)
         spacing = (self._times[-1] - self._times[0]) / (len(self._times) - 1)
-        if duration <= self._period or spacing < _SKIPPING * self._period:
+        if duration <= self._period or spacing < _MISSES_STATES * self._period:
             return ""
         return (
             f"takes {1000 * duration:.0f} ms a call and so misses states, which come every "

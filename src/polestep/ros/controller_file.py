@@ -1,19 +1,19 @@
-"""A user's controller file, in the place of a node's own control law."""
+"""Run a user's controller file in a node, instead of the node's own control law."""
 
 import contextlib
 import math
-import signal
 import time
-import traceback
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from polestep.control.settings import FeedbackSettings
 from polestep.control.target import Target
 from polestep.control.user_code.controller import ControllerError, UserController
-from polestep.control.user_code.failures import last_place, with_line
+from polestep.control.user_code.error_locator import place_in, stack_of_frame, with_line
+from polestep.control.user_code.watchdog import Watchdog
 from polestep.numerics.arrays import Efforts, State
 from polestep.ros.call_times import CallTimes
 from polestep.ros.diagnostics import ERROR, OK, WARN, Status
@@ -21,9 +21,11 @@ from polestep.ros.node import RigNode
 from polestep.ros.process import named_controller, stop_signals
 from polestep.settings.errors import UserError, one_line
 
-_LOOK_PERIOD = 0.2  # s between looks at the file
-_STUCK = 3.0  # s in the user's code, after which the node says where it is
-_FAILURE_SHOWN = 1.0  # s, so that a file that fails now and then does not look well in between
+_CHECK_PERIOD = 0.2  # s between checks for a new version of the file
+_STUCK_AFTER = 3.0  # s in the user's code, after which the node says where it is
+_FAILURE_SHOWN = 1.0  # s, so that a file that fails now and then does not seem fine in between
+
+_Version = tuple[int, int] | None  # a file's time of change and its size; None if it is missing
 
 
 class _Interrupted(BaseException):
@@ -31,10 +33,17 @@ class _Interrupted(BaseException):
 
 
 class ControllerFile:
-    """Gives zero effort while the file fails. Loads it anew when it is saved, and on a reset.
+    """A controller that calls a user's file, and gives zero effort while that file fails.
 
-    `law_keys` are the live parameters that only the node's own law reads. `target_inputs` are the
-    parameters and topics that move the target, and so act only on a file that asks for `target`.
+    The file is loaded again when it is saved, and when the plant is reset.
+
+    Args:
+        node: The controller's node.
+        path: The user's file.
+        target: Where the joints should be. This object keeps it up to date.
+        law_keys: The live parameters that only the node's own control law reads.
+        target_inputs: The parameters and topics that move the target. They have no effect on a
+            file that does not ask for `target`.
     """
 
     def __init__(
@@ -56,14 +65,13 @@ class ControllerFile:
         self._imports = contextlib.ExitStack()  # keeps its own modules imported between calls
         self._reads_target = True  # as of the last version that could be loaded
         self._is_unused = False  # whether it is loaded, and has had no state yet
-        self._is_in_user_code = False
         self._problem = ""  # the newest failure since it was loaded
         self._problem_ends = math.inf  # s; it stands until the file has worked again
         self._call_times = CallTimes(node.settings.rate)
-        signal.signal(signal.SIGALRM, self._on_stuck)
-        self._seen = self._version()
-        self._loaded: tuple[int, int] | None = None  # the first look or the first state loads it
-        node.every(_LOOK_PERIOD, self._reload_if_saved)
+        self._watchdog = Watchdog()
+        self._seen_version = self._version()
+        self._loaded_version: _Version = None  # the first check or the first state loads the file
+        node.every(_CHECK_PERIOD, self._reload_if_saved)
 
     @classmethod
     def if_named(
@@ -75,10 +83,12 @@ class ControllerFile:
     ) -> "ControllerFile | None":
         """Return the file that the command line names, if there is one."""
         path = named_controller()
-        return cls(node, path, target, law_keys, target_inputs) if path else None
+        if path is None:
+            return None
+        return cls(node, path, target, law_keys, target_inputs)
 
     def control(self, state: State, t: float) -> Efforts:
-        """Return the user's efforts."""
+        """Return the user's effort for each motor. A time `t` of 0 means a new run."""
         if t == 0 and not self._is_unused:
             self._load()
         self._is_unused = False
@@ -95,24 +105,28 @@ class ControllerFile:
         return efforts
 
     def status(self, values: dict[str, object]) -> Status:
-        """Name the file and what does not act on it, and say what is wrong with it."""
-        ignored = [*self._law_keys, *([] if self._reads_target else self._target_inputs)]
+        """Return the node's diagnostics: the file, the inputs that it ignores, and any problem."""
+        ignored = list(self._law_keys)
+        if not self._reads_target:
+            ignored += self._target_inputs
         values = values | {"file": self._name, "ignores": " ".join(ignored)}
         if self._problem and time.monotonic() < self._problem_ends:
             return Status(ERROR, self._problem, values)
-        if slowness := self._call_times.slowness():
+        slowness = self._call_times.slowness()
+        if slowness:
             return Status(WARN, f"running {self._name}, which {slowness}", values)
         return Status(OK, f"running {self._name}", values)
 
-    def refuse_changes(self, settings: Any) -> None:
+    def refuse_changes(self, settings: FeedbackSettings) -> None:
         """Raise UserError for a live change to a parameter that only the node's own law reads."""
         for key in self._law_keys:
-            if attrgetter(key)(settings) != attrgetter(key)(self._node.settings):
+            value_in = attrgetter(key)
+            if value_in(settings) != value_in(self._node.settings):
                 raise UserError(f"{key} does not act on {self._name}; edit that file, and save it")
 
     def _load(self) -> None:
         self._imports.close()
-        self._loaded = self._version()
+        self._loaded_version = self._version()
         self._controller = None
         self._is_unused = True
         self._call_times.clear()
@@ -124,16 +138,17 @@ class ControllerFile:
             self._problem = ""
 
     def _reload_if_saved(self) -> None:
-        """Wait until two looks agree, since an editor may first empty or remove the file."""
+        """Load a new version once two checks agree, since an editor may first empty the file."""
         version = self._version()
-        is_stable = version == self._seen
-        self._seen = version
-        if is_stable and version != self._loaded:
+        is_stable = version == self._seen_version
+        is_new = version != self._loaded_version
+        self._seen_version = version
+        if is_stable and is_new:
             self._node.get_logger().info(f"Loading {self._name}.")
             self._load()
             self._node.diagnostics.publish()
 
-    def _version(self) -> tuple[int, int] | None:
+    def _version(self) -> _Version:
         try:
             status = self._path.stat()
         except OSError:
@@ -142,29 +157,22 @@ class ControllerFile:
 
     @contextlib.contextmanager
     def _running_user_code(self) -> Iterator[None]:
-        """Report a failure, and go on. Meanwhile an alarm watches for an endless loop."""
-        signal.setitimer(signal.ITIMER_REAL, _STUCK, _LOOK_PERIOD)
+        """Watch the user's code. If it fails, report that and continue after the block."""
         try:
-            try:
-                self._is_in_user_code = True
+            with self._watchdog.interrupting(self._on_stuck, _STUCK_AFTER, _CHECK_PERIOD):
                 yield
-            finally:
-                self._is_in_user_code = False
-                signal.setitimer(signal.ITIMER_REAL, 0)
         except ControllerError as error:
             self._report(str(error))
         except _Interrupted:
             self._controller = None
 
-    def _on_stuck(self, _: int, frame: FrameType | None) -> None:
-        """Only warn, since it may be a breakpoint. Break in once the user saves or quits."""
-        if not self._is_in_user_code:
-            return
-        if stop_signals or self._version() != self._loaded:
+    def _on_stuck(self, frame: FrameType | None) -> None:
+        """Only warn, since it may be a breakpoint. End the call once the user saves or quits."""
+        if stop_signals or self._version() != self._loaded_version:
             raise _Interrupted
-        stack = [(entry.filename, entry.lineno) for entry in traceback.extract_stack(frame)]
-        problem = f"still running after {_STUCK:g} s. If it is stuck, mend the file and save it"
-        self._report(with_line(*last_place(stack, self._path), problem))
+        file, line = place_in(stack_of_frame(frame), self._path)
+        advice = "If it is stuck, mend the file and save it"
+        self._report(with_line(file, line, f"still running after {_STUCK_AFTER:g} s. {advice}"))
 
     def _report(self, problem: str) -> None:
         self._problem = one_line(f"zero effort: {problem.splitlines()[0]}")

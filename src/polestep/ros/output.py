@@ -1,7 +1,7 @@
 """Keep a terminal that does not read from holding up a node.
 
-After Ctrl-S, or into a full pipe, a write waits. ROS logs while it holds Python's lock, so that
-wait would stop every thread, the servos' too.
+A write to a full pipe, or to a terminal after Ctrl-S, waits. ROS holds Python's global lock while
+it logs, so that wait would stop every thread, also the one that drives the servos.
 """
 
 import contextlib
@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_STDOUT, _STDERR = 1, 2
-_LAST_WORDS = 1.0  # s to wait at the end for output that is still on its way
+_STDOUT = 1
+_STDERR = 2
+_FINAL_WAIT = 1.0  # s to wait at the end for output that is still on its way
 
 
 @contextlib.contextmanager
@@ -53,22 +54,27 @@ def _dropping_stream(descriptor: int, encoding: str) -> TextIO:
 
 @contextlib.contextmanager
 def _relayed(descriptor: int) -> Iterator[None]:
+    """Replace a stream by a pipe that never waits. A thread copies the pipe to the real stream."""
     real = os.dup(descriptor)
-    outlet, inlet = os.pipe()
-    os.set_blocking(inlet, False)
-    os.dup2(inlet, descriptor)
-    os.close(inlet)
-    relay = threading.Thread(target=_copy, args=(outlet, real), name="output", daemon=True)
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    os.dup2(write_end, descriptor)
+    os.close(write_end)
+    relay = threading.Thread(target=_copy, args=(read_end, real), name="output", daemon=True)
     relay.start()
     try:
         yield
     finally:
         os.dup2(real, descriptor)  # which closes the pipe, so the relay ends once it is empty
-        relay.join(_LAST_WORDS)
+        relay.join(_FINAL_WAIT)
 
 
 def _copy(source: int, destination: int) -> None:
-    while data := os.read(source, 4096):
+    while True:
+        data = os.read(source, 4096)
+        if not data:
+            return
         with contextlib.suppress(OSError):  # the terminal may be gone
             while data:
-                data = data[os.write(destination, data) :]
+                written = os.write(destination, data)
+                data = data[written:]

@@ -127,7 +127,7 @@ def test_any_name_stands_in_a_runs_table_csv_and_plot(urdf, tmp_path, names):
 
 def test_with_no_font_for_a_name_its_code_is_shown():
     figure = pytest.importorskip("matplotlib.figure").Figure()
-    from polestep.rig.figures.lettering import choose_fonts
+    from polestep.bags.fonts import choose_fonts
 
     text = figure.text(0, 0, "coudé \U0003fffd")
     choose_fonts(figure)

@@ -3,44 +3,57 @@
 import inspect
 from collections.abc import Callable, Collection, Sequence
 from inspect import Parameter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from polestep.settings.errors import UserError, suggest
 
 
-class Arguments(NamedTuple):
-    """The names of the values to pass."""
+class WantedArguments(NamedTuple):
+    """The names of the values to pass to a function."""
 
-    in_order: list[str]
-    by_name: list[str]
+    in_order: list[str]  # as positional arguments
+    by_name: list[str]  # as keyword arguments
 
 
 def wanted_arguments(
-    function: Callable[..., Any], usual: Sequence[str], extras: Collection[str]
-) -> Arguments:
-    """Match a signature, or raise UserError.
+    function: Callable[..., object], usual: Sequence[str], extras: Collection[str]
+) -> WantedArguments:
+    """Match a function's arguments to the values that are on offer.
 
-    An argument that has the name of a `usual` or an extra value gets that value. Those with other
-    names get the remaining usual values in turn, as `def control(x, time)` does.
+    An argument that has the name of a value gets that value. Arguments with other names get the
+    remaining usual values in turn. So `def control(x, time)` gets `state` and `t`.
+
+    Args:
+        function: The user's function or class.
+        usual: The names of the values that may be taken by position, in their order.
+        extras: The names of the values that must be asked for by name.
+
+    Raises:
+        UserError: An argument has no default, and no value is left for it.
     """
     try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # compiled, with no signature to read
-        return Arguments(list(usual), [])
-    known, names = [*usual, *extras], [parameter.name for parameter in parameters]
-    remaining = [name for name in usual if name not in names]
-    arguments, has_skipped = Arguments([], []), False
-    for parameter in parameters:
-        by_name = has_skipped or parameter.kind is Parameter.KEYWORD_ONLY
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # it is compiled, and has no signature to read
+        return WantedArguments(list(usual), [])
+    offered = [*usual, *extras]
+    remaining = [name for name in usual if name not in parameters]
+    in_order: list[str] = []
+    by_name: list[str] = []
+    has_skipped = False  # after an argument that keeps its default, all must be passed by name
+    for name, parameter in parameters.items():
+        needs_keyword = has_skipped or parameter.kind is Parameter.KEYWORD_ONLY
+        has_default = parameter.default is not Parameter.empty
         if parameter.kind is Parameter.VAR_POSITIONAL:
-            arguments.in_order.extend([] if has_skipped else remaining)
-        elif parameter.name in known:
-            (arguments.by_name if by_name else arguments.in_order).append(parameter.name)
-        elif parameter.default is not Parameter.empty or parameter.kind is Parameter.VAR_KEYWORD:
+            if not has_skipped:
+                in_order.extend(remaining)
+        elif name in offered and needs_keyword:
+            by_name.append(name)
+        elif name in offered:
+            in_order.append(name)
+        elif has_default or parameter.kind is Parameter.VAR_KEYWORD:
             has_skipped = True
-        elif remaining and not by_name:
-            arguments.in_order.append(remaining.pop(0))
+        elif remaining and not needs_keyword:
+            in_order.append(remaining.pop(0))
         else:
-            advice = suggest(parameter.name, known)
-            raise UserError(f"nothing is given to the argument {parameter.name}; {advice}")
-    return arguments
+            raise UserError(f"nothing is given to the argument {name}; {suggest(name, offered)}")
+    return WantedArguments(in_order, by_name)

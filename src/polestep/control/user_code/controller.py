@@ -1,25 +1,36 @@
-"""A user's controller, from a file, a function or a class, as a Controller like ours."""
+"""Call a user's controller, which may be a file, a function, a class or an object."""
 
 import inspect
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from polestep.control.feedback import BadEffort, read_efforts
 from polestep.control.settings import FeedbackSettings, Limits
-from polestep.control.user_code.arguments import wanted_arguments
-from polestep.control.user_code.failures import place_of, problem_of, return_line, with_line
+from polestep.control.user_code.arguments import WantedArguments, wanted_arguments
+from polestep.control.user_code.error_locator import (
+    SourceLine,
+    place_of,
+    problem_of,
+    return_line,
+    with_line,
+)
 from polestep.control.user_code.imports import OwnImports
 from polestep.control.user_code.loading import run_file_with
 from polestep.numerics.arrays import Efforts, Pair, State
 from polestep.settings.errors import UserError, closest
 from polestep.simulation.plant import Plant
 
-Source = Any  # a path from `controller_file`, a function, a class, or an object with `control`
+# A path from `controller_file`, a function, a class, or an object with the method `control`.
+ControllerSource = object
+
+_USUAL_FOR_CLASS = ("model", "dt")
+_USUAL_FOR_CONTROL = ("state", "t")
+_ONLY_BY_NAME = ("target", "limits")
 
 
 class ControllerError(UserError):
@@ -27,7 +38,7 @@ class ControllerError(UserError):
 
 
 def controller_file(name: str | os.PathLike[str]) -> Path:
-    """Return the absolute path of a file that exists, or raise UserError."""
+    """Return the absolute path of a controller file, or raise UserError if there is none."""
     path = Path(name).expanduser()
     if not path.is_file():
         raise UserError(f"there is no controller file {path} (the current folder is {Path.cwd()})")
@@ -36,13 +47,13 @@ def controller_file(name: str | os.PathLike[str]) -> Path:
     return path.absolute()
 
 
-class Briefing(NamedTuple):
-    """All that a controller is told before a run."""
+class ControllerInfo(NamedTuple):
+    """All that a controller is told before a run. FeedbackSettings has the same attributes."""
 
     model: Plant
     rate: float  # Hz
-    effort_limits: tuple[float, ...]
-    travel_limits: tuple[Pair, ...]
+    effort_limits: tuple[float, ...]  # N or N·m, for each motor
+    travel_limits: tuple[Pair, ...]  # m or rad; the lowest and highest position of each joint
 
 
 class HasPositions(Protocol):
@@ -52,128 +63,190 @@ class HasPositions(Protocol):
 
 
 class UserController:
-    """Serves one run. A new one executes the file and its neighbours again, and makes its class.
+    """A user's controller for one run.
 
-    The caller advances the target. Making this, and `control`, raise ControllerError.
-    `after_import` is called once the file has been executed. A caller that makes many calls saves
-    time by making them within `with controller.imports`.
+    Making it executes the file and the modules beside it, and makes an object of the user's class.
+
+    Args:
+        source: The user's controller.
+        settings: What the controller is told: the model, the rate and the limits.
+        target: Is read in each call. The caller keeps it up to date.
+        after_import: Is called once the file has been executed.
+
+    Attributes:
+        reads_target: Whether the user's `control` has the argument `target`.
+        imports: Many calls are faster inside one `with controller.imports`.
+
+    Raises:
+        ControllerError: The user's code fails, or defines no controller.
     """
 
     def __init__(
         self,
-        source: Source,
-        settings: FeedbackSettings | Briefing,
+        source: ControllerSource,
+        settings: FeedbackSettings | ControllerInfo,
         target: HasPositions,
         after_import: Callable[[], None] = lambda: None,
     ) -> None:
         self._target = target
         self._motors = settings.model.motors
-        self._path = source if isinstance(source, Path) else Path(_code_of(source)[0])
-        limits = Limits(np.array(settings.effort_limits, float), np.array(settings.travel_limits))
-        for array in limits:
-            array.flags.writeable = False
-        self._values = {"model": settings.model, "dt": 1 / settings.rate, "limits": limits}
-        self._values["target"] = np.array(self._target.positions)
-        self._last_complaint: tuple[str, int | None] = ("", None)
+        self._values: dict[str, object] = {  # what an argument of each name is given
+            "model": settings.model,
+            "dt": 1 / settings.rate,
+            "limits": _read_only_limits(settings),
+            "target": np.array(target.positions),
+        }
+        self._bad_result = ""  # the newest complaint about a result
+        self._bad_result_line: int | None = None
+        self._own_imports: OwnImports | None = None
+        self.imports: AbstractContextManager[None] = nullcontext()
 
-        self._own_imports = OwnImports(source) if isinstance(source, Path) else None
-        self.imports: AbstractContextManager[None] = self._own_imports or nullcontext()
-        if self._own_imports:
-            module = self._guarded(run_file_with, self._path, self._own_imports)
-            source = self._definition(vars(module))
+        if isinstance(source, Path):
+            self._path = source
+            self._own_imports = OwnImports(source)
+            self.imports = self._own_imports
+            with self._locating_errors():
+                module = run_file_with(source, self._own_imports)
+            source = self._find_controller(vars(module))
             after_import()
+        else:
+            self._path = _where_defined(source).file
         if isinstance(source, type):
-            with self.imports:
-                source = self._guarded(self._apply, source, *self._arguments(source, "model", "dt"))
-        self._function: Any = getattr(source, "control", source)
-        if not callable(self._function):
-            problem = f"this {type(source).__name__} has no method control(self, state, t)"
-            raise ControllerError(with_line(self._path, None, problem))
-        self._in_order, self._by_name = self._arguments(self._function, "state", "t")
-        self.reads_target = "target" in (*self._in_order, *self._by_name)
-        self._is_usual = self._in_order == ["state", "t"] and not self._by_name
+            source = self._make_object(source)
+
+        function = getattr(source, "control", source)
+        if not callable(function):
+            raise self._error(f"this {type(source).__name__} has no method control(self, state, t)")
+        self._function: Callable[..., object] = function
+        self._wanted = self._wanted_arguments(function, _USUAL_FOR_CONTROL)
+        self._takes_only_state_and_t = self._wanted == (list(_USUAL_FOR_CONTROL), [])
+        self.reads_target = "target" in self._wanted.in_order + self._wanted.by_name
 
     def control(self, state: State, t: float) -> Efforts:
-        """Return the user's efforts."""
+        """Return the user's effort for each motor, in N or N·m.
+
+        Args:
+            state: Each joint's position and then each joint's velocity, in SI units.
+            t: The time since the start of the run, in seconds.
+
+        Raises:
+            ControllerError: The code raises, or does not return a finite number for each motor.
+        """
         if self._own_imports and not self._own_imports.are_in_place:
             with self._own_imports:
                 return self.control(state, t)
-        try:  # `_guarded`, written out, since this runs in every period
+        try:
             return read_efforts(self._call(state, t), self._motors)
         except BadEffort as error:
-            line = self._line_that_returns(str(error), state, t)
-            raise ControllerError(with_line(self._path, line, str(error))) from None
+            line = self._line_of_bad_result(str(error), state, t)
+            raise self._error(str(error), line) from None
         except (Exception, SystemExit) as error:
-            raise self._failure(error, _code_of(self._function)[1]) from error
+            file, line = place_of(error, self._path)
+            if line is None:
+                line = _where_defined(self._function).line
+            raise ControllerError(with_line(file, line, problem_of(error))) from error
 
-    def _call(self, state: State, t: float) -> Any:
-        """The arrays are new in each call, so the user may change them."""
-        if self._is_usual:
+    def _call(self, state: State, t: float) -> object:
+        """Call the user's function. The arrays are new each time, so it may change them."""
+        if self._takes_only_state_and_t:  # a shortcut for the most common case
             return self._function(np.array(state), t)
         values = self._values
-        values["state"], values["t"] = np.array(state), t
+        values["state"] = np.array(state)
+        values["t"] = t
         values["target"] = np.array(self._target.positions)
-        return self._apply(self._function, self._in_order, self._by_name)
+        return _call_with(self._function, self._wanted, values)
 
-    def _apply(self, function: Any, in_order: list[str], by_name: list[str]) -> Any:
-        value_of = self._values.__getitem__
-        if not by_name:  # much the quicker
-            return function(*map(value_of, in_order))
-        return function(*map(value_of, in_order), **{name: value_of(name) for name in by_name})
+    def _find_controller(self, names: Mapping[str, object]) -> object:
+        """Return the function `control` or the class `Controller` among a file's names."""
+        function = names.get("control")  # after `import control` it is a module, and not callable
+        controller_class = names.get("Controller")
+        if inspect.isfunction(function) and hasattr(controller_class, "control"):
+            raise self._error(
+                "there is a function control and a class Controller; rename one of them"
+            )
+        if callable(function):
+            return function
+        if callable(controller_class):
+            return controller_class
+        problem = "define the function control(state, t), or the class Controller"
+        for name, value in names.items():
+            if callable(value) and closest(name, ["controller"]):
+                raise self._error(f"{problem}, and not {name}")
+        raise self._error(problem)
 
-    def _guarded(self, action: Callable[..., Any], *arguments: Any) -> Any:
+    def _make_object(self, controller_class: type) -> object:
+        with self.imports:
+            wanted = self._wanted_arguments(controller_class, _USUAL_FOR_CLASS)
+            with self._locating_errors():
+                return _call_with(controller_class, wanted, self._values)
+
+    def _wanted_arguments(
+        self, function: Callable[..., object], usual: Sequence[str]
+    ) -> WantedArguments:
         try:
-            return action(*arguments)
-        except (Exception, SystemExit) as error:
-            raise self._failure(error) from error
-
-    def _failure(self, error: BaseException, otherwise: int | None = None) -> ControllerError:
-        """`otherwise` is the line to name if the error arose outside the user's files."""
-        file, line = place_of(error, self._path)
-        return ControllerError(with_line(file, line or otherwise, problem_of(error)))
-
-    def _definition(self, names: dict[str, Any]) -> Any:
-        """Pick a file's controller. After `import control` that name is a module, and not it."""
-        function, cls = names.get("control"), names.get("Controller")
-        if inspect.isfunction(function) and hasattr(cls, "control"):
-            problem = "there is a function control and a class Controller; rename one of them"
-        elif callable(function) or callable(cls):
-            return function if callable(function) else cls
-        else:
-            problem = "define the function control(state, t), or the class Controller"
-            if near := [n for n in names if callable(names[n]) and closest(n, ["controller"])]:
-                problem += f", and not {near[0]}"
-        raise ControllerError(with_line(self._path, None, problem))
-
-    def _arguments(self, function: Any, *usual: str) -> tuple[list[str], list[str]]:
-        try:
-            return wanted_arguments(function, usual, ("target", "limits"))
+            return wanted_arguments(function, usual, _ONLY_BY_NAME)
         except UserError as error:
-            raise ControllerError(
-                with_line(self._path, _code_of(function)[1], str(error))
-            ) from None
+            raise self._error(str(error), _where_defined(function).line) from None
 
-    def _line_that_returns(self, complaint: str, state: State, t: float) -> int | None:
-        """Find it by calling again, once for each complaint. Failing that, give the `def`."""
-        if complaint != self._last_complaint[0]:
+    def _line_of_bad_result(self, complaint: str, state: State, t: float) -> int | None:
+        """Return the line of the `return` that gave a bad result, or else that of the `def`.
+
+        Finding it takes a second call, so that is done only when the complaint is a new one.
+        """
+        if complaint != self._bad_result:
             result, line = return_line(lambda: self._call(state, t), self._path)
-            if _is_good(result, self._motors):
-                line = None
-            self._last_complaint = complaint, line or _code_of(self._function)[1]
-        return self._last_complaint[1]
+            if line is None or _is_good_result(result, self._motors):
+                line = _where_defined(self._function).line
+            self._bad_result = complaint
+            self._bad_result_line = line
+        return self._bad_result_line
+
+    @contextmanager
+    def _locating_errors(self) -> Iterator[None]:
+        """Turn an exception in the user's code into a ControllerError with their line."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            file, line = place_of(error, self._path)
+            raise ControllerError(with_line(file, line, problem_of(error))) from error
+
+    def _error(self, problem: str, line: int | None = None) -> ControllerError:
+        return ControllerError(with_line(self._path, line, problem))
 
 
-def _is_good(result: Any, motors: tuple[str, ...]) -> bool:
+def _read_only_limits(settings: FeedbackSettings | ControllerInfo) -> Limits:
+    limits = Limits(np.array(settings.effort_limits, float), np.array(settings.travel_limits))
+    for array in limits:
+        array.flags.writeable = False
+    return limits
+
+
+def _call_with(
+    function: Callable[..., object], wanted: WantedArguments, values: Mapping[str, object]
+) -> object:
+    positional = map(values.__getitem__, wanted.in_order)
+    if not wanted.by_name:  # a call with no keywords is much faster
+        return function(*positional)
+    keywords = {name: values[name] for name in wanted.by_name}
+    return function(*positional, **keywords)
+
+
+def _is_good_result(result: object, motors: Sequence[str]) -> bool:
     try:
-        return bool(read_efforts(result, motors))
+        read_efforts(result, motors)
     except Exception:
         return False
+    return True
 
 
-def _code_of(thing: Any) -> tuple[str, int | None]:
-    """Return the file and the first line of a function, a partial, a class or an object."""
-    methods = (getattr(thing, name, None) for name in ("func", "__init__", "control", "__call__"))
-    for function in (thing, *methods):
-        if code := getattr(inspect.unwrap(function), "__code__", None):  # type: ignore[arg-type]
-            return code.co_filename, code.co_firstlineno
-    return "the controller", None
+def _where_defined(source: ControllerSource) -> SourceLine:
+    """Return the first line of a function, or of the code of a partial, a class or an object."""
+    candidates = [source]
+    for attribute in ("func", "__init__", "control", "__call__"):
+        candidates.append(getattr(source, attribute, None))
+    for candidate in candidates:
+        if callable(candidate):
+            code = getattr(inspect.unwrap(candidate), "__code__", None)
+            if code is not None:
+                return SourceLine(Path(code.co_filename), code.co_firstlineno)
+    return SourceLine(Path("the controller"), None)

@@ -10,37 +10,50 @@ MODULE_PREFIX = "_user_"
 
 
 def new_module(path: Path) -> ModuleType:
-    """Return an empty module for a file. It is not named __main__, so such a block stays idle."""
-    name = f"{MODULE_PREFIX}{path.stem}"
-    module = sys.modules[name] = ModuleType(name)  # where dataclasses look it up
+    """Return an empty module for a file.
+
+    Its name is not `__main__`, so a block under `if __name__ == "__main__":` does not run.
+    """
+    module = ModuleType(MODULE_PREFIX + path.stem)
     module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # where dataclasses look it up
     return module
 
 
 def run_file(
     path: Path, module: ModuleType | None = None, source: str | bytes | None = None
 ) -> ModuleType:
-    """Execute the file as it is now, by default in a new module. Raises whatever the file raises.
+    """Execute a file, and return its module. Raises whatever the file raises.
 
-    The file can import its neighbours, by name or with a dot, and they stay imported. A `source`
-    is executed in the place of what the file holds.
+    The file can import the modules beside it, by name or with a dot, and they stay imported.
+
+    Args:
+        path: The user's file.
+        module: The module to execute it in. The default is a new one.
+        source: The code to execute. The default is what the file holds now.
     """
     imports = OwnImports(path)
     imports.put_in_place()
-    module = module or new_module(path)
+    if module is None:
+        module = new_module(path)
+    if source is None:
+        source = path.read_bytes()
     module.__package__ = imports.package
-    _execute(path.read_bytes() if source is None else source, path, module)
+    _execute(source, path, module)
     return module
 
 
 def run_file_with(path: Path, imports: OwnImports) -> ModuleType:
-    """Like `run_file`, but the file and its neighbours are imported only within `with imports`.
+    """Execute a file as `run_file` does, but keep its modules imported only within `with imports`.
 
-    Where it can, the module takes the file's own name. A process that the file starts then finds
-    its functions, also on Windows and macOS, where that process must import them anew.
+    Where it can, the module takes the file's own name. A process that the file starts can then
+    find its functions, also on Windows and macOS, where a new process imports them again.
     """
-    is_importable = imports.can_be_named(path.stem) and path.suffix == ".py"
-    module = ModuleType(path.stem if is_importable else MODULE_PREFIX + path.stem.replace(".", "_"))
+    if path.suffix == ".py" and imports.can_be_named(path.stem):
+        name = path.stem
+    else:
+        name = MODULE_PREFIX + path.stem.replace(".", "_")
+    module = ModuleType(name)
     module.__file__ = str(path)
     module.__package__ = imports.package
     imports.add(module)
@@ -50,4 +63,5 @@ def run_file_with(path: Path, imports: OwnImports) -> ModuleType:
 
 
 def _execute(source: str | bytes, path: Path, module: ModuleType) -> None:
-    exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    code = compile(source, str(path), "exec", dont_inherit=True)
+    exec(code, vars(module))

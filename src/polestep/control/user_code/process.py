@@ -1,6 +1,6 @@
 """Run a job in a process of its own, where a user's code may print, hang or crash without harm.
 
-That contains accidents. It is no sandbox: the code has all the rights of the user.
+This protects against accidents. It is not a sandbox: the code has all the rights of the user.
 """
 
 import base64
@@ -16,62 +16,61 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from polestep.control.user_code import guard
-from polestep.control.user_code.failures import Place
+from polestep.control.user_code.error_locator import SourceLine, Stack
 
-Job = Callable[[guard.Guard], Iterable[Any]]  # it and what it yields are pickled
+Result = TypeVar("Result")
 
-_LOOK_PERIOD = 0.25  # s between looks at the deadline
-_LAST_LINES, _LONGEST_LINE = 2000, 2000  # of the last words that are kept
-_ESCAPED_LETTER = r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})"  # as faulthandler writes it
+_DEADLINE_CHECK_PERIOD = 0.25  # s
+_EXIT_CODE_WAIT = 0.25  # s; a process closes its pipes a moment before it has an exit code
+_REPORT_WAIT = 5.0  # s for the end of the crash report
+_REPORT_LINES = 2000  # the last lines that are kept
+_LONGEST_REPORT_LINE = 2000  # bytes
+# How faulthandler writes a call, and a letter of a file's name that is not ASCII.
+_CALL = r'File "(.*)", line (\d{1,9}) in '
+_ESCAPED_LETTER = r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5})"
 
 
 class SuddenEnd(NamedTuple):
     """Why a process ended before its job did."""
 
     timed_out: bool
-    problem: str  # unless it timed out
-    stack: list[Place]  # innermost last
-    progress: float  # what the job had last told `Guard.note_progress`, or NaN
+    problem: str  # what went wrong, if it did not time out
+    stack: Stack
+    progress: float  # the last number that the job gave to `Guard.note_progress`, or NaN
 
 
 class GuardedProcess:
-    """A new Python that calls `job` with its Guard. It is sent objects, and answers with lines.
+    """A new Python process that calls `job` with its Guard. Call `close` to end it.
 
-    Nothing passes through a file, so a full disk does not stop it. `deadline` is on the monotonic
-    clock, and ends the process even if the code inside has disarmed its guard. Call `close`.
+    It is sent pickled objects, and answers with lines of bytes. Nothing passes through a file, so
+    a full disk does not stop it.
+
+    Attributes:
+        deadline: A time on the monotonic clock at which the process is ended from outside. So it
+            holds even if the code inside has switched off its watchdog.
     """
 
     def __init__(self, job: Callable[[guard.Guard], object]) -> None:
-        # Our own search path, so that a random.py in the working directory replaces nothing.
-        start = f"import sys; sys.path[:] = {sys.path!a}; import {guard.__name__} as guard"
-        # With this backend pyplot.show() returns, and with one thread a sum has one order.
-        environment = os.environ | {"MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"}
-        self._child = subprocess.Popen(
-            [sys.executable, "-X", "utf8", "-c", f"{start}; guard.serve({os.getpid()})"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=environment,
-            start_new_session=True,
-        )
+        self.deadline = math.inf
+        self._child = _start_python()
         assert self._child.stdin and self._child.stdout
         self._requests = self._child.stdin
         self._answers = self._child.stdout
-        self.deadline = math.inf
         self._has_greeted = False
         self._is_overdue = False
-        self._last_words: deque[bytes] = deque(maxlen=_LAST_LINES)
         self._is_closed = threading.Event()
-        self._listener = threading.Thread(target=self._keep_last_words, daemon=True)
-        self._listener.start()
-        threading.Thread(target=self._keep_the_deadline, daemon=True).start()
+        self._crash_report: deque[bytes] = deque(maxlen=_REPORT_LINES)
+        self._report_reader = threading.Thread(target=self._read_crash_report, daemon=True)
+        self._report_reader.start()
+        threading.Thread(target=self._enforce_deadline, daemon=True).start()
         self.send(job)
 
     def send(self, request: object) -> None:
-        """Send what `Guard.receive` returns. If the process has ended, `receive` shows it."""
+        """Send an object to `Guard.receive`. If the process has ended, `receive` shows that."""
         try:
             self._requests.write(pickle.dumps(request))
             self._requests.flush()
@@ -79,56 +78,73 @@ class GuardedProcess:
             return
 
     def receive(self, most_bytes: int = -1) -> bytes | None:
-        """Wait for the next line of `Guard.answer`. Return None if the process has ended."""
-        while not self._has_greeted:  # a site-wide script may have printed before the guard was up
-            early = self._answers.readline()
-            if not early:
+        """Wait for the next line from `Guard.answer`. Return None if the process has ended."""
+        while not self._has_greeted:  # a site-wide script may have printed before the guard began
+            early_line = self._answers.readline()
+            if not early_line:
                 return None
-            self._has_greeted = guard.GREETING in early
+            self._has_greeted = guard.GREETING in early_line
         line = self._answers.readline(most_bytes)
-        return line if line.endswith(b"\n") else None
+        if not line.endswith(b"\n"):
+            return None
+        return line
 
     def sudden_end(self) -> SuddenEnd:
-        """Say why `receive` gave None, and close the process."""
+        """Close the process, and say why `receive` gave None."""
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._child.wait(_LOOK_PERIOD)  # its pipe closes a moment before it has an exit code
+            self._child.wait(_EXIT_CODE_WAIT)
         self.close()
-        words = b"".join(self._last_words.copy()).decode(errors="replace")
-        end = _explain(words, self._child.returncode)
-        return end._replace(timed_out=end.timed_out or self._is_overdue)
+        report = b"".join(self._crash_report.copy()).decode(errors="replace")
+        watchdog_has_acted = re.search(r"^Timeout \(", report, re.MULTILINE) is not None
+        return SuddenEnd(
+            timed_out=watchdog_has_acted or self._is_overdue,
+            problem=_read_problem(report, self._child.returncode),
+            stack=_read_stack(report),
+            progress=_read_progress(report),
+        )
 
     def close(self) -> None:
-        """End the process, and all that it has started."""
+        """End the process, and every process that it has started."""
         if self._is_closed.is_set():
             return
         self._is_closed.set()
-        guard.end_group(self._child.pid)
+        guard.end_process_tree(self._child.pid)
         self._child.wait()
-        self._listener.join(timeout=5)
+        self._report_reader.join(_REPORT_WAIT)
         for pipe in (self._requests, self._answers):
             with contextlib.suppress(OSError):
                 pipe.close()
 
-    def _keep_last_words(self) -> None:
+    def _read_crash_report(self) -> None:
         assert self._child.stderr
         with self._child.stderr as pipe:
-            self._last_words.extend(iter(partial(pipe.readline, _LONGEST_LINE), b""))
+            while True:
+                line = pipe.readline(_LONGEST_REPORT_LINE)
+                if not line:
+                    return
+                self._crash_report.append(line)
 
-    def _keep_the_deadline(self) -> None:
-        while not self._is_closed.wait(_LOOK_PERIOD):
+    def _enforce_deadline(self) -> None:
+        while not self._is_closed.wait(_DEADLINE_CHECK_PERIOD):
             if time.monotonic() > self.deadline:
                 self._is_overdue = True
-                guard.end_group(self._child.pid)
+                guard.end_process_tree(self._child.pid)
                 return
 
 
-def run_apart(job: Job) -> tuple[list[Any], SuddenEnd | None]:
-    """Return what a job yields in a new process, and how that process ended if it did so early.
+def run_in_process(
+    job: Callable[[guard.Guard], Iterable[Result]],
+) -> tuple[list[Result], SuddenEnd | None]:
+    """Run a generator in a GuardedProcess.
 
-    The results are unpickled, so this is for code that the user trusts.
+    The job and its results are pickled, so use this only for code that the user trusts.
+
+    Returns:
+        What the job has yielded, and why its process ended early, if it did.
     """
-    results: list[Any] = []
-    with contextlib.closing(GuardedProcess(partial(_send_results, job))) as process:
+    results: list[Result] = []
+    process = GuardedProcess(partial(_send_results, job))
+    with contextlib.closing(process):
         while True:
             line = process.receive()
             if line is None:
@@ -138,35 +154,64 @@ def run_apart(job: Job) -> tuple[list[Any], SuddenEnd | None]:
             results.append(pickle.loads(base64.b64decode(line)))
 
 
-def _send_results(job: Job, own_guard: guard.Guard) -> None:
-    """Answer with a line for each result, and then with an empty one."""
+def _send_results(job: Callable[[guard.Guard], Iterable[object]], own_guard: guard.Guard) -> None:
+    """Answer with a line for each result, and then with an empty line."""
     for result in job(own_guard):
         own_guard.answer(base64.b64encode(pickle.dumps(result)))
         own_guard.printed = 0
     own_guard.answer(b"")
 
 
-def _explain(words: str, code: int) -> SuddenEnd:
-    """Read what the guard and faulthandler wrote."""
-    frames = re.findall(r'File "(.*)", line (\d{1,9}) in ', words)  # innermost first
-    stack: list[Place] = [(_unescaped(name), int(line)) for name, line in reversed(frames)]
-    stopped = re.search(f"^{guard.STOPPED}(.*)", words, re.MULTILINE)
-    fatal = re.search("Fatal Python error: (.*)", words)
+def _start_python() -> "subprocess.Popen[bytes]":
+    program = (
+        # With our own search path, a random.py in the working directory replaces no library.
+        f"import sys; sys.path[:] = {sys.path!a}; "
+        f"import {guard.__name__} as guard; guard.serve({os.getpid()})"
+    )
+    environment = os.environ | {
+        "MPLBACKEND": "agg",  # so that pyplot.show() returns
+        "OPENBLAS_NUM_THREADS": "1",  # so that sums are always rounded in the same order
+    }
+    return subprocess.Popen(
+        [sys.executable, "-X", "utf8", "-c", program],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment,
+        start_new_session=True,
+    )
+
+
+def _read_problem(report: str, exit_code: int) -> str:
+    stopped = re.search(f"^{guard.STOPPED}(.*)", report, re.MULTILINE)
     if stopped:
-        problem = stopped[1].strip()
-    elif fatal:
-        problem = f"Python itself crashed ({fatal[1].strip()})"
-    else:
-        lines = [line for line in words.splitlines() if not line.startswith(guard.PROGRESS)]
-        last_line = f": {lines[-1]}" if lines else ""
-        problem = f"Python ended with code {code} before it gave an answer{last_line}"
+        return stopped[1].strip()
+    fatal = re.search("Fatal Python error: (.*)", report)
+    if fatal:
+        return f"Python itself crashed ({fatal[1].strip()})"
+    problem = f"Python ended with code {exit_code} before it gave an answer"
+    lines = [line for line in report.splitlines() if not line.startswith(guard.PROGRESS)]
+    if lines:
+        return f"{problem}: {lines[-1]}"
+    return problem
+
+
+def _read_stack(report: str) -> Stack:
+    stack = []
+    for escaped_name, line in reversed(re.findall(_CALL, report)):  # it has the innermost first
+        name = re.sub(_ESCAPED_LETTER, _unescaped_letter, escaped_name)
+        stack.append(SourceLine(Path(name), int(line)))
+    return stack
+
+
+def _unescaped_letter(match: re.Match[str]) -> str:
+    hex_digits = match[1][1:]
+    return chr(int(hex_digits, 16))
+
+
+def _read_progress(report: str) -> float:
     progress = math.nan
-    for number in re.findall(f"^{guard.PROGRESS}(.*)", words, re.MULTILINE):
+    for number in re.findall(f"^{guard.PROGRESS}(.*)", report, re.MULTILINE):
         with contextlib.suppress(ValueError):
             progress = float(number)
-    timed_out = bool(re.search(r"^Timeout \(", words, re.MULTILINE))
-    return SuddenEnd(timed_out, problem, stack, progress)
-
-
-def _unescaped(name: str) -> str:
-    return re.sub(_ESCAPED_LETTER, lambda match: chr(int(match[1][1:], 16)), name)
+    return progress

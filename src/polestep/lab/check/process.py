@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from polestep.control.user_code.failures import last_place
+from polestep.control.user_code.error_locator import place_in
 from polestep.control.user_code.guard import Guard
-from polestep.control.user_code.process import run_apart
+from polestep.control.user_code.process import run_in_process
+from polestep.control.user_code.watchdog import IMPORT_TIME
 from polestep.lab.check import judge, trials
 from polestep.lab.check.as_written import FileAsWritten, NoVerdict
 from polestep.lab.check.finding import is_an_adapter
@@ -30,8 +31,7 @@ from polestep.lab.check.userfile import (
 from polestep.lab.check.watching import refuse_borrowed_answers
 from polestep.settings.errors import UserError
 
-# In time-outs: the file's import, and the whole check.
-IMPORT_TIME, PATIENCE = 4, 10
+CHECK_TIME = 10  # the whole check may take this many times as long as one call
 
 
 class CheckRequest(NamedTuple):
@@ -54,20 +54,26 @@ def rig_judge(address: str) -> Judge:
 
 def check_file(make_judge: Callable[[], Judge], request: CheckRequest) -> Findings:
     """Return what was found, or raise CannotRun. `make_judge` is pickled."""
-    results, end = run_apart(partial(_guarded_check, make_judge, request))
+    results, end = run_in_process(partial(_guarded_check, make_judge, request))
     if end:
-        allowed = request.timeout * (IMPORT_TIME if math.isnan(end.progress) else 1)
-        problem = still_running(allowed) if end.timed_out else end.problem
-        raise located(*last_place(end.stack, request.path), problem)
-    if isinstance(results[0], Findings):
-        return results[0]
-    raise results[0]
+        file, line = place_in(end.stack, request.path)
+        if not end.timed_out:
+            raise located(file, line, end.problem)
+        was_loading = math.isnan(end.progress)
+        allowed = IMPORT_TIME * request.timeout if was_loading else request.timeout
+        raise located(file, line, still_running(allowed))
+    outcome = results[0]
+    if isinstance(outcome, Findings):
+        return outcome
+    raise outcome
 
 
 def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, object]) -> Findings:
     """Judge the equations among a file's names, in this process. Raises CannotRun."""
-    path, name = request.path, request.function or "accel"
-    function, referee = names.get(name), FamilyReferee(spec, request.zero)
+    path = request.path
+    name = request.function or "accel"
+    function = names.get(name)
+    referee = FamilyReferee(spec, request.zero)
     if callable(function) and not is_an_adapter(names.get(ADAPTER), request.function):
         accel = UserFunction(spec, path, name, function)
         if accel.reads_the_model():
@@ -82,23 +88,26 @@ def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, object]
 def _guarded_check(
     make_judge: Callable[[], Judge], request: CheckRequest, guard: Guard
 ) -> Iterator[Findings | UserError]:
-    judge_names, path, timeout = make_judge(), request.path, request.timeout
+    """Run in the guarded process, and yield one result."""
+    judge_names = make_judge()
+    path = request.path
+    timeout = request.timeout
     sys.argv[:] = [str(path)]
-    guard.allow(IMPORT_TIME * timeout)
+    guard.watchdog.end_process_after(IMPORT_TIME * timeout)
     try:
         names, stopped = load(path, timeout)
     except UserError as error:  # a notebook that cannot be read
         yield error
         return
-    guard.note_progress(0.0)
-    deadline = time.monotonic() + PATIENCE * timeout
+    guard.note_progress(0.0)  # which tells the parent that the file is loaded
+    deadline = time.monotonic() + CHECK_TIME * timeout
 
-    def limited() -> None:
+    def renew_limit() -> None:
         if time.monotonic() > deadline:
             raise TimeoutError
-        guard.allow(timeout)
+        guard.watchdog.end_process_after(timeout)
 
-    before_each_call.append(limited)
+    before_each_call.append(renew_limit)
     # A script may stop early for want of a window, or of a package that is not here.
     note = f"The file stopped early, at {str(stopped).splitlines()[0]}" if stopped else ""
     try:
@@ -107,7 +116,7 @@ def _guarded_check(
             found.rows.append(("Note", note))
         yield found
     except TimeoutError:
-        slow = f"it is too slow to be checked in {PATIENCE * timeout:g} s; raise --timeout"
+        slow = f"it is too slow to be checked in {CHECK_TIME * timeout:g} s; raise --timeout"
         yield located(path, None, slow)
     except NoVerdict as error:
         reason, gap, advice = str(error).partition("\n\n")

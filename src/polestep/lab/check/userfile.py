@@ -4,16 +4,18 @@ import ast
 import inspect
 import linecache
 import reprlib
+import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from polestep.control.user_code.failures import place_of, problem_of, return_line, with_line
-from polestep.control.user_code.interrupting import StillRunning, interrupted_after
+from polestep.control.user_code.error_locator import place_of, problem_of, return_line, with_line
 from polestep.control.user_code.loading import new_module, run_file
+from polestep.control.user_code.watchdog import TIMEOUT_ADVICE, Watchdog
 from polestep.lab.check import notebook
 from polestep.lab.check.spec import CheckSpec
 from polestep.lab.check.trials import CannotRun
@@ -26,7 +28,14 @@ LARGEST = 1e100  # beyond this, comparing answers would overflow
 COUNTS = ("no", "one", "two", "three", "four")
 ADAPTER = "adapter"  # the function by which a user says how the file is to be read
 
+# An import or a derivation ends by itself, and the script has nothing to show until it does.
+_WORTH_WAITING_FOR = ("importlib._bootstrap", "_frozen_importlib", "sympy")
+
 before_each_call: list[Callable[[], None]] = []  # a guarded process renews its time limit here
+
+
+class _StillRunning(BaseException):
+    """Interrupts a script. `except Exception` in the script does not catch it."""
 
 
 def located(path: Path, line: int | None, problem: str) -> CannotRun:
@@ -40,10 +49,7 @@ def located(path: Path, line: int | None, problem: str) -> CannotRun:
 
 def still_running(seconds: float) -> str:
     """Say that a time limit has passed, and what to do."""
-    return (
-        f"still running after {seconds:g} s. Look for an endless loop; "
-        "if the code is only slow, raise --timeout"
-    )
+    return f"still running after {seconds:g} s. {TIMEOUT_ADVICE}"
 
 
 def renew_time_limit() -> None:
@@ -53,24 +59,49 @@ def renew_time_limit() -> None:
 
 
 def load(path: Path, timeout: float | None = None) -> tuple[dict[str, object], CannotRun | None]:
-    """Return a file's names, and the error or the time-out that stopped it early, if one did.
+    """Execute a file of Python or a notebook.
 
-    `path` is absolute, since the file may change the working directory. A time-out takes over
-    the handler of SIGINT, so it is for a process of its own.
+    Args:
+        path: An absolute path, since the file may change the working directory.
+        timeout: Seconds after which a script is interrupted, such as one that shows an animation.
+            The watchdog then takes over a signal, so give this only in a process of its own.
+
+    Returns:
+        The names that the file has defined, and the error that stopped it early, if one did.
     """
-    source, module, stopped = _source(path), new_module(path), None
+    source = _source(path)
+    module = new_module(path)
     if path.suffix == notebook.SUFFIX:
         vars(module)["display"] = print  # which Jupyter has with no import
-    try:
-        with interrupted_after(timeout) if timeout else nullcontext():
-            run_file(path, module, source)
-    except StillRunning as error:
-        stopped = located(*place_of(error, path), still_running(error.seconds))
-    except BaseException as error:
-        stopped = located(*place_of(error, path), problem_of(error))
-    with suppress(SyntaxError, ValueError):  # which has stopped it
+    stopped = _run(path, module, source, timeout)
+    with suppress(SyntaxError, ValueError):  # such an error is in `stopped` already
         _add_what_did_not_run(ast.parse(source), path, vars(module))
     return vars(module), stopped
+
+
+def _run(
+    path: Path, module: ModuleType, source: str | bytes, timeout: float | None
+) -> CannotRun | None:
+    try:
+        if timeout:
+            with Watchdog().interrupting(_interrupt_script, after=timeout, every=timeout):
+                run_file(path, module, source)
+        else:
+            run_file(path, module, source)
+    except BaseException as error:
+        file, line = place_of(error, path)
+        if timeout and isinstance(error, _StillRunning):
+            return located(file, line, still_running(timeout))
+        return located(file, line, problem_of(error))
+    return None
+
+
+def _interrupt_script(frame: FrameType | None) -> None:
+    """Stop the script, unless it is in an import or in SymPy. Then it gets the same time again."""
+    for caller, _ in traceback.walk_stack(frame):
+        if caller.f_globals.get("__name__", "").startswith(_WORTH_WAITING_FOR):
+            return
+    raise _StillRunning
 
 
 def _source(path: Path) -> str | bytes:
@@ -105,19 +136,34 @@ def _names_a_literal(statement: ast.stmt) -> bool:
         ast.literal_eval(statement.value)
     except (ValueError, TypeError):
         return False
-    parts = (part for target in statement.targets for part in ast.walk(target))
-    return not any(isinstance(part, ast.Subscript | ast.Attribute) for part in parts)
+    for target in statement.targets:
+        for part in ast.walk(target):
+            if isinstance(part, ast.Subscript | ast.Attribute):
+                return False
+    return True
 
 
 def call_for_numbers(
     call: Callable[[], Any], name: str, path: Path, joints: int, or_rate: bool = False
 ) -> Array:
-    """Return the accelerations that a call gives, or perhaps the state's rate; or CannotRun."""
+    """Call the user's function, and return its result as an array.
+
+    Args:
+        call: Makes the call, with its arguments.
+        name: The function's name, for a message.
+        path: The user's file.
+        joints: How many accelerations the result must hold.
+        or_rate: Whether the derivative of the state, which is twice as long, is accepted too.
+
+    Raises:
+        CannotRun: The function raises, or returns anything else.
+    """
     result = _guarded(call, path)
     try:
         return _numbers(result, joints, or_rate)
     except ValueError as problem:
-        raise located(path, return_line(call, path)[1], f"{name} returned {problem}") from None
+        _, line = return_line(call, path)
+        raise located(path, line, f"{name} returned {problem}") from None
 
 
 class UserFunction:
@@ -126,7 +172,10 @@ class UserFunction:
     def __init__(
         self, spec: CheckSpec, path: Path, name: str, function: Callable[..., Any]
     ) -> None:
-        self._spec, self._path, self._name, self._function = spec, path, name, function
+        self._spec = spec
+        self._path = path
+        self._name = name
+        self._function = function
 
     def __call__(self, state: Vector, effort: Vector, model: Any) -> Array:
         """Return the two accelerations, or raise CannotRun."""
@@ -146,7 +195,8 @@ class UserFunction:
             return False
         except ValueError:  # compiled, with no signature to read
             third = "model"
-        state, effort = (0.1, 0.2, 0.3, 0.4), (0.5,) * len(self._spec.efforts)
+        state = (0.1, 0.2, 0.3, 0.4)
+        effort = (0.5,) * len(self._spec.efforts)
 
         def works_with(model: Any) -> bool:
             try:
@@ -155,7 +205,9 @@ class UserFunction:
                 return False
             return True
 
-        return not works_with(None) and (third == "model" or works_with(self._spec.models[0]))
+        if works_with(None):
+            return False
+        return third == "model" or works_with(self._spec.models[0])
 
     def _call(self, state: Vector, effort: Vector, model: Any) -> Any:
         pushed = np.array(effort, dtype=float) if len(effort) == 2 else float(effort[0])
@@ -187,7 +239,8 @@ def _numbers(result: Any, joints: int, or_rate: bool) -> Array:
     except Exception:
         wanted = "a number" if joints == 1 else f"{COUNTS[joints]} numbers"
         raise ValueError(f"{reprlib.repr(result)}, but must return {wanted}") from None
-    if len(numbers) not in (joints, 2 * joints if or_rate else joints):
+    is_rate = or_rate and len(numbers) == 2 * joints
+    if len(numbers) != joints and not is_rate:
         count = "1 number" if len(numbers) == 1 else f"{len(numbers)} numbers"
         other = ", or the rate of the state" if or_rate else " alone"
         wanted = "acceleration" if joints == 1 else f"{COUNTS[joints]} accelerations"

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from polestep.control.user_code.failures import problem_of
-from polestep.lab.score.remote import ProcessLost, RemoteController
+from polestep.control.user_code.error_locator import problem_of
+from polestep.lab.score.remote_controller import LostVerdict, ProcessLost, RemoteController
 from polestep.lab.score.scenarios import Scenario
-from polestep.lab.score.student import seed_random_numbers
+from polestep.lab.score.student_process import seed_random_numbers
 from polestep.lab.simulate.experiment import Experiment
 from polestep.lab.simulate.result import SimulatedRun
 from polestep.lab.simulate.run import following, run_experiment, run_loop
@@ -26,7 +26,7 @@ Runner = Callable[[Experiment, int], SimulatedRun]  # given an experiment and it
 
 
 class Mark(NamedTuple):
-    """One controller's result in one scenario. Of several seeds, each figure is the worst."""
+    """One controller's result in one scenario. With several seeds, each figure is the worst."""
 
     verdict: Literal["passed", "failed", "crashed", "hung"]
     reason: str
@@ -39,23 +39,28 @@ def mark_ours(rig: Rig, scenarios: Sequence[Scenario]) -> list[Mark]:
 
 
 def mark_file(rig: Rig, path: Path, scenarios: Sequence[Scenario], timeout: float) -> list[Mark]:
-    """Return a mark for each scenario. `timeout` is the seconds that one call may take."""
+    """Return a mark for the controller file `path` in each scenario.
+
+    `timeout` is the seconds that one call of the controller may take.
+    """
     marks: list[Mark] = []
     with contextlib.closing(RemoteController(path, rig.address, timeout)) as student:
         for scenario in scenarios:
             try:
-                marks.append(_mark(rig, scenario, partial(_run_theirs, student)))
+                marks.append(_mark(rig, scenario, partial(_run_student, student)))
             except ProcessLost as lost:
-                mark = stopped(lost.verdict, str(lost))
+                mark = unfinished(lost.verdict, str(lost))
                 if lost.on_import:
-                    return marks + [mark] * (len(scenarios) - len(marks))
+                    remaining = len(scenarios) - len(marks)
+                    return marks + [mark] * remaining
                 marks.append(mark)
     return marks
 
 
-def stopped(verdict: Literal["crashed", "hung"], message: str) -> Mark:
-    """Return the mark for a run with no end. Its reason leaves out the quoted line of code."""
-    return Mark(verdict, one_line(message.partition("\n")[0])[:_LONGEST_REASON], {})
+def unfinished(verdict: LostVerdict, message: str) -> Mark:
+    """Return the mark for a run that did not finish. Its reason is the message's first line."""
+    first_line = message.partition("\n")[0]
+    return Mark(verdict, one_line(first_line)[:_LONGEST_REASON], {})
 
 
 def _run_ours(experiment: Experiment, seed: int) -> SimulatedRun:
@@ -63,7 +68,7 @@ def _run_ours(experiment: Experiment, seed: int) -> SimulatedRun:
     return run_experiment(experiment, None)
 
 
-def _run_theirs(student: RemoteController, experiment: Experiment, seed: int) -> SimulatedRun:
+def _run_student(student: RemoteController, experiment: Experiment, seed: int) -> SimulatedRun:
     settings = experiment.config.controller_settings()
     target = experiment.config.rig.make_target(settings)
     try:
@@ -75,18 +80,19 @@ def _run_theirs(student: RemoteController, experiment: Experiment, seed: int) ->
 
 
 def _mark(rig: Rig, scenario: Scenario, runner: Runner) -> Mark:
-    """Raises ProcessLost."""
+    """Return the scenario's mark, also if the controller raises. Raises ProcessLost."""
     try:
         return _judge(rig, scenario, runner)
     except ProcessLost:
         raise
     except UserError as error:
-        return stopped("crashed", str(error))
+        return unfinished("crashed", str(error))
     except Exception as error:  # in the model or the controller of a rig of the user's own
-        return stopped("crashed", f"{rig.name}: {problem_of(error)}")
+        return unfinished("crashed", f"{rig.name}: {problem_of(error)}")
 
 
 def _judge(rig: Rig, scenario: Scenario, runner: Runner) -> Mark:
+    """Run the scenario with each seed. The first seed that fails gives the reason."""
     reason = ""
     worst: dict[str, float] = {}
     for seed, experiment in scenario.experiments(rig):
@@ -99,16 +105,19 @@ def _judge(rig: Rig, scenario: Scenario, runner: Runner) -> Mark:
                 worst[name] = value
     if reason:
         return Mark("failed", reason, worst)
-    return Mark("passed", "it keeps to the limits" if scenario.limits else "it ends settled", worst)
+    if scenario.limits:
+        return Mark("passed", "it keeps to the limits", worst)
+    return Mark("passed", "it ends settled", worst)
 
 
 def _shortfall(run: SimulatedRun, limits: dict[str, float]) -> str:
-    """Return why a run fails, or nothing."""
+    """Return why a run fails, or an empty text if it passes."""
     if run.cut_short:
         return f"the run {run.cut_short}"
     if not limits:
         return "" if run.settled else "it does not end settled"
-    figures, problems = run.figures, []
+    figures = run.figures
+    problems = []
     for name, limit in limits.items():
         size = abs(figures.get(name, math.nan))
         if math.isnan(size):

@@ -1,4 +1,4 @@
-"""Mark several files at a time, each in a marking process, so that every core has a plant."""
+"""Mark several files at a time, each in a marking process, to use every core."""
 
 import json
 import queue
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polestep.control.user_code.guard import Guard
 from polestep.control.user_code.process import GuardedProcess
-from polestep.lab.score.marking import Mark, mark_file, mark_ours, stopped
+from polestep.lab.score.marking import Mark, mark_file, mark_ours, unfinished
 from polestep.lab.score.scenarios import Scenario
 from polestep.rig.registry import find_rig
 
@@ -16,16 +16,22 @@ _OUR_OWN_RUN = 600.0  # s for one run of the rig's own controller, which may sto
 
 
 class MarkingPool:
-    """Starts a process for each thread that asks, and uses it again for later files."""
+    """Starts a marking process for each thread that calls `mark`, and reuses it for later files.
+
+    Args:
+        rig: A shipped rig's name, or `module:NAME`.
+        scenarios: Those to run for each file.
+        timeout: The seconds that one call of a controller may take.
+    """
 
     def __init__(self, rig: str, scenarios: Sequence[Scenario], timeout: float) -> None:
         self._job = partial(_serve_files, rig, scenarios, timeout)
-        self._count = len(scenarios)
+        self._scenario_count = len(scenarios)
         self._idle: queue.SimpleQueue[GuardedProcess] = queue.SimpleQueue()
         self._started: list[GuardedProcess] = []
 
     def mark(self, path: Path | None) -> list[Mark]:
-        """Return a mark for each scenario. No `path` stands for the rig's own controller."""
+        """Return a mark for each scenario. A `path` of None means the rig's own controller."""
         try:
             process = self._idle.get_nowait()
         except queue.Empty:
@@ -36,8 +42,10 @@ class MarkingPool:
         if answer is None:
             end = process.sudden_end()
             if end.timed_out:
-                return [stopped("hung", "the marking itself ran out of time")] * self._count
-            return [stopped("crashed", f"the marking itself stopped: {end.problem}")] * self._count
+                mark = unfinished("hung", "the marking itself ran out of time")
+            else:
+                mark = unfinished("crashed", f"the marking itself stopped: {end.problem}")
+            return [mark] * self._scenario_count
         self._idle.put(process)
         return [Mark(*fields) for fields in json.loads(answer)]
 
@@ -56,7 +64,8 @@ def _serve_files(address: str, scenarios: Sequence[Scenario], timeout: float, gu
         if path:
             marks = mark_file(rig, path, scenarios, timeout)
         else:
-            guard.allow(_OUR_OWN_RUN * sum(len(scenario.seeds) for scenario in scenarios))
+            runs = sum(len(scenario.seeds) for scenario in scenarios)
+            guard.watchdog.end_process_after(_OUR_OWN_RUN * runs)
             marks = mark_ours(rig, scenarios)
-            guard.allow_any_time()
+            guard.watchdog.lift_limit()
         guard.answer(json.dumps(marks).encode())

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from polestep.lab.simulate.experiment import Experiment, Schedule, make_experiment, with_settings
 from polestep.lab.simulate.run import run_experiment
@@ -14,8 +14,9 @@ from polestep.settings.errors import UserError, suggest
 from polestep.settings.fields import read_number
 from polestep.settings.yaml_file import Entry, as_tree, read_yaml
 
-MAX_SCENARIOS = MAX_SEEDS = 100
-# For one controller, over all scenarios and seeds. Either takes the cart-pole about half an hour.
+MAX_SCENARIOS = 100
+MAX_SEEDS = 100
+# For one controller, over all scenarios and seeds. On the cart-pole either is half an hour's work.
 MAX_TOTAL_PERIODS = 20_000_000
 MAX_TOTAL_STEPS = 200_000_000  # of the integrator
 _KEYS = ("seconds", "settings", "plant", "pushes", "targets", "seeds", "limits")
@@ -23,21 +24,24 @@ _FORM = "start it with `scenarios:`, and below that, indented, `NAME: {seconds: 
 
 
 class Scenario(NamedTuple):
-    """An experiment with its pass mark. It holds no Rig, so that it can be pickled."""
+    """An experiment, and the limits that a run must keep to.
+
+    It holds no Rig, so that it can be pickled.
+    """
 
     name: str
-    items: tuple[GivenValue, ...]
+    items: tuple[GivenValue, ...]  # the parameters, as a Config holds them
     periods: int
     steps: int  # of the integrator, in one run
     pushes: Schedule
     targets: Schedule
     seeds: list[int]  # of the sensor's noise
-    limits: dict[str, float]  # the largest size of some figures
+    limits: dict[str, float]  # the largest absolute value of some figures
 
     def experiments(self, rig: Rig) -> Iterator[tuple[int, Experiment]]:
         """Yield each seed with its experiment."""
         for seed in self.seeds:
-            config = with_settings(Config(rig, self.items), {}, {"sensor.seed": seed})
+            config = with_settings(Config(rig, self.items), plant={"sensor.seed": seed})
             yield seed, Experiment(config, self.periods, self.pushes, self.targets)
 
 
@@ -53,7 +57,8 @@ def read_scenarios(path: Path, config: Config) -> list[Scenario]:
     scenarios = []
     for name, entries in by_name.items():
         try:
-            scenarios.append(_scenario(name, as_tree(entries, depth=2) or {}, config))
+            given = as_tree(entries, depth=2) or {}
+            scenarios.append(_read_scenario(name, given, config))
             _check_total_length(scenarios)
         except UserError as error:
             raise UserError(f"{path}:{entries[0].line}: in {name}, {error}") from None
@@ -74,46 +79,50 @@ def _check_total_length(scenarios: list[Scenario]) -> None:
             )
 
 
-def _scenario(name: str, given: Any, config: Config) -> Scenario:
+def _read_scenario(name: str, given: object, config: Config) -> Scenario:
     if not isinstance(given, Mapping):
         raise UserError(f"give keys and values; {suggest('', _KEYS)}")
     for key in given:
         if key not in _KEYS:
             raise UserError(f"the key {key} is unknown; {suggest(key, _KEYS)}")
     config = with_settings(config, given.get("settings") or {}, given.get("plant") or {})
-    pushes, targets = given.get("pushes"), given.get("targets")
-    experiment = make_experiment(config, given.get("seconds", 10), pushes, targets)
+    seconds = given.get("seconds", 10)
+    experiment = make_experiment(config, seconds, given.get("pushes"), given.get("targets"))
     plant = config.plant_settings()
     return Scenario(
-        name,
-        config.items,
-        experiment.periods,
-        round(experiment.periods / plant.rate / plant.physics_step),
-        experiment.pushes,
-        experiment.targets,
-        _seeds(given.get("seeds")) or [plant.sensor.seed],
-        _limits(given.get("limits") or {}, experiment),
+        name=name,
+        items=config.items,
+        periods=experiment.periods,
+        steps=round(experiment.periods / plant.rate / plant.physics_step),
+        pushes=experiment.pushes,
+        targets=experiment.targets,
+        seeds=_read_seeds(given.get("seeds"), default=plant.sensor.seed),
+        limits=_read_limits(given.get("limits") or {}, experiment),
     )
 
 
-def _seeds(given: Any) -> list[int]:
-    """Take a list, or a count for the seeds from 0 up."""
+def _read_seeds(given: object, default: int) -> list[int]:
+    """Read a list of seeds, or a count, which means the seeds from 0 up."""
     if not given:
-        return []
-    if isinstance(given, list):
-        seeds = [read_number("a seed", seed, low=0, high=2**31) for seed in given]
-    else:
+        return [default]
+    problem = f"seeds must be a count, or a list of up to {MAX_SEEDS} whole numbers"
+    if not isinstance(given, list):
         count = read_number("seeds, as a count,", given, low=1, high=MAX_SEEDS)
-        seeds = [*range(int(count) - 1), count - 1]
-    if len(seeds) > MAX_SEEDS or any(seed % 1 for seed in seeds):
-        raise UserError(f"seeds must be a count, or a list of up to {MAX_SEEDS} whole numbers")
+        if not count.is_integer():
+            raise UserError(problem)
+        return list(range(int(count)))
+    seeds = [read_number("a seed", seed, low=0, high=2**31) for seed in given]
+    if len(seeds) > MAX_SEEDS or not all(seed.is_integer() for seed in seeds):
+        raise UserError(problem)
     return [int(seed) for seed in seeds]
 
 
-def _limits(given: Any, experiment: Experiment) -> dict[str, float]:
+def _read_limits(given: object, experiment: Experiment) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise UserError("limits must give figures their largest values, as in {settled_at: 3}")
-    known = _figure_names(experiment) if given else []
+    if not given:
+        return {}
+    known = _figure_names(experiment)
     for name in given:
         if name not in known:
             raise UserError(f"this run has no figure {name}; {suggest(name, known)}")
@@ -121,8 +130,11 @@ def _limits(given: Any, experiment: Experiment) -> dict[str, float]:
 
 
 def _figure_names(experiment: Experiment) -> list[str]:
-    """Find them from a very short run with no effort."""
+    """Return the names of a run's figures, which a very short run with no effort shows."""
     no_effort = (0.0,) * len(experiment.config.rig.motors)
     trial = run_experiment(dataclasses.replace(experiment, periods=2), lambda: no_effort)
-    has_later_events = any({*experiment.pushes, *experiment.targets} - {0})
-    return [*trial.figures, *(["slowest_recovery"] if has_later_events else [])]
+    names = list(trial.figures)
+    event_periods = [*experiment.pushes, *experiment.targets]
+    if any(period > 0 for period in event_periods):  # which that short run did not reach
+        names.append("slowest_recovery")
+    return names

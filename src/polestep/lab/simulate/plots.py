@@ -2,56 +2,77 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
-from matplotlib import pyplot
-
-from polestep.bags.output import draw_plot
 from polestep.numerics.arrays import Array
 from polestep.rig.config.loader import Config
-from polestep.rig.figures.lettering import choose_fonts
 from polestep.rig.figures.summary import Plot
-from polestep.settings.errors import UserError, one_line
+from polestep.settings.errors import one_line
 from polestep.settings.saving import saving
 
 if TYPE_CHECKING:
-    from polestep.lab.simulate.result import SimulatedRun
+    from matplotlib.figure import Figure
 
-_WIDTH, _ROW_HEIGHT = 8.0, 1.9  # inches
+_WIDTH = 8.0  # inches
+_ROW_HEIGHT = 1.9  # inches
 _TARGET_COLOUR = "#495057"
+_TARGET_LABEL = "wanted"  # a line with this label is drawn dashed
 
 
-def compare(
-    config: Config, runs: Sequence["SimulatedRun"], path: str | os.PathLike[str] | None
-) -> Any:
-    """Return the figure. The target and the limits are those of the first run."""
-    rig, first = config.rig, runs[0]
-    for run in runs:
-        if getattr(getattr(run, "_rig", None), "name", None) != rig.name:
-            raise UserError(f"plot takes other runs of the {rig.name}, and a file's name as path=")
-    named, plots = _by_label(runs), []
+class PlottedRun(Protocol):
+    """What a plot needs of a run. The arrays are those of a SimulatedRun."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def time(self) -> Array: ...
+    @property
+    def state(self) -> Array: ...
+    @property
+    def effort(self) -> Array: ...
+    @property
+    def target(self) -> Array: ...
+    @property
+    def settled(self) -> bool: ...
+
+
+def comparison_plots(config: Config, runs: Sequence[PlottedRun]) -> list[Plot]:
+    """Return a plot for each joint and then for each motor, with a line for each run.
+
+    The target is that of the first run, and the effort limits are those of `config`.
+    """
+    rig = config.rig
+    labelled = _by_label(runs)
+    plots = []
     for index, joint in enumerate(rig.joints):
-        turns = joint in rig.turning_joints
-        scale = 180 / math.pi if turns else 1.0
-        lines = {
-            label: (run.time, scale * _position(run, index, turns)) for label, run in named.items()
-        }
-        lines["wanted"] = first.time, scale * first.target[:, index]
-        plots.append(Plot(f"{joint} ({'°' if turns else 'm'})", lines))
+        plots.append(_position_plot(labelled, index, joint, joint in rig.turning_joints))
     for index, limit in enumerate(config.plant_settings().effort_limits):
         motor = rig.motors[index]
-        lines = {label: (run.time, run.effort[:, index]) for label, run in named.items()}
-        title = f"effort on {motor} ({rig.units([motor], 'N·m', 'N')})"
-        plots.append(Plot(title, lines, limits=(limit,)))
+        unit = rig.units([motor], "N·m", "N")
+        lines = {label: (run.time, run.effort[:, index]) for label, run in labelled.items()}
+        plots.append(Plot(f"effort on {motor} ({unit})", lines, limits=(limit,)))
+    return plots
 
-    colours = [f"C{index}" for index in range(len(runs))]
-    size = _WIDTH, _ROW_HEIGHT * len(plots)
+
+def draw_plots(
+    plots: Sequence[Plot], run_count: int, path: str | os.PathLike[str] | None
+) -> "Figure":
+    """Draw the plots of some runs in one column, and save the figure if there is a `path`."""
+    # Matplotlib is optional, and these three need it.
+    from matplotlib import pyplot
+
+    from polestep.bags.fonts import choose_fonts
+    from polestep.bags.output import draw_plot
+
+    run_colours = [f"C{index}" for index in range(run_count)]
+    size = (_WIDTH, _ROW_HEIGHT * len(plots))
     figure, column = pyplot.subplots(len(plots), sharex=True, figsize=size, constrained_layout=True)
     for axes, plot in zip(column, plots, strict=True):
-        draw_plot(axes, plot, [*colours, _TARGET_COLOUR], legend=axes is column[0])
-    column[-1].set(xlabel="time (s)", xlim=(0, max(run.time[-1] for run in runs)))
+        draw_plot(axes, plot, [*run_colours, _TARGET_COLOUR], legend=axes is column[0])
+    end_time = max(time[-1] for time, _ in plots[0].lines.values())
+    column[-1].set(xlabel="time (s)", xlim=(0, end_time))
     choose_fonts(figure)
     if path:
         pyplot.close(figure)
@@ -63,19 +84,27 @@ def compare(
     return figure
 
 
-def _by_label(runs: Sequence["SimulatedRun"]) -> dict[str, "SimulatedRun"]:
-    """Number the runs that share a name."""
+def _by_label(runs: Sequence[PlottedRun]) -> dict[str, PlottedRun]:
+    """Label each run with its name. Runs that share a name also get their number."""
     names = [one_line(str(run.name)) for run in runs]
-    labels = [
-        f"{name} ({index + 1})" if [*names, "wanted"].count(name) > 1 else name
-        for index, name in enumerate(names)
-    ]
-    return dict(zip(labels, runs, strict=True))
+    labelled = {}
+    for index, name in enumerate(names):
+        is_shared = names.count(name) > 1 or name == _TARGET_LABEL
+        label = f"{name} ({index + 1})" if is_shared else name
+        labelled[label] = runs[index]
+    return labelled
 
 
-def _position(run: "SimulatedRun", joint: int, turns: bool) -> Array:
-    """Show an angle that has settled whole turns from its target as settling on the target."""
-    position = run.state[:, joint]
-    if turns and run.settled:
-        return position - math.tau * round(float(position[-1] - run.target[-1, joint]) / math.tau)
-    return position
+def _position_plot(runs: Mapping[str, PlottedRun], index: int, joint: str, is_angle: bool) -> Plot:
+    scale = 180 / math.pi if is_angle else 1.0
+    unit = "°" if is_angle else "m"
+    lines = {}
+    for label, run in runs.items():
+        position = run.state[:, index]
+        if is_angle and run.settled:  # it may have settled some whole turns from its target
+            turns = round(float(position[-1] - run.target[-1, index]) / math.tau)
+            position = position - math.tau * turns
+        lines[label] = (run.time, scale * position)
+    first = next(iter(runs.values()))
+    lines[_TARGET_LABEL] = (first.time, scale * first.target[:, index])
+    return Plot(f"{joint} ({unit})", lines)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,51 +13,78 @@ from polestep.bags.summarise import summarise
 from polestep.bags.table import write_csv
 from polestep.control.target import Target
 from polestep.lab.simulate.experiment import Experiment
+from polestep.lab.simulate.plots import comparison_plots, draw_plots
 from polestep.numerics.arrays import Array
 from polestep.rig.figures.measures import settling_times
 from polestep.rig.figures.recording import Recording
 from polestep.rig.figures.summary import Measure, Summary, duration, format_figures
 from polestep.rig.topics import ENERGIES
+from polestep.settings.errors import UserError
 from polestep.settings.optional import require
 
-Message = tuple[int, str, Sequence[float]]  # a period, a topic and its numbers
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 File = str | os.PathLike[str]
 
 
+class RunLog(NamedTuple):
+    """What is logged during a run. Each array has a row for each period."""
+
+    state: Array  # (periods, 2 × joints)
+    estimate: Array  # (periods, 2 × joints)
+    joint_effort: Array  # (periods, joints); 0 for a joint with no motor
+    controller_time: Array  # (periods,), s; the last time that the controller was handed
+    expected_energy: Array  # (periods,), J; the energy at the start, plus the work done since
+
+
+class _Message(NamedTuple):
+    """An event, as a recording of the nodes would hold it."""
+
+    period: int
+    topic: str
+    numbers: Sequence[float]
+
+
+class _TargetHistory(NamedTuple):
+    positions: Array  # (periods, joints)
+    messages: list[_Message]  # one for each time that the target was sent somewhere new
+
+
 class SimulatedRun:
-    """Each array has a row for each period.
+    """The result of `simulate`. Each array has a row for each period, and is in SI units.
 
     Attributes:
-        time: Seconds, from 0.
-        state: The true positions and then velocities at that time, without sensor noise.
-        effort: What each motor gives from then to the next row, after its limit and the delay.
-        estimate: The state that the controller was last handed.
+        time: The time from the start, of shape (periods,).
+        state: The true positions and then velocities at that time, without sensor noise. Its
+            shape is (periods, 2 × joints).
+        effort: What each motor gives from that time to the next row, after its limit and the
+            delay. Its shape is (periods, motors).
+        estimate: The state that the controller was last handed, in the shape of `state`.
         name: The run's label in a plot. You may change it.
-        cut_short: Why the arrays end early, which they do only if the plant diverged.
+        cut_short: If the plant diverged, why the arrays end early. Otherwise it is empty.
     """
 
     def __init__(
-        self,
-        name: str,
-        experiment: Experiment,
-        rows: Array,
-        is_linear: bool,
-        cut_short: str,
+        self, name: str, experiment: Experiment, log: RunLog, is_linear: bool, cut_short: str
     ) -> None:
-        self.name, self.cut_short = name, cut_short
-        self._experiment, self._is_linear = experiment, is_linear
-        self._rig, self._plant = experiment.config.rig, experiment.config.plant_settings()
-        joints = len(self._rig.joints)
-        parts = np.split(rows[:, :-2], [2 * joints, 4 * joints], axis=1)
-        self.state, self.estimate, self._joint_efforts = parts
-        self._controller_time, self._expected_energy = rows[:, -2:].T
-        self.effort = self._joint_efforts[:, [self._rig.joints.index(m) for m in self._rig.motors]]
-        self.time = np.arange(len(rows)) / self._plant.rate
+        self._experiment = experiment
+        self._rig = experiment.config.rig
+        self._plant = experiment.config.plant_settings()
+        self._log = log
+        self._is_linear = is_linear
+        motor_columns = [self._rig.joints.index(motor) for motor in self._rig.motors]
+        self.time = np.arange(len(log.state)) / self._plant.rate
+        self.state = log.state
+        self.effort = log.joint_effort[:, motor_columns]
+        self.estimate = log.estimate
+        self.name = name
+        self.cut_short = cut_short
 
     @property
     def target(self) -> Array:
-        """Where each joint should be."""
-        return self._targets[0]
+        """Where each joint should be, in m or rad, of shape (periods, joints)."""
+        return self._target_history.positions
 
     @property
     def figures(self) -> dict[str, float]:
@@ -69,20 +96,24 @@ class SimulatedRun:
         """Whether the run ends with half a second or more within the rig's band of its target."""
         return not math.isnan(self.figures["settled_at"])
 
-    def plot(self, *others: "SimulatedRun", path: File | None = None) -> Any:
+    def plot(self, *others: "SimulatedRun", path: File | None = None) -> "Figure":
         """Draw this run and others of the same rig, and return the Matplotlib figure.
 
         With a `path` it is saved there. Otherwise a notebook or `pyplot.show()` shows it.
         """
         require("Plotting", "matplotlib")
-        from polestep.lab.simulate.plots import compare
-
-        return compare(self._experiment.config, [self, *others], path)
+        for other in others:
+            if not isinstance(other, SimulatedRun) or other._rig.name != self._rig.name:
+                raise UserError(
+                    f"plot takes other runs of the {self._rig.name}, and a file's name as path="
+                )
+        runs = [self, *others]
+        return draw_plots(comparison_plots(self._experiment.config, runs), len(runs), path)
 
     def animate(self, path: File, speed: float = 1.0) -> None:
         """Write a GIF of the rig from the side, at `speed` times real time."""
         require("An animation", "matplotlib")
-        from polestep.lab.simulate.animation import write_gif
+        from polestep.lab.simulate.animation import write_gif  # which imports Matplotlib
 
         write_gif(self._experiment.config, self.time, self.state, Path(path).expanduser(), speed)
 
@@ -91,76 +122,94 @@ class SimulatedRun:
         write_csv(self._summary, Path(path).expanduser())
 
     def __repr__(self) -> str:
-        heading = f"{self._rig.title} under {self.name}, {len(self.time) / self._plant.rate:g} s"
+        seconds = len(self.time) / self._plant.rate
+        heading = f"{self._rig.title} under {self.name}, {seconds:g} s"
         return f"{heading}\n{format_figures(self._measures)}"
 
     @cached_property
-    def _targets(self) -> tuple[Array, list[Message]]:
-        """Follow the target through the run again, and note when it was sent somewhere new.
+    def _target_history(self) -> _TargetHistory:
+        """Replay the target through the run.
 
-        The run itself does so only for a controller that reads it, which saves a third of its time.
+        The run itself moves the target only for a controller that reads it, which saves time.
         """
-        config, schedule = self._experiment.config, self._experiment.targets
-        target = self._rig.make_target(config.controller_settings())
-        rows, messages, is_new = [], [], False
-        has_turn = np.diff(self._controller_time, prepend=-1) > 0
-        for period, (state, t) in enumerate(zip(self.estimate, self._controller_time, strict=True)):
+        schedule = self._experiment.targets
+        target = self._rig.make_target(self._experiment.config.controller_settings())
+        times = self._log.controller_time
+        controller_was_called = np.diff(times, prepend=-1) > 0
+        positions = []
+        messages = []
+        is_newly_aimed = False
+        for period, (state, t) in enumerate(zip(self.estimate, times, strict=True)):
             if period in schedule:
                 target.aim(schedule[period])
-                is_new = True
-            if has_turn[period]:
+                is_newly_aimed = True
+            if controller_was_called[period]:
                 target.advance(tuple(state.tolist()), float(t))
-                if is_new:
-                    messages.append((period, *target.as_message()))
-                is_new = False
-            rows.append(target.positions)
-        return np.array(rows), messages
+                if is_newly_aimed:
+                    topic, numbers = target.as_message()
+                    messages.append(_Message(period, topic, numbers))
+                is_newly_aimed = False
+            positions.append(target.positions)
+        return _TargetHistory(np.array(positions), messages)
 
     @cached_property
     def _measures(self) -> list[Measure]:
         summary = self._summary
         (settled_at,) = settling_times(self.time, summary.settled, events=np.empty(0))
-        settled_at = math.nan if self.cut_short else settled_at
+        if self.cut_short:
+            settled_at = math.nan
         return [*summary.figures, duration("settled_at", "Settled for good at", settled_at)]
 
     @cached_property
     def _summary(self) -> Summary:
+        """Return what `polestep report` would make of a recording of this run."""
         position, velocity = np.split(self.state, 2, axis=1)
+        topics = self._event_topics()
+        if not self._is_linear:
+            topics |= self._energy_topics()
         recording = Recording(
             time=self.time,
             position=position,
             velocity=velocity,
-            effort=self._joint_efforts,
+            effort=self._log.joint_effort,
             reference=self._reference(),
             unanswered=np.zeros(len(self.time), bool),
             rate=self._plant.rate,
-            topics=self._event_topics() | ({} if self._is_linear else self._energy_topics()),
+            topics=topics,
             nodes={"simulate"},
             notes=[],
         )
         return summarise(self._rig, recording, self._plant)
 
     def _reference(self) -> Array:
-        """Return each target at the time for which it was meant, which is a delay later."""
-        has_a_task = self._rig.make_target is not Target or self._experiment.targets
-        if not has_a_task:
+        """Return the positions that the run is judged against, or NaN if there are none.
+
+        A command acts one delay after it is computed, so the target is shifted by that delay.
+        """
+        rig_has_own_target = self._rig.make_target is not Target
+        if not rig_has_own_target and not self._experiment.targets:
             return np.full_like(self.target, math.nan)
         delay = self._experiment.config.controller_settings().delay_periods
         earlier = (np.arange(len(self.time)) - delay).clip(min=0)
         return np.asarray(self.target[earlier])
 
     def _event_topics(self) -> dict[str, Array]:
-        pushes = [(period, "disturbance", [0.0]) for period in sorted(self._experiment.pushes)]
+        """Return a table for the pushes and one for the targets. Each row starts with its time."""
+        pushes = [_Message(at, "disturbance", [0.0]) for at in sorted(self._experiment.pushes)]
         rows: dict[str, list[list[float]]] = {}
-        for period, topic, numbers in [*pushes, *self._targets[1]]:
+        for period, topic, numbers in pushes + self._target_history.messages:
             if period < len(self.time):
                 rows.setdefault(topic, []).append([self.time[period], *numbers])
         return {topic: np.array(table) for topic, table in rows.items()}
 
     def _energy_topics(self) -> dict[str, Array]:
-        model, states = self._plant.model, self.state.tolist()
+        model = self._plant.model
+        states = self.state.tolist()
         kinetic = np.array([model.kinetic_energy(state) for state in states])
         potential = np.array([model.potential_energy(state) for state in states])
         total = kinetic + potential
-        signals = kinetic, potential, total, total - self._expected_energy
-        return {t: np.column_stack([self.time, s]) for t, s in zip(ENERGIES, signals, strict=True)}
+        residual = total - self._log.expected_energy
+        topics = {}
+        for topic, energy in zip(ENERGIES, (kinetic, potential, total, residual), strict=True):
+            topics[topic] = np.column_stack([self.time, energy])
+        return topics

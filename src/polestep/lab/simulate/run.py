@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from polestep.control.feedback import read_efforts
 from polestep.control.target import Target
 from polestep.control.user_code.controller import (
     ControllerError,
-    Source,
+    ControllerSource,
     UserController,
     controller_file,
 )
 from polestep.lab.simulate.experiment import Events, Experiment, make_experiment, simulated_config
-from polestep.lab.simulate.result import SimulatedRun
+from polestep.lab.simulate.result import RunLog, SimulatedRun
 from polestep.numerics.arrays import Efforts, State, Vector
 from polestep.rig.definition import Rig
 from polestep.settings.errors import UserError
@@ -28,17 +27,17 @@ from polestep.simulation.simulator import Diverged, Simulator
 
 OURS = "polestep"  # the name of the rig's own controller
 
-Control = Callable[[State, float], Efforts]  # from a state and a time to checked efforts
+ControlLaw = Callable[[State, float], Efforts]  # from a state and a time to checked efforts
 
 
 def simulate(
     rig: str | Rig,
-    controller: Source = None,
+    controller: ControllerSource = None,
     *,
     seconds: float = 10.0,
     params: str | os.PathLike[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    plant: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
+    plant: Mapping[str, object] | None = None,
     pushes: Events = (),
     targets: Events = (),
     linear: bool | Vector = False,
@@ -48,15 +47,22 @@ def simulate(
     Args:
         rig: A shipped rig's name, or your own as `module:NAME`.
         controller: A file, a function `control(state, t)` or a class. None is the rig's own.
-        seconds: The simulated time.
+        seconds: The simulated time, in seconds.
         params: A parameter file, as the nodes take it.
         settings: Parameters on top of that file, such as `{"model.gravity": 1.62}`.
         plant: Parameters for the plant alone, which the controller is not told.
-        pushes: Pairs of a time and an effort for some joints. A push lasts `command_timeout`.
-        targets: Pairs of a time and a position for some joints.
-        linear: True simulates the plant's linearisation about upright, and a state about that.
+        pushes: Pairs of a time (s) and an effort (N or N·m) for some joints, such as
+            `[(3.0, {JOINT: 10.0})]`. A push lasts for the parameter `command_timeout`.
+        targets: Pairs of a time (s) and a position (m or rad) for some joints.
+        linear: True simulates the plant's linearisation about upright. A state, of shape
+            (2 × joints,), simulates its linearisation about that state.
 
-    Bad input raises ValueError. So does a controller that fails, with its line and the time.
+    Returns:
+        The run, with its arrays, its figures, and methods to plot and save it.
+
+    Raises:
+        ValueError: The input is wrong, or the controller fails. The message then gives the
+            simulated time and the line.
     """
     config = simulated_config(rig, params, settings=settings, plant=plant)
     experiment = make_experiment(config, seconds, pushes, targets)
@@ -69,20 +75,25 @@ def simulate(
 
 
 def run_experiment(
-    experiment: Experiment, source: Source, linear: bool | Vector = False
+    experiment: Experiment, source: ControllerSource, linear: bool | Vector = False
 ) -> SimulatedRun:
-    """Simulate under a user's controller, or with None the rig's own. Raises ControllerError."""
+    """Simulate under a user's controller, or under the rig's own if `source` is None.
+
+    `linear` is as in `simulate`. A user's controller that fails raises ControllerError.
+    """
     if source is None:
         return _run_our_controller(experiment, linear)
     settings = experiment.config.controller_settings()
     target = experiment.config.rig.make_target(settings)
-    users = UserController(source, settings, target)
-    control = following(target, users.control) if users.reads_target else users.control
-    with users.imports:
+    controller = UserController(source, settings, target)
+    control = (
+        following(target, controller.control) if controller.reads_target else controller.control
+    )
+    with controller.imports:
         return run_loop(experiment, control, target, _name_of(source), linear)
 
 
-def following(target: Target, control: Control) -> Control:
+def following(target: Target, control: ControlLaw) -> ControlLaw:
     """Return a control law that first brings the target up to date."""
 
     def advance_and_control(state: State, t: float) -> Efforts:
@@ -94,31 +105,44 @@ def following(target: Target, control: Control) -> Control:
 
 def run_loop(
     experiment: Experiment,
-    control: Control,
+    control: ControlLaw,
     target: Target,
     name: str,
     linear: bool | Vector = False,
 ) -> SimulatedRun:
-    """Close the loop through `control`, and aim `target` as the experiment says."""
-    config, pushes, targets = experiment.config, experiment.pushes, experiment.targets
-    simulator = _simulator(experiment, linear)
+    """Simulate the closed loop, one period after another.
+
+    Args:
+        experiment: The rig, its settings, the length of the run and its events.
+        control: Returns the efforts for a state and a time.
+        target: The target that `control` reads. It is aimed as the experiment says.
+        name: The controller's name, as a label for the run.
+        linear: As in `simulate`.
+    """
+    config = experiment.config
+    pushes = experiment.pushes
+    targets = experiment.targets
+    simulator = _make_simulator(experiment, linear)
     loop = ClosedLoop(simulator, config.controller_settings())
     is_linear = isinstance(simulator, LinearSimulator)
-    table: list[float] = []
-    estimate, cut_short = simulator.state, ""
+    log: list[float] = []  # one flat list is the fastest to append to
+    estimate = simulator.state
+    cut_short = ""
     try:
         for period in range(experiment.periods):
             if period in pushes:
                 simulator.disturb(pushes[period])
             if period in targets:
                 target.aim(targets[period])
-            state, energy, time = simulator.state, simulator.expected_energy, loop.time
+            state = simulator.state
+            energy = simulator.expected_energy
+            time = loop.time
             efforts = None
-            if loop.estimate:
+            if loop.estimate is not None:  # a controller may be slower than the plant
                 estimate = loop.estimate
                 efforts = control(estimate, time)
             loop.advance(efforts)
-            table += (*state, *estimate, *simulator.effort, time, energy)
+            log += (*state, *estimate, *simulator.effort, time, energy)
     except ControllerError as error:
         raise ControllerError(f"at {loop.time:.3f} s, {error}") from error.__cause__
     except Diverged as error:
@@ -127,16 +151,30 @@ def run_loop(
         if period < 2:
             raise UserError(f"The run {cut_short}") from None
     label = f"{name}, linear" if is_linear else name
-    rows = np.array(table).reshape(-1, 5 * len(config.rig.joints) + 2)
-    return SimulatedRun(label, experiment, rows, is_linear, cut_short)
+    trajectory = _read_log(log, len(config.rig.joints))
+    return SimulatedRun(label, experiment, trajectory, is_linear, cut_short)
+
+
+def _read_log(log: list[float], joints: int) -> RunLog:
+    """Split the numbers that `run_loop` has logged into one array for each quantity."""
+    rows = np.array(log).reshape(-1, 5 * joints + 2)
+    return RunLog(
+        state=rows[:, : 2 * joints],
+        estimate=rows[:, 2 * joints : 4 * joints],
+        joint_effort=rows[:, 4 * joints : 5 * joints],
+        controller_time=rows[:, -2],
+        expected_energy=rows[:, -1],
+    )
 
 
 def _run_our_controller(experiment: Experiment, linear: bool | Vector) -> SimulatedRun:
-    rig, settings = experiment.config.rig, experiment.config.controller_settings()
+    rig = experiment.config.rig
+    settings = experiment.config.controller_settings()
     assert rig.make_controller
     ours = rig.make_controller(settings)
-    followed = getattr(ours, "target", None)
-    target = followed if isinstance(followed, Target) else rig.make_target(settings)
+    target = getattr(ours, "target", None)
+    if not isinstance(target, Target):  # the controller of a user's rig need not have one
+        target = rig.make_target(settings)
 
     def control(state: State, t: float) -> Efforts:
         return read_efforts(ours.control(state, t), rig.motors)
@@ -148,7 +186,7 @@ def _run_our_controller(experiment: Experiment, linear: bool | Vector) -> Simula
     return run
 
 
-def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
+def _make_simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
     plant = experiment.config.plant_settings()
     if np.ndim(linear) == 0:
         if not linear:
@@ -160,7 +198,7 @@ def _simulator(experiment: Experiment, linear: bool | Vector) -> Simulator:
     return LinearSimulator(plant, about)
 
 
-def _name_of(source: Source) -> str:
+def _name_of(source: ControllerSource) -> str:
     if isinstance(source, Path):
         return source.name
     return str(getattr(source, "__name__", type(source).__name__))
