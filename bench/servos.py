@@ -18,10 +18,10 @@ from sensor_msgs.msg import JointState
 
 from _common import domain, row, table
 from polestep.biped.legs.joints import JOINTS
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.joints import Joints
 from polestep.kondo.safety.driver import Driver
 from polestep.kondo.safety.states import DriverState
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.bus import Bus
 from polestep.kondo.wire.port import SerialLine
@@ -67,7 +67,7 @@ def per_cycle(cycle: Callable[[], object], cycles: int) -> tuple[float, float]:
 
 def ours(port: str, baud: int, cycles: int) -> tuple[float, float]:
     bus = Bus(lambda: SerialLine(port, baud), timeout=0.25)
-    driver = Driver({port: bus}, LegBridgeSettings(port=port, baud=baud), emulated=True)
+    driver = Driver({port: bus}, BridgeSettings(port=port, baud=baud), emulated=True)
     for _ in range(2):  # to open the port, and to enable
         driver.cycle()
     times = per_cycle(lambda: (driver.command(swing()), driver.cycle()), cycles)

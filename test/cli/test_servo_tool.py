@@ -7,11 +7,11 @@ import pytest
 from pytest import approx
 
 from polestep.biped.legs.joints import JOINTS
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.calibration.backup import load_backup
 from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedServo, Fault, Motor, servos_for
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.eeprom import Flag
 from support.servos import Desk
@@ -35,7 +35,7 @@ def connect(desk, servo=3, angle=0.0, **options):
 
 
 def calibration():
-    return Calibration.load(LegBridgeSettings())
+    return Calibration.load(BridgeSettings())
 
 
 def test_scan_finds_every_id_and_baud_rate_and_only_reads(desk):

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.calibration.backup import load_backup, save_backup
 from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.emulator import EmulatedServo
+from polestep.kondo.settings import BridgeSettings
 from polestep.settings.errors import UserError
 
 TEXT = """\
@@ -28,7 +28,7 @@ SAVED_AS = {
 
 
 def load(path):
-    return Calibration.load(LegBridgeSettings(calibration=str(path)))
+    return Calibration.load(BridgeSettings(calibration=str(path)))
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_a_bad_calibration_is_refused_with_the_cause(file, old, new, message):
 
 
 def test_the_calibration_lives_in_the_config_folder(config_home):
-    calibration = Calibration.load(LegBridgeSettings())
+    calibration = Calibration.load(BridgeSettings())
     assert calibration.path == config_home / "polestep" / "calibration.yaml"
     assert len(calibration.missing) == 10
 

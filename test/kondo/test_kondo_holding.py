@@ -163,9 +163,9 @@ def test_a_blocked_joint_outside_its_limits_gives_up_the_ramp_into_them():
 @pytest.mark.parametrize("gain", [3.0, 8.0])
 def test_a_biped_in_a_squat_keeps_its_height_through_many_stops(gain):
     pytest.importorskip("mujoco")
-    from polestep.biped.physics.offline import OfflineBiped
+    from support.biped import BipedUnderTest
 
-    biped = OfflineBiped(f"servo.gain={gain}", "body.mass=0.5", "use_imu=false")
+    biped = BipedUnderTest(f"servo.gain={gain}", "body.mass=0.5", "use_imu=false")
     biped.supervisor.go_to(((0, 0.0325, -0.155), (0, -0.0325, -0.155)))
     height = biped.run(2.5).physics.position[2]
     for request in [biped.driver.stop, biped.driver.enable] * 5:
@@ -173,7 +173,7 @@ def test_a_biped_in_a_squat_keeps_its_height_through_many_stops(gain):
         for _ in range(25):
             biped.driver.cycle()
             biped.hold(0.02)
-            for chain in biped.driver.harness.chains:
+            for chain in biped.driver.bus_group.chains:
                 chain.bus.pause(0.02)
     assert biped.physics.position[2] == approx(height, abs=0.001)
 
@@ -218,7 +218,7 @@ def test_a_damaged_reply_moves_no_servo_that_holds():
 
 def test_a_fast_walk_and_a_push_are_not_taken_for_a_power_cut():
     pytest.importorskip("mujoco")
-    from polestep.biped.physics.offline import varied_robot
+    from support.biped import varied_robot
 
     biped = varied_robot(2)
     biped.driver.emulated = False  # so that it looks for jumps

@@ -203,12 +203,12 @@ def exercise(robot, dice, kinds, exchanges):
             totals["published"] += 1
             error = min(abs(angle - seen) for seen in watcher_of[name].seen[name][-13:])
             assert error < (0.25 if Fault.FLIPPED in kinds else 0.001), "a position it never had"
-        if driver.holds != holds or driver.state is not DriverState.ENABLED:
+        if driver.enables != holds or driver.state is not DriverState.ENABLED:
             player.set_enabled(False)
             assert not player.reference.commanded, "a motion that outlives a stop"
         player.set_enabled(driver.state is DriverState.ENABLED)
         player.measure(robot.line.now, measured)
-        holds = driver.holds
+        holds = driver.enables
     for watcher in watchers:
         totals += watcher.faults + Counter(moves=watcher.moves, writes=watcher.writes)
     return totals

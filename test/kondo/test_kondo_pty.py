@@ -9,11 +9,11 @@ import pytest
 import serial
 from pytest import approx
 
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Motor, PtyServer, servos_for
 from polestep.kondo.safety.bridge import Bridge
 from polestep.kondo.safety.states import DriverState
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.bus import Bus
 from polestep.kondo.wire.eeprom import Flag
@@ -145,7 +145,7 @@ def test_a_servo_turns_60_degrees_in_0_14_s_and_slower_at_half_speed():
 @pytest.mark.parametrize("port", [os.devnull, "loop://"])
 def test_emulated_is_refused_for_anything_but_a_pty(port):
     with pytest.raises(UserError, match="not a simulator's pty"):
-        Bridge(LegBridgeSettings(port=port, emulated=True), print)
+        Bridge(BridgeSettings(port=port, emulated=True), print)
 
 
 def test_a_simulator_may_come_late_and_restart_and_the_calibration_is_left_alone(
@@ -154,7 +154,7 @@ def test_a_simulator_may_come_late_and_restart_and_the_calibration_is_left_alone
     (config_home / "polestep").mkdir()
     (config_home / "polestep" / "calibration.yaml").write_text("[not even YAML")
     link = tmp_path / "link"
-    bridge = Bridge(LegBridgeSettings(port=str(link), emulated=True), lambda angles: None)
+    bridge = Bridge(BridgeSettings(port=str(link), emulated=True), lambda angles: None)
     bridge.start()
     try:
         for _ in range(2):

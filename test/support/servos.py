@@ -3,11 +3,11 @@
 import yaml
 
 from polestep.biped.legs.joints import JOINTS
-from polestep.biped.settings import LegBridgeSettings
 from polestep.cli import main
 from polestep.cli.servo import _setup
 from polestep.kondo.emulator import EmulatedBus, Motor, VirtualLine, servos_for
 from polestep.kondo.safety.driver import Driver
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.bus import Bus
 
@@ -44,14 +44,14 @@ class Tap:
 
 
 class VirtualRobot:
-    """Servos, a line for each bus and a Driver. Other keywords are LegBridgeSettings.
+    """Servos, a line for each bus and a Driver. Other keywords are BridgeSettings.
 
     `wire`, `line` and `bus` are those of the first bus. Each line has a clock of its own, and
     between two cycles they all catch up with the latest.
     """
 
     def __init__(self, pose=None, *, version="3.6", echo=True, latency=0.001, **settings):
-        self.settings, self.tap = LegBridgeSettings(**settings), Tap()
+        self.settings, self.tap = BridgeSettings(**settings), Tap()
         self.lines, self.motors, self.servos, buses = {}, {}, {}, {}
         for port, joints in self.settings.buses.items():
             wire = EmulatedBus([], echo=echo, latency=latency, fault=Tap() if buses else self.tap)

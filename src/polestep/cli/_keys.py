@@ -7,9 +7,11 @@ import select
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
-UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
+UP = "\x1b[A"
+DOWN = "\x1b[B"
+RIGHT = "\x1b[C"
+LEFT = "\x1b[D"
 END_OF_INPUT = "\x04"  # Ctrl-D
 
 _KEY = re.compile(r"\x1b\[[0-9;]*[@-~]|.", re.DOTALL)  # an escape sequence, or one character
@@ -24,20 +26,24 @@ def key_presses() -> Iterator[Callable[[], list[str]]]:
     keyboard = sys.stdin.fileno()
 
     def pressed() -> list[str]:
-        if not select.select([keyboard], [], [], 0)[0]:
+        readable, _, _ = select.select([keyboard], [], [], 0)
+        if not readable:
             return []
-        text = os.read(keyboard, 1024).decode("ascii", "replace") or END_OF_INPUT
+        text = os.read(keyboard, 1024).decode("ascii", "replace")
+        if not text:
+            return [END_OF_INPUT]
         return _KEY.findall(text.replace("\x1bO", "\x1b["))  # terminals send arrows either way
 
-    def set_mode(mode: list[Any]) -> None:
-        with contextlib.suppress(termios.error):  # the terminal may have been closed
-            termios.tcsetattr(keyboard, termios.TCSAFLUSH, mode)
-
-    with contextlib.ExitStack() as restore:
-        if os.isatty(keyboard):
-            restore.callback(set_mode, termios.tcgetattr(keyboard))
-            tty.setcbreak(keyboard)
+    if not os.isatty(keyboard):
         yield pressed
+        return
+    old_mode = termios.tcgetattr(keyboard)
+    try:
+        tty.setcbreak(keyboard)
+        yield pressed
+    finally:
+        with contextlib.suppress(termios.error):  # the terminal may have been closed
+            termios.tcsetattr(keyboard, termios.TCSAFLUSH, old_mode)
 
 
 @contextlib.contextmanager
@@ -70,5 +76,5 @@ def ignore_endings() -> None:
 
 
 def _endings() -> tuple[signal.Signals, ...]:
-    """This is no constant, since Windows lacks the last two."""
+    """Return the signals that end a command. As a constant, this would fail on Windows."""
     return signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT

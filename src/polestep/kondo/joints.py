@@ -46,7 +46,7 @@ class Joint(Settings):
 
 
 class Joints(Named[Joint]):
-    """In the order in which they are served."""
+    """A robot's joints by name, in the order in which a cycle talks to their servos."""
 
     blank = Joint()
 
@@ -54,41 +54,54 @@ class Joints(Named[Joint]):
         """Return the joints of each bus. `usual` is the port of those that name none."""
         buses: dict[str, dict[str, Joint]] = {usual: {}}
         for name, joint in self.items():
-            buses.setdefault(joint.port or usual, {})[name] = joint
+            port = joint.port or usual
+            buses.setdefault(port, {})[name] = joint
         return {port: Joints(joints) for port, joints in buses.items() if joints}
 
     def check_ids(self, usual_port: str = "") -> None:
         """Raise SettingError if two servos on one bus have the same ID."""
-        owners: dict[tuple[str, int], str] = {}
+        owners: dict[tuple[str, int], str] = {}  # joints, by port and ID
         for name, joint in self.items():
-            if (other := owners.setdefault((joint.port or usual_port, joint.id), name)) != name:
+            address = (joint.port or usual_port, joint.id)
+            if address in owners:
                 raise SettingError(
                     f"joints.{name}.id",
-                    f"is {joint.id}, as is {other}.id; give each servo its own ID",
+                    f"is {joint.id}, as is {owners[address]}.id; give each servo its own ID",
                 )
+            owners[address] = name
 
 
 @dataclass(frozen=True, kw_only=True)
 class JointSet(Settings):
-    """`joints` has exactly those of `joint_names`. A robot's subclass gives both their defaults."""
+    """Settings with a robot's joints. A subclass gives both fields their defaults.
+
+    Once it is made, `joints` has exactly the joints of `joint_names`, in that order.
+    """
 
     joint_names: tuple[str, ...] = setting((), "The robot's joints")
     joints: Joints = Joints({})
 
     def _derive(self) -> None:
-        names, usual = self.joint_names, type(self).joints
+        names = self.joint_names
+        defaults = type(self).joints
         if not 0 < len(names) <= MOST_JOINTS:
             raise SettingError("joint_names", f"must list 1 to {MOST_JOINTS} joints")
         for name in names:
             _check_name(name)
         for name in self.joints:
-            if name not in names and name not in usual:
+            if name not in names and name not in defaults:
                 match = closest(name, names)
                 advice = f"did you mean {match}?" if match else "add it there"
                 raise SettingError(f"joints.{name}", f"is set, but is not in joint_names; {advice}")
-        known = {**usual, **self.joints}
-        members = {name: known.get(name) or usual.new_member(name) for name in names}
-        vars(self)["joints"] = type(usual)(members)
+        members = {}
+        for name in names:
+            if name in self.joints:
+                members[name] = self.joints[name]
+            elif name in defaults:
+                members[name] = defaults[name]
+            else:
+                members[name] = defaults.new_member(name)
+        object.__setattr__(self, "joints", type(defaults)(members))
 
     def _check(self) -> None:
         self.joints.check_ids()

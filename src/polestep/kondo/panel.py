@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from polestep.kondo.calibration.mounting import reach
 from polestep.kondo.joints import Joint
@@ -15,6 +14,7 @@ GO_LIMP = Button(
     "Go limp", [CallService("enable", False)], confirm="Hold it, then press again", halts=True
 )
 _IN_A_ROW = 2  # buttons
+_ROUNDING = 0.05  # degrees by which a limit may miss a whole number, and still count as it
 
 
 def joint_sliders(joints: Mapping[str, Joint]) -> list[list[Control]]:
@@ -22,14 +22,16 @@ def joint_sliders(joints: Mapping[str, Joint]) -> list[list[Control]]:
     rows: list[list[Control]] = []
     for name, joint in joints.items():
         low, high = map(math.degrees, reach(joint))
-        ends = math.ceil(low - 0.05), math.floor(high + 0.05)
-        shown: dict[str, Any] = {"unit": "°", "scale": math.degrees(1), "limits": ends, "step": 1}
-        rows.append([NumberField(name, JointAngle(name), moves=True, **shown)])
+        ends = math.ceil(low - _ROUNDING), math.floor(high + _ROUNDING)
+        slider = NumberField(
+            name, JointAngle(name), moves=True, unit="°", scale=math.degrees(1), limits=ends, step=1
+        )
+        rows.append([slider])
     return rows
 
 
 def motion_buttons(joints: Mapping[str, Joint], player: str) -> list[list[Control]]:
-    """Return rows with a button for each motion that is for these joints, or needs mending."""
+    """Return rows of buttons, for the motions of these joints and for faulty motion files."""
     playing = Reported(player, "motion")
     buttons: list[Control] = []
     for name, path in motions_to_offer(joints).items():

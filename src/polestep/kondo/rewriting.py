@@ -1,4 +1,4 @@
-"""Write a file again that the user may have edited, with no harm to its comments.
+"""Rewrite a file that the user may have edited, and keep the user's comments as they are.
 
 A file does not say which encoding it has, and a guess can be wrong. So comments stay bytes. In
 UTF-8, Shift-JIS and cp1252 alike, `#` and a line break are never part of another character.

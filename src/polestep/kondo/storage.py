@@ -13,19 +13,26 @@ FORMAT = 1
 def config_folder() -> Path:
     """Return the folder for calibration, backups and motions, which outlives any build."""
     home = Path(os.environ.get("XDG_CONFIG_HOME", ""))
-    return (home if home.is_absolute() else Path.home() / ".config") / "polestep"
+    if not home.is_absolute():
+        home = Path.home() / ".config"
+    return home / "polestep"
 
 
 def read_stored(path: Path, kind: str, nested_lists: bool = False) -> dict[str, Entry]:
-    """Return a file's entries by dotted key, once its format is known to be ours."""
+    """Return a file's entries by dotted key, or raise UserError if its format is not ours.
+
+    `kind` is what the messages call the file, such as "calibration".
+    """
     entries: dict[str, Entry] = {}
     for entry in read_yaml(path, nested_lists):
         key = ".".join(entry.keys)
-        if (first := entries.setdefault(key, entry)) is not entry:
+        if key in entries:
             raise UserError(
-                f"{path}:{entry.line}: {key} is already on line {first.line}. Keep one."
+                f"{path}:{entry.line}: {key} is already on line {entries[key].line}. Keep one."
             )
-    if (version := entries.pop("format", None)) is None:
+        entries[key] = entry
+    version = entries.pop("format", None)
+    if version is None:
         raise UserError(f"{path}:1: has no line `format: {FORMAT}`. Is it a {kind} file?")
     if version.value not in (str(FORMAT), f"{FORMAT}.0"):
         raise UserError(

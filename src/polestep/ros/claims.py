@@ -10,7 +10,10 @@ import socket
 
 
 class Claim:
-    """The right to a `job` in a ROS domain, if `is_ours`. It lasts as long as this object."""
+    """Tries to take the sole right to a `job` in a ROS domain. `is_ours` says whether it did.
+
+    The claim lasts until `close`, or until this object is dropped.
+    """
 
     def __init__(self, domain: int, job: str) -> None:
         digest = hashlib.sha256(f"{domain}{job}".encode()).hexdigest()
@@ -31,7 +34,7 @@ class Claim:
             self._socket.connect(self._address)
 
     def has_had_a_knock(self) -> bool:
-        """Say whether another process has knocked since the last call."""
+        """Return whether another process has knocked since the last call."""
         try:
             connection, _ = self._socket.accept()
         except BlockingIOError:
@@ -45,6 +48,9 @@ class Claim:
 
 
 def is_claimed(domain: int, job: str) -> bool:
-    """Say whether a process has the job, without disturbing it. A bridge's job is its `enable`."""
+    """Return whether a process has the job, without disturbing that process.
+
+    A bridge's job is the full name of its service `enable`.
+    """
     with contextlib.closing(Claim(domain, job)) as claim:
         return not claim.is_ours

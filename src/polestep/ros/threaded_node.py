@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
 
+from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
@@ -11,9 +11,15 @@ WAKE_PERIOD = 1.0  # s
 
 
 class SideNode:
-    """Give `node` its services and then call `start`. A `context` gives it its own participant."""
+    """Create services on `node`, and then call `start`.
 
-    def __init__(self, owner: Node, purpose: str, context: Any = None) -> None:
+    Args:
+        owner: The node whose name and namespace it takes, as `_OWNER_PURPOSE`.
+        purpose: One word for what it does.
+        context: A context of its own gives it a DDS participant of its own.
+    """
+
+    def __init__(self, owner: Node, purpose: str, context: Context | None = None) -> None:
         self.node = Node(
             f"_{owner.get_name()}_{purpose}",
             namespace=owner.get_namespace(),

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polestep.biped.legs.joints import JOINTS
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.calibration.fingerprints import why_not_as_calibrated
 from polestep.kondo.calibration.identity import EMULATED_ROBOT, RobotIdentity
@@ -27,6 +26,7 @@ from polestep.kondo.wire.servo_setup import Workbench
 from polestep.rig.config.items import GivenValue, with_full_paths
 from polestep.rig.config.loader import Config, given_value, load_config
 from polestep.rig.registry import find_rig
+from polestep.settings.conversion import SettingError, read_names
 from polestep.settings.errors import UserError, listing, suggest
 
 DEFAULT_PORT = "/dev/kondo"  # made by the udev rule
@@ -38,13 +38,22 @@ def robot_config(args: argparse.Namespace, needs_limits: bool = True) -> Config:
     Unless it `needs_limits`, no URDF is read, so that a broken one cannot keep a servo from going
     limp.
     """
-    names = given_value("joint_names", args.params, args.set) or JOINTS
-    listed = names.split(",") if isinstance(names, str) else names
-    if set(JOINTS) <= {name.strip(" '\"") for name in listed}:
+    if _has_both_legs(args):
         limits = urdf_limits(urdf_values(args)) if needs_limits else {}
         return load_config("biped", args.params, args.set, defaults=limits)
     without_urdf = [] if needs_limits else ["servo_player.urdf="]
     return load_config("servos", args.params, [*args.set, *without_urdf])
+
+
+def _has_both_legs(args: argparse.Namespace) -> bool:
+    given = given_value("joint_names", args.params, args.set)
+    if not given:
+        return True
+    try:
+        names = read_names("joint_names", given)
+    except SettingError:  # the loader then reports it, with its file and line
+        return False
+    return set(JOINTS) <= set(names)
 
 
 def urdf_values(args: argparse.Namespace) -> dict[str, object]:
@@ -58,9 +67,9 @@ def urdf_values(args: argparse.Namespace) -> dict[str, object]:
     return {item.key: item.value for item in with_full_paths(find_rig("servos"), items, folder)}
 
 
-def bridge_settings(config: Config, args: argparse.Namespace) -> LegBridgeSettings:
+def bridge_settings(config: Config, args: argparse.Namespace) -> BridgeSettings:
     """Return the settings that the bridge would have with these options."""
-    settings = config.settings("krs3301_bridge", LegBridgeSettings)
+    settings = config.settings("krs3301_bridge", BridgeSettings)
     return dataclasses.replace(settings, baud=args.baud or settings.baud)
 
 

@@ -139,7 +139,7 @@ def _with_room_to_trim(settings: BridgeSettings, names: Sequence[str]) -> Bridge
 
 def _follow_the_keys(driver: Driver, trims: _Trims, period: float) -> bool:
     """Return whether the user wants to save."""
-    bus = driver.harness.chains[0].bus  # whose clock paces the cycles
+    bus = driver.pacing_bus
     with key_presses() as pressed, Live(trims.table(), auto_refresh=False) as live:
         live.refresh()
         while True:

@@ -1,6 +1,5 @@
 """Backups of a servo's EEPROM. None is ever overwritten."""
 
-import itertools
 import time
 import zlib
 from pathlib import Path
@@ -13,9 +12,7 @@ from polestep.settings.errors import UserError
 def save_backup(image: Eeprom, path: Path | None = None) -> Path:
     """Write a new file, by default in the config folder, and return its path."""
     if path is None:
-        stem = config_folder() / "backups" / f"id{image['id']}-{time.strftime('%Y%m%d-%H%M%S')}"
-        names = (Path(f"{stem}{f'-{n}' if n else ''}.yaml") for n in itertools.count())
-        path = next(name for name in names if not name.exists())
+        path = _unused_path(image["id"])
     elif path.exists():
         raise UserError(f"{path} exists, and a backup never replaces a file. Choose another name.")
     comment = f"The EEPROM of the Kondo servo with ID {image['id']}, for `polestep servo restore`."
@@ -29,8 +26,10 @@ def load_backup(path: Path) -> Eeprom:
     if not {"eeprom", "crc32"} <= entries.keys():
         raise UserError(f"{path}: lacks `eeprom` or `crc32`. Is it a whole backup file?")
     try:
-        image = Eeprom.from_hex("".join(str(entries["eeprom"].value).split()))
-        if int(str(entries["crc32"].value), 16) == int(_checksum(image), 16):
+        digits = "".join(str(entries["eeprom"].value).split())
+        image = Eeprom.from_hex(digits)
+        stored_checksum = int(str(entries["crc32"].value), 16)
+        if stored_checksum == int(_checksum(image), 16):
             return image
     except ValueError:
         pass
@@ -38,6 +37,18 @@ def load_backup(path: Path) -> Eeprom:
         f"{path}:{entries['eeprom'].line}: the image does not match its checksum, so the file "
         "was edited or damaged. Use another backup."
     )
+
+
+def _unused_path(servo_id: int) -> Path:
+    """Return a path in the config folder, named after the servo's ID and the time."""
+    folder = config_folder() / "backups"
+    stem = f"id{servo_id}-{time.strftime('%Y%m%d-%H%M%S')}"
+    path = folder / f"{stem}.yaml"
+    number = 0
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.yaml"
+    return path
 
 
 def _checksum(image: Eeprom) -> str:

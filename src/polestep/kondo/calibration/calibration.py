@@ -10,32 +10,31 @@ from typing import Any
 from polestep.kondo.calibration.calibration_file import (
     ITEMS,
     Comments,
+    StoredJoints,
     calibration_bytes,
     joint_line,
     read_calibration,
 )
 from polestep.kondo.calibration.fingerprints import factory_part, look_alike_note
 from polestep.kondo.calibration.identity import RobotIdentity
-from polestep.kondo.calibration.mounting import count_limits
+from polestep.kondo.calibration.mounting import check_reach
+from polestep.kondo.default_robot import DEFAULT_JOINT_NAMES
 from polestep.kondo.joints import Joints
 from polestep.kondo.rewriting import save_previous
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.storage import config_folder
 from polestep.kondo.wire.eeprom import Eeprom
+from polestep.settings.conversion import SettingError
 from polestep.settings.errors import UserError, closest, listing, suggest
-from polestep.settings.fields import SettingError, build, flatten, read_number
+from polestep.settings.fields import build, flatten
 from polestep.settings.saving import save
-from polestep.settings.yaml_file import Entry
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The settings, with the file's values on top.
+    """The bridge's settings, with the values of the calibration file on top.
 
     The file may hold joints that the settings lack, as when one leg is on the bench. They are kept.
-
-    A joint of a left and right pair may have `outward`, which is 1 if its count rises, and -1 if it
-    falls, in a turn that was shown on both sides as mirror images.
     """
 
     path: Path
@@ -50,33 +49,38 @@ class Calibration:
         """Read the file that the settings name, or raise UserError. There need not be one."""
         path = Path(settings.calibration or _usual_path(settings)).expanduser()
         if not _present(path):
-            checked(settings.joints)
+            check_reach(settings.joints)
             return cls(path, settings, {})
         file = read_calibration(path)
         lines = {key: entry.line for key, entry in file.entries.items()}
         without_joints = cls(path, settings, {}, file.fingerprints, file.comments, file.robot)
+        texts = {key: entry.value for key, entry in file.entries.items()}
         try:
-            loaded = without_joints._with(_typed_values(file.entries))
+            converted = flatten(StoredJoints({}).updated(texts))
+            loaded = without_joints._with({key: converted[key] for key in texts})
         except SettingError as error:
-            line = max((line for key, line in lines.items() if key in str(error)), default=1)
+            lines_named = [line for key, line in lines.items() if key in str(error)]
+            line = max(lines_named, default=1)
             raise UserError(f"{path}:{line}: {str(error).removeprefix('joints.')}") from None
         loaded._refuse_misspelt_joints(lines)
         return loaded
 
     @property
     def robot_name(self) -> str:
-        """The name that ties motions to this robot. Once it is saved, it outlasts any servo."""
+        """The name that ties motions to this robot. Once saved, it stays if a servo is replaced."""
+        if self.stored_name:
+            return self.stored_name
         first_fingerprint = next(iter(self.fingerprints.values()), "")
-        return self.stored_name or new_robot_name(self.path, first_fingerprint)
+        return new_robot_name(self.path, first_fingerprint)
 
     @property
     def identity(self) -> RobotIdentity:
         """What a motion must know of this robot."""
-        outward = {
-            name: self.stored[f"{name}.outward"] * joint.direction
-            for name, joint in self.joints.items()
-            if f"{name}.outward" in self.stored
-        }
+        outward = {}
+        for name, joint in self.joints.items():
+            count_sign = self.stored.get(f"{name}.outward")
+            if count_sign is not None:
+                outward[name] = count_sign * joint.direction
         return RobotIdentity(self.robot_name, outward)
 
     @property
@@ -91,11 +95,11 @@ class Calibration:
 
     @property
     def refusal(self) -> str:
-        """Why real servos may not be driven, or nothing."""
+        """Why real servos may not be driven, or "" if they may."""
         return self.refusal_for(self.joints)
 
     def refusal_for(self, joints: Container[str]) -> str:
-        """Return why the angles of some joints cannot be trusted, or nothing."""
+        """Return why the angles of some joints cannot be trusted, or "" if they can."""
         missing = [name for name in self.missing if name in joints]
         if not missing or self.settings.allow_uncalibrated:
             return ""
@@ -106,26 +110,34 @@ class Calibration:
 
     @property
     def known_fingerprints(self) -> dict[str, str]:
-        """Those of the servos that this robot's joints were calibrated with."""
+        """By joint, the fingerprint of the servo with which it was calibrated."""
         calibrated = self.joints.keys() - self.missing
         return {name: mark for name, mark in self.fingerprints.items() if name in calibrated}
 
     @property
     def required_fingerprints(self) -> dict[str, str]:
-        """Those that the calibrated joints' servos must have, to be driven."""
-        return {} if self.settings.allow_uncalibrated else self.known_fingerprints
+        """By joint, the fingerprint that its servo must have to be driven."""
+        if self.settings.allow_uncalibrated:
+            return {}
+        return self.known_fingerprints
 
     @property
     def look_alike_note(self) -> str:
-        """A warning if two of its servos cannot be told apart, or nothing."""
+        """A warning if two of its servos cannot be told apart, or else ""."""
         return look_alike_note(self.known_fingerprints)
 
     def with_joint(
         self, name: str, zero: int, direction: int, image: Eeprom | None = None
     ) -> "Calibration":
-        """Return a copy with one joint's result. `image` is its servo's EEPROM.
+        """Return a copy in which one joint is calibrated.
 
         If the direction changes, the servo may have been turned over, so `outward` is forgotten.
+
+        Args:
+            name: The joint.
+            zero: The servo's position at angle 0, in counts.
+            direction: 1 if the count rises with the angle, or else -1.
+            image: The servo's EEPROM, if its fingerprint is to be saved.
         """
         stored = dict(self.stored)
         if direction != self.joints[name].direction:
@@ -136,10 +148,12 @@ class Calibration:
         may_have_motions = any(key.endswith(".zero") for key in stored)
         stored_name = self.robot_name if may_have_motions else self.stored_name
         changed = replace(self, stored=stored, fingerprints=fingerprints, stored_name=stored_name)
-        servo = self.joints[name].id
-        return changed._with(
-            {f"{name}.id": servo, f"{name}.direction": direction, f"{name}.zero": zero}
-        )
+        values = {
+            f"{name}.id": self.joints[name].id,
+            f"{name}.direction": direction,
+            f"{name}.zero": zero,
+        }
+        return changed._with(values)
 
     def with_outward(self, name: str, outward: int) -> "Calibration":
         """Return a copy with a calibrated joint's `outward`."""
@@ -149,11 +163,14 @@ class Calibration:
         """Write the file in one step, after copying the one that is there to `NAME.previous`."""
         if keep_previous:
             save_previous(self.path)
-        names = [*self.joints, *(key.partition(".")[0] for key in self.stored)]
-        joints = {name: self._values_of(name) for name in names if self._values_of(name)}
-        save(
-            self.path, calibration_bytes(self.robot_name, joints, self.fingerprints, self.comments)
-        )
+        stored_names = [key.partition(".")[0] for key in self.stored]
+        joints = {}
+        for name in [*self.joints, *stored_names]:
+            values = self._values_of(name)
+            if values:
+                joints[name] = values
+        data = calibration_bytes(self.robot_name, joints, self.fingerprints, self.comments)
+        save(self.path, data)
 
     def lines_of(self, names: Iterable[str]) -> str:
         """Return the lines that the file is to have for some joints."""
@@ -164,31 +181,27 @@ class Calibration:
         return {item: self.stored[key] for item, key in keys.items() if key in self.stored}
 
     def _with(self, values: dict[str, Any]) -> "Calibration":
-        ours = {f"joints.{k}": v for k, v in values.items() if k.partition(".")[0] in self.joints}
+        """Return a copy with these values stored, by keys such as `l_knee.zero`."""
+        ours = {}
+        for key, value in values.items():
+            name = key.partition(".")[0]
+            if name in self.joints:
+                ours[f"joints.{key}"] = value
         settings = build(type(self.settings), ours, self.settings)
-        checked(settings.joints)
+        check_reach(settings.joints)
         return replace(self, settings=settings, stored=self.stored | values)
 
     def _refuse_misspelt_joints(self, lines: dict[str, int]) -> None:
-        """A joint that this robot lacks is a slip, unless it is known or clearly another one."""
-        known = {*self.joints, *self.fingerprints, *type(self.settings).joints}
+        """Raise UserError for an unknown joint that has no zero, or nearly has a known name."""
+        known = {*self.joints, *self.fingerprints, *DEFAULT_JOINT_NAMES}
         for key, line in lines.items():
             name = key.partition(".")[0]
-            if name not in known and (closest(name, self.missing) or f"{name}.zero" not in lines):
-                advice = suggest(f"joints.{key}", (f"joints.{k}" for k in flatten(self.joints)))
+            if name in known:
+                continue
+            if closest(name, self.missing) or f"{name}.zero" not in lines:
+                known_keys = [f"joints.{known_key}" for known_key in flatten(self.joints)]
+                advice = suggest(f"joints.{key}", known_keys)
                 raise UserError(f"{self.path}:{line}: unknown key joints.{key}; {advice}")
-
-
-def checked(joints: Joints) -> Joints:
-    """Return the joints, or raise UserError if a servo can reach no angle within its limits."""
-    for name, joint in joints.items():
-        low, high = count_limits(joint)
-        if low > high:
-            raise UserError(
-                f"With its zero at {joint.zero}, the limits of {name} lie outside its servo's "
-                "range. Refit the horn and calibrate it again, or correct the limits."
-            )
-    return joints
 
 
 def new_robot_name(path: Path, fingerprint: str) -> str:
@@ -197,7 +210,8 @@ def new_robot_name(path: Path, fingerprint: str) -> str:
     So the same servo, calibrated afresh in the same file, gives the same robot. In the config
     folder only the path inside it counts, so that the folder may be copied to another computer.
     """
-    place, folder = path.resolve(), config_folder().resolve()
+    place = path.resolve()
+    folder = config_folder().resolve()
     if place.is_relative_to(folder):
         place = place.relative_to(folder)
     checksum = zlib.crc32(bytes(place) + factory_part(fingerprint).encode())
@@ -209,20 +223,10 @@ def new_robot_name(path: Path, fingerprint: str) -> str:
 def _usual_path(settings: BridgeSettings) -> Path:
     """Each set of joints has a file of its own, so that a second robot leaves the first's alone."""
     names = sorted(settings.joint_names)
-    if names == sorted(type(settings).joint_names):
+    if names == sorted(DEFAULT_JOINT_NAMES):
         return config_folder() / "calibration.yaml"
     checksum = zlib.crc32(" ".join(names).encode())
     return config_folder() / "calibrations" / f"{names[0]}-{len(names)}-{checksum:08x}.yaml"
-
-
-def _typed_values(entries: dict[str, Entry]) -> dict[str, Any]:
-    """Return the file's values as numbers and lists, or raise SettingError."""
-    texts = {key: entry.value for key, entry in entries.items()}
-    values = flatten(Joints({}).updated(texts))
-    for key, text in texts.items():
-        if key.endswith(".outward"):
-            values[key] = int(read_number(key, text, choices=(1, -1)))
-    return {key: values[key] for key in entries}
 
 
 def _present(path: Path) -> bool:

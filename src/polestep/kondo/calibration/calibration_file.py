@@ -2,17 +2,39 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from polestep.kondo.joints import Joint
 from polestep.kondo.rewriting import on_one_line, stored_bytes
 from polestep.kondo.storage import FORMAT, read_stored
 from polestep.settings.errors import UserError, suggest
+from polestep.settings.fields import Named, setting
 from polestep.settings.yaml_file import Entry
 
 ITEMS = ("id", "direction", "zero", "limits", "outward")  # what the file may have for a joint
+# An item that is in the file needs this other one.
+_NEEDS = {"zero": "direction", "direction": "zero", "outward": "direction"}
 ROBOT_NAME = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}"
 _HEADING = b"# Written by `polestep servo calibrate`. zero is in counts, and limits are in radians."
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredJoint(Joint):
+    """Declares the types and the bounds of a joint's values in the file.
+
+    Only a joint of a left and right pair has `outward`. The user turns the two as mirror images of
+    each other, and `outward` is the sign of the count's change in that turn.
+    """
+
+    outward: int = setting(1, "1 if the count rises in the mirrored turn", choices=(1, -1))
+
+
+class StoredJoints(Named[StoredJoint]):
+    """The joints in the file, by name."""
+
+    blank = StoredJoint()
 
 
 class Comments(NamedTuple):
@@ -52,15 +74,14 @@ def read_calibration(path: Path) -> CalibrationFile:
             fingerprints[inner[0]] = str(entry.value)
         elif group == "joints" and len(inner) == 2 and inner[1] in ITEMS:
             entries[".".join(inner)] = entry
-        elif entry.value or group not in ("joints", "fingerprints") or len(inner) > 1:
-            name = inner[0] if group == "joints" and inner else key.split(".")[-2:][0]
-            known = [*(f"joints.{name}.{item}" for item in ITEMS), "robot"]
-            raise UserError(f"{path}:{entry.line}: unknown key {key}; {suggest(key, known)}")
+        elif group in ("joints", "fingerprints") and len(inner) <= 1 and not entry.value:
+            continue  # an empty group
+        else:
+            raise UserError(f"{path}:{entry.line}: unknown key {key}; {_suggest_key(key)}")
     for key, entry in entries.items():
         name, item = key.split(".")
-        partner = {"zero": "direction", "direction": "zero", "outward": "direction"}.get(item, item)
-        if f"{name}.{partner}" not in entries:
-            raise UserError(f"{path}:{entry.line}: {name}.{partner} is missing. Add it.")
+        if item in _NEEDS and f"{name}.{_NEEDS[item]}" not in entries:
+            raise UserError(f"{path}:{entry.line}: {name}.{_NEEDS[item]} is missing. Add it.")
     return CalibrationFile(robot, entries, fingerprints, _read_comments(path, entries))
 
 
@@ -72,8 +93,13 @@ def calibration_bytes(
 ) -> bytes:
     """Return a whole file. Beside comments that are not UTF-8, names are written in ASCII."""
     only_ascii = not comments.are_utf8
-    lines = [_HEADING, *comments.at_the_top, f"format: {FORMAT}".encode()]
-    lines += [f"robot: {robot}".encode(), b"joints:"]
+    lines = [
+        _HEADING,
+        *comments.at_the_top,
+        f"format: {FORMAT}".encode(),
+        f"robot: {robot}".encode(),
+        b"joints:",
+    ]
     for name, values in joints.items():
         lines += [b"  " + comment for comment in comments.by_joint.get(name, ())]
         lines.append(joint_line(name, values, only_ascii).encode())
@@ -87,6 +113,19 @@ def joint_line(name: str, values: Mapping[str, object], only_ascii: bool = False
     """Return a joint's line, as in `  l_knee: {id: 3, direction: 1, zero: 7020}`."""
     key = on_one_line([name], only_ascii).removeprefix("[").removesuffix("]")
     return f"  {key}: {on_one_line(dict(values))}"
+
+
+def _suggest_key(key: str) -> str:
+    """Return advice for an unknown key, from the keys of the joint that it seems to name."""
+    parts = key.split(".")
+    if len(parts) == 1:
+        name = key
+    elif parts[0] == "joints":
+        name = parts[1]
+    else:
+        name = parts[-2]
+    known = [f"joints.{name}.{item}" for item in ITEMS]
+    return suggest(key, [*known, "robot"])
 
 
 def _read_robot(path: Path, entry: Entry) -> str:
@@ -115,7 +154,8 @@ def _read_comments(path: Path, entries: Mapping[str, Entry]) -> Comments:
         if is_above_the_joints:
             at_the_top.append(comment)
         elif keys_below:
-            by_joint.setdefault(keys_below[0].partition(".")[0], []).append(comment)
+            joint = keys_below[0].partition(".")[0]
+            by_joint.setdefault(joint, []).append(comment)
         else:
             at_the_end.append(comment)
     return Comments(at_the_top, by_joint, at_the_end)

@@ -18,17 +18,17 @@ def factory_part(fingerprint: str) -> str:
 
 def other_servos(known: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
     """Return the joints whose servos are not the known ones. Both give fingerprints by joint."""
-    return [
-        name
-        for name, fingerprint in found.items()
-        if name in known and factory_part(known[name]) != factory_part(fingerprint)
-    ]
+    names = []
+    for name, fingerprint in found.items():
+        if name in known and factory_part(known[name]) != factory_part(fingerprint):
+            names.append(name)
+    return names
 
 
 def why_not_as_calibrated(
     known: Mapping[str, str], found: Mapping[str, str], joints: Mapping[str, Joint]
 ) -> str:
-    """Return why the calibration does not hold for the servos that were found, or nothing."""
+    """Return why the calibration does not hold for the servos that were found, or else ""."""
     replaced = [joints[name].label(name) for name in other_servos(known, found)]
     if replaced:
         return (
@@ -36,11 +36,11 @@ def why_not_as_calibrated(
             "second robot, set its parameter `calibration` to a file of its own. If you have "
             "replaced a servo, run: polestep servo calibrate JOINT --replace"
         )
-    changed = [
-        name
-        for name, fingerprint in found.items()
-        if name in known and known[name] not in (fingerprint, factory_part(fingerprint))
-    ]
+    changed = []
+    for name, fingerprint in found.items():
+        # An older calibration knows only the factory part.
+        if name in known and known[name] not in (fingerprint, factory_part(fingerprint)):
+            changed.append(name)
     if changed:
         labels = listing(joints[name].label(name) for name in changed)
         words = " ".join(joints[name].word(name) for name in changed)
@@ -52,7 +52,7 @@ def why_not_as_calibrated(
 
 
 def look_alike_note(fingerprints: Mapping[str, str]) -> str:
-    """Name the joints whose servos have the same factory data, or return nothing."""
+    """Return a warning about servos that have the same factory data, or else ""."""
     joints_by_checksum: dict[str, list[str]] = {}
     for name, fingerprint in fingerprints.items():
         joints_by_checksum.setdefault(factory_part(fingerprint), []).append(name)

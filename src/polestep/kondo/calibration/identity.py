@@ -1,4 +1,4 @@
-"""Which robot a motion is about to move, as far as only its calibration can tell."""
+"""What a motion must know from a robot's calibration: its name, and how its sides mirror."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ _OUTWARD = ".outward"
 
 
 class RobotIdentity(NamedTuple):
-    """Emulated servos have no `name`.
+    """The robot that a motion is about to move. An emulated robot's `name` is empty.
 
     `outward` has a sign for joints that are one of a pair, left and right. The two are mirror
     images of each other when angle × sign is the same for both.
@@ -19,16 +19,15 @@ class RobotIdentity(NamedTuple):
     @classmethod
     def from_report(cls, values: Mapping[str, str]) -> "RobotIdentity":
         """Read what `report` gave, among the bridge's other diagnostics."""
-        outward = {
-            key.removesuffix(_OUTWARD): int(value)
-            for key, value in values.items()
-            if key.endswith(_OUTWARD) and value in ("1", "-1")
-        }
+        outward = {}
+        for key, value in values.items():
+            if key.endswith(_OUTWARD) and value in ("1", "-1"):
+                outward[key.removesuffix(_OUTWARD)] = int(value)
         return cls(values.get("robot", ""), outward)
 
     @property
     def is_real(self) -> bool:
-        """Whether a wrong motion could do harm."""
+        """Whether the servos are real, so that a wrong motion could do harm."""
         return bool(self.name)
 
     def report(self) -> dict[str, str]:

@@ -19,17 +19,23 @@ from polestep.settings.errors import UserError
 
 _IDLE = 0.05  # s between looks at the pty's settings, and at whether to stop
 _OVERSLEEP = 0.0002  # s by which a timer may wake late
-_IFLAG, _OSPEED = 0, 10  # places in struct termios2
+_MOST_REPLIES = 1000  # that may wait. Like an adapter's buffer, this one overflows.
+
+# Places in Linux's struct termios2.
+_IFLAG = 0
+_OSPEED = 10
 
 
 class PtyServer:
     """Serves from a thread between `start` and `stop`, or inside `with`.
 
-    To the client, `stop` is an unplugged adapter. With a `link`, `start` brings it back there.
+    To the client, `stop` looks like an adapter that is unplugged. `link` is a fixed path to the
+    pty, so that the client finds it again after another `start`.
     """
 
     def __init__(self, bus: EmulatedBus, link: Path | str | None = None) -> None:
-        self.bus, self.path = bus, ""  # `path` is what a client opens
+        self.bus = bus
+        self.path = ""  # what a client opens
         self._link = Path(link) if link else None
         self._thread: threading.Thread | None = None
 
@@ -63,31 +69,42 @@ class PtyServer:
 
     def stop(self) -> None:
         """Close the pty and remove the link."""
-        thread, self._thread = self._thread, None
+        thread = self._thread
+        self._thread = None
         if thread:
             thread.join()
             self._undo.close()
 
     def _serve(self, master: int) -> None:
-        due: list[tuple[float, bytes]] = []
+        due: list[tuple[float, bytes]] = []  # the replies to send, sorted by their times
         settings = _settings(master)
         while self.running:
-            # Poll through the last moment, so that oversleeping does not add to the latency.
-            early = min(_OVERSLEEP, self.bus.latency)
-            wait = min(_IDLE, max(0.0, due[0][0] - early - time.monotonic())) if due else _IDLE
-            if select.select([master], [], [], wait)[0]:
-                now, settings = time.monotonic(), _settings(master)
+            readable, _, _ = select.select([master], [], [], self._time_to_wait(due))
+            if readable:
+                now = time.monotonic()
+                settings = _settings(master)
                 _allow_reopening(master, settings)
-                for arrival in self.bus.receive(os.read(master, 256), settings[_OSPEED], now):
+                data = os.read(master, 256)
+                for arrival in self.bus.receive(data, settings[_OSPEED], now):
                     bisect.insort(due, arrival)
-                del due[1000:]  # like an adapter's buffer, this one overflows rather than grows
+                del due[_MOST_REPLIES:]
             elif not due:
-                before, settings = settings, _settings(master)
+                before = settings
+                settings = _settings(master)
                 if before == settings:  # so no client is in the middle of changing them
                     _allow_reopening(master, settings)
             while due and due[0][0] <= time.monotonic():
+                _, reply = due.pop(0)
                 with contextlib.suppress(BlockingIOError):
-                    os.write(master, due.pop(0)[1])
+                    os.write(master, reply)
+
+    def _time_to_wait(self, due: list[tuple[float, bytes]]) -> float:
+        """Return the seconds to sleep. The last moment before a reply is polled, to be on time."""
+        if not due:
+            return _IDLE
+        next_time, _ = due[0]
+        early = min(_OVERSLEEP, self.bus.latency)
+        return min(_IDLE, max(0.0, next_time - early - time.monotonic()))
 
 
 def _make_link(link: Path, slave: int) -> None:
@@ -109,9 +126,10 @@ def _settings(master: int) -> "array.array[int]":
 
 
 def _allow_reopening(master: int, settings: "array.array[int]") -> None:
-    """Set a harmless flag that every client clears.
+    """Set a harmless flag that every client clears when it opens the port.
 
-    A pty drops parity, and the C library fails a request for parity that changes nothing else.
+    A pty ignores a request for parity. The C library reports an error if none of the requested
+    changes took effect, so a second client could not open the port unless it also changed a flag.
     """
     if not settings[_IFLAG] & termios.IGNBRK:
         settings[_IFLAG] |= termios.IGNBRK

@@ -19,28 +19,37 @@ class Shaft(Protocol):
 
 
 class Motor:
-    """A shaft with no load: it runs to its target at a steady speed, and stays put when limp."""
+    """A shaft with no load: it runs to its target at a steady speed, and stays put when limp.
+
+    Args:
+        angle: Where it starts, in rad.
+        clock: Returns the time, in s.
+    """
 
     def __init__(self, angle: float = 0.0, clock: Callable[[], float] = time.monotonic) -> None:
         self.target: float | None = None
         self.blocked = False  # by an obstacle
-        self._angle, self._speed = angle, TOP_SPEED
-        self._clock, self._since = clock, clock()
+        self._angle = angle
+        self._speed = TOP_SPEED
+        self._clock = clock
+        self._since = clock()  # the time for which `_angle` holds
 
     def angle(self) -> float:
         """Return where the joint is now."""
         now = self._clock()
         if self.target is not None and not self.blocked:
-            reach = self._speed * (now - self._since)
-            self._angle += max(-reach, min(reach, self.target - self._angle))
+            max_step = self._speed * (now - self._since)
+            self._angle += max(-max_step, min(max_step, self.target - self._angle))
         self._since = now
         return self._angle
 
     def drive(self, target: float | None, power: float) -> None:
         """Head for an angle, or go limp on None."""
-        self.angle()
-        self.target, self._speed = target, TOP_SPEED * power
+        self.angle()  # brings the angle up to date under the old target
+        self.target = target
+        self._speed = TOP_SPEED * power
 
     def turn(self, angle: float) -> None:
         """Put the joint somewhere, as a hand would."""
-        self._angle, self._since = angle, self._clock()
+        self._angle = angle
+        self._since = self._clock()

@@ -10,8 +10,11 @@ class VirtualLine:
     """Give `connect` and `clock` to a Bus, and add to `now` to let time pass."""
 
     def __init__(self, bus: EmulatedBus, baud: int = 115200) -> None:
-        self.bus, self.baud, self.now, self.plugged = bus, baud, 0.0, True
-        self._due: list[tuple[float, bytes]] = []
+        self.bus = bus
+        self.baud = baud
+        self.now = 0.0  # s
+        self.plugged = True
+        self._due: list[tuple[float, bytes]] = []  # bytes on their way, sorted by time of arrival
         self._arrived = b""
 
     def clock(self) -> float:
@@ -26,7 +29,8 @@ class VirtualLine:
 
     def write(self, data: bytes) -> None:
         """Send bytes."""
-        for arrival in self.connect().bus.receive(data, self.baud, self.now):
+        self.connect()  # raises PortError while it is unplugged
+        for arrival in self.bus.receive(data, self.baud, self.now):
             bisect.insort(self._due, arrival)
 
     def read(self, size: int, timeout: float) -> bytes:
@@ -34,10 +38,12 @@ class VirtualLine:
         deadline = self.now + timeout
         while len(self._arrived) < size and self._due and self._due[0][0] <= deadline:
             time, chunk = self._due.pop(0)
-            self.now, self._arrived = max(self.now, time), self._arrived + chunk
+            self.now = max(self.now, time)
+            self._arrived += chunk
         if len(self._arrived) < size:
             self.now = deadline
-        data, self._arrived = self._arrived[:size], self._arrived[size:]
+        data = self._arrived[:size]
+        self._arrived = self._arrived[size:]
         return data
 
     def take_waiting(self) -> bytes:
@@ -46,4 +52,5 @@ class VirtualLine:
 
     def close(self) -> None:
         """Drop what is on its way."""
-        self._due, self._arrived = [], b""
+        self._due = []
+        self._arrived = b""

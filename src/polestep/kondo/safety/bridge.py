@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from polestep.kondo.calibration.calibration import Calibration, checked
+from polestep.kondo.calibration.calibration import Calibration
 from polestep.kondo.calibration.identity import EMULATED_ROBOT
-from polestep.kondo.calibration.mounting import lost_travel
+from polestep.kondo.calibration.mounting import check_reach, lost_travel
 from polestep.kondo.emulator import EmulatedBus, PtyServer, servos_for
 from polestep.kondo.joints import Joints
 from polestep.kondo.safety.driver import Driver, Outcome
@@ -16,13 +16,17 @@ from polestep.kondo.settings import EMULATOR, BridgeSettings
 from polestep.kondo.wire.bus import Bus
 from polestep.kondo.wire.port import Line, PortError, SerialLine, is_pty
 
-_SIMULATOR_TIMEOUT = 0.25  # s. A simulator shares the CPU, as a servo does not.
+_SIMULATOR_TIMEOUT = 0.25  # s for a reply. It is long, since a simulator must wait for the CPU.
 
 
 class Bridge:
-    """Between `start` and `close`, `on_cycle` gets each cycle's angles, on the bridge's thread.
+    """All of `krs3301_bridge` that needs no ROS: the calibration, the ports and the driver.
 
-    `objection` is given the calibrated joints, and returns why they may not be enabled, or nothing.
+    Args:
+        settings: The node's parameters.
+        on_cycle: Gets each cycle's measured angles in rad, by joint. It is called on the bridge's
+            thread, between `start` and `close`.
+        objection: Gets the calibrated joints, and returns why they may not be enabled, or "".
     """
 
     def __init__(
@@ -34,26 +38,34 @@ class Bridge:
         self.emulated = settings.emulated or settings.port == EMULATOR
         self.crash: BaseException | None = None  # what ended the thread, if anything did
         self._servers: dict[str, PtyServer] = {}  # by the port that each stands in for
-        refusal, fingerprints, timeout = "", dict[str, str](), settings.reply_timeout
         self.robot = EMULATED_ROBOT
+        refusal = ""
+        fingerprints: dict[str, str] = {}
+        timeout = settings.reply_timeout
         notes = []
         if self.emulated:
             timeout = max(timeout, _SIMULATOR_TIMEOUT)
-            checked(settings.joints)
+            check_reach(settings.joints)
         else:
             calibration = Calibration.load(settings)
-            settings, refusal = calibration.settings, calibration.refusal
+            settings = calibration.settings
+            refusal = calibration.refusal
             fingerprints = calibration.required_fingerprints
             self.robot = calibration.identity
             notes.append(calibration.look_alike_note)
-        refusal = refusal or objection(settings.joints)
-        self._settings, self._on_cycle = settings, on_cycle
+        if not refusal:
+            refusal = objection(settings.joints)
+        self._settings = settings
+        self._on_cycle = on_cycle
+
         for port, joints in settings.buses.items():
             if settings.port == EMULATOR:
-                self._servers[port] = PtyServer(EmulatedBus(servos_for(joints, baud=settings.baud)))
+                servos = servos_for(joints, baud=settings.baud)
+                self._servers[port] = PtyServer(EmulatedBus(servos))
             self._refuse_hardware_as_emulated(port)
-        notes += [lost_travel(*item) for item in settings.joints.items()]
-        self.notes = [note for note in notes if note]  # worth saying once, at the start
+        notes += [lost_travel(name, joint) for name, joint in settings.joints.items()]
+        self.notes = [note for note in notes if note]  # warnings to give once, at the start
+
         buses = {port: Bus(partial(self._connect, port), timeout) for port in settings.buses}
         self.driver = Driver(
             buses, settings, emulated=self.emulated, refusal=refusal, fingerprints=fingerprints
@@ -79,29 +91,36 @@ class Bridge:
             outcome = request.result()
         elif self.crash is None:
             self.driver.stop_and_settle()
-        self.driver.harness.close()
+        self.driver.bus_group.close()
         for server in self._servers.values():
             server.stop()
         return outcome
 
     def _connect(self, port: str) -> Line:
         self._refuse_hardware_as_emulated(port)
-        port = self._servers[port].path if self._servers else port
+        if self._servers:
+            port = self._servers[port].path
         if self._settings.emulated and not is_pty(port):
             raise PortError(f"Waiting for the simulator to serve {port}.")
         return SerialLine(port, self._settings.baud)
 
     def _refuse_hardware_as_emulated(self, port: str) -> None:
-        present = "://" in port or os.access(port, os.F_OK)
-        if self._settings.emulated and not self._servers and present and not is_pty(port):
+        """Emulated servos are enabled unasked, so a real port must never pass for emulated."""
+        if not self._settings.emulated or self._servers:
+            return
+        exists = "://" in port or os.access(port, os.F_OK)
+        if exists and not is_pty(port):
             raise PortError(f"{port} is not a simulator's pty. For real servos, unset emulated.")
 
     def _run(self) -> None:
-        period, due = 1 / self._settings.rate, time.monotonic()
+        period = 1 / self._settings.rate
+        due = time.monotonic()
         try:
             while not self._closing.wait(max(0.0, due - time.monotonic())):
                 now = time.monotonic()
-                due = (due if now - due < period / 2 else now) + period  # never catch up
+                if now - due >= period / 2:  # lost time is never made up
+                    due = now
+                due += period
                 angles = self.driver.cycle()
                 if not self._closing.is_set():
                     self._on_cycle(angles)

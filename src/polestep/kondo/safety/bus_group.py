@@ -11,7 +11,7 @@ from polestep.kondo.calibration.fingerprints import (
     why_not_as_calibrated,
 )
 from polestep.kondo.safety.chain import Chain
-from polestep.kondo.safety.servo import ServoFault, how_to_reset_limits
+from polestep.kondo.safety.servo import Servo, ServoFault, how_to_reset_limits
 from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire.bus import Bus
 from polestep.kondo.wire.port import PortError
@@ -20,11 +20,16 @@ from polestep.settings.errors import listing
 T = TypeVar("T")
 
 
-class Harness:
-    """A call returns when every bus has done its part, and then raises what went wrong on any.
+class BusGroup:
+    """Runs each operation on every bus at once, with one Chain of servos for each bus.
 
-    `has_failed` tells the other buses at once. A port that fails is closed. `fingerprints` are
-    those of the servos that the joints were calibrated with.
+    A call waits until every bus has done its part, and then raises what went wrong on any of them.
+    A port that fails is closed.
+
+    Args:
+        buses: A Bus for each of the settings' ports.
+        settings: The joints, and the port of each.
+        fingerprints: By joint, that of the servo with which it was calibrated.
     """
 
     def __init__(
@@ -32,9 +37,12 @@ class Harness:
     ) -> None:
         self._fingerprints = fingerprints
         self.chains = [Chain(buses[port], joints, port) for port, joints in settings.buses.items()]
-        servos = {name: servo for chain in self.chains for name, servo in chain.servos.items()}
-        self.servos = {name: servos[name] for name in settings.joints}
-        self.has_failed, self.busy_ports = False, list[str]()
+        servos: dict[str, Servo] = {}
+        for chain in self.chains:
+            servos.update(chain.servos)
+        self.servos = {name: servos[name] for name in settings.joints}  # in the joints' order
+        self.has_failed = False  # tells the other buses of a failure while they still work
+        self.busy_ports: list[str] = []  # those that another program has
         self._threads = ThreadPoolExecutor(len(self.chains), "bus")
 
     def clock(self) -> float:
@@ -43,7 +51,12 @@ class Harness:
 
     def open(self) -> None:
         """Open the ports that are closed."""
-        self._on_each(lambda chain: None if chain.bus.is_open else chain.bus.open())
+
+        def open_port(chain: Chain) -> None:
+            if not chain.bus.is_open:
+                chain.bus.open()
+
+        self._on_each(open_port)
 
     def close(self) -> None:
         """Release the ports."""
@@ -66,13 +79,15 @@ class Harness:
         return self.angles_from(lambda chain: chain.grip(cancelled))
 
     def free(self) -> str:
-        """Make the servos limp on each port that is open. Return which may not be, or nothing."""
+        """Make the servos limp on each port that is open. Return what went wrong, or ""."""
         problems = self._on_each(lambda chain: chain.free() if chain.bus.is_open else "")
-        return " ".join(filter(None, problems))
+        return " ".join(problem for problem in problems if problem)
 
     def angles_from(self, work: Callable[[Chain], dict[str, float]]) -> dict[str, float]:
         """Do the work on every bus, and return all its angles in the order of the joints."""
-        found = {name: angle for part in self._on_each(work) for name, angle in part.items()}
+        found: dict[str, float] = {}
+        for angles in self._on_each(work):
+            found.update(angles)
         return {name: found[name] for name in self.servos if name in found}
 
     def travel_note(self) -> str:
@@ -84,13 +99,18 @@ class Harness:
         return f"Limits stored in the servo keep {spans}. {how_to_reset_limits(cut)}"
 
     def _refuse_other_servos(self) -> None:
-        """Two buses with the same IDs look alike, and so do two robots with the same joints."""
+        """Raise ServoFault unless the servos are those that were calibrated.
+
+        The IDs alone cannot show that two ports are exchanged, or that this is a second robot.
+        """
         known = self._fingerprints
         found = {name: servo.fingerprint for name, servo in self.servos.items()}
         for chain, other in itertools.permutations(self.chains, 2):
-            elsewhere = {factory_part(known[name]): name for name in other.servos if name in known}
+            joints_on_other = {
+                factory_part(known[name]): name for name in other.servos if name in known
+            }
             for name in other_servos(known, found):
-                calibrated_as = elsewhere.get(factory_part(found[name]))
+                calibrated_as = joints_on_other.get(factory_part(found[name]))
                 if name in chain.servos and calibrated_as:
                     raise ServoFault(
                         f"On {chain.port}, {self.servos[name]} is the servo that was calibrated as "
@@ -102,7 +122,7 @@ class Harness:
             raise ServoFault(refusal)
 
     def _on_each(self, work: Callable[[Chain], T]) -> list[T]:
-        """The first bus uses the caller's thread, so a robot with one bus needs no other."""
+        """Return the result of the work on each bus. The first bus uses the caller's thread."""
         results: dict[Chain, T] = {}
         failures: dict[Chain, ServoFault | PortError] = {}
 
@@ -110,7 +130,8 @@ class Harness:
             try:
                 results[chain] = work(chain)
             except (ServoFault, PortError) as error:
-                self.has_failed, failures[chain] = True, error
+                self.has_failed = True
+                failures[chain] = error
 
         self.has_failed = False
         others = [self._threads.submit(attempt, chain) for chain in self.chains[1:]]
@@ -118,10 +139,12 @@ class Harness:
         for other in others:
             other.result()
         if failures:
-            raise self._as_one({c: failures[c] for c in self.chains if c in failures})
+            in_order = {chain: failures[chain] for chain in self.chains if chain in failures}
+            raise self._handle_failures(in_order)
         return [results[chain] for chain in self.chains]
 
-    def _as_one(self, failures: Mapping[Chain, Exception]) -> Exception:
+    def _handle_failures(self, failures: Mapping[Chain, Exception]) -> Exception:
+        """Close the ports that were lost, and return one error that tells of every failure."""
         lost = {chain: error for chain, error in failures.items() if isinstance(error, PortError)}
         for chain in lost:
             chain.bus.close()
@@ -129,4 +152,7 @@ class Harness:
                 servo.is_limp = False  # another program may have the port next
         self.busy_ports = [chain.port for chain, error in lost.items() if error.busy]
         message = " ".join(map(str, failures.values()))
-        return PortError(message, next(iter(lost.values())).code) if lost else ServoFault(message)
+        if not lost:
+            return ServoFault(message)
+        first_error = next(iter(lost.values()))
+        return PortError(message, first_error.code)

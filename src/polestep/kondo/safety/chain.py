@@ -11,14 +11,18 @@ from polestep.settings.errors import listing
 
 
 class Chain:
-    """Angles are by joint name. A failure is a ServoFault that names the joint, or a PortError."""
+    """The daisy chain of servos on one port. Angles are in rad, by joint name.
+
+    A failure raises a ServoFault that names the joint, or a PortError.
+    """
 
     def __init__(self, bus: Bus, joints: Mapping[str, Joint], port: str) -> None:
         self.servos = {name: Servo(bus, name, joint) for name, joint in joints.items()}
         self.silent: set[str] = set()  # joints that did not answer when last asked
-        self.bus, self.port = bus, port
-        self.moved_at = 0.0  # when the last target went out
-        self._turns = deque(self.servos.values())
+        self.bus = bus
+        self.port = port
+        self.moved_at = 0.0  # s, when the last target went out
+        self._search_order = deque(self.servos.values())
 
     def forget(self) -> None:
         """Assume nothing more about any servo."""
@@ -28,34 +32,39 @@ class Chain:
 
     def observe(self) -> dict[str, float]:
         """Return the angles that can be read with no effect on any servo."""
-        # A missing reply costs a time-out, so each call stops searching at the first. An ICS 3.5
-        # servo causes one too, since it does not answer the position read.
-        for _ in range(len(self._turns)):
-            servo = self._turns[0]
-            self._turns.rotate(-1)
-            if servo.version is None and not (self._find(servo, 2) and servo.version == "3.6"):
-                break
+        self._search_for_servos()
         angles = {}
         for name, servo in self.servos.items():
+            if servo.version is None:
+                continue
             try:
-                if servo.version and (angle := servo.read()) is not None:
-                    angles[name] = angle
+                angle = servo.read()
             except BadReply:
                 servo.forget()
                 self.silent.add(name)
+                continue
+            if angle is not None:
+                angles[name] = angle
         return angles
 
     def check(self, cancelled: Callable[[], bool]) -> None:
-        """Make sure that every servo answers, and is safe to take hold of. Nothing moves."""
+        """Make sure that every servo answers, and is safe to take hold of. Nothing moves.
+
+        Once `cancelled` returns true, the remaining servos are skipped.
+        """
         servos = self.servos.values()
-        if missing := [s for s in servos if not cancelled() and not self._find(s, ATTEMPTS)]:
+        missing = []
+        for servo in servos:
+            if not cancelled() and not self._find(servo, ATTEMPTS):
+                missing.append(servo)
+        if missing:
             raise ServoFault(no_reply(missing, self.port))
         for servo in servos:
             if not cancelled():
                 servo.inspect()
 
     def grip(self, cancelled: Callable[[], bool]) -> dict[str, float]:
-        """Hold each servo where it is. Return the pose, as far as it got."""
+        """Hold each servo where it is, until `cancelled`. Return the angles of those that hold."""
         pose = {}
         for servo in self.servos.values():
             if cancelled():
@@ -78,17 +87,34 @@ class Chain:
         return measured
 
     def free(self) -> str:
-        """Make the servos limp. Return which may not be, or nothing."""
+        """Make the servos limp. Return a message about those that may still hold, or ""."""
         return free_all(self.bus, self.servos.values(), self.port)
+
+    def _search_for_servos(self) -> None:
+        """Look for the servos that have not answered yet, until one of them costs a time-out.
+
+        The next call goes on with the servo after that one. An ICS 3.5 servo costs a time-out too,
+        since it does not answer the position read.
+        """
+        for _ in range(len(self._search_order)):
+            servo = self._search_order[0]
+            self._search_order.rotate(-1)
+            if servo.version is None:
+                found = self._find(servo, attempts=2)
+                if not found or servo.version != "3.6":
+                    return
 
     def _find(self, servo: Servo, attempts: int) -> bool:
         found = servo.identify(attempts)
-        (self.silent.discard if found else self.silent.add)(servo.name)
+        if found:
+            self.silent.discard(servo.name)
+        else:
+            self.silent.add(servo.name)
         return found
 
 
 def free_all(bus: Bus, servos: Iterable[Servo], port: str) -> str:
-    """Make servos limp, whether or not others answer. Return which may not be, or nothing."""
+    """Make each servo limp, even if another is silent. Return what went wrong, or ""."""
     missing = []
     for servo in servos:
         if bus.echo is None:
@@ -97,7 +123,9 @@ def free_all(bus: Bus, servos: Iterable[Servo], port: str) -> str:
             servo.free()
         except BadReply:
             missing.append(servo)
-    return f"Some servos may still hold. {no_reply(missing, port)}" if missing else ""
+    if missing:
+        return f"Some servos may still hold. {no_reply(missing, port)}"
+    return ""
 
 
 def no_reply(servos: list[Servo], port: str) -> str:

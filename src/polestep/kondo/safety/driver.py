@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from polestep.kondo.safety.bus_group import Harness
+from polestep.kondo.safety.bus_group import BusGroup
 from polestep.kondo.safety.chain import Chain
 from polestep.kondo.safety.limiter import Limiter, longest_ramps
 from polestep.kondo.safety.pull_back import SLACK
@@ -31,11 +31,18 @@ class Outcome(NamedTuple):
 
 
 class Driver:
-    """One thread calls `cycle`, which does all the serial work. The other methods never wait.
+    """Turns commands and requests into frames on the wire, under all the safety rules.
 
-    `buses` has a Bus for each of the settings' ports. They share one state, so a fault on one holds
-    all. With `emulated` servos it enables itself, until the first `stop` or `disable`.
-    A `refusal` is the reason why `enable` must fail.
+    One thread calls `cycle`, which does all the serial work. Any thread may call `command`,
+    `enable`, `disable` and `stop`, which never wait for the wire.
+
+    Args:
+        buses: A Bus for each of the settings' ports. They share one state, so a fault on one bus
+            stops the joints on all of them.
+        settings: The joints as they are calibrated, and the limits of speed and time.
+        emulated: Whether the driver enables itself, until the first `stop` or `disable`.
+        refusal: If it is not empty, every `enable` fails with this message.
+        fingerprints: By joint, the fingerprint that its servo must have to be enabled.
     """
 
     def __init__(
@@ -47,17 +54,22 @@ class Driver:
         refusal: str = "",
         fingerprints: Mapping[str, str] | None = None,
     ) -> None:
-        self.state, self.problem = DriverState.DISCONNECTED, f"Opening {settings.port}."
-        self.harness = Harness(buses, settings, fingerprints or {})
-        self.clock = self.harness.clock
-        self.holds = self.stops = 0  # how often the servos have been enabled, and stopped
+        self.state = DriverState.DISCONNECTED
+        self.problem = f"Opening {settings.port}."  # why it is disconnected, or in a fault
+        self.bus_group = BusGroup(buses, settings, fingerprints or {})
+        self.harness = self.bus_group
+        self.clock = self.bus_group.clock
+        self.enables = 0  # how often the servos have been enabled
+        self.stops = 0  # how often they have been stopped
         self.enabled_at = 0.0  # s on `clock`, of the last enable
         self.stretches = {name: joint.stretch for name, joint in settings.joints.items()}
         self.limiters: dict[str, Limiter] = {}  # empty unless the servos are holding our targets
-        self._settings, self.emulated, self.refusal = settings, emulated, refusal
+        self.emulated = emulated
+        self.refusal = refusal
+        self._settings = settings
         self._enables_itself = emulated
         self._lock = threading.RLock()
-        self._enabling: Future[Outcome] | None = None
+        self._enabling: Future[Outcome] | None = None  # a request that awaits its answer
         self._disabling: Future[Outcome] | None = None
         self._retry_at = -math.inf
         self._busy_ports: list[str] = []
@@ -67,40 +79,56 @@ class Driver:
         """Whether the servos hold or are limp, as far as that is known."""
         if self.limiters:
             return Torque.HOLDING
-        if all(servo.is_limp for servo in self.harness.servos.values()):
+        if all(servo.is_limp for servo in self.bus_group.servos.values()):
             return Torque.LIMP
         return Torque.UNKNOWN
 
+    @property
+    def pacing_bus(self) -> Bus:
+        """The bus whose `clock` and `pause` pace a loop of cycles, also in emulated time."""
+        return self.bus_group.chains[0].bus
+
     def command(self, angles: Mapping[str, float]) -> list[str]:
-        """Take joint angles, or raise UserError and take none. Return those cut to a limit."""
+        """Take angles in rad, for any of the joints. Return the joints that were cut to a limit.
+
+        If one name or angle is bad, it raises UserError and takes none of them.
+        """
         for name, angle in angles.items():
-            if name not in self.harness.servos:
-                raise UserError(f"{name!r} is not a joint; {suggest(name, self.harness.servos)}")
+            if name not in self.bus_group.servos:
+                raise UserError(f"{name!r} is not a joint; {suggest(name, self.bus_group.servos)}")
             if not math.isfinite(angle):
                 raise UserError(f"the angle of {name} is {angle}; send a finite number")
         with self._lock:
             if self.state is not DriverState.ENABLED:
                 return []
             now = self.clock()
-            return [n for n, angle in angles.items() if not self.limiters[n].command(angle, now)]
+            limited = []
+            for name, angle in angles.items():
+                is_within_limits = self.limiters[name].command(angle, now)
+                if not is_within_limits:
+                    limited.append(name)
+            return limited
 
     def enable(self) -> Future[Outcome]:
         """Have the next cycle take hold of the measured pose, and then follow new commands."""
         with self._lock:
-            self._enabling = self._enabling or Future()
+            if self._enabling is None:
+                self._enabling = Future()
             return self._enabling
 
     def disable(self) -> Future[Outcome]:
         """Stop, and have the next cycle make every servo limp."""
         with self._lock:
             self.stop()
-            self._disabling = self._disabling or Future()
+            if self._disabling is None:
+                self._disabling = Future()
             return self._disabling
 
     def stop(self) -> Outcome:
         """End every command until `enable`. This also cancels an enable that is under way."""
         with self._lock:
-            self._enables_itself, self.stops = False, self.stops + 1
+            self._enables_itself = False
+            self.stops += 1
             self._transition(DriverEvent.STOP)
             for limiter in self.limiters.values():
                 limiter.stop()
@@ -116,76 +144,85 @@ class Driver:
     def stop_and_settle(self) -> None:
         """Stop, and cycle until no servo pushes against an obstacle. Call it before leaving."""
         self.stop()
-        bus = self.harness.chains[0].bus  # whose clock paces the cycles
+        bus = self.pacing_bus
         deadline = bus.clock() + _LONGEST_SETTLING * max(1.0, 50 / self._settings.rate)
         while bus.clock() < deadline:
             if all(limiter.is_at_rest for limiter in self.limiters.values()):
                 return
             due = bus.clock() + 1 / self._settings.rate
             self.cycle()
-            with contextlib.suppress(PortError):  # which the cycle deals with
+            with contextlib.suppress(PortError):  # the next cycle handles it
                 bus.pause(max(0.0, due - bus.clock()))
 
     def cycle(self) -> dict[str, float]:
-        """Talk to each servo once, and return the angles that were measured."""
+        """Talk to each servo once, and return the angles that were measured, in rad by joint."""
         try:
-            if self.state is DriverState.DISCONNECTED:
-                if not self._reconnect():
-                    return {}
-                if not (self._enabling or self._disabling):  # so that the first state comes soon
-                    return self.harness.observe()
-            if self._disabling:
-                self._disable()
-            with self._lock:
-                if (
-                    self._enables_itself
-                    and self.state is not DriverState.ENABLED
-                    and self._may_retry()
-                ):
-                    self.enable()
-                request = None if self._disabling else self._enabling
-            if request:
-                self._enable(request)
-            return self._move() if self.limiters else self.harness.observe()
+            return self._serve_requests_and_servos()
         except ServoFault as fault:
             self._ease_blocked_joints()
             self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
         except PortError as error:
-            self._busy_ports = self.harness.busy_ports
+            self._busy_ports = self.bus_group.busy_ports
             self._ease_blocked_joints()
             self._stop_sending(DriverEvent.PORT_LOST, str(error))
             if self._disabling:  # the buses that are left still go limp
                 with contextlib.suppress(PortError):
-                    self.harness.free()
+                    self.bus_group.free()
             with self._lock:
                 self._answer_enable(False, str(error))
                 self._answer_disable(False, str(error))
         return {}
 
+    def _serve_requests_and_servos(self) -> dict[str, float]:
+        """Do a cycle's steps in order: connect, disable, enable, and then move or only read."""
+        if self.state is DriverState.DISCONNECTED:
+            if not self._reconnect():
+                return {}
+            if not self._has_a_request():  # so that the first angles come soon
+                return self.bus_group.observe()
+        if self._disabling:
+            self._disable()
+        with self._lock:
+            wants_to_enable = self._enables_itself and self.state is not DriverState.ENABLED
+            if wants_to_enable and self._may_retry():
+                self.enable()
+            request = None if self._disabling else self._enabling
+        if request:
+            self._enable(request)
+        if self.limiters:
+            return self._move()
+        return self.bus_group.observe()
+
+    def _has_a_request(self) -> bool:
+        return self._enabling is not None or self._disabling is not None
+
     def _may_retry(self) -> bool:
-        if due := self.clock() >= self._retry_at:
+        """Return true at most once in each RETRY_PERIOD."""
+        is_due = self.clock() >= self._retry_at
+        if is_due:
             self._retry_at = self.clock() + RETRY_PERIOD
-        return due
+        return is_due
 
     def _reconnect(self) -> bool:
-        if not (self._may_retry() or self._enabling or self._disabling):
+        """Open the ports, or raise PortError. Return false if it is too soon to try again."""
+        if not (self._may_retry() or self._has_a_request()):
             return False
-        self.harness.open()
+        self.bus_group.open()
         self._retry_at = -math.inf
         self._stop_sending(DriverEvent.PORT_OPENED)
         return True
 
     def _transition(self, event: DriverEvent) -> None:
-        """The caller holds the lock."""
+        """Go to the next state. The caller must hold the lock."""
         self.state = next_state(self.state, event)
 
     def _ease_blocked_joints(self) -> None:
         """After a fault a servo keeps its last target, which must not lie inside an obstacle."""
         for name, limiter in self.limiters.items():
-            servo = self.harness.servos[name]
+            servo = self.bus_group.servos[name]
             target = limiter.eased_target()
-            has_leapt = abs(servo.target - limiter.target) > SLACK  # and is held where it fell
-            if target is not None and not has_leapt:
+            is_held_where_it_fell = abs(servo.target - limiter.target) > SLACK
+            if target is not None and not is_held_where_it_fell:
                 with contextlib.suppress(BadReply, ServoFault, PortError):
                     servo.move(target)
 
@@ -193,24 +230,35 @@ class Driver:
         """Send no more targets. A servo keeps its last one, and one that restarts stays limp."""
         with self._lock:
             self._transition(event)
-            self.problem, self.limiters = problem, {}
-        self.harness.forget()
+            self.problem = problem
+            self.limiters = {}
+        self.bus_group.forget()
 
     def _disable(self) -> None:
         self._stop_sending(DriverEvent.DISABLE)
-        problem = self.harness.free()
+        problem = self.bus_group.free()
         with self._lock:
-            self._answer_disable(not problem, problem or "Disabled. The servos are limp.")
+            if problem:
+                self._answer_disable(False, problem)
+            else:
+                self._answer_disable(True, "Disabled. The servos are limp.")
 
     def _enable(self, request: Future[Outcome]) -> None:
         if self.refusal or self.state is DriverState.ENABLED:
             with self._lock:
-                if not request.done():
-                    self._answer_enable(not self.refusal, self.refusal or "Already enabled.")
+                if request.done():  # a stop has cancelled it
+                    return
+                if self.refusal:
+                    self._answer_enable(False, self.refusal)
+                else:
+                    self._answer_enable(True, "Already enabled.")
             return
+        # Servos that hold keep their targets. A loaded joint rests below its target, so it would
+        # sag a little more each time that its position became its new target.
+        limiters = self.limiters
         try:
-            # Servos that hold keep their targets. Gripped anew, a loaded one would sag each time.
-            limiters = self.limiters or self._grip(request)
+            if not limiters:
+                limiters = self._grip(request)
         except ServoFault as fault:
             with self._lock:
                 self._stop_sending(DriverEvent.SERVO_FAILED, str(fault))
@@ -220,23 +268,28 @@ class Driver:
         with self._lock:
             if request.done():  # a stop has cancelled it
                 return
-            if self.holds:
+            if self.enables:
                 for limiter in limiters.values():
                     limiter.resume(self.clock())
-            self.problem, self.limiters, self.holds = "", limiters, self.holds + 1
+            self.problem = ""
+            self.limiters = limiters
+            self.enables += 1
             self.enabled_at = self.clock()
             self._transition(DriverEvent.TOOK_HOLD)
-            self._answer_enable(True, f"Enabled. {self.harness.travel_note()}".strip())
+            self._answer_enable(True, f"Enabled. {self.bus_group.travel_note()}".strip())
 
     def _grip(self, request: Future[Outcome]) -> dict[str, Limiter]:
-        pose = self.harness.grip(cancelled=request.done)
+        """Hold every joint where it is, and return a Limiter for each that starts from there."""
+        pose = self.bus_group.grip(cancelled=request.done)
         now = self.clock()
-        return {
-            name: Limiter(self.harness.servos[name].usable_joint(), self._settings, angle, now)
-            for name, angle in pose.items()
-        }
+        limiters = {}
+        for name, angle in pose.items():
+            joint = self.bus_group.servos[name].usable_joint()
+            limiters[name] = Limiter(joint, self._settings, angle, now)
+        return limiters
 
     def _move(self) -> dict[str, float]:
+        """Advance and send each joint's target, and return the measured angles."""
         with self._lock:
             longest = longest_ramps(self.limiters, self.clock())
 
@@ -245,7 +298,7 @@ class Driver:
             for name, servo in chain.servos.items():
                 limiter = self.limiters[name]
                 with self._lock:
-                    if not self.harness.has_failed:
+                    if not self.bus_group.has_failed:
                         limiter.advance(chain.bus.clock(), longest[name])
                 slips = servo.slips
                 angles[name] = chain.move(
@@ -257,14 +310,16 @@ class Driver:
                     limiter.sent(chain.moved_at, angles[name])
             return angles
 
-        return self.harness.angles_from(move)
+        return self.bus_group.angles_from(move)
 
     def _answer_enable(self, success: bool, message: str) -> None:
-        request, self._enabling = self._enabling, None
+        request = self._enabling
+        self._enabling = None
         if request:
             request.set_result(Outcome(success, message))
 
     def _answer_disable(self, success: bool, message: str) -> None:
-        request, self._disabling = self._disabling, None
+        request = self._disabling
+        self._disabling = None
         if request:
             request.set_result(Outcome(success, message))

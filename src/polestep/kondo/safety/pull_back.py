@@ -1,4 +1,4 @@
-"""Stop a servo from pushing against an obstacle, without letting a loaded one sag. No clock.
+"""Stop a servo from pushing against an obstacle, without letting a loaded one sag.
 
 A servo's torque grows with its lag, the angle from the joint to the target. A blocked joint and a
 loaded one both lag, so the lag alone cannot tell them apart. The target therefore comes back in
@@ -11,14 +11,20 @@ import math
 SLACK = 0.05  # rad of lag that a blocked joint is left with: 3°
 STILL = 0.005  # rad by which a joint at rest may seem to move
 
-_STAGE = 0.05  # rad
-_SINKS_BY = 1 / 3  # of a stage, or more, if the joint carries a load
+_STAGE = 0.05  # rad by which the target comes back at a time
+_SINKS_BY = 1 / 3  # a joint that follows a stage by more than this share carries a load
 _WATCH_TIME = 0.055  # s for which the joint is watched before and after each stage
 _LEAST_READINGS = 3  # so that one damaged reply moves nothing
 
 
 class PullBack:
-    """Chooses `goal`, the target of a joint that has no command. Angles are in rad."""
+    """Chooses `goal`, the target of a joint that has no command, until it `is_over`.
+
+    Args:
+        target: The joint's last target, in rad.
+        measured: Where the joint is, in rad.
+        stall_angle: The lag, in rad, beyond which the target comes back in one stage.
+    """
 
     def __init__(self, target: float, measured: float, stall_angle: float) -> None:
         self.goal = target
@@ -30,7 +36,7 @@ class PullBack:
         self._watched_since = 0.0  # s
 
     def watch(self, now: float, measured: float) -> None:
-        """Take a reading of the joint, while its servo has `goal` as its target."""
+        """Take a reading (rad) at the time `now` (s), while the servo has `goal` as its target."""
         if self.is_over:
             return
         if not self._readings:
@@ -46,8 +52,10 @@ class PullBack:
             self._readings = []
 
     def is_outdated(self, measured: float) -> bool:
-        """Say whether the joint has been forced further from its goal since it was judged."""
-        return self.is_over and abs(self.goal - measured) > abs(self.goal - self._stood) + _STAGE
+        """Return whether the joint has been forced further from its goal since it was judged."""
+        lag_then = abs(self.goal - self._stood)
+        lag_now = abs(self.goal - measured)
+        return self.is_over and lag_now > lag_then + _STAGE
 
     def _sinks_with_the_stage(self) -> bool:
         newest = self._readings[-2:]
@@ -56,8 +64,10 @@ class PullBack:
         return all((angle - self._stood) / self._stage > _SINKS_BY for angle in newest)
 
     def _is_giving_way(self) -> bool:
-        """Say whether the joint still moves away from its target, as a soft servo's does."""
-        return abs(self.goal - self._readings[-1]) - abs(self.goal - self._readings[0]) > STILL
+        """Return whether the joint still moves away from its target, as a soft servo's does."""
+        first_lag = abs(self.goal - self._readings[0])
+        last_lag = abs(self.goal - self._readings[-1])
+        return last_lag - first_lag > STILL
 
     def _begin_a_stage(self) -> None:
         newest = self._readings[-_LEAST_READINGS:]
@@ -67,5 +77,6 @@ class PullBack:
             self.is_over = True
             return
         size = max(_STAGE, abs(lag) - self._stall_angle)  # a stalled joint comes back sooner
-        self._stage = -math.copysign(min(size, abs(lag) - SLACK), lag)
+        size = min(size, abs(lag) - SLACK)
+        self._stage = -math.copysign(size, lag)
         self.goal += self._stage

@@ -14,6 +14,7 @@ from polestep.kondo.wire.eeprom import Flag
 from polestep.kondo.wire.frames import BadReply, Item, Request
 from polestep.settings.errors import UserError
 
+# These are all in counts.
 _LEAP = round(0.2 * frames.COUNTS_PER_RAD)  # more than a servo turns in a cycle at 50 Hz
 _SLIP = round(0.045 * frames.COUNTS_PER_RAD)  # more than a load or a knock adds in a cycle: 2.6°
 _AGREEMENT = 4  # counts between two readings of a joint at rest
@@ -26,10 +27,15 @@ class ServoFault(UserError):
 
 
 class Servo:
-    """Positions are the joint's angles. A run of bad replies raises BadReply."""
+    """One servo on a bus. The public methods take and return the joint's angles, in rad.
+
+    After several bad replies in a row, a method raises BadReply.
+    """
 
     def __init__(self, bus: Bus, name: str, joint: Joint) -> None:
-        self.name, self.joint, self._bus = name, joint, bus
+        self.name = name
+        self.joint = joint
+        self._bus = bus
         self.version: str | None = None  # of ICS; None while the servo does not answer
         self.fingerprint = ""  # as `inspect` found it
         self.is_limp = False  # True only while that is certain
@@ -37,7 +43,7 @@ class Servo:
         self._count: int | None = None  # as last measured
         self._step = 0  # counts that the joint moved between the last two moves
         self._stretch: int | None = None  # as last set
-        self._target = frames.CENTRE
+        self._target = frames.CENTRE  # in counts, as last sent
         self._travel = (frames.LOWEST, frames.HIGHEST)  # in counts, as its EEPROM limits it
 
     def __str__(self) -> str:
@@ -50,7 +56,9 @@ class Servo:
 
     def forget(self) -> None:
         """Assume nothing more about the servo."""
-        self.version = self._count = self._stretch = None
+        self.version = None
+        self._count = None
+        self._stretch = None
 
     def identify(self, attempts: int) -> bool:
         """Find out whether the servo answers, and its ICS version. Nothing moves."""
@@ -61,7 +69,8 @@ class Servo:
 
     def inspect(self) -> None:
         """Learn the servo's travel limits, and raise ServoFault if a move would not be safe."""
-        if not (image := self._bus.eeprom(self.joint.id)):
+        image = self._bus.eeprom(self.joint.id)
+        if image is None:
             raise ServoFault(
                 f"{self} answers, but its settings cannot be read. Two servos may share the ID. "
                 "Run: polestep servo scan"
@@ -72,28 +81,34 @@ class Servo:
                 f"Run: polestep servo configure {self.joint.word(self.name)} --no-rotation"
             )
         low, high = reach(self.joint, image.travel)
-        if image.has_limits and (low >= high or image.travel[0] >= image.travel[1]):
+        lowest_count, highest_count = image.travel
+        if image.has_limits and (low >= high or lowest_count >= highest_count):
             raise ServoFault(
                 f"The limits stored in {self} leave its joint no travel. "
                 + how_to_reset_limits([self])
             )
-        self._travel, self.fingerprint = image.travel, image.fingerprint
+        self._travel = image.travel
+        self.fingerprint = image.fingerprint
         if self.version == "3.6":  # so the refusal comes before any servo takes hold
             with contextlib.suppress(BadReply):
-                self._check_rest(self._measure(frames.read(self.joint.id, Item.POSITION)))
+                angle = self._measure(frames.read(self.joint.id, Item.POSITION))
+                self._check_rest(angle)
 
     def set_stretch(self, stretch: int) -> None:
         """Give the servo this stiffness. A write may wear its EEPROM, so only a change is sent."""
         if stretch and stretch != self._stretch:
             request = frames.read(self.joint.id, Item.STRETCH)
-            if all(self._bus.value(request) != stretch for _ in range(2)):  # one may be damaged
+            # A second read must differ too, since one reply may be damaged.
+            if self._bus.value(request) != stretch and self._bus.value(request) != stretch:
                 self._bus.value(frames.write(self.joint.id, Item.STRETCH, stretch))
         self._stretch = stretch
 
     def usable_joint(self) -> Joint:
         """Return the joint, with its limits cut to those that `inspect` found in the servo."""
         usable = reach(self.joint, self._travel)
-        return self.joint if usable == reach(self.joint) else replace(self.joint, limits=usable)
+        if usable == reach(self.joint):
+            return self.joint
+        return replace(self.joint, limits=usable)
 
     def travel_in_degrees(self) -> str:
         """Return the servo's own limits, as angles of the joint."""
@@ -104,7 +119,7 @@ class Servo:
         """Return the angle, or None where ICS 3.5 could tell it only by going limp."""
         if self.version == "3.6":
             return self._measure(frames.read(self.joint.id, Item.POSITION))
-        self._bus.value(frames.read(self.joint.id, Item.STRETCH))
+        self._bus.value(frames.read(self.joint.id, Item.STRETCH))  # to see that it still answers
         return None
 
     def free(self) -> float:
@@ -120,18 +135,7 @@ class Servo:
         """
         self._count = None
         self._step = 0
-        if holding:
-            angle = self._measure(frames.move(self.joint.id, self._target))
-        elif (reading := self.read()) is not None:
-            angle = reading
-        else:
-            try:
-                angle = self.free()
-            except BadReply:
-                raise ServoFault(
-                    f"{self} stopped answering after it was freed, and may be limp. "
-                    "Support the robot, check the wiring, and enable again."
-                ) from None
+        angle = self._angle_before_grip(holding)
         self._check_rest(angle, holding)
         self._send(round(to_count(self.joint, angle)))
         return self.target
@@ -143,35 +147,53 @@ class Servo:
         `check_for_jumps`, a joint that has left its target gets its position as its target. A small
         fall counts in `slips`, and a large one raises ServoFault.
         """
-        before, held = self._count, self._target
-        now = self._send(round(to_count(self.joint, angle)))
-        if before is None or not check_for_jumps:
-            return to_angle(self.joint, now)
-        if abs(now - held) - abs(before - held) > _LEAP:
-            self._send(now)
+        old_count = self._count
+        old_target = self._target
+        count = self._send(round(to_count(self.joint, angle)))
+        if old_count is None or not check_for_jumps:
+            return to_angle(self.joint, count)
+        if abs(count - old_target) - abs(old_count - old_target) > _LEAP:
+            self._send(count)
+            degrees = math.degrees(abs(count - old_count) / frames.COUNTS_PER_RAD)
             raise ServoFault(
-                f"{self} moved {math.degrees(abs(now - before) / frames.COUNTS_PER_RAD):.0f}° by "
-                "itself, so it lost power or was struck. Check the battery, then enable again."
+                f"{self} moved {degrees:.0f}° by itself, so it lost power or was struck. "
+                "Check the battery, then enable again."
             )
         for _ in range(2):  # a reply may be damaged, so three readings must agree
-            if self._has_slipped(before, now, held):
-                now = self._send(self._target)
-        if self._has_slipped(before, now, held):
-            self._send(now)
+            if self._has_slipped(old_count, count, old_target):
+                count = self._send(self._target)
+        if self._has_slipped(old_count, count, old_target):
+            self._send(count)
             self.slips += 1
             self._stretch = None  # a restart loses it
-        self._step = now - before
-        return to_angle(self.joint, now)
+        self._step = count - old_count
+        return to_angle(self.joint, count)
 
-    def _has_slipped(self, before: int, now: int, target: int) -> bool:
-        """Say whether the joint has moved away from its target by more than its speed explains."""
-        goes_the_same_way = (now - before) * self._step > 0
+    def _angle_before_grip(self, holding: bool) -> float:
+        """Measure the angle. Make the servo limp for that only if there is no other way."""
+        if holding:
+            return self._measure(frames.move(self.joint.id, self._target))
+        angle = self.read()
+        if angle is not None:
+            return angle
+        try:
+            return self.free()
+        except BadReply:
+            raise ServoFault(
+                f"{self} stopped answering after it was freed, and may be limp. "
+                "Support the robot, check the wiring, and enable again."
+            ) from None
+
+    def _has_slipped(self, old_count: int, count: int, target: int) -> bool:
+        """Return whether the joint has left its target by more than its speed explains."""
+        goes_the_same_way = (count - old_count) * self._step > 0
         coasting = abs(self._step) if goes_the_same_way else 0
-        return abs(now - target) - abs(before - target) > _SLIP + coasting
+        return abs(count - target) - abs(old_count - target) > _SLIP + coasting
 
     def _check_rest(self, angle: float, holding: bool = False) -> None:
-        """A servo that rests outside its travel would run to the limit at full speed."""
-        count, (lowest, highest) = round(to_count(self.joint, angle)), self._travel
+        """Raise ServoFault if the servo rests outside its travel: it would jump to the limit."""
+        count = round(to_count(self.joint, angle))
+        lowest, highest = self._travel
         nearest = max(lowest, min(highest, count))
         excess = abs(count - nearest)
         degrees = math.degrees(excess / frames.COUNTS_PER_RAD)
@@ -191,19 +213,25 @@ class Servo:
     def _send(self, count: int) -> int:
         """Send a target, and return the position before the move. Both are in counts."""
         self.is_limp = False
-        self._target = max(self._travel[0], min(self._travel[1], count))
+        lowest, highest = self._travel
+        self._target = max(lowest, min(highest, count))
         angle = self._measure(frames.move(self.joint.id, self._target))
         return round(to_count(self.joint, angle))
 
     def _measure(self, request: Request) -> float:
-        """There is no checksum, so a first or surprising reading needs others to back it."""
+        """Send a request that the servo answers with its position, and return the angle.
+
+        ICS has no checksum. So a reading is believed only if it is near the last one, or if there
+        is no last one and two readings agree. Otherwise the median of three counts.
+        """
         last = self._count
         counts: list[int] = []
         while len(counts) < 3:
-            counts.append(self._bus.value(request))
-            if last is not None and abs(counts[-1] - last) <= _LEAP:
-                counts = counts[-1:]
+            count = self._bus.value(request)
+            if last is not None and abs(count - last) <= _LEAP:
+                counts = [count]
                 break
+            counts.append(count)
             if last is None and len(counts) == 2 and abs(counts[1] - counts[0]) <= _AGREEMENT:
                 break
         self._count = statistics.median_low(counts)

@@ -53,5 +53,7 @@ _TRANSITIONS = {
 
 def next_state(state: DriverState, event: DriverEvent) -> DriverState:
     """Return the state after an event."""
-    sources, target = _TRANSITIONS[event]
-    return target if state in sources else state
+    sources, following = _TRANSITIONS[event]
+    if state in sources:
+        return following
+    return state

@@ -1,8 +1,5 @@
-"""Any Kondo servos, as shared code sees them."""
+"""The rig `servos`: its nodes, topics, page and figures."""
 
-from typing import Any
-
-from polestep.biped.settings import LegBridgeSettings
 from polestep.kondo.figures import servo_summary
 from polestep.kondo.joints import JointSet
 from polestep.kondo.motions.library import check_first_motion
@@ -10,6 +7,7 @@ from polestep.kondo.panel import GO_LIMP, joint_sliders, motion_buttons
 from polestep.kondo.servos.settings import ServoPlayerSettings
 from polestep.kondo.servos.urdf import servos_urdf
 from polestep.kondo.servos.urdf_joints import urdf_limits
+from polestep.kondo.settings import BridgeSettings
 from polestep.rig.config.loader import Config
 from polestep.rig.definition import PageLayout, Rig, Topic
 from polestep.rig.panel.commands import CallService
@@ -20,7 +18,7 @@ _PLAYER = "servo_player"
 _IN_THE_STATUS_LINE = 4  # joints
 
 
-def _from_settings(settings: JointSet) -> dict[str, Any]:
+def _from_settings(settings: JointSet) -> dict[str, tuple[str, ...]]:
     names = settings.joint_names
     return {"joints": names, "motors": (), "status_joints": names[:_IN_THE_STATUS_LINE]}
 
@@ -35,16 +33,21 @@ def _check_files(config: Config) -> None:
 def _panel(config: Config) -> Panel:
     joints = config.controller_settings().joints
     power = [Button("Enable", [CallService("enable", True)], look="go"), GO_LIMP]
-    motions = [Section("Motions", rows)] if (rows := motion_buttons(joints, _PLAYER)) else []
-    return Panel([Section("", [power]), *motions, Section("Joints", joint_sliders(joints))])
+    sections = [Section("", [power])]
+    motions = motion_buttons(joints, _PLAYER)
+    if motions:
+        sections.append(Section("Motions", motions))
+    sections.append(Section("Joints", joint_sliders(joints)))
+    return Panel(sections)
 
 
 RIG = Rig(
     name="servos",
     title="Servos",
-    nodes={"krs3301_bridge": LegBridgeSettings, _PLAYER: ServoPlayerSettings},
+    nodes={"krs3301_bridge": BridgeSettings, _PLAYER: ServoPlayerSettings},
     plant="krs3301_bridge",
     controller=_PLAYER,
+    has_servos=True,
     from_settings=_from_settings,
     implied_defaults=urdf_limits,
     make_urdf=lambda config: servos_urdf(config.controller_settings()),

@@ -13,7 +13,8 @@ from polestep.simulation.urdf.display import urdf_to_show
 from polestep.simulation.urdf.elements import TURNING
 from polestep.simulation.urdf.files import find_urdf, xacro_arguments
 
-_IN_A_ROW, _SPACING = 8, 0.07  # servos, and m between them
+_IN_A_ROW = 8  # servos
+_SPACING = 0.07  # m between them
 _SERVO = """
   <link name="{name}_case">
     <visual>
@@ -44,26 +45,31 @@ def servos_urdf(settings: ServoPlayerSettings) -> str:
     robot = ElementTree.fromstring(urdf_to_show(path, xacro_arguments(settings.xacro_args)))
     moving = [joint for joint in robot.iterfind("joint") if joint.get("type") != "fixed"]
     turning = [joint.get("name", "") for joint in moving if joint.get("type") in TURNING]
-    if not (drawn := settings.joints.keys() & turning):
+    drawn = settings.joints.keys() & turning
+    if not drawn:
         raise UserError(
             f"{path} has none of the joints {listing(settings.joints)}. Its turning joints are: "
             f"{', '.join(turning) or 'none'}. Use the same names there and in joint_names."
         )
-    if lacking := [name for name in settings.joints if name not in drawn]:
+    lacking = [name for name in settings.joints if name not in drawn]
+    if lacking:
         problem = f"{path} has no turning joint {listing(lacking)}, so that is not drawn."
         logging.getLogger("polestep").warning(one_line(problem))
     for joint in moving:
-        followed = mimic.get("joint") if (mimic := joint.find("mimic")) is not None else None
-        if not drawn & {joint.get("name"), followed}:
+        mimic = joint.find("mimic")
+        follows_a_servo = mimic is not None and mimic.get("joint") in drawn
+        if joint.get("name") not in drawn and not follows_a_servo:
             joint.set("type", "fixed")
     return ElementTree.tostring(robot, encoding="unicode") + "\n"
 
 
 def _rack(joints: Mapping[str, Joint]) -> str:
-    """They stand in rows, in the order of the joints. A positive angle is anticlockwise."""
+    """Return a URDF with the servos in rows. A positive angle turns a horn anticlockwise."""
     parts = []
     for index, (name, joint) in enumerate(joints.items()):
-        (row, place), (low, high) = divmod(index, _IN_A_ROW), reach(joint)
-        x, z = place * _SPACING, -row * _SPACING
+        row, column = divmod(index, _IN_A_ROW)
+        x = column * _SPACING
+        z = -row * _SPACING
+        low, high = reach(joint)
         parts.append(_SERVO.format(name=escape(name), x=x, z=z, low=low, high=high))
     return f'<robot name="servos">\n  <link name="rack"/>{"".join(parts)}\n</robot>\n'

@@ -12,13 +12,21 @@ from polestep.kondo.wire.frames import BadReply, Item, NoReply, Request
 from polestep.kondo.wire.port import Line, PortError
 
 ATTEMPTS = 4  # this many bad replies in a row are a fault
+_MORE_THAN_ANY_REPLY = 4096  # bytes
 T = TypeVar("T")
 
 
 class Bus:
     """The host's side of the wire. Call `open`, and `ping` before anything else.
 
-    Until a ping shows otherwise an echo is expected, so that one is never taken for a reply.
+    ICS uses one wire for both directions, so most adapters hear their own request before the
+    reply. That is the echo. The bus expects it until a ping shows that there is none, so an echo is
+    never taken for a reply.
+
+    Args:
+        connect: Opens the port, or raises PortError.
+        timeout: How long to wait for each reply, in s.
+        clock: Returns the time, in s.
     """
 
     def __init__(
@@ -27,11 +35,13 @@ class Bus:
         timeout: float = 0.03,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.echo: bool | None = None
-        self.missed: Counter[int] = Counter()  # by servo ID
-        self.garbled: Counter[int] = Counter()
-        self.sent_at = 0.0  # when the last request went out
-        self.clock, self._connect, self._timeout = clock, connect, timeout
+        self.echo: bool | None = None  # whether the adapter echoes; None while that is unknown
+        self.missed: Counter[int] = Counter()  # requests with no reply, by servo ID
+        self.garbled: Counter[int] = Counter()  # requests with a bad reply, by servo ID
+        self.sent_at = 0.0  # s, when the last request went out
+        self.clock = clock
+        self._connect = connect
+        self._timeout = timeout
         self._line: Line | None = None
 
     def __enter__(self) -> "Bus":
@@ -44,17 +54,19 @@ class Bus:
 
     @property
     def is_open(self) -> bool:
-        """Whether there is a line."""
+        """Whether the port is open."""
         return self._line is not None
 
     def open(self) -> None:
         """Connect, or raise PortError."""
-        self._line, self.echo = self._connect(), None
+        self._line = self._connect()
+        self.echo = None
 
     def close(self) -> None:
         """Release the port, if it is open."""
-        line, self._line = self._line, None
-        if line:
+        line = self._line
+        self._line = None
+        if line is not None:
             line.close()
 
     def value(self, request: Request, attempts: int = ATTEMPTS) -> int:
@@ -66,7 +78,10 @@ class Bus:
         return self._ask(request, request.payload, attempts)
 
     def ping(self, servo: int, attempts: int = ATTEMPTS) -> bool:
-        """Say whether a servo answers a stretch read, which moves nothing and shows the echo."""
+        """Return whether the servo with this ID answers, and learn whether the adapter echoes.
+
+        It reads the servo's stretch, which moves nothing.
+        """
         try:
             self.value(frames.read(servo, Item.STRETCH), attempts)
         except BadReply:
@@ -74,7 +89,10 @@ class Bus:
         return True
 
     def reads_position(self, servo: int) -> bool:
-        """Say whether a servo that answers pings has ICS 3.6. The silence of 3.5 is no error."""
+        """Return whether a servo answers a position read, as ICS 3.6 does and ICS 3.5 does not.
+
+        A missing reply is expected here, so it is not counted in `missed`.
+        """
         missed = self.missed[servo]
         try:
             self.value(frames.read(servo, Item.POSITION), attempts=3)
@@ -84,7 +102,7 @@ class Bus:
         return True
 
     def eeprom(self, servo: int) -> Eeprom | None:
-        """Return the EEPROM once two reads in a row agree, and look like this servo's."""
+        """Return a servo's EEPROM, or None unless two reads in a row agree and have its ID."""
         last = None
         with contextlib.suppress(BadReply):
             for _ in range(ATTEMPTS):
@@ -96,7 +114,7 @@ class Bus:
 
     def pause(self, seconds: float) -> None:
         """Leave the wire alone for a while, and drop whatever comes."""
-        self._open_line().read(4096, seconds)
+        self._open_line().read(_MORE_THAN_ANY_REPLY, seconds)
 
     def _open_line(self) -> Line:
         if self._line is None:
@@ -121,15 +139,18 @@ class Bus:
             raise
 
     def _exchange(self, line: Line, request: Request) -> bytes:
-        sent, timeout = request.data, self._timeout + request.patience
-        line.take_waiting()
+        """Send a request, and return its reply without the echo."""
+        sent = request.data
+        line.take_waiting()  # what is left of an earlier reply
         self.sent_at = self.clock()
         line.write(sent)
-        if sent == bytes([frames.READ | request.servo, Item.STRETCH]):
+        is_a_ping = sent == bytes([frames.READ | request.servo, Item.STRETCH])
+        if is_a_ping:
             heard = self._detect_echo(line, request)
         else:
-            heard = line.read(request.size + (0 if self.echo is False else len(sent)), timeout)
-        heard += line.take_waiting()  # with a byte too many, none of them can be trusted
+            echo_size = 0 if self.echo is False else len(sent)
+            heard = line.read(echo_size + request.size, self._timeout + request.patience)
+        heard += line.take_waiting()  # so that a reply with extra bytes is refused
         if self.echo is False or not heard:
             return heard
         if not heard.startswith(sent):
@@ -137,6 +158,7 @@ class Bus:
         return heard[len(sent) :]
 
     def _detect_echo(self, line: Line, request: Request) -> bytes:
+        """Read the answer to a ping, and set `echo` from how it begins."""
         heard = line.read(request.size, self._timeout)
         if heard.startswith(request.data):
             self.echo = True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from polestep.kondo.wire.frames import EEPROM_SIZE, HIGHEST, LOWEST
 
-FIELDS = {  # the first nibble, and how many
+FIELDS = {  # each field's first nibble, and its number of nibbles
     "mark": (0, 2),
     "stretch": (2, 2),  # twice the value that a stretch read gives
     "speed": (4, 2),
@@ -28,8 +28,8 @@ FIELDS = {  # the first nibble, and how many
     "stretch_3": (62, 2),
 }
 BAUD_CODES = {115200: 0x0A, 625000: 0x01, 1250000: 0x00}
-MARK = 0x5A
-_FACTORY = (24, 25, *range(32, 50), 54, 55)
+MARK = 0x5A  # the field `mark` of every valid image
+_FACTORY = (24, 25, *range(32, 50), 54, 55)  # the nibbles of the factory data
 
 
 class Flag(enum.IntFlag):
@@ -37,15 +37,18 @@ class Flag(enum.IntFlag):
 
     REVERSE = 0x01
     FREE = 0x02  # read-only
-    ALWAYS = 0x04
-    SERIAL_ONLY = 0x08
-    ROTATION = 0x10  # a position then sets a speed
+    ALWAYS = 0x04  # set in every servo
+    SERIAL_ONLY = 0x08  # never starts in PWM mode
+    ROTATION = 0x10  # turns without end, and a position sets its speed
     SLAVE = 0x80  # never replies
 
 
 @dataclass(frozen=True)
 class Eeprom:
-    """An image, as on the wire. It can be changed only by field, so factory data stays."""
+    """A copy (an image) of a servo's EEPROM, with one nibble in each byte, as on the wire.
+
+    `image["id"]` reads one of the FIELDS. Only those can be changed, so the factory data is safe.
+    """
 
     nibbles: bytes
 
@@ -58,7 +61,8 @@ class Eeprom:
 
     def hex(self) -> str:
         """Return one hex digit for each nibble."""
-        return self.nibbles.hex().upper()[1::2]
+        two_digits_each = self.nibbles.hex().upper()
+        return two_digits_each[1::2]
 
     def __getitem__(self, field: str) -> int:
         start, size = FIELDS[field]
@@ -69,16 +73,19 @@ class Eeprom:
         digits = self.hex()
         for field, value in fields.items():
             start, size = FIELDS[field]
-            digits = f"{digits[:start]}{int(value):0{size}X}{digits[start + size :]}"
+            new_digits = f"{int(value):0{size}X}"
+            digits = digits[:start] + new_digits + digits[start + size :]
         return Eeprom.from_hex(digits)
 
     def has(self, flag: Flag) -> bool:
-        """Say whether a flag is set."""
+        """Return whether a flag is set."""
         return bool(self["flags"] & flag)
 
     def with_flag(self, flag: Flag, on: bool) -> "Eeprom":
         """Return a copy with one flag set or cleared."""
-        return self.replace(flags=self["flags"] & ~flag.value | (flag.value if on else 0))
+        if on:
+            return self.replace(flags=self["flags"] | flag.value)
+        return self.replace(flags=self["flags"] & ~flag.value)
 
     def changes_to(self, other: "Eeprom") -> list[str]:
         """Return the fields that differ in another image, apart from the read-only flag."""
@@ -109,4 +116,7 @@ class Eeprom:
     @property
     def baud(self) -> int | None:
         """The baud rate, or None for an unknown code."""
-        return next((baud for baud, code in BAUD_CODES.items() if code == self["baud"]), None)
+        for baud, code in BAUD_CODES.items():
+            if code == self["baud"]:
+                return baud
+        return None

@@ -13,7 +13,8 @@ import serial
 from polestep.settings.errors import UserError
 
 _SLICE = 0.005  # s. pyserial's time-out is set once, since a pty refuses a later change.
-_PTY_MAJORS = range(136, 144)
+_MOST_WAITING = 4096  # bytes taken at once, so that endless noise cannot hold up the caller
+_PTY_MAJORS = range(136, 144)  # Linux's major device numbers of ptys
 _FAILURES = (OSError, termios.error)  # a SerialException is an OSError
 _ADVICE: dict[object, str] = {
     errno.ENOENT: "{} does not exist. Plug the adapter in, then run: polestep servo doctor",
@@ -63,6 +64,7 @@ class SerialLine:
 
     def __init__(self, port: str, baud: int) -> None:
         self._name = port
+        write_timeout = None if port.startswith("rfc2217:") else 1.0  # that protocol has none
         try:
             self._port = serial.serial_for_url(
                 port,
@@ -71,7 +73,7 @@ class SerialLine:
                 parity=serial.PARITY_EVEN,
                 stopbits=serial.STOPBITS_ONE,
                 timeout=_SLICE,
-                write_timeout=None if port.startswith("rfc2217:") else 1.0,  # which it lacks
+                write_timeout=write_timeout,
                 exclusive=True,
             )
         except (*_FAILURES, ValueError, TypeError, KeyError) as error:  # the last 3: a bad URL
@@ -89,7 +91,11 @@ class SerialLine:
             raise self._lost() from error
 
     def read(self, size: int, timeout: float) -> bytes:
-        """Wait in slices, not to a deadline, so that time spent frozen is not the servo's fault."""
+        """Return `size` bytes, or as many as came within `timeout` seconds.
+
+        It counts short waits, and does not look at the clock. So if this process is frozen for a
+        while, the servo is not blamed for a late reply.
+        """
         data = b""
         try:
             for _ in range(math.ceil(timeout / _SLICE)):
@@ -104,7 +110,10 @@ class SerialLine:
         """Return what has come already, without waiting."""
         data = b""
         try:
-            while len(data) < 4096 and (waiting := self._port.in_waiting):
+            while len(data) < _MOST_WAITING:
+                waiting = self._port.in_waiting
+                if not waiting:
+                    break
                 data += self._port.read(waiting)
         except _FAILURES as error:
             raise self._lost() from error
@@ -120,7 +129,7 @@ class SerialLine:
 
 
 def is_pty(port: str) -> bool:
-    """Say whether a path leads to a pseudo-terminal, as no serial adapter does."""
+    """Return whether a path leads to a pseudo-terminal. A real serial adapter is never one."""
     try:
         found = os.stat(port)  # noqa: PTH116
     except (OSError, ValueError):
@@ -133,6 +142,6 @@ def _tune(port: serial.Serial) -> None:
     with contextlib.suppress(ValueError, NotImplementedError):
         port.set_low_latency_mode(True)
     with contextlib.suppress(*_FAILURES):
-        flags = termios.tcgetattr(port.fileno())
-        flags[0] |= termios.INPCK | termios.IGNPAR
-        termios.tcsetattr(port.fileno(), termios.TCSANOW, flags)
+        input_flags, *others = termios.tcgetattr(port.fileno())
+        input_flags |= termios.INPCK | termios.IGNPAR
+        termios.tcsetattr(port.fileno(), termios.TCSANOW, [input_flags, *others])

@@ -21,7 +21,7 @@ class Found(NamedTuple):
 
     id: int
     baud: int
-    version: str
+    version: str  # of ICS: "3.5" or "3.6"
     eeprom: Eeprom | None  # None if it cannot be read, as when two servos share the ID
 
     def __str__(self) -> str:
@@ -30,32 +30,40 @@ class Found(NamedTuple):
 
 def find(bus: Bus, servo: int, baud: int) -> Found | None:
     """Return what answers to an ID on an open bus. Nothing moves or goes limp."""
-    # Two garbled replies out of two are servos that speak at once.
-    if not (bus.ping(servo, attempts=2) or bus.garbled[servo] == 2):
+    answers = bus.ping(servo, attempts=2)
+    several_answer_at_once = bus.garbled[servo] == 2
+    if not (answers or several_answer_at_once):
         return None
-    return Found(servo, baud, "3.6" if bus.reads_position(servo) else "3.5", bus.eeprom(servo))
+    version = "3.6" if bus.reads_position(servo) else "3.5"
+    return Found(servo, baud, version, bus.eeprom(servo))
 
 
 class Workbench:
-    """`bus_at` gives a Bus for a baud rate. The `usual` rate is tried first.
+    """Reads and writes the EEPROMs of the servos on one port, whatever their baud rates.
 
-    A baud rate at which the port does not open is passed over, and `unopened` says why.
+    A baud rate at which the port does not open is skipped, and `unopened` says why.
+
+    Args:
+        bus_at: Returns a Bus for a baud rate.
+        usual: The baud rate to try first.
     """
 
     def __init__(self, bus_at: Callable[[int], Bus], usual: int) -> None:
         self._bus_at = bus_at
-        self._bauds = sorted(frames.BAUDS, key=lambda baud: baud != usual)
+        self._bauds = [usual] + [baud for baud in frames.BAUDS if baud != usual]
         self.unopened: dict[int, PortError] = {}
 
     def scan(
         self, ids: Iterable[int] = frames.IDS, progress: Callable[[], None] = lambda: None
     ) -> list[Found]:
-        """Ask for each ID at each baud rate. Nothing moves or goes limp."""
-        found, ids = [], list(ids)
+        """Ask for each ID at each baud rate, and call `progress` after each. Nothing moves."""
+        ids = list(ids)
+        found = []
         for baud, bus in self._buses():
             with bus:
                 for servo in ids:
-                    if answer := find(bus, servo, baud):
+                    answer = find(bus, servo, baud)
+                    if answer is not None:
                         found.append(answer)
                     progress()
         return found
@@ -66,15 +74,16 @@ class Workbench:
             with bus:
                 if not bus.ping(servo):
                     continue
-                if image := bus.eeprom(servo):
+                image = bus.eeprom(servo)
+                if image is not None:
                     return baud, image
                 raise UserError(
                     f"ID {servo} answers, but its EEPROM does not read the same twice. Two servos "
                     "may share the ID: connect one alone, and check the wiring."
                 )
+        tried = "any baud rate that the port opens at" if self.unopened else "any baud rate"
         raise UserError(
-            f"No reply from ID {servo} at any baud rate{self._but_unopened()}. "
-            "Check power, then run: polestep servo scan"
+            f"No reply from ID {servo} at {tried}. Check power, then run: polestep servo scan"
         )
 
     def check_baud(self, baud: int) -> None:
@@ -88,11 +97,14 @@ class Workbench:
             ) from None
 
     def write(self, old: Eeprom, new: Eeprom) -> tuple[Path, int]:
-        """Back up, write once and read back. Return the backup and the baud rate now in force."""
+        """Back up a servo's `old` EEPROM, write the `new` one once, and read it back.
+
+        Returns the backup's path and the baud rate now in force, or raises UserError.
+        """
         return self._store(old, new, frames.write_eeprom(old["id"], new.nibbles))
 
     def rename(self, old: Eeprom, servo: int) -> tuple[Path, int]:
-        """Like `write`, with the ID command, which renames every servo on the wire."""
+        """Like `write`, for a new ID. The command changes the ID of every servo on the wire."""
         return self._store(old, old.replace(id=servo), frames.write_id(servo))
 
     def _buses(self) -> Iterator[tuple[int, Bus]]:
@@ -110,9 +122,6 @@ class Workbench:
                 yield baud, bus
         if len(self.unopened) == len(self._bauds):
             raise self.unopened[self._bauds[0]]
-
-    def _but_unopened(self) -> str:
-        return " that the port opens at" if self.unopened else ""
 
     def _store(self, old: Eeprom, new: Eeprom, request: frames.Request) -> tuple[Path, int]:
         baud, present = self.read(old["id"])  # the servo may have been swapped during a question

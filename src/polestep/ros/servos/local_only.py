@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import Any
 
 import rclpy
 from rclpy.node import Node
@@ -25,14 +24,15 @@ def keep_real_servos_local(node_name: str) -> None:
     environment = dict(os.environ)
     keep_ros_local()
     parameters = _given_parameters(node_name)
-    if parameters.get("port", EMULATOR) == EMULATOR or parameters.get("emulated") is True:
+    is_emulated = parameters.get("port", EMULATOR) == EMULATOR or parameters.get("emulated") is True
+    if is_emulated:  # no harm can come from the network, so the user's settings are put back
         os.environ.clear()
         os.environ.update(environment)
     else:
         print(local_servos_note(f"put {NETWORK_FLAG} before --ros-args"), flush=True)
 
 
-def _given_parameters(node_name: str) -> dict[str, Any]:
+def _given_parameters(node_name: str) -> dict[str, object]:
     """Only a node can read its parameters, so one is made for a moment."""
     context = rclpy.Context()
     rclpy.init(context=context, signal_handler_options=SignalHandlerOptions.NO)

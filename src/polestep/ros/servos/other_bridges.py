@@ -19,8 +19,12 @@ _ADVICE = "End one of them, or give each a namespace."
 
 
 def claim_topic(node: Node, topic: str) -> Claim:
-    """Raise UserError if a node of this kind on this host publishes the topic. Keep the result."""
-    kind, resolved = type(node).__name__, node.resolve_topic_name(topic)
+    """Raise UserError if another node of this class on this host publishes the topic.
+
+    Keep the returned claim for as long as the node runs.
+    """
+    kind = type(node).__name__
+    resolved = node.resolve_topic_name(topic)
     claim = Claim(node.context.get_domain_id(), f"{kind}{resolved}")
     if not claim.is_ours:
         raise UserError(f"Another {node.get_name()} publishes {resolved} already. {_ADVICE}")
@@ -31,32 +35,31 @@ class OtherBridges:
     """On this host, a second bridge cannot start. One on another host is heard on /diagnostics."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._service = node, node.resolve_service_name("enable")
+        self._node = node
+        self._service = node.resolve_service_name("enable")
+        # For our diagnostics, by which another bridge recognises us.
         self.values = {"service": self._service, "instance": uuid.uuid4().hex[:8]}
-        self._heard = -math.inf
+        self._heard = -math.inf  # s, when another bridge was last heard
         self._claim = Claim(node.context.get_domain_id(), self._service)
         if not self._claim.is_ours:
             self._claim.knock()
             raise UserError(f"Another bridge serves {self._service} already. {_ADVICE}")
 
     def has_one_tried_to_start(self) -> bool:
-        """Say whether a second bridge was refused on this host since the last call."""
+        """Return whether a second bridge was refused on this host since the last call."""
         return self._claim.has_had_a_knock()
 
     def hear(self, message: DiagnosticArray) -> None:
-        """Look for another bridge's line."""
+        """Look in a message on /diagnostics for another bridge that has our `enable`."""
         for status in message.status:
             values = {pair.key: pair.value for pair in status.values}
-            is_a_twin = values.get("service") == self._service
-            if (
-                is_a_twin
-                and values.get("instance") != self.values["instance"]
-                and self._two_serve()
-            ):
+            has_our_service = values.get("service") == self._service
+            is_ours = values.get("instance") == self.values["instance"]
+            if has_our_service and not is_ours and self._two_are_running():
                 self._heard = time.monotonic()
 
     def problem(self) -> str:
-        """Say so while there is another bridge, or else return nothing."""
+        """Return a warning while there is another bridge, or else ""."""
         if time.monotonic() - self._heard > _SILENCE:
             return ""
         return (
@@ -64,7 +67,8 @@ class OtherBridges:
             + _ADVICE
         )
 
-    def _two_serve(self) -> bool:
-        """A line from a bag that is being played has no stop node behind it."""
+    def _two_are_running(self) -> bool:
+        """Count the bridges' hidden stop nodes, since diagnostics could also come from a bag."""
         names = [name for name, _ in self._node.get_node_names_and_namespaces()]
-        return sum(name.startswith("_") and name.endswith("_stop") for name in names) > 1
+        stop_nodes = [name for name in names if name.startswith("_") and name.endswith("_stop")]
+        return len(stop_nodes) > 1

@@ -1,4 +1,4 @@
-"""The bridge's `stop` and `enable`, served in their true order and beyond any flood."""
+"""The bridge's `stop` and `enable`, served in the order of sending, even in a flood."""
 
 import threading
 import time
@@ -20,8 +20,14 @@ class StopService:
     """Serves from a hidden node, with a thread and a DDS participant of its own.
 
     All of a participant's traffic shares one inbox. A request that finds it full is lost, and DDS
-    sends it again only seconds later. `refusal` gives a reason to refuse `enable`, or nothing.
-    `report` is called before each answer, so that other nodes hear of a change before the caller.
+    sends it again only seconds later. So these two services do not share the commands' participant.
+
+    Args:
+        owner: The bridge's node, whose remappings apply to the services.
+        driver: What to stop and to enable.
+        refusal: Returns a reason to refuse `enable`, or "".
+        report: Publishes the diagnostics. It is called before each answer, so that other nodes hear
+            of a change before the caller does.
     """
 
     def __init__(
@@ -29,13 +35,16 @@ class StopService:
     ) -> None:
         self._report = report
         self._lock = threading.Lock()  # so that no stop comes between an enable and its check
-        self._driver, self._refusal, self._order = driver, refusal, StopOrder()
+        self._driver = driver
+        self._refusal = refusal
+        self._order = StopOrder()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self._side = SideNode(owner, "stop", self._context)
-        node, name = self._side.node, owner.resolve_service_name
-        self._stop = DeferredService(node, Trigger, name("stop"), self._serve_calls)
-        self._enable = DeferredService(node, SetBool, name("enable"), self._serve_calls)
+        stop_name = owner.resolve_service_name("stop")
+        enable_name = owner.resolve_service_name("enable")
+        self._stop = DeferredService(self._side.node, Trigger, stop_name, self._serve_calls)
+        self._enable = DeferredService(self._side.node, SetBool, enable_name, self._serve_calls)
         self._woken = time.monotonic()
         self._side.start(on_wake=self._let_time_pass)
 
@@ -57,9 +66,11 @@ class StopService:
                 self._driver.enable()
 
     def _let_time_pass(self) -> None:
-        before, self._woken = self._woken, time.monotonic()
+        now = time.monotonic()
+        elapsed = min(now - self._woken, WAKE_PERIOD)  # a freeze does not count
+        self._woken = now
         with self._lock:
-            self._order.age(min(self._woken - before, WAKE_PERIOD))  # a freeze does not count
+            self._order.age(elapsed)
 
     def _serve_calls(self) -> None:
         with self._lock:
@@ -70,8 +81,13 @@ class StopService:
             self._stop.answer(call, **outcome._asdict())
 
     def _act_on_calls(self) -> list[tuple[ServiceCall, Outcome]]:
-        """Act on the stops first. An enable that is here before their answer came too early."""
-        stops = [(call, self._driver.stop()) for call in self._stop.take_all()]
+        """Act on all the calls that wait, and return the stops with their outcomes.
+
+        The stops come first. An enable that arrives before a stop is answered is refused.
+        """
+        stops = []
+        for call in self._stop.take_all():
+            stops.append((call, self._driver.stop()))
         for call, _ in stops:
             self._order.note_stop(call.header.source_timestamp)
         for call in self._enable.take_all():
@@ -79,7 +95,11 @@ class StopService:
             if not call.request.data:
                 self._order.note_stop(sent)
                 self._answer_when_done(call, self._driver.disable())
-            elif reason := self._order.refusal(sent, with_stop=bool(stops)) or self._refusal():
+                continue
+            reason = self._order.refusal(sent, with_stop=bool(stops))
+            if not reason:
+                reason = self._refusal()
+            if reason:
                 self._enable.answer(call, success=False, message=reason)
             else:
                 self._answer_when_done(call, self._driver.enable())
