@@ -11,15 +11,19 @@ from polestep.cartpole import CartPole
 from polestep.numerics import lqr
 
 MODEL = CartPole()
-GAIN = lqr(*MODEL.linearize(), Q=[10, 100, 1, 1], R=0.1, dt=1 / 200).gain[0]
+A, B = MODEL.linearize()
+GAIN = lqr(A, B, Q=[10, 100, 1, 1], R=0.1, dt=1 / 200).gain[0]
 FREQUENCY_SQUARED = 1.5 * MODEL.gravity / MODEL.pole_length  # of the hanging pole, in 1/s²
 CATCH_ANGLE = 0.5  # rad from upright, within which LQR takes over
 PUMP_FORCE = 10 * (MODEL.cart_mass + MODEL.pole_mass)  # N, which gives 10 m/s²
-PUMP_GAIN, KICK = 0.5, 0.1  # s and rad/s; the kick starts a pole that hangs still
-CENTRING, DAMPING = 2.0, 3.0  # N/m and N·s/m, which keep the cart near the middle
+PUMP_GAIN = 0.5  # s
+KICK = 0.1  # rad/s, which starts a pole that hangs still
+CENTRING = 2.0  # N/m, which keeps the cart near the middle
+DAMPING = 3.0  # N·s/m
 
 
 def force(x: float, theta: float, v: float, w: float) -> float:
+    """Return the force in N, for the positions x and θ and their velocities v and w."""
     theta = math.remainder(theta, math.tau)
     if abs(theta) < CATCH_ANGLE:
         return float(-GAIN @ (x, theta, v, w))
@@ -30,8 +34,10 @@ def force(x: float, theta: float, v: float, w: float) -> float:
 
 
 def on_state(state: JointState) -> None:
-    cart, pole = state.name.index("cart"), state.name.index("pole")
-    q, v = state.position, state.velocity
+    cart = state.name.index("cart")
+    pole = state.name.index("pole")
+    q = state.position
+    v = state.velocity
     effort = force(q[cart], q[pole], v[cart], v[pole])
     commands.publish(JointState(header=state.header, name=["cart"], effort=[effort]))
 

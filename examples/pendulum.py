@@ -70,19 +70,26 @@ class SwingUpAndBalance:
     PUMP = 10.0  # N·m for each joule that is missing
 
     def __init__(self, settings: ControllerSettings) -> None:
-        self.model, self.bandwidth = settings.model, settings.bandwidth
+        self.model = settings.model
+        self.bandwidth = settings.bandwidth
 
     def control(self, state: Sequence[float], t: float) -> float:
         """Return the torque. polestep cuts it to the motor's limit."""
-        model, theta, omega = self.model, math.remainder(state[0], math.tau), state[1]
+        theta = math.remainder(state[0], math.tau)  # whole turns make no difference
+        omega = state[1]
         if abs(theta) > self.CATCH_ANGLE:
+            strength = self.PUMP * self.missing_energy(state)
             # The energy changes at τ θ̇, so a torque along θ̇ adds to it.
-            missing = model.energy((0.0, 0.0)) - model.energy(state)
-            return self.PUMP * missing * math.copysign(1.0, omega)
+            return strength * math.copysign(1.0, omega)
         # Cancel gravity, and leave the critically damped θ̈ = −ω² θ − 2 ω θ̇.
-        wanted = -(self.bandwidth**2) * theta - 2 * self.bandwidth * omega
-        weight = model.mass * model.gravity * model.length * math.sin(theta)
-        return model.mass * model.length**2 * wanted - weight
+        model = self.model
+        acceleration = -(self.bandwidth**2) * theta - 2 * self.bandwidth * omega
+        gravity_torque = model.mass * model.gravity * model.length * math.sin(theta)
+        return model.mass * model.length**2 * acceleration - gravity_torque
+
+    def missing_energy(self, state: Sequence[float]) -> float:
+        """Return the joules that the bob still needs to reach the top."""
+        return self.model.energy((0.0, 0.0)) - self.model.energy(state)
 
 
 PENDULUM = Rig(

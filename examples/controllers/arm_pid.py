@@ -5,19 +5,23 @@ import numpy as np
 from polestep.arm import Arm
 
 BANDWIDTH = 12.0  # rad/s
-NEAR = 0.3  # rad; further from the target, the integral rests and so does not wind up
+NEAR = 0.3  # rad; further from the target, the integral is held, so that it does not wind up
 
 # These put all three poles of ë + kd ė + kp e + ki ∫ e dt = 0 at −BANDWIDTH.
-KD, KP, KI = 3 * BANDWIDTH, 3 * BANDWIDTH**2, BANDWIDTH**3
+KD = 3 * BANDWIDTH
+KP = 3 * BANDWIDTH**2
+KI = BANDWIDTH**3
 
 
 class Controller:
     def __init__(self, model: Arm, dt: float) -> None:
-        self.model, self.dt = model, dt
+        self.model = model
+        self.dt = dt
         self.integral = np.zeros(2)
 
     def control(self, state: np.ndarray, t: float, target: np.ndarray) -> np.ndarray:
-        q, q_dot = state[:2], state[2:]
+        q = state[:2]
+        q_dot = state[2:]
         error = target - q
         self.integral += np.where(abs(error) < NEAR, error * self.dt, 0.0)
         acceleration = KP * error + KI * self.integral - KD * q_dot

@@ -1,7 +1,7 @@
 """Two nested loops balance the pole. Start it near upright, since this does not swing up.
 
 The outer loop, a PID on the cart, asks for a lean toward the target. The inner loop, a PD on the
-pole, holds that lean. The outer loop must be much the slower.
+pole, holds that lean. The outer loop must be much slower than the inner one.
 """
 
 import math
@@ -12,22 +12,25 @@ from polestep.cartpole import CartPole
 
 DAMPING = 0.9  # of both loops; 1 is critical
 MAX_LEAN = 0.1  # rad that the outer loop may ask for
-NEAR = 0.05  # m; further from the target, the integral rests and so does not wind up
+NEAR = 0.05  # m; further from the target, the integral is held, so that it does not wind up
 
 
 class Controller:
     def __init__(self, model: CartPole, dt: float) -> None:
-        self.dt, self.integral = dt, 0.0
+        self.dt = dt
+        self.integral = 0.0
         # Near upright, θ̈ = a θ + b F. Left alone, the pole falls as exp(√a t).
         A, B = model.linearize()
-        a, b = A[3, 1], B[3, 0]
-        inner = 2.2 * math.sqrt(a)  # rad/s
-        outer = 0.3 * math.sqrt(a)
+        a = A[3, 1]
+        b = B[3, 0]
+        inner = 2.2 * math.sqrt(a)  # rad/s, the inner loop's bandwidth ω
+        outer = 0.3 * math.sqrt(a)  # rad/s, the outer loop's
 
         # F = −kp (θ − lean) − kd θ̇ − (a / b) θ gives θ̈ + 2 ζ ω θ̇ + ω² (θ − lean) = 0.
-        self.pole_kp, self.pole_kd = inner**2 / b, 2 * DAMPING * inner / b
+        self.pole_kp = inner**2 / b
+        self.pole_kd = 2 * DAMPING * inner / b
         self.against_gravity = a / b
-        # A pole that keeps a lean θ goes with a cart that accelerates at g θ.
+        # To hold the pole at a lean θ, the cart must accelerate at g θ.
         self.cart_kp = outer**2 / model.gravity
         self.cart_kd = 2 * DAMPING * outer / model.gravity
         self.cart_ki = self.cart_kp * outer / 10

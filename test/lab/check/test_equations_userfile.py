@@ -3,8 +3,8 @@
 import pytest
 
 from polestep.arm import Arm
-from polestep.lab.check.arm import CHECKS as ARM
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.machines.arm import CHECKS as ARM
 from support.checking import accel_in
 
 CALL = (0.1, 0.2, 0.3, 0.4), (1.0, 2.0), Arm()

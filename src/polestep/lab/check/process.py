@@ -1,59 +1,34 @@
 """Judge a file in a process of its own, so that it cannot hang or crash the command."""
 
 import math
-import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
 
 from polestep.control.user_code.error_locator import place_in
 from polestep.control.user_code.guard import Guard
 from polestep.control.user_code.process import run_in_process
 from polestep.control.user_code.watchdog import IMPORT_TIME
-from polestep.lab.check import judge, trials
-from polestep.lab.check.as_written import FileAsWritten, NoVerdict
-from polestep.lab.check.finding import is_an_adapter
-from polestep.lab.check.own_constants import FamilyReferee
-from polestep.lab.check.report import Findings
-from polestep.lab.check.spec import CheckSpec
-from polestep.lab.check.trials import CannotRun
-from polestep.lab.check.userfile import (
-    ADAPTER,
-    UserFunction,
-    before_each_call,
-    load,
-    located,
-    still_running,
-)
-from polestep.lab.check.watching import refuse_borrowed_answers
+from polestep.lab.check.errors import CannotRun, NoVerdict
+from polestep.lab.check.reporting.report import Findings
+from polestep.lab.check.request import CheckRequest, Judge
+from polestep.lab.check.userfile import before_each_call, load, located, still_running
 from polestep.settings.errors import UserError
 
 CHECK_TIME = 10  # the whole check may take this many times as long as one call
 
 
-class CheckRequest(NamedTuple):
-    """What to check, and how."""
-
-    path: Path  # absolute
-    function: str  # empty, to find it
-    zero: str  # empty, to take any
-    timeout: float  # for each call
-    swings: bool
-
-
-Judge = Callable[[CheckRequest, dict[str, object]], Findings]  # given the file's names
-
-
-def rig_judge(address: str) -> Judge:
-    """Return the judge for the CheckSpec at `module:NAME`."""
-    return partial(check_names, pkgutil.resolve_name(address))
-
-
 def check_file(make_judge: Callable[[], Judge], request: CheckRequest) -> Findings:
-    """Return what was found, or raise CannotRun. `make_judge` is pickled."""
+    """Run a user's file of equations in a new process, and return what the judge finds.
+
+    Args:
+        make_judge: Is pickled, and called in that process.
+        request: The file, and how to check it.
+
+    Raises:
+        CannotRun: The file fails, hangs or crashes, or has no equations that can be read.
+    """
     results, end = run_in_process(partial(_guarded_check, make_judge, request))
     if end:
         file, line = place_in(end.stack, request.path)
@@ -68,28 +43,11 @@ def check_file(make_judge: Callable[[], Judge], request: CheckRequest) -> Findin
     raise outcome
 
 
-def check_names(spec: CheckSpec, request: CheckRequest, names: dict[str, object]) -> Findings:
-    """Judge the equations among a file's names, in this process. Raises CannotRun."""
-    path = request.path
-    name = request.function or "accel"
-    function = names.get(name)
-    referee = FamilyReferee(spec, request.zero)
-    if callable(function) and not is_an_adapter(names.get(ADAPTER), request.function):
-        accel = UserFunction(spec, path, name, function)
-        if accel.reads_the_model():
-            first_call = partial(accel, *trials.trials(spec)[0][trials.WHOLE])
-            refuse_borrowed_answers(first_call, referee.ours, path)
-            spec = judge.with_the_fields_that_it_reads(spec, accel)
-            verdict = judge.judge(spec, accel, zero=request.zero, swings=request.swings)
-            return judge.findings(spec, verdict, bool(request.zero))
-    return FileAsWritten(path, names, referee, offered={}).judge(request.function, request.swings)
-
-
 def _guarded_check(
     make_judge: Callable[[], Judge], request: CheckRequest, guard: Guard
 ) -> Iterator[Findings | UserError]:
     """Run in the guarded process, and yield one result."""
-    judge_names = make_judge()
+    judge = make_judge()
     path = request.path
     timeout = request.timeout
     sys.argv[:] = [str(path)]
@@ -108,20 +66,36 @@ def _guarded_check(
         guard.watchdog.end_process_after(timeout)
 
     before_each_call.append(renew_limit)
-    # A script may stop early for want of a window, or of a package that is not here.
-    note = f"The file stopped early, at {str(stopped).splitlines()[0]}" if stopped else ""
+    yield _judge(judge, request, names, stopped)
+
+
+def _judge(
+    judge: Judge, request: CheckRequest, names: dict[str, object], stopped: CannotRun | None
+) -> Findings | UserError:
+    """Judge the names that a file has defined, even if the error `stopped` ended it early.
+
+    A script may stop early because there is no window, or because a package is not installed.
+    """
+    note = ""
+    if stopped:
+        note = f"The file stopped early, at {str(stopped).splitlines()[0]}"
     try:
-        found = judge_names(request, names)
-        if note:
-            found.rows.append(("Note", note))
-        yield found
+        findings = judge(request, names)
     except TimeoutError:
-        slow = f"it is too slow to be checked in {CHECK_TIME * timeout:g} s; raise --timeout"
-        yield located(path, None, slow)
+        seconds = CHECK_TIME * request.timeout
+        problem = f"it is too slow to be checked in {seconds:g} s; raise --timeout"
+        return located(request.path, None, problem)
     except NoVerdict as error:
+        if not note:
+            return error
         reason, gap, advice = str(error).partition("\n\n")
-        yield NoVerdict(f"{reason}\n{note}{gap}{advice}") if note else error
-    except CannotRun as error:
-        yield stopped or error
+        return NoVerdict(f"{reason}\n{note}{gap}{advice}")
     except Exception as error:
-        yield stopped or located(path, None, f"the check itself failed, with {error!r}")
+        if stopped:  # which is the likely cause
+            return stopped
+        if isinstance(error, CannotRun):
+            return error
+        return located(request.path, None, f"the check itself failed, with {error!r}")
+    if note:
+        findings.rows.append(("Note", note))
+    return findings

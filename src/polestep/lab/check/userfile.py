@@ -5,20 +5,19 @@ import inspect
 import linecache
 import reprlib
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
 
 import numpy as np
 
 from polestep.control.user_code.error_locator import place_of, problem_of, return_line, with_line
 from polestep.control.user_code.loading import new_module, run_file
 from polestep.control.user_code.watchdog import TIMEOUT_ADVICE, Watchdog
-from polestep.lab.check import notebook
-from polestep.lab.check.spec import CheckSpec
-from polestep.lab.check.trials import CannotRun
+from polestep.lab.check.errors import CannotRun
+from polestep.lab.check.machines.spec import CheckSpec
+from polestep.lab.check.reading import notebook
 from polestep.numerics.arrays import Array, Vector
 from polestep.settings.errors import suggest
 from polestep.settings.fields import specs
@@ -144,7 +143,7 @@ def _names_a_literal(statement: ast.stmt) -> bool:
 
 
 def call_for_numbers(
-    call: Callable[[], Any], name: str, path: Path, joints: int, or_rate: bool = False
+    call: Callable[[], object], name: str, path: Path, joints: int, or_rate: bool = False
 ) -> Array:
     """Call the user's function, and return its result as an array.
 
@@ -158,7 +157,7 @@ def call_for_numbers(
     Raises:
         CannotRun: The function raises, or returns anything else.
     """
-    result = _guarded(call, path)
+    result = _call_in_time(call, path)
     try:
         return _numbers(result, joints, or_rate)
     except ValueError as problem:
@@ -170,14 +169,14 @@ class UserFunction:
     """A function accel(state, effort, model). Each call gets its own arrays."""
 
     def __init__(
-        self, spec: CheckSpec, path: Path, name: str, function: Callable[..., Any]
+        self, spec: CheckSpec, path: Path, name: str, function: Callable[..., object]
     ) -> None:
         self._spec = spec
         self._path = path
         self._name = name
         self._function = function
 
-    def __call__(self, state: Vector, effort: Vector, model: Any) -> Array:
+    def __call__(self, state: Vector, effort: Vector, model: Plant) -> Array:
         """Return the two accelerations, or raise CannotRun."""
         try:
             return call_for_numbers(
@@ -198,9 +197,9 @@ class UserFunction:
         state = (0.1, 0.2, 0.3, 0.4)
         effort = (0.5,) * len(self._spec.efforts)
 
-        def works_with(model: Any) -> bool:
+        def works_with(model: Plant | None) -> bool:
             try:
-                _guarded(lambda: self._call(state, effort, model), self._path)
+                _call_in_time(lambda: self._call(state, effort, model), self._path)
             except CannotRun:
                 return False
             return True
@@ -209,12 +208,13 @@ class UserFunction:
             return False
         return third == "model" or works_with(self._spec.models[0])
 
-    def _call(self, state: Vector, effort: Vector, model: Any) -> Any:
-        pushed = np.array(effort, dtype=float) if len(effort) == 2 else float(effort[0])
-        return self._function(np.array(state, dtype=float), pushed, model)
+    def _call(self, state: Vector, effort: Vector, model: Plant | None) -> object:
+        """Pass one motor's effort as a plain number, and two as an array."""
+        given_effort = np.array(effort, dtype=float) if len(effort) == 2 else float(effort[0])
+        return self._function(np.array(state, dtype=float), given_effort, model)
 
 
-def _guarded(call: Callable[[], Any], path: Path) -> Any:
+def _call_in_time(call: Callable[[], object], path: Path) -> object:
     renew_time_limit()
     try:
         return call()
@@ -228,8 +228,12 @@ def _problem(error: BaseException) -> str:
     return problem_of(error)
 
 
-def _numbers(result: Any, joints: int, or_rate: bool) -> Array:
+def _numbers(result: object, joints: int, or_rate: bool) -> Array:
     """Take numbers in any container or nesting. Otherwise raise ValueError with what it is."""
+    lengths = (joints, 2 * joints) if or_rate else (joints,)
+    plain = result.tolist() if type(result) is np.ndarray else result
+    if isinstance(plain, list | tuple) and len(plain) in lengths and _are_usable_floats(plain):
+        return np.array(plain)  # the usual case, which is much faster than the rest
     try:
         items = result if isinstance(result, list | tuple) else [result]
         values = np.concatenate([np.ravel(np.asarray(item)) for item in items])
@@ -239,8 +243,7 @@ def _numbers(result: Any, joints: int, or_rate: bool) -> Array:
     except Exception:
         wanted = "a number" if joints == 1 else f"{COUNTS[joints]} numbers"
         raise ValueError(f"{reprlib.repr(result)}, but must return {wanted}") from None
-    is_rate = or_rate and len(numbers) == 2 * joints
-    if len(numbers) != joints and not is_rate:
+    if len(numbers) not in lengths:
         count = "1 number" if len(numbers) == 1 else f"{len(numbers)} numbers"
         other = ", or the rate of the state" if or_rate else " alone"
         wanted = "acceleration" if joints == 1 else f"{COUNTS[joints]} accelerations"
@@ -251,3 +254,7 @@ def _numbers(result: Any, joints: int, or_rate: bool) -> Array:
     if np.abs(numbers.imag).max() > 1e-9 * (1 + np.abs(numbers.real).max()):
         raise ValueError("a complex number. Look for a root or a power of a negative number")
     return np.array(numbers.real)
+
+
+def _are_usable_floats(values: Sequence[object]) -> bool:
+    return all(isinstance(value, float) and abs(value) < LARGEST for value in values)
