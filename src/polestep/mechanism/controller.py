@@ -1,10 +1,11 @@
-"""Balance any mechanism at its goal. From elsewhere, come to rest, plan a swing and follow it."""
+"""Balance any mechanism at its goal. From elsewhere, come to rest, plan a swing and follow it.
 
-import contextlib
+`phases.py` has the state machine. "Natural units" and ω are those of `scaled_system.py`.
+"""
+
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -19,27 +20,254 @@ from polestep.mechanism.target import MechanismTarget, goal_regulator
 from polestep.numerics.arrays import Efforts, State
 from polestep.settings.errors import UserError
 
-Runner = Callable[..., Future[Any]]  # calls a function with arguments, now or in the background
+Planner = Callable[[ScaledSystem, Pose, Pose], Swing | None]
+# Calls a planner with its arguments, at once or in the background.
+Runner = Callable[[Planner, ScaledSystem, Pose, Pose], Future[Swing | None]]
 
-_NEAR_REST = 3  # times as far from rest as counts as calm
-_PATIENCE = 30.0  # in units of 1 / ω: with each such wait, one more CALM counts as calm
+_NEAR_REST = 3  # times the distance from rest that counts as calm
+_PATIENCE = 30.0  # in units of 1 / ω. With each such wait, one more CALM counts as calm.
+_STAYED_UP = 50.0  # in units of 1 / ω. After balancing for so long, earlier falls are forgotten.
+_FALLS_TO_REPORT = 3
+
 _NO_SWING = (
     "no swing was found that ends balanced; raise effort_limits or rate, or give the joints more "
     "travel or less friction in the URDF"
 )
 _FALLS = "it has fallen {} times in a row; check the model, the sensor, command_delay and rate"
-_FALLS_TOLD, _STAYED_UP = 3, 50.0  # the latter in units of 1 / ω
 
 
-def at_once(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    """The Runner under which simulated time waits for the result."""
-    done: Future[Any] = Future()
-    done.set_result(function(*arguments))
-    return done
+def at_once(
+    planner: Planner, system: ScaledSystem, start: Pose, goal: Pose
+) -> Future[Swing | None]:
+    """Plan before returning. With this Runner, simulated time waits for the plan."""
+    plan: Future[Swing | None] = Future()
+    plan.set_result(planner(system, start, goal))
+    return plan
 
 
-def _on_a_stop(system: ScaledSystem) -> str:
-    """Name a joint with no motor that hangs against an end stop, or return nothing."""
+class MechanismController:
+    """The swing-up and the balance. Making it raises UserError if the goal cannot be held.
+
+    Attributes:
+        target: The goal's positions, which may be changed while it runs.
+        goal: The regulator for those positions.
+        phase: Which law gives the efforts.
+        trouble: Why it does not get to the goal, or an empty string.
+    """
+
+    def __init__(self, settings: MechanismLqrSettings, run: Runner = at_once) -> None:
+        self._system = settings.system
+        self._run = run
+        self._weights = Weights(settings.q, settings.r)
+        self._goal_setting = settings.goal
+        self.target = MechanismTarget(settings)
+        self._goal_pose = self.target.positions
+        self.goal = goal_regulator(self._system, self._goal_pose, self._weights)
+        self.phase = Phase.SETTLING
+        self.trouble = ""
+
+        self._damper = Damper(self._system)
+        self._regulator = self.goal  # the one in use: at the goal, or where a swing will start
+        self._plans: dict[tuple[Pose, Pose], Future[Swing | None]] = {}  # by start and goal
+        self._swing: Swing | None = None
+        self._is_planning = False
+        self._time = 0.0  # s
+        self._phase_began = 0.0  # s
+        self._falls = 0
+
+    def configure(self, settings: MechanismLqrSettings) -> None:
+        """Take a new goal or new weights, or raise UserError and keep the old ones."""
+        has_new_goal = settings.goal != self._goal_setting
+        pose = settings.first_target if has_new_goal else self.target.positions
+        weights = Weights(settings.q, settings.r)
+        goal = goal_regulator(self._system, pose, weights)
+        if self._regulator is self.goal and pose == self._goal_pose:
+            self._regulator = goal
+        self.goal = goal
+        self.target.positions = pose
+        self._goal_pose = pose
+        self._goal_setting = settings.goal
+        self._weights = weights
+
+    def control(self, state: State, t: float) -> Efforts:
+        """Return an effort (N·m or N) for each motor.
+
+        Args:
+            state: The position of each joint and then the velocity of each, in SI units.
+            t: Seconds since the start or the last reset. At 0 the controller starts afresh.
+        """
+        self._time = t
+        self._is_planning = False
+        if self.target.positions != self._goal_pose:
+            self._goal_pose = self.target.positions
+            self.goal = goal_regulator(self._system, self._goal_pose, self._weights)
+        if t == 0:
+            self._restart(state)
+        self._update_phase(state)
+
+        if self.phase is Phase.SETTLING:
+            efforts = self._damper.efforts(state, t)
+        elif self.phase is Phase.SWINGING and self._swing is not None:
+            efforts = self._swing.efforts_at(self._periods_in_phase, state)
+        else:
+            efforts = self._regulator.efforts(state)
+        return self._system.against_friction(state, efforts)
+
+    @property
+    def doing(self) -> str:
+        """What it is doing, or why it does not get to the goal."""
+        if self.trouble:
+            return self.trouble
+        if self._is_planning:
+            return "planning a swing"
+        return self.phase.value
+
+    @property
+    def _periods_in_phase(self) -> int:
+        return round((self._time - self._phase_began) * self._system.rate)
+
+    @property
+    def _time_in_phase(self) -> float:
+        """In units of 1 / ω."""
+        return (self._time - self._phase_began) * self._system.omega
+
+    @property
+    def _calm(self) -> float:
+        """The distance from rest that counts as calm, in natural units.
+
+        It grows during a wait, since noise or friction may never let the state get within CALM.
+        """
+        return CALM * (1 + self._time_in_phase / _PATIENCE)
+
+    def _restart(self, state: State) -> None:
+        """Hold the mechanism where it is, if that can be done. Otherwise let it settle."""
+        self._phase_began = 0.0
+        self._falls = 0
+        self.trouble = ""
+        self._damper.restart()
+        self.phase = Phase.SETTLING
+        holding = self._regulator_to_start_with(state)
+        if holding is not None:
+            self._regulator = holding
+            self.phase = Phase.PREPARING
+
+    def _regulator_to_start_with(self, state: State) -> Regulator | None:
+        """Try the goal, then the goal with each cart where it is, and then the present pose."""
+        if _can_hold(self.goal, state):
+            return self.goal
+        system = self._system
+        here = np.array(state[: len(self._goal_pose)])
+        poses = [np.where(system.loaded, self.goal.pose, here)]
+        if system.driven.all():
+            poses.append(here)
+        for pose in poses:
+            try:
+                candidate = Regulator(system, pose)
+            except UserError:
+                continue
+            if _can_hold(candidate, state):
+                return candidate
+        return None
+
+    def _update_phase(self, state: State) -> None:
+        """Follow the table, through several phases if one event leads to another."""
+        while True:
+            event = self._event(state)
+            if event is None or (self.phase, event) not in PHASES:
+                return
+            self.phase = PHASES[self.phase, event]
+            self._phase_began = self._time
+
+    def _event(self, state: State) -> PhaseEvent | None:
+        if self.phase is Phase.SETTLING:
+            return self._while_settling(state)
+        if self.phase is Phase.SWINGING:
+            return self._while_swinging(state)
+        if is_lost(self._system, state, self._regulator.state):
+            return self._count_a_fall()
+        if self.phase is Phase.PREPARING:
+            return self._while_preparing(state)
+        return self._while_balancing()
+
+    def _while_settling(self, state: State) -> PhaseEvent | None:
+        system = self._system
+        hanging = np.array(self._damper.state)
+        if system.distance(state, hanging) > min(_NEAR_REST * self._calm, LOST / 2):
+            return None
+        pose = hanging[: len(self._goal_pose)]
+        # Whole turns matter to a plan only in a joint with limits.
+        has_limits = np.isfinite(system.travel[:, 0])
+        pose = np.where(has_limits, system.nearest_turn(pose, state), pose)
+        try:
+            self._regulator = Regulator(system, pose)
+        except UserError as error:
+            reason = _why_it_cannot_swing(system, error)
+            self.trouble = f"it cannot swing from where it hangs, as {reason}"
+            return None
+        return PhaseEvent.NEAR_REST
+
+    def _while_preparing(self, state: State) -> PhaseEvent | None:
+        if self.goal.distance(self._regulator.state) < CALM / 4:
+            self._regulator = self.goal
+            return PhaseEvent.AT_GOAL
+        swing = self._planned_swing()
+        if swing is None or self._regulator.distance(state) > self._calm:
+            return None
+        # A swing from another process has its own copy of the system, with nothing cached.
+        self._swing = replace(swing, system=self._system)
+        self._regulator = self.goal
+        if self._falls < _FALLS_TO_REPORT:
+            self.trouble = ""
+        return PhaseEvent.READY
+
+    def _planned_swing(self) -> Swing | None:
+        """Return the swing from the held pose to the goal, or None until there is one."""
+        start = tuple(self._regulator.pose.tolist())
+        goal = tuple(self.goal.pose.tolist())
+        if (start, goal) not in self._plans:
+            self._plans[start, goal] = self._run(plan_swing, self._system, start, goal)
+        plan = self._plans[start, goal]
+        self._is_planning = not plan.done()
+        if self._is_planning:
+            return None
+        if plan.exception() is not None:
+            self.trouble = f"planning failed: {plan.exception()}"
+            return None
+        swing = plan.result()
+        if swing is None:
+            self.trouble = _NO_SWING
+        return swing
+
+    def _while_swinging(self, state: State) -> PhaseEvent | None:
+        assert self._swing is not None
+        period = self._periods_in_phase
+        if period >= len(self._swing.states):
+            return PhaseEvent.AT_GOAL
+        if is_lost(self._system, state, self._swing.states[period]):
+            return self._count_a_fall()
+        return None
+
+    def _while_balancing(self) -> PhaseEvent | None:
+        if self._time_in_phase > _STAYED_UP:
+            self._falls = 0
+            self.trouble = ""
+        if self._regulator is not self.goal:
+            return PhaseEvent.NEW_GOAL
+        return None
+
+    def _count_a_fall(self) -> PhaseEvent:
+        self._falls += 1
+        if self._falls >= _FALLS_TO_REPORT:
+            self.trouble = _FALLS.format(self._falls)
+        return PhaseEvent.LOST
+
+
+def _can_hold(regulator: Regulator, state: State) -> bool:
+    return regulator.distance(state) < CALM or regulator.can_catch(state)
+
+
+def _why_it_cannot_swing(system: ScaledSystem, error: UserError) -> str:
+    """Name a joint with no motor that hangs against an end stop, or else give the error."""
     model = system.model
     for joint, position, stops in zip(model.joints, model.hanging, system.travel, strict=False):
         if joint not in model.motors and position in stops:
@@ -47,135 +275,4 @@ def _on_a_stop(system: ScaledSystem) -> str:
                 f"{joint} lies on an end stop, and has no motor; set start to upright, or make "
                 "the joint continuous"
             )
-    return ""
-
-
-class MechanismController:
-    """Making it raises UserError if the goal cannot be held. `target` is the goal."""
-
-    def __init__(self, settings: MechanismLqrSettings, run: Runner = at_once) -> None:
-        self._system, self._run = settings.system, run
-        self.target, self.phase = MechanismTarget(settings), Phase.SETTLING
-        self._weights = Weights(settings.q, settings.r)
-        self._goal_pose, self._named_goal = self.target.positions, settings.goal
-        self.goal = self._held = goal_regulator(self._system, self._goal_pose, self._weights)
-        self._damper = Damper(self._system)
-        self._plans: dict[tuple[Pose, Pose], Future[Swing | None]] = {}
-        self._swing: Swing | None = None
-        self._time = self._since = 0.0  # now, and when the phase began
-        self._falls, self.trouble, self._is_planning = 0, "", False
-
-    def configure(self, settings: MechanismLqrSettings) -> None:
-        """Take a new goal or new weights, or raise UserError and keep the old ones."""
-        pose = self.target.positions if settings.goal == self._named_goal else settings.first_target
-        weights = Weights(settings.q, settings.r)
-        goal = goal_regulator(self._system, pose, weights)
-        if self._held is self.goal and pose == self._goal_pose:
-            self._held = goal
-        self.goal, self._goal_pose, self._weights = goal, pose, weights
-        self.target.positions, self._named_goal = pose, settings.goal
-
-    def control(self, state: State, t: float) -> Efforts:
-        """Return an effort for each motor."""
-        self._time, self._is_planning = t, False
-        if self.target.positions != self._goal_pose:
-            self._goal_pose = self.target.positions
-            self.goal = goal_regulator(self._system, self._goal_pose, self._weights)
-        if t == 0:
-            self._restart(state)
-        while (phase := PHASES.get((self.phase, self._event(state)))) is not None:  # type: ignore[arg-type]
-            self.phase, self._since = phase, t
-        if self.phase is Phase.SETTLING:
-            efforts = self._damper.efforts(state, t)
-        elif self.phase is Phase.SWINGING and self._swing:
-            efforts = self._swing.efforts_at(self._periods, state)
-        else:
-            efforts = self._held.efforts(state)
-        return self._system.against_friction(state, efforts)
-
-    @property
-    def doing(self) -> str:
-        """What it does, or why it does not get to the goal."""
-        return self.trouble or ("planning a swing" if self._is_planning else self.phase.value)
-
-    @property
-    def _periods(self) -> int:
-        return round((self._time - self._since) * self._system.rate)
-
-    @property
-    def _calm(self) -> float:
-        """It grows during a wait, since noise or friction may never let the state get that near."""
-        return CALM * (1 + (self._time - self._since) * self._system.omega / _PATIENCE)
-
-    def _restart(self, state: State) -> None:
-        """Hold it where it is if that is at or beside the goal, or if every joint has a motor."""
-        system, here = self._system, np.array(state[: len(self._goal_pose)])
-        self.phase, self._since, self._falls, self.trouble = Phase.SETTLING, 0.0, 0, ""
-        self._damper.restart()
-        beside_goal = np.where(system.loaded, self.goal.pose, here)
-        for pose in (self.goal.pose, beside_goal, *([here] if system.driven.all() else [])):
-            with contextlib.suppress(UserError):
-                held = self.goal if pose is self.goal.pose else Regulator(system, pose)
-                if held.distance(state) < CALM or held.can_catch(state):
-                    self.phase, self._held = Phase.PREPARING, held
-                    return
-
-    def _event(self, state: State) -> PhaseEvent | None:
-        if self.phase is Phase.SETTLING:
-            return self._while_settling(state)
-        if self.phase is Phase.SWINGING:
-            return self._while_swinging(state)
-        if is_lost(self._system, state, self._held.state):
-            return self._lost()
-        if self.phase is Phase.PREPARING:
-            return self._while_preparing(state)
-        if (self._time - self._since) * self._system.omega > _STAYED_UP:
-            self._falls, self.trouble = 0, ""
-        return None if self._held is self.goal else PhaseEvent.NEW_GOAL
-
-    def _while_settling(self, state: State) -> PhaseEvent | None:
-        system, hanging = self._system, np.array(self._damper.state)
-        if system.distance(state, hanging) > min(_NEAR_REST * self._calm, LOST / 2):
-            return None
-        pose = hanging[: len(self._goal_pose)]
-        # Whole turns matter to a plan only in a joint with limits.
-        pose = np.where(np.isfinite(system.travel[:, 0]), system.nearest_turn(pose, state), pose)
-        try:
-            self._held = Regulator(system, pose)
-        except UserError as error:
-            self.trouble = f"it cannot swing from where it hangs, as {_on_a_stop(system) or error}"
-            return None
-        return PhaseEvent.NEAR_REST
-
-    def _while_preparing(self, state: State) -> PhaseEvent | None:
-        if self.goal.distance(self._held.state) < CALM / 4:
-            self._held = self.goal
-            return PhaseEvent.AT_GOAL
-        ends = tuple(self._held.pose.tolist()), tuple(self.goal.pose.tolist())
-        if ends not in self._plans:
-            self._plans[ends] = self._run(plan_swing, self._system, *ends)
-        plan = self._plans[ends]
-        self._is_planning = not plan.done()
-        if self._is_planning:
-            return None
-        if plan.exception() or not (swing := plan.result()):
-            self.trouble = f"planning failed: {plan.exception()}" if plan.exception() else _NO_SWING
-            return None
-        if self._held.distance(state) > self._calm:
-            return None
-        self._swing, self._held = replace(swing, system=self._system), self.goal
-        self.trouble = self.trouble if self._falls >= _FALLS_TOLD else ""
-        return PhaseEvent.READY
-
-    def _while_swinging(self, state: State) -> PhaseEvent | None:
-        assert self._swing
-        if self._periods >= len(self._swing.states):
-            return PhaseEvent.AT_GOAL
-        lost = is_lost(self._system, state, self._swing.states[self._periods])
-        return self._lost() if lost else None
-
-    def _lost(self) -> PhaseEvent:
-        self._falls += 1
-        if self._falls >= _FALLS_TOLD:
-            self.trouble = _FALLS.format(self._falls)
-        return PhaseEvent.LOST
+    return str(error)

@@ -1,12 +1,13 @@
 """Take the energy out of a mechanism that swings about in any way, and bring it near hanging.
 
-Each motor pulls its joint to a set point r, as a stiff spring and a damper would:
+Each motor pulls its joint to a set point r away from the hanging pose q₀, as a stiff spring and a
+damper would:
 
     u = G(q₀) − k (q − q₀ − r) − d q̇
 
-With r = 0 that can only lose energy, but slowly, since the free joints hardly feel it. So r is
-chosen anew several times a swing, as a hand moves to still a swinging load: each of a few values
-is tried in a short simulation, and the one that leaves the least energy is taken.
+With r = 0 that can only lose energy, but slowly, since the joints with no motor hardly feel it. So
+r is chosen anew several times in each swing, as a hand moves to still a swinging load. A few values
+are each tried in a short simulation, and the one that leaves the least energy is taken.
 """
 
 import math
@@ -14,87 +15,112 @@ import math
 import numpy as np
 
 from polestep.mechanism.scaled_system import ScaledSystem
-from polestep.numerics.arrays import Array, State, clip
+from polestep.numerics.arrays import Array, Efforts, State, clip
 from polestep.simulation.plant import without_dry_friction
 
-_SPRING, _DAMPING = 10.0, 6.0  # k and d, in units of ω and of the inertia that the motor feels
-_SET_POINTS = (0, -0.4, 0.4, -1, 1, -2, 2)  # in natural units, and less as the swing dies away
-_CHOICE_TIME, _STEP_TIME = 0.3, 0.1  # in units of 1 / ω
-_STEPS = 13  # of a trial at its set point, and then again at 0
-_TRAVEL_SHARE = 0.85  # of a joint's range
+_SPRING = 10.0  # k / (I ω²), where I is the inertia that the motor feels
+_DAMPING = 6.0  # d / (I ω)
+_SET_POINTS = (0, -0.4, 0.4, -1, 1, -2, 2)  # in natural units. They shrink as the swing dies away.
+_CHOICE_TIME = 0.3  # from one choice of r to the next, in units of 1 / ω
+_STEP_TIME = 0.1  # of the short simulation, in units of 1 / ω
+_STEPS = 13  # of that simulation at the set point, and then as many with r = 0
+_TRAVEL_SHARE = 0.85  # of a joint's range, within which it should stay
+_OVERRUN_COST = 10  # for each step and each rad or m beyond that, in energies of a full swing
 
 
 class Damper:
-    """`state` is the one that it leads to."""
+    """The law that brings a mechanism to rest. `state` is the hanging state that it leads to."""
 
     def __init__(self, system: ScaledSystem) -> None:
         model = system.model
-        self._system, self.state = system, model.hanging
+        self.state = model.hanging
+        self._system = system
+        self._joints = len(model.joints)
+        self._driven_joints: list[int] = np.flatnonzero(system.driven).tolist()
         # The motors' dry friction is cancelled, and that of the other joints only helps.
         self._step = without_dry_friction(model).step
-        self._motors = np.flatnonzero(system.driven).tolist()
-        self._holding = model.gravity_torque(self.state).tolist()
-        inertia = 1 / np.linalg.inv(model.mass_matrix(self.state)).diagonal()
-        omega = min(system.omega, system.rate / _DAMPING)  # or the sampled damper would chatter
-        self._spring = (_SPRING * inertia * omega**2).tolist()
-        self._damping = (_DAMPING * inertia * omega).tolist()
-        margin = (1 - _TRAVEL_SHARE) / 2 * np.nan_to_num(np.ptp(system.travel, axis=1), posinf=0)
-        self._travel = (system.travel + np.outer(margin, (1, -1))).tolist()
-        self._least_energy = model.energy(self.state)
-        upright = model.energy(model.upright) - self._least_energy
-        self._full_swing = upright or float(inertia @ system.state_units[len(inertia) :] ** 2)
-        self._set_points, self._chosen_at, self._turn = [0.0] * len(inertia), -math.inf, 0
 
-    def efforts(self, state: State, t: float) -> Array:
-        """Return each motor's effort."""
-        if not 0 <= (t - self._chosen_at) * self._system.omega < _CHOICE_TIME:
-            self._chosen_at = t
-            self._choose(state)
-        return np.array(self._pull(state, self._centres(state, self._set_points)))
+        inertias = 1 / np.linalg.inv(model.mass_matrix(self.state)).diagonal()
+        omega = min(system.omega, system.rate / _DAMPING)  # or a slow loop would make it chatter
+        self._holding: list[float] = model.gravity_torque(self.state).tolist()
+        self._spring: list[float] = (_SPRING * inertias * omega**2).tolist()
+        self._damping: list[float] = (_DAMPING * inertias * omega).tolist()
+
+        spans = np.nan_to_num(np.ptp(system.travel, axis=1), posinf=0)
+        margins = (1 - _TRAVEL_SHARE) / 2 * spans
+        self._safe_travel = (system.travel + np.outer(margins, (1, -1))).tolist()
+
+        self._hanging_energy = model.energy(self.state)
+        self._full_swing_energy = model.energy(model.upright) - self._hanging_energy
+        if self._full_swing_energy == 0:
+            self._full_swing_energy = float(inertias @ system.state_units[self._joints :] ** 2)
+        self.restart()
 
     def restart(self) -> None:
         """Forget the set points."""
-        self._set_points, self._chosen_at, self._turn = [0.0] * len(self._spring), -math.inf, 0
+        self._set_points = [0.0] * self._joints
+        self._chosen_at = -math.inf
+        self._choices_made = 0
+
+    def efforts(self, state: State, t: float) -> Array:
+        """Return each motor's effort (N·m or N) for the state at the time `t` (s)."""
+        since_choice = (t - self._chosen_at) * self._system.omega
+        if since_choice < 0 or since_choice >= _CHOICE_TIME:
+            self._chosen_at = t
+            self._choose(state)
+        return np.array(self._pull(state, self._spring_centres(state, self._set_points)))
 
     def _choose(self, state: State) -> None:
-        """The motors take turns, so that a choice costs the same for any number of them."""
-        self._turn += 1
-        joint, before = self._motors[self._turn % len(self._motors)], self._set_points
-        energy = max(self._system.model.energy(state) - self._least_energy, 0.0)
-        size = min(1.0, 3 * math.sqrt(energy / self._full_swing))
-        size *= float(self._system.state_units[joint])
-        choices = ([*before[:joint], size * r, *before[joint + 1 :]] for r in _SET_POINTS)
-        self._set_points = min(choices, key=lambda choice: self._energy_left(state, choice))
+        """Choose one motor's set point. They take turns, so more motors cost no more time."""
+        self._choices_made += 1
+        joint = self._driven_joints[self._choices_made % len(self._driven_joints)]
+        energy = max(self._system.model.energy(state) - self._hanging_energy, 0.0)
+        scale = min(1.0, 3 * math.sqrt(energy / self._full_swing_energy))
+        scale *= float(self._system.state_units[joint])
+        candidates = []
+        for set_point in _SET_POINTS:
+            candidate = list(self._set_points)
+            candidate[joint] = scale * set_point
+            candidates.append(candidate)
+        self._set_points = min(candidates, key=lambda points: self._energy_left(state, points))
 
     def _energy_left(self, state: State, set_points: list[float]) -> float:
-        """Simulate a choice. A joint that comes near a stop counts as much energy."""
-        system, overrun = self._system, 0.0
-        dt = _STEP_TIME / system.omega
-        substeps, at_rest = system.substeps(dt), self._centres(state, [0.0] * len(set_points))
+        """Simulate a choice, and return the energy (J) that is left, with that in the springs.
+
+        A joint that comes near an end stop adds a large cost.
+        """
+        system = self._system
+        step_time = _STEP_TIME / system.omega
+        substeps = system.substeps(step_time)
+        dt = step_time / substeps
+        displaced = self._spring_centres(state, set_points)
+        at_rest = self._spring_centres(state, [0.0] * self._joints)
+        overrun = 0.0
         try:
-            for centres in (self._centres(state, set_points), at_rest):
+            for centres in (displaced, at_rest):
                 for _ in range(_STEPS * substeps):
-                    state = self._step(state, self._pull(state, centres), dt / substeps)
-                    for position, (low, high) in zip(state, self._travel, strict=False):
+                    state = self._step(state, self._pull(state, centres), dt)
+                    for position, (low, high) in zip(state, self._safe_travel, strict=False):
                         overrun += abs(position - clip(position, low, high))
-            energy = system.model.energy(state) + 10 * self._full_swing * overrun
-        except (ValueError, OverflowError):  # it whirls too fast for these long steps
+            energy = system.model.energy(state) + _OVERRUN_COST * self._full_swing_energy * overrun
+        except (ValueError, OverflowError):  # it spins too fast for these long steps
             return math.inf
-        for joint in self._motors:
+        for joint in self._driven_joints:
             stretch = state[joint] - at_rest[joint]
             energy += self._spring[joint] * stretch * stretch / 2 - self._holding[joint] * stretch
         return energy if math.isfinite(energy) else math.inf
 
-    def _centres(self, state: State, set_points: list[float]) -> list[float]:
-        """Return q₀ + r, in the turn that each joint is in."""
-        hanging = np.subtract(state, self._system.error(state, self.state))
-        centres: list[float] = (hanging[: len(set_points)] + set_points).tolist()
+    def _spring_centres(self, state: State, set_points: list[float]) -> list[float]:
+        """Return q₀ + r for each joint, with the whole turns that the joint has made."""
+        nearest_hanging = np.subtract(state, self._system.error(state, self.state))
+        centres: list[float] = (nearest_hanging[: self._joints] + set_points).tolist()
         return centres
 
-    def _pull(self, state: State, centres: list[float]) -> tuple[float, ...]:
-        efforts, joints = [], len(centres)
-        for joint, limit in zip(self._motors, self._system.effort_limits, strict=True):
+    def _pull(self, state: State, centres: list[float]) -> Efforts:
+        """Return u for each motor, within its limit."""
+        efforts = []
+        for joint, limit in zip(self._driven_joints, self._system.effort_limits, strict=True):
             spring = self._spring[joint] * (centres[joint] - state[joint])
-            effort = self._holding[joint] + spring - self._damping[joint] * state[joints + joint]
-            efforts.append(clip(effort, -limit, limit))
+            damping = self._damping[joint] * state[self._joints + joint]
+            efforts.append(clip(self._holding[joint] + spring - damping, -limit, limit))
         return tuple(efforts)

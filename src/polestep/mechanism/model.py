@@ -5,40 +5,40 @@ The root link is fixed, and gravity acts along its −z.
 """
 
 import functools
-import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from polestep.mechanism.bodies import JointedBody, read_bodies, read_motors
 from polestep.mechanism.equilibria import equilibria, poses_on_stops, sample_poses
-from polestep.mechanism.polynomials import evaluate, minus, solve, times, variables
+from polestep.mechanism.polynomials import Terms, evaluate, minus, solve, times, variables
 from polestep.numerics import tracing
-from polestep.numerics.arrays import Array, State, Vector
+from polestep.numerics.arrays import Array, Scalar, Scalars, State, Vector
 from polestep.numerics.runge_kutta import Equations, rk4
-from polestep.settings.errors import UserError, listing, one_line, suggest
+from polestep.settings.errors import UserError, suggest
 from polestep.settings.fields import setting
 from polestep.simulation.friction import DryFriction
 from polestep.simulation.plant import Effort, Function, Plant, dry_friction
 from polestep.simulation.urdf.files import File, find_urdf, read_urdf
-from polestep.simulation.urdf.ignored_values import ignored_values
+from polestep.simulation.urdf.ignored_values import warn_of_ignored_values
 from polestep.simulation.urdf.tree import KinematicTree
 
 if TYPE_CHECKING:
     from polestep.mechanism.lagrange import Dynamics
 
-_MOST_NAMED = 4  # of the values that are left out
+# Takes each position and then each velocity, and returns the values of some polynomials.
+_OfState = Callable[..., tuple[Scalar, ...]]
+
 _SINGULAR = 1e-10  # the least eigenvalue of M, once its diagonal is scaled to about 1
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Mechanism(Plant):
-    """The free equations of a URDF, in SI units. Make one with `from_urdf`."""
+    """The equations of a URDF, with no end stops or effort limits. Make one with `from_urdf`."""
 
     name: str
     _bodies: tuple[JointedBody, ...]
@@ -54,14 +54,19 @@ class Mechanism(Plant):
         gravity: float = 9.81,
         xacro_args: Mapping[str, object] | None = None,
     ) -> "Mechanism":
-        """Derive the equations of a URDF or a xacro, given by its path or by a shipped name.
+        """Derive the equations of a URDF. One that cannot be used raises ValueError.
 
-        `motors` names the driven joints, in place of those that the URDF drives. A file that
-        cannot be used raises ValueError, which names the link or the joint.
+        Args:
+            urdf: The path of a URDF or a xacro, or the name of a shipped one.
+            motors: The driven joints' names. The default is those that the URDF drives.
+            gravity: The acceleration of gravity, in m/s².
+            xacro_args: A xacro's arguments, by name.
         """
         path = find_urdf(urdf)
         text = read_urdf(path, xacro_args)
-        chosen = (motors,) if isinstance(motors, str) else None if motors is None else tuple(motors)
+        if isinstance(motors, str):
+            motors = [motors]
+        chosen = None if motors is None else tuple(motors)
         try:
             return _from_text(text, chosen, gravity)
         except UserError as error:
@@ -90,45 +95,67 @@ class Mechanism(Plant):
     @cached_property
     def upright(self) -> State:
         """The state at rest in the equilibrium of highest potential energy."""
-        return self._extreme_state(self._equilibria, sign=1)
+        return self._extreme_state(self._equilibria, highest=True)
 
     @cached_property
     def hanging(self) -> State:
         """The state at rest of lowest potential energy, in which joints may lie on their stops."""
         on_stops = poses_on_stops(self._bodies, self.gravity_torque)
-        return self._extreme_state(np.vstack([self._equilibria, on_stops]), sign=-1)
+        return self._extreme_state(np.vstack([self._equilibria, on_stops]), highest=False)
 
     def equations(self, sin: Function, cos: Function) -> Equations:
-        """Return the solution of M q̈ = τ − b q̇ − c sign q̇ − C q̇ − G as a function."""
+        """Return q̈ = f(*q, *q̇, *τ), the solution of M q̈ = τ − b q̇ − c sign q̇ − C q̇ − G.
+
+        b is each joint's viscous friction, and c is its Coulomb friction.
+        """
         return self._program.with_functions(sin, cos)
 
     def step(self, state: Vector, effort: Effort, dt: float) -> State:
-        """Return the state `dt` seconds later, by one RK4 step under a constant effort."""
+        """Return the state `dt` seconds later, by one RK4 step under a constant effort.
+
+        Args:
+            state: The positions (rad or m), and then the velocities (rad/s or m/s).
+            effort: For each motor, in N·m or N. A plain number will do for one motor.
+            dt: The step's length, in seconds.
+        """
         if self._sticks:
             return super().step(state, effort, dt)
         try:
+            # The two usual types come first, since numpy takes longer than the step itself.
             if type(effort) is float:
                 return self._step(state, (effort,), dt)
-            return self._step(state, effort if type(effort) is tuple else _floats(effort), dt)
+            if type(effort) is tuple:
+                return self._step(state, effort, dt)
+            efforts = [float(value) for value in np.ravel(effort).tolist()]
+            return self._step(state, efforts, dt)
         except (TypeError, ValueError):
             self._check_arguments(state, effort)
             raise
 
     def kinetic_energy(self, state: Vector) -> float:
-        """Return T in joules."""
-        return float(self._energies(*state)[0])
+        """Return T = q̇ᵀ M q̇ / 2, in joules."""
+        kinetic, _ = self._energies(*state)
+        return float(kinetic)
 
     def potential_energy(self, state: Vector) -> float:
-        """Return U in joules, zero for a mass at the height of the root link."""
-        return float(self._energies(*state)[1])
+        """Return U in joules. It is zero for a mass at the height of the root link."""
+        _, potential = self._energies(*state)
+        return float(potential)
 
     def mass_matrix(self, q: Vector) -> Array:
-        """Return M of M q̈ + C q̇ + G = τ. Rows of poses give a matrix for each."""
-        entries, joints = self._at_poses(self._mass_entries, q), len(self.joints)
+        """Return M (joints × joints) of M q̈ + C q̇ + G = τ, in SI units.
+
+        `q` has each joint's position, in rad or m. For n rows of poses, this returns n matrices.
+        """
+        joints = len(self.joints)
+        entries = self._at_poses(self._mass_entries, q)
         return entries.reshape(*entries.shape[:-1], joints, joints)
 
     def gravity_torque(self, q: Vector) -> Array:
-        """Return G, the effort on each joint that holds a pose. Rows of poses give rows."""
+        """Return G = ∂U/∂q, the effort (N·m or N) on each joint that holds a pose.
+
+        `q` has each joint's position, in rad or m. For n rows of poses, this returns n rows.
+        """
         return self._at_poses(self._gravity_entries, q)
 
     def __repr__(self) -> str:
@@ -160,67 +187,82 @@ class Mechanism(Plant):
 
     @cached_property
     def _program(self) -> tracing.Program:
+        """`_accelerations` as compiled code, with a plain number for each argument."""
         return tracing.Program(self._accelerations, [None] * (3 * len(self.joints)))
 
-    def _accelerations(self, *arguments: Any) -> list[Any]:
-        """The equations themselves, for traced numbers."""
-        joints, dynamics, dry = len(self.joints), self._dynamics, dry_friction(self)
-        q, v, efforts = (arguments[k * joints :][:joints] for k in range(3))
-        values, forces = variables(q, v), []
+    def _accelerations(self, *arguments: Scalar) -> list[Scalar]:
+        """Return q̈ for (*q, *q̇, *τ). This runs once, on traced numbers."""
+        joints = len(self.joints)
+        positions = arguments[:joints]
+        velocities = arguments[joints : 2 * joints]
+        efforts = arguments[2 * joints :]
+        values = variables(positions, velocities)
+        dynamics = self._dynamics
+
+        net_efforts = []
         for joint, body in enumerate(self._bodies):
-            force = minus(efforts[joint], times(body.damping, v[joint]))
-            if body.friction:
-                force -= dry[joint].force(v[joint])
+            effort = minus(efforts[joint], times(body.damping, velocities[joint]))
+            if body.friction > 0:
+                effort -= dry_friction(self)[joint].force(velocities[joint])
             bias = dynamics.velocity_terms[joint] + dynamics.G[joint]
-            forces.append(minus(force, evaluate(bias, values)))
-        return solve([[evaluate(entry, values) for entry in row] for row in dynamics.M], forces)
+            net_efforts.append(minus(effort, evaluate(bias, values)))
+        mass_matrix = [[evaluate(entry, values) for entry in row] for row in dynamics.M]
+        return solve(mass_matrix, net_efforts)
 
     @cached_property
-    def _step(self) -> Callable[..., State]:
-        """RK4 with the equations written into it, for an effort on each motor."""
+    def _step(self) -> Callable[[Vector, Vector, float], State]:
+        """RK4 with the equations written into it. It takes an effort for each motor."""
         equations = self.equations(tracing.sin, tracing.cos)
 
-        def step(state: Any, efforts: Any, dt: Any) -> State:
+        def step(state: Scalars, efforts: Sequence[Scalar], dt: float) -> State:
             by_motor = dict(zip(self.motors, efforts, strict=True))
-            return rk4(equations, state, [by_motor.get(joint, 0.0) for joint in self.joints], dt)
+            on_joints = [by_motor.get(joint, 0.0) for joint in self.joints]
+            return rk4(equations, state, on_joints, dt)
 
         return tracing.flattened(step, 2 * len(self.joints), len(self.motors), None)
 
     @cached_property
-    def _energies(self) -> Callable[..., Any]:
+    def _energies(self) -> _OfState:
         return self._compiled([self._dynamics.T, self._dynamics.U]).with_functions()
 
     @cached_property
-    def _mass_entries(self) -> Callable[..., Any]:
+    def _mass_entries(self) -> _OfState:
         entries = [entry for row in self._dynamics.M for entry in row]
         return self._compiled(entries).with_functions(np.sin, np.cos)
 
     @cached_property
-    def _gravity_entries(self) -> Callable[..., Any]:
+    def _gravity_entries(self) -> _OfState:
         return self._compiled(self._dynamics.G).with_functions(np.sin, np.cos)
 
-    def _compiled(self, polynomials: Sequence[Any]) -> tracing.Program:
+    def _compiled(self, polynomials: Sequence[Terms]) -> tracing.Program:
         joints = len(self.joints)
 
-        def of_state(*state: Any) -> list[Any]:
+        def of_state(*state: Scalar) -> list[Scalar]:
             values = variables(state[:joints], state[joints:])
             return [evaluate(polynomial, values) for polynomial in polynomials]
 
         return tracing.Program(of_state, [None] * (2 * joints))
 
-    def _at_poses(self, function: Callable[..., Any], q: Vector) -> Array:
-        poses = np.asarray(q, dtype=float)[..., : len(self.joints)].T
-        return np.stack(np.broadcast_arrays(poses[0], *function(*poses, *poses))[1:], axis=-1)
+    def _at_poses(self, function: _OfState, q: Vector) -> Array:
+        """Evaluate polynomials of the positions alone. The last axis has one value for each."""
+        positions = np.asarray(q, dtype=float)[..., : len(self.joints)].T
+        unused_velocities = positions
+        values = function(*positions, *unused_velocities)
+        # A constant polynomial gives one number, which is repeated here for every pose.
+        _, *columns = np.broadcast_arrays(positions[0], *values)
+        return np.stack(columns, axis=-1)
 
     @cached_property
     def _equilibria(self) -> Array:
         driven = [joint in self.motors for joint in self.joints]
         return equilibria(self._bodies, self.gravity_torque, driven)
 
-    def _extreme_state(self, poses: Array, sign: int) -> State:
-        states = np.hstack([poses, 0 * poses]) + 0.0  # which has no −0
-        heights = sign * np.array([self.potential_energy(state) for state in states.tolist()])
-        is_extreme = heights >= heights.max() - 1e-9 * np.abs(heights).max()
+    def _extreme_state(self, poses: Array, *, highest: bool) -> State:
+        """Return the first pose with the highest or the lowest potential energy, at rest."""
+        states = np.hstack([poses, np.zeros_like(poses)]) + 0.0  # adding 0 turns −0 into 0
+        energies = np.array([self.potential_energy(state) for state in states.tolist()])
+        extreme = energies.max() if highest else energies.min()
+        is_extreme = np.abs(energies - extreme) <= 1e-9 * np.abs(energies).max()
         return tuple(states[is_extreme.argmax()].tolist())
 
 
@@ -232,59 +274,49 @@ def bodies(model: Mechanism) -> tuple[JointedBody, ...]:
 @functools.lru_cache(maxsize=16)
 def _from_text(urdf: str, motors: tuple[str, ...] | None, gravity: float) -> Mechanism:
     tree = KinematicTree.from_text(urdf)
-    robot = tree.robot
     found = read_bodies(tree)
+    if motors is None:
+        motors = read_motors(tree, found)
     joints = [body.joint for body in found]
-    for motor in motors or ():
+    for motor in motors:
         if motor not in joints:
             advice = suggest(str(motor), joints)
             raise UserError(f"motors has {str(motor)[:100]}, which is no moving joint; {advice}")
-    driven = read_motors(tree, found) if motors is None else motors
-    model = Mechanism(name=robot.get("name", ""), _bodies=found, _motors=driven, gravity=gravity)
+    name = tree.robot.get("name", "")
+    model = Mechanism(name=name, _bodies=found, _motors=motors, gravity=gravity)
     _refuse_singular(model)
-    _warn_of_ignored_values(robot)
+    warn_of_ignored_values(tree.robot)
     return model
 
 
-def _warn_of_ignored_values(robot: ElementTree.Element) -> None:
-    unread = ignored_values(robot)
-    if len(unread) > _MOST_NAMED:
-        unread[_MOST_NAMED:] = [f"{len(unread) - _MOST_NAMED} more"]
-    if unread:
-        logging.getLogger("polestep").warning(
-            one_line(
-                f"The equations of {robot.get('name', 'the URDF')} leave out {listing(unread)}. "
-                "Only a link's <inertial> is read, and a joint's <origin>, <axis>, <limit> and "
-                "<dynamics damping friction stiction armature>."
-            )
-        )
-
-
 @functools.lru_cache(maxsize=16)
-def _derived(found: tuple[JointedBody, ...], gravity: float) -> "Dynamics":
+def _derived(smooth_bodies: tuple[JointedBody, ...], gravity: float) -> "Dynamics":
     from polestep.mechanism.lagrange import derive  # here, since SymPy is slow to import
 
-    return derive(found, gravity)
+    return derive(smooth_bodies, gravity)
 
 
 def _refuse_singular(model: Mechanism) -> None:
-    """Some motion of a singular M has no kinetic energy, and so no defined acceleration."""
+    """Raise UserError if some motion has no kinetic energy, and so no defined acceleration."""
     poses = sample_poses(bodies(model))
     matrices = model.mass_matrix(poses)
-    largest = matrices.diagonal(axis1=1, axis2=2).max(axis=0)
-    scale = np.sqrt(np.where(largest > 1e-15 * largest.max(), largest, math.inf))
-    values, vectors = np.linalg.eigh(matrices / np.outer(scale, scale))
-    if not (is_singular := values[:, 0] < _SINGULAR).any():
+    inertias = matrices.diagonal(axis1=1, axis2=2).max(axis=0)
+    scales = np.sqrt(np.where(inertias > 1e-15 * inertias.max(), inertias, math.inf))
+    eigenvalues, eigenvectors = np.linalg.eigh(matrices / np.outer(scales, scales))
+    is_singular = eigenvalues[:, 0] < _SINGULAR
+    if not is_singular.any():
         return
-    worst = int(is_singular.argmax())
-    moving = [b for b, x in zip(bodies(model), vectors[worst, :, 0], strict=True) if abs(x) > 1e-3]
-    pose = ", ".join(f"{position:.4g}" for position in poses[worst])
+
+    first = int(is_singular.argmax())
+    where = ""
+    if not is_singular.all():
+        pose = ", ".join(f"{position:.4g}" for position in poses[first])
+        where = f" at the pose ({pose})"
+    links = []
+    for body, share in zip(bodies(model), eigenvectors[first, :, 0], strict=True):
+        if abs(share) > 1e-3:
+            links.append(f"link {body.link}")
     raise UserError(
-        f"the mass matrix is singular{'' if is_singular.all() else f' at the pose ({pose})'}: "
-        f"{' and '.join(f'link {body.link}' for body in moving)} can move and leave every mass "
-        f"still; give link {moving[0].link} a mass, and an inertia about each axis"
+        f"the mass matrix is singular{where}: {' and '.join(links)} can move and leave every mass "
+        f"still; give {links[0]} a mass, and an inertia about each axis"
     )
-
-
-def _floats(effort: Any) -> list[float]:
-    return list(map(float, np.ravel(effort).tolist()))

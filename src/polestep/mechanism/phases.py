@@ -6,10 +6,10 @@ import enum
 class Phase(str, enum.Enum):
     """Which law gives the efforts."""
 
-    SETTLING = "settling"  # the damper
-    PREPARING = "preparing to swing"  # LQR, where it rests, until it is calm and has a plan
-    SWINGING = "swinging"  # time-varying LQR, along the plan
-    BALANCING = "balancing"  # LQR, at the goal
+    SETTLING = "settling"  # the damper takes the energy out
+    PREPARING = "preparing to swing"  # LQR holds it at rest, until it is calm and has a plan
+    SWINGING = "swinging"  # time-varying LQR follows the plan
+    BALANCING = "balancing"  # LQR holds it at the goal
 
 
 class PhaseEvent(enum.Enum):

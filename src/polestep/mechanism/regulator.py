@@ -1,4 +1,7 @@
-"""LQR about a pose that the motors can hold: u = u₀ − K (x − x₀), where u₀ = G(q₀)."""
+"""LQR about a pose that the motors can hold: u = u₀ − K (x − x₀), where u₀ = G(q₀).
+
+"Natural units" and ω are those of `scaled_system.py`.
+"""
 
 import contextlib
 import functools
@@ -7,55 +10,72 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polestep.mechanism.goal_checks import check_controllable, check_strength, equilibrium_near
 from polestep.mechanism.model import bodies
 from polestep.mechanism.scaled_system import ScaledSystem
 from polestep.numerics.arrays import Array, State, Vector
 from polestep.numerics.riccati import Design, lqr
 from polestep.settings.errors import UserError
 
-LOST = 1.2  # rad from where a joint should be, past which a linear law does more harm than good
-CALM = 0.04  # in natural units, of each position and velocity
-CREEP = 0.1  # likewise, the speed over which a design takes Coulomb friction to set in
-_EFFORT_COST = 3.0  # in natural units, where each position and velocity costs 1
-_HORIZON = 20.0  # how far `can_catch` predicts, in units of 1 / ω
-_FRICTION_SPEEDS = (0.1, 0.03, 0.01)  # v, in natural units
-_TYPED = 0.01  # rad or m by which a typed pose may miss an equilibrium, as 3.14 misses π
+# These are all in natural units.
+LOST = 1.2  # the error of a position past which a linear law does more harm than good
+CALM = 0.04  # the error of each position and velocity below which the mechanism counts as at rest
+CREEP = 0.1  # the speed over which a design takes Coulomb friction to build up
+EFFORT_COST = 3.0  # where each position and velocity costs 1
+_RUNAWAY = 100  # an error of any position or velocity that counts as lost
+_HORIZON = 20.0  # the time for which a law is simulated
+_FRICTION_SPEEDS = (0.1, 0.03, 0.01)  # the v of `_laws`
 
 
 class Weights(NamedTuple):
-    """The diagonals of Q and R."""
+    """The diagonals of Q and R in the cost Σ xᵀ Q x + uᵀ R u, for x and u in SI units."""
 
-    q: tuple[float, ...]
-    r: tuple[float, ...]
+    q: tuple[float, ...]  # for each position, and then each velocity
+    r: tuple[float, ...]  # for each motor
 
 
 class _Law(NamedTuple):
     design: Design
-    against_friction: Array | None = None  # each motor's effort for the sign of each velocity
+    friction_gain: Array | None = None  # motors × joints: the effort for each velocity's sign
 
 
 def natural_weights(system: ScaledSystem) -> Weights:
-    """Return Bryson's weights: 1 over the square of each natural unit."""
-    q, r = system.state_units**-2, _EFFORT_COST * system.effort_units**-2
-    return Weights(*(tuple(float(f"{weight:.3g}") for weight in part) for part in (q, r)))
+    """Return the weights of Bryson's rule, 1 / unit² for each natural unit, to three digits."""
+    q = system.state_units**-2
+    r = EFFORT_COST * system.effort_units**-2
+    return Weights(_to_three_digits(q), _to_three_digits(r))
+
+
+def _to_three_digits(values: Array) -> tuple[float, ...]:
+    return tuple(float(f"{value:.3g}") for value in values)
 
 
 class Regulator:
-    """Holds one pose. Making it raises UserError with the reason if that cannot be done."""
+    """Holds one pose. Making it raises UserError with the reason if that cannot be done.
+
+    Attributes:
+        pose: q₀, the exact equilibrium beside the pose that was given (rad or m for each joint).
+        state: x₀, which is that pose at rest.
+        holding: u₀, the effort of each motor there (N·m or N).
+        design: The gain K (motors × 2 joints) and its poles.
+    """
 
     def __init__(self, system: ScaledSystem, pose: Vector, weights: Weights | None = None) -> None:
-        self._system, self.pose = system, _equilibrium_near(system, np.array(pose, dtype=float))
+        self._system = system
+        self.pose = equilibrium_near(system, np.array(pose, dtype=float))
         self.state = np.concatenate([self.pose, np.zeros(len(self.pose))])
         self.holding = system.model.gravity_torque(self.pose)[system.driven]
-        _check_strength(system, self.holding)
+        check_strength(system, self.holding)
         A, B = system.model.linearize(self.state, self.holding)
-        _check_controllable(system, A, B)
-        laws = self._laws(A, B, weights or natural_weights(system))
+        check_controllable(system, A, B)
+        if weights is None:
+            weights = natural_weights(system)
+        laws = self._laws(A, B, weights)
         self._law = min(laws, key=self._wandering) if len(laws) > 1 else laws[0]
         self.design = self._law.design
 
     def efforts(self, state: Vector) -> Array:
-        """Return each motor's effort, before its limit."""
+        """Return each motor's effort (N·m or N) for a state, before the limits are applied."""
         return self._efforts(self._law, state)
 
     def distance(self, state: Vector) -> float:
@@ -63,48 +83,68 @@ class Regulator:
         return self._system.distance(state, self.state)
 
     def can_catch(self, state: State, motor_gain: float = 1.0) -> bool:
-        """Predict whether this law brings a state to rest, within the limits."""
+        """Simulate this law from a state, and return whether it holds on within the limits.
+
+        `motor_gain` is the effort that a motor gives for 1 that is asked.
+        """
         return self._final_distance(self._law, state, motor_gain) < LOST
 
     def _efforts(self, law: _Law, state: Vector) -> Array:
-        error, joints = self._system.error(state, self.state), len(self.pose)
+        error = self._system.error(state, self.state)
         efforts = self.holding - law.design.gain @ error
-        if law.against_friction is not None:
-            speed = error[joints:] / self._system.state_units[joints:]
-            efforts += law.against_friction @ (speed / np.hypot(speed, CREEP))
+        if law.friction_gain is not None:
+            joints = len(self.pose)
+            speeds = error[joints:] / self._system.state_units[joints:]
+            smooth_signs = speeds / np.hypot(speeds, CREEP)
+            efforts += law.friction_gain @ smooth_signs
         return np.asarray(efforts)
 
     def _laws(self, A: Array, B: Array, weights: Weights) -> list[_Law]:
         """Return the laws to choose from: plain LQR, and two remedies for Coulomb friction.
 
-        The friction c in a free joint makes a balanced mechanism wander to and fro. One remedy
-        leans the joint so that gravity cancels c. The other designs for a viscous friction c / v.
+        The friction c in a joint with no motor makes a balanced mechanism wander to and fro. One
+        remedy leans that joint so that gravity cancels c. The other designs the LQR for a viscous
+        friction c / v, for several speeds v.
         """
-        system, joints, free = self._system, len(self.pose), ~self._system.driven
-        plain = lqr(A, B, *weights, dt=1 / system.rate)
-        friction = np.diag([body.friction for body in bodies(system.model)] * free)
-        if not friction.any() or np.linalg.eigvals(A).real.max() < 1e-6:
-            return [_Law(plain)]
+        system = self._system
+        joints = len(self.pose)
+        free = ~system.driven
+        period = 1 / system.rate
+        plain = lqr(A, B, weights.q, weights.r, dt=period)
+        laws = [_Law(plain)]
+
+        coulomb = [body.friction for body in bodies(system.model)]
+        friction = np.diag(np.where(free, coulomb, 0.0))
+        can_fall = np.linalg.eigvals(A).real.max() >= 1e-6
+        if not friction.any() or not can_fall:
+            return laws
+
         mass = system.model.mass_matrix(self.pose)
         stiffness = -mass @ A[joints:, :joints]  # ∂G/∂q
         lean = -np.linalg.pinv(stiffness[free][:, free]) @ friction[free]
-        by_lean = (stiffness[~free] + plain.gain[:, :joints])[:, free]
-        laws, slowing = [_Law(plain), _Law(plain, by_lean @ lean)], np.zeros_like(A)
+        effort_per_lean = (stiffness[system.driven] + plain.gain[:, :joints])[:, free]
+        laws.append(_Law(plain, effort_per_lean @ lean))
+
+        slowing = np.zeros_like(A)
         slowing[joints:, joints:] = np.linalg.solve(mass, friction) / system.state_units[joints:]
         for speed in _FRICTION_SPEEDS:
             with contextlib.suppress(UserError):
-                laws.append(_Law(lqr(A - slowing / speed, B, *weights, dt=1 / system.rate)))
+                laws.append(_Law(lqr(A - slowing / speed, B, weights.q, weights.r, dt=period)))
         return laws
 
     def _wandering(self, law: _Law) -> float:
-        size = len(self.state)
-        offsets = CALM / 2 * self._system.state_units * np.eye(size)[: size // 2]
-        starts = (tuple((self.state + offset).tolist()) for offset in offsets)
-        return max(self._final_distance(law, start) for start in starts)
+        """Return the worst `_final_distance` after a small offset of one joint."""
+        distances = []
+        for joint in range(len(self.pose)):
+            start = self.state.copy()
+            start[joint] += CALM / 2 * self._system.state_units[joint]
+            distances.append(self._final_distance(law, tuple(start.tolist())))
+        return max(distances)
 
     def _final_distance(self, law: _Law, state: State, motor_gain: float = 1.0) -> float:
-        """Simulate, and return the largest distance in the second half; infinity for a fall."""
-        system, path = self._system, [state]
+        """Simulate, and return the largest distance in the second half, or infinity for a fall."""
+        system = self._system
+        path = [state]
         for _ in range(round(_HORIZON * system.rate / system.omega)):
             if is_lost(system, state, self.state):
                 return math.inf
@@ -114,7 +154,9 @@ class Regulator:
             path.append(state)
         if not system.is_within_travel(np.array(path)):
             return math.inf
-        return max(map(self.distance, path[: len(path) // 2 - 1 : -4] or path))
+        second_half = path[len(path) // 2 :]
+        every_fourth = second_half[::-4]  # counted back from the last
+        return max(self.distance(sample) for sample in every_fourth)
 
 
 @functools.lru_cache(maxsize=32)
@@ -126,76 +168,8 @@ def regulator(
 
 
 def is_lost(system: ScaledSystem, state: Vector, wanted: Vector) -> bool:
-    """Say whether a joint that gravity acts on is too far from where it should be."""
-    joints = len(system.loaded)
-    error = system.error(state, wanted) / system.state_units
-    return not (np.abs(error[:joints]) * system.loaded < LOST).all() or abs(error).max() > 100
-
-
-def _equilibrium_near(system: ScaledSystem, pose: Array) -> Array:
-    """Move the joints that have no motor to where gravity leaves them alone, by Newton's method."""
-    model, free, exact = system.model, ~system.driven, pose.copy()
-    for joint, position, (low, high) in zip(model.joints, pose, system.travel, strict=True):
-        if 0 < max(low - position, position - high) <= _TYPED and joint not in model.motors:
-            raise UserError(
-                f"{joint} would have to balance against its end stop at {position:g}; make the "
-                "joint continuous, or widen its limits"
-            )
-        if not low <= position <= high:
-            raise UserError(f"{joint} is at {position:g}, past its limits of {low:g} to {high:g}")
-    size = np.abs(model.gravity_torque(pose + 0.3)).max()
-    for _ in range(4):
-        load = model.gravity_torque(exact)[free]
-        if (np.abs(load) <= 1e-12 * size).all():
-            break
-        stiffness = (model.gravity_torque(exact + 1e-7 * np.eye(len(pose))[free])[:, free] - load).T
-        exact[free] -= np.linalg.lstsq(stiffness / 1e-7, load, rcond=1e-6)[0]
-    is_at_rest = (np.abs(model.gravity_torque(exact)[free]) <= 1e-8 * size).all()
-    if is_at_rest and np.abs(exact - pose).max() <= _TYPED:
-        return exact
-    loads = np.abs(model.gravity_torque(pose)) * free
-    worst = int(loads.argmax())
-    upright = ", ".join(f"{position:.6g}" for position in model.upright[: len(pose)])
-    raise UserError(
-        f"it is no equilibrium: gravity puts {loads[worst]:.3g} {_unit(system, worst)} on "
-        f"{model.joints[worst]}, which has no motor. The highest equilibrium is [{upright}]"
-    )
-
-
-def _check_strength(system: ScaledSystem, holding: Array) -> None:
-    joints = np.flatnonzero(system.driven).tolist()
-    for joint, effort, limit in zip(joints, np.abs(holding), system.effort_limits, strict=True):
-        if effort >= limit:
-            raise UserError(
-                f"holding it takes {effort:.3g} {_unit(system, joint)} on "
-                f"{system.model.joints[joint]}, whose limit is {limit:g}; raise effort_limits"
-            )
-
-
-def _check_controllable(system: ScaledSystem, A: Array, B: Array) -> None:
-    """Hautus's test: [A − λI, B] must have full rank for each pole λ that does not die away."""
-    if not system.model.motors:
-        raise UserError(
-            "it cannot be controlled, since no joint has a motor; name one in motors, or let it "
-            "swing freely with the controller none"
-        )
-    units, joints = system.state_units, system.model.joints
-    a = A * units / units[:, None] / system.omega
-    b = B / units[:, None]
-    for pole in np.linalg.eigvals(a):
-        pencil = np.hstack([a - pole * np.eye(len(a)), b / np.linalg.norm(b, axis=0)])
-        directions, sizes, _ = np.linalg.svd(pencil)
-        if pole.real > -1e-5 and sizes[-1] < 1e-5:
-            shares = np.abs(directions[:, -1]).reshape(2, -1).max(axis=0) * ~system.driven
-            stuck = [
-                j for j, share in zip(joints, shares, strict=True) if share > shares.max() / 10
-            ]
-            raise UserError(
-                f"it cannot be controlled: near it, {' and '.join(stuck or joints)} can move in a "
-                f"way that the motor of {' and '.join(system.model.motors)} does not affect. "
-                "Add a motor, or change the masses or the lengths"
-            )
-
-
-def _unit(system: ScaledSystem, joint: int) -> str:
-    return "N·m" if system.turns[joint] else "N"
+    """Return whether a joint that gravity acts on is too far from `wanted`, or any has run away."""
+    errors = np.abs(system.error(state, wanted) / system.state_units)
+    loaded_errors = errors[: len(system.loaded)] * system.loaded
+    is_near = (loaded_errors < LOST).all()  # which is false for NaN
+    return not is_near or errors.max() > _RUNAWAY

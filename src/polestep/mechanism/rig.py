@@ -1,7 +1,6 @@
 """The rig of any URDF, as shared code sees it."""
 
 import re
-from typing import Any
 
 from polestep.mechanism.controller import MechanismController
 from polestep.mechanism.settings import MechanismLoop, MechanismLqrSettings, MechanismSimSettings
@@ -14,11 +13,17 @@ from polestep.simulation.urdf.display import urdf_to_show
 from polestep.simulation.urdf.files import find_urdf, xacro_arguments
 
 
-def _from_settings(settings: MechanismLoop) -> dict[str, Any]:
+def _from_settings(settings: MechanismLoop) -> dict[str, object]:
+    """Return the fields of the Rig that depend on the URDF. The robot `my_rig` is titled My rig."""
     model = settings.model
     name = re.sub(r"[\W_]+", " ", model.name).strip()[:60]
-    lists = {key: getattr(model, key) for key in ("joints", "motors", "sliding_joints")}
-    return {"title": name[:1].upper() + name[1:] or "Mechanism", **lists}
+    title = name[0].upper() + name[1:] if name else "Mechanism"
+    return {
+        "title": title,
+        "joints": model.joints,
+        "motors": model.motors,
+        "sliding_joints": model.sliding_joints,
+    }
 
 
 def _urdf(config: Config) -> str:

@@ -1,7 +1,8 @@
-"""A mechanism with its limits and its control rate, and the natural units that follow from them.
+"""A mechanism with its effort limits and its control rate, and the natural units that follow.
 
-Every weight, duration and threshold of the controller is a pure number in these units. That is why
-one set serves a system of any size.
+The unit of time is 1 / ω, where ω is how fast the mechanism falls from upright. Every weight,
+duration and threshold of the controller is a pure number in these units. That is why one set of
+numbers serves a mechanism of any size.
 """
 
 import functools
@@ -11,23 +12,31 @@ from functools import cached_property
 
 import numpy as np
 
-from polestep.mechanism.equilibria import sample_poses
+from polestep.mechanism.equilibria import OFF_BALANCE, sample_poses
 from polestep.mechanism.model import Mechanism, bodies
-from polestep.numerics.arrays import Array, Efforts, Mask, State, Vector, wrap
+from polestep.numerics.arrays import Array, Efforts, Mask, State, Vector, clip, wrap
 from polestep.numerics.runge_kutta import Step, stable_substeps
 from polestep.simulation.compensation import FrictionCompensation
 from polestep.simulation.plant import fast_step, without_dry_friction
 
-_WITHOUT_GRAVITY = 3.0  # rad/s, for ω
-_WIDEST_SPREAD = 5  # between the fastest rate and ω
+_OMEGA_WITHOUT_GRAVITY = 3.0  # 1/s
+_EARTHS_GRAVITY = 9.81  # m/s², for the unit of length of a mechanism that has no gravity
+_WIDEST_SPREAD = 5  # the largest ratio of the fastest rate of falling to ω
 _STRONG_ENOUGH = 3.0  # times the effort that gives a joint the acceleration of a fall
 _MOST_SUBSTEPS = 10
-_WHOLE_TURN = math.tau - 0.02  # rad, so that limits of ±3.14 count as one
+_WHOLE_TURN = math.tau - 0.02  # rad, so that limits of ±3.14 count as a whole turn
+_PAST_A_STOP = 0.02  # rad by which a predicted angle may pass its limit
 
 
 @dataclass(frozen=True)
 class ScaledSystem:
-    """All that the controller's designs depend on. `scaled_system` keeps one for each."""
+    """All that the controller's designs depend on. Get one from `scaled_system`, which caches it.
+
+    Attributes:
+        model: The equations.
+        effort_limits: The largest effort of each motor, in N·m or N.
+        rate: Of the control loop, in Hz.
+    """
 
     model: Mechanism
     effort_limits: Efforts
@@ -35,68 +44,67 @@ class ScaledSystem:
 
     @cached_property
     def omega(self) -> float:
-        """The slowest rate at which it falls from upright, in 1/s."""
+        """ω: the slowest rate at which the mechanism falls from upright, in 1/s."""
         joints = len(self.model.joints)
-        squares = np.abs(np.linalg.eigvals(self.model.linearize()[0][joints:, :joints]))
-        moving = squares[squares > max(1e-6 * squares.max(), 1e-4)]
-        if not len(moving):
-            return _WITHOUT_GRAVITY
-        return max(math.sqrt(moving.min()), math.sqrt(moving.max()) / _WIDEST_SPREAD)
+        A, _ = self.model.linearize()
+        squared_rates = np.abs(np.linalg.eigvals(A[joints:, :joints]))
+        squared_rates = squared_rates[squared_rates > max(1e-6 * squared_rates.max(), 1e-4)]
+        if len(squared_rates) == 0:
+            return _OMEGA_WITHOUT_GRAVITY
+        slowest = math.sqrt(squared_rates.min())
+        fastest = math.sqrt(squared_rates.max())
+        return max(slowest, fastest / _WIDEST_SPREAD)
 
     @cached_property
     def state_units(self) -> Array:
-        """1 rad, or for a slider the length g / ω² if it has that room; and ω times those."""
+        """The natural unit of each position, and then of each velocity.
+
+        An angle's unit is 1 rad. A slider's is g / ω², or half its travel if that is less. A
+        velocity's unit is ω times its position's.
+        """
         low, high = self.travel.T
-        length = np.minimum((self.model.gravity or 9.81) / self.omega**2, (high - low) / 2)
-        positions = np.where(self.turns, 1.0, length)
+        gravity = self.model.gravity if self.model.gravity > 0 else _EARTHS_GRAVITY
+        lengths = np.minimum(gravity / self.omega**2, (high - low) / 2)
+        positions = np.where(self.turns, 1.0, lengths)
         return np.concatenate([positions, self.omega * positions])
 
     @cached_property
     def effort_units(self) -> Array:
-        """Each motor's limit, unless that is far more than the motion needs."""
-        poses = sample_poses(bodies(self.model))
-        inertia = self.model.mass_matrix(poses).diagonal(axis1=1, axis2=2).max(axis=0)
-        falling = inertia * self.omega**2 * self.state_units[: len(inertia)]
-        needed = np.maximum(_STRONG_ENOUGH * falling, np.ptp(self.model.gravity_torque(poses), 0))
+        """The natural unit of each motor's effort: its limit, or less if the motion needs less."""
+        joints = len(self.model.joints)
+        mass_matrices = self.model.mass_matrix(self._sample_poses)
+        inertias = mass_matrices.diagonal(axis1=1, axis2=2).max(axis=0)
+        to_match_a_fall = inertias * self.omega**2 * self.state_units[:joints]
+        gravity_range = np.ptp(self.model.gravity_torque(self._sample_poses), axis=0)
+        needed = np.maximum(_STRONG_ENOUGH * to_match_a_fall, gravity_range)
         return np.asarray(np.minimum(self.effort_limits, needed[self.driven]))
 
     @cached_property
     def travel(self) -> Array:
-        """A row for each joint, with its lowest and its highest position."""
+        """Each joint's lowest and highest position (joints × 2), in rad or m."""
         return np.array([body.travel for body in bodies(self.model)])
 
     @cached_property
     def turns(self) -> Mask:
-        """Which joints turn."""
-        return np.isin(self.model.joints, self.model.sliding_joints, invert=True)
+        """Whether each joint turns."""
+        return np.array([not body.slides for body in bodies(self.model)])
 
     @cached_property
     def driven(self) -> Mask:
-        """Which joints have a motor."""
+        """Whether each joint has a motor."""
         return np.array([joint in self.model.motors for joint in self.model.joints])
 
     @cached_property
     def loaded(self) -> Mask:
-        """Which joints gravity acts on. A cart on a level rail is not one."""
-        largest = np.abs(self.model.gravity_torque(sample_poses(bodies(self.model)) + 0.3)).max(0)
+        """Whether gravity acts on each joint. It does not act on a cart on a level rail."""
+        loads = self.model.gravity_torque(self._sample_poses + OFF_BALANCE)
+        largest = np.abs(loads).max(axis=0)
         return np.asarray(largest > 1e-9 * largest.max())
-
-    @cached_property
-    def _wraps(self) -> list[int]:
-        """The joints in which a whole turn is no error. Short of a limit, as of a cable, it is."""
-        span = np.ptp(self.travel, axis=1)
-        goes_round = np.isinf(span) | (self.loaded & (span > _WHOLE_TURN))
-        return np.flatnonzero(self.turns & goes_round).tolist()
-
-    @cached_property
-    def _substeps(self) -> int:
-        equations = without_dry_friction(self.model).equations(math.sin, math.cos)
-        return stable_substeps(equations, len(self.model.joints), 1 / self.rate)
 
     def error(self, state: Vector, wanted: Vector) -> Array:
         """Return state − wanted, with no whole turns in a joint that can make them."""
         error = np.subtract(state, wanted)
-        for joint in self._wraps:
+        for joint in self._wrapping_joints:
             error[joint] = wrap(error[joint])
         return error
 
@@ -104,50 +112,84 @@ class ScaledSystem:
         """Return the largest error of a position or a velocity, in natural units."""
         return float(np.abs(self.error(state, wanted) / self.state_units).max())
 
+    def nearest_turn(self, pose: Vector, state: Vector) -> Array:
+        """Return `pose` with the whole turns that bring it near `state`, within the limits."""
+        low, high = self.travel.T
+        offset = np.subtract(state[: len(low)], pose)
+        within_a_turn = self.error(offset, np.zeros_like(offset))
+        nearest = pose + math.tau * np.round((offset - within_a_turn) / math.tau)
+        return np.where((low <= nearest) & (nearest <= high), nearest, pose)
+
+    def is_within_travel(self, states: Array) -> bool:
+        """Return whether all the states (a row for each) keep off the end stops."""
+        low, high = self.travel.T
+        positions = states[:, : len(low)]
+        slack = np.where(self.turns, _PAST_A_STOP, 0.0)
+        return bool(((low - slack <= positions) & (positions <= high + slack)).all())
+
+    def against_friction(self, state: Vector, efforts: Array) -> Efforts:
+        """Return each motor's effort, plus what cancels its joint's dry friction."""
+        return self._compensation.added_to(tuple(efforts.tolist()), state)
+
+    def advance(self, state: State, efforts: Array, motor_gain: float = 1.0) -> State:
+        """Predict the state one control period later.
+
+        Args:
+            state: The positions and then the velocities.
+            efforts: For each motor, before friction is compensated and the limits are applied.
+            motor_gain: The effort that a motor gives for 1 that is asked.
+        """
+        asked = self.against_friction(state, efforts)
+        given = []
+        for effort, limit in zip(asked, self.effort_limits, strict=True):
+            given.append(motor_gain * clip(effort, -limit, limit))
+        on_joints = self.model.joint_efforts(tuple(given))
+        dt = 1 / (self.rate * self._substeps_per_period)
+        for _ in range(self._substeps_per_period):
+            state = self._step(state, on_joints, dt)
+        return state
+
     def substeps(self, dt: float) -> int:
-        """Return how many RK4 steps a long step needs to be stable under the viscous friction."""
+        """Return how many RK4 steps `dt` seconds need, to be stable under the viscous friction."""
         return min(1 + math.floor(dt * self._friction_rate), _MOST_SUBSTEPS)
 
     @cached_property
+    def _sample_poses(self) -> Array:
+        return sample_poses(bodies(self.model))
+
+    @cached_property
+    def _wrapping_joints(self) -> list[int]:
+        """The joints in which a whole turn is no error.
+
+        These have no limits, or gravity acts on them and their limits allow a whole turn. In any
+        other joint, such as a turntable with a cable, the number of turns matters.
+        """
+        span = np.ptp(self.travel, axis=1)
+        goes_round = np.isinf(span) | (self.loaded & (span > _WHOLE_TURN))
+        return np.flatnonzero(self.turns & goes_round).tolist()
+
+    @cached_property
+    def _substeps_per_period(self) -> int:
+        equations = without_dry_friction(self.model).equations(math.sin, math.cos)
+        return stable_substeps(equations, len(self.model.joints), 1 / self.rate)
+
+    @cached_property
     def _friction_rate(self) -> float:
-        """The trace of M⁻¹ B."""
-        inverses = np.linalg.inv(self.model.mass_matrix(sample_poses(bodies(self.model))))
-        return float((inverses.diagonal(axis1=1, axis2=2) @ self.model.viscous_friction).max())
-
-    def nearest_turn(self, pose: Vector, state: Vector) -> Array:
-        """Return the same pose, with whole turns that bring it near a state within the limits."""
-        low, high = self.travel.T
-        offset = np.subtract(state[: len(low)], pose)
-        nearest = pose + math.tau * np.round((offset - self.error(offset, 0 * offset)) / math.tau)
-        return np.where((low <= nearest) & (nearest <= high), nearest, pose)
-
-    def against_friction(self, state: Vector, efforts: Array) -> Efforts:
-        """Add each motor's own dry friction to its effort."""
-        return self._compensation.added_to(tuple(efforts.tolist()), state)
+        """How fast the viscous friction B stops the joints: the largest trace of M⁻¹ B, in 1/s."""
+        inverses = np.linalg.inv(self.model.mass_matrix(self._sample_poses))
+        traces = inverses.diagonal(axis1=1, axis2=2) @ self.model.viscous_friction
+        return float(traces.max())
 
     @cached_property
     def _compensation(self) -> FrictionCompensation:
         return FrictionCompensation(self.model, self.rate)
-
-    def advance(self, state: State, efforts: Array, gain: float = 1.0) -> State:
-        """Return the state one period later, with the efforts cut to their limits."""
-        pairs = zip(self.against_friction(state, efforts), self.effort_limits, strict=True)
-        on_joints = self.model.joint_efforts(tuple(gain * max(-b, min(u, b)) for u, b in pairs))
-        for _ in range(self._substeps):
-            state = self._step(state, on_joints, 1 / (self.rate * self._substeps))
-        return state
-
-    def is_within_travel(self, states: Array) -> bool:
-        """Say whether rows of states keep off the end stops."""
-        low, high = self.travel.T
-        positions, slack = states[:, : len(low)], 0.02 * self.turns
-        return bool(((low - slack <= positions) & (positions <= high + slack)).all())
 
     @cached_property
     def _step(self) -> Step:
         return fast_step(self.model)
 
     def __getstate__(self) -> dict[str, object]:
+        """Pickle the fields alone, since the cached step is generated code."""
         return {"model": self.model, "effort_limits": self.effort_limits, "rate": self.rate}
 
 

@@ -1,20 +1,18 @@
 """The parameters of `mechanism_sim` and `mechanism_lqr`. Most follow from the URDF."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from polestep.control.settings import FeedbackSettings
+from polestep.mechanism.goal_checks import TYPING_ERROR
 from polestep.mechanism.model import Mechanism, bodies
 from polestep.mechanism.regulator import natural_weights
 from polestep.mechanism.scaled_system import ScaledSystem, scaled_system
-from polestep.numerics.arrays import Pair, State
+from polestep.numerics.arrays import Pair, State, Vector
 from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 from polestep.simulation.urdf.files import xacro_arguments
-
-_TYPED = 0.01  # rad or m by which a typed position may be past a limit, as π is past 3.14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +30,7 @@ class MechanismLoop(WithDerived, LoopSettings):
 
     @property
     def travel_limits(self) -> tuple[Pair, ...]:
+        """Each joint's lowest and highest position, in rad or m."""
         return tuple(body.travel for body in bodies(self.model))
 
     def _derive(self) -> None:
@@ -41,7 +40,7 @@ class MechanismLoop(WithDerived, LoopSettings):
         )
         super()._derive()
 
-    def _derived_values(self) -> dict[str, Any]:
+    def _derived_values(self) -> dict[str, object]:
         return {"motors": self.model.motors, "effort_limits": self._limits()}
 
     def _limits(self) -> tuple[float, ...]:
@@ -51,17 +50,21 @@ class MechanismLoop(WithDerived, LoopSettings):
             _check_count("effort_limits", self.effort_limits, motors)
             return self.effort_limits
         limits = {body.joint: body.effort_limit for body in bodies(self.model)}
-        if unlimited := [motor for motor in motors if not limits[motor]]:
-            raise SettingError(
-                "effort_limits",
-                f"is needed, since the URDF gives the motor of {unlimited[0]} no <limit effort>. "
-                f"List one for each of: {', '.join(motors)}",
-            )
+        for motor in motors:
+            if limits[motor] == 0:
+                raise SettingError(
+                    "effort_limits",
+                    f"is needed, since the URDF gives the motor of {motor} no <limit effort>. "
+                    f"List one for each of: {', '.join(motors)}",
+                )
         return tuple(limits[motor] for motor in motors)
 
-    def _whole_state(self, key: str) -> State:
-        """Return a parameter that lists the positions, and may list the velocities."""
-        joints, given = self.model.joints, getattr(self, key)
+    def _whole_state(self, key: str, given: tuple[float, ...]) -> State:
+        """Check the value of the parameter `key`, and return it as a state.
+
+        It lists the positions, and may then list the velocities.
+        """
+        joints = self.model.joints
         if len(given) not in (len(joints), 2 * len(joints)):
             raise SettingError(
                 key,
@@ -69,12 +72,18 @@ class MechanismLoop(WithDerived, LoopSettings):
                 "and may then have each velocity",
             )
         for joint, position, (low, high) in zip(joints, given, self.travel_limits, strict=False):
-            if not low - _TYPED <= position <= high + _TYPED:
+            if not low - TYPING_ERROR <= position <= high + TYPING_ERROR:
                 raise SettingError(
                     key, f"has {joint} at {position:g}; keep it within {low:g} to {high:g}"
                 )
-        pose = np.clip(given[: len(joints)], *np.transpose(self.travel_limits))
-        return (*pose.tolist(), *(given[len(joints) :] or [0.0] * len(joints)))
+        positions = self._within_limits(given[: len(joints)])
+        if len(given) == len(joints):
+            return positions + (0.0,) * len(joints)
+        return positions + tuple(given[len(joints) :])
+
+    def _within_limits(self, pose: Vector) -> tuple[float, ...]:
+        low, high = np.transpose(self.travel_limits)
+        return tuple(np.clip(pose, low, high).tolist())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,22 +101,25 @@ class MechanismSimSettings(MechanismLoop, SimSettings):
     )
     motor_gain: float = setting(1.0, "The effort that a motor gives for 1 asked", low=0, high=10)
 
-    def _derived_values(self) -> dict[str, Any]:
-        model, joints = self.model, self.model.joints
-        pose = (model.hanging if self.start == "hanging" else model.upright)[: len(joints)]
+    def _derived_values(self) -> dict[str, object]:
+        model = self.model
+        joints = model.joints
+        equilibrium = model.hanging if self.start == "hanging" else model.upright
         errors = [0.0 if joint in model.sliding_joints else self.start_error for joint in joints]
-        pose = np.clip(np.add(pose, errors), *np.transpose(self.travel_limits)).tolist()
-        return super()._derived_values() | {"initial_state": (*pose, *[0.0] * len(joints))}
+        positions = self._within_limits(np.add(equilibrium[: len(joints)], errors))
+        velocities = (0.0,) * len(joints)
+        return super()._derived_values() | {"initial_state": positions + velocities}
 
     def _check(self) -> None:
-        if (state := self._whole_state("initial_state")) != self.initial_state:
+        state = self._whole_state("initial_state", self.initial_state)
+        if state != self.initial_state:
             vars(self)["initial_state"] = state
         super()._check()
 
 
 @dataclass(frozen=True, kw_only=True)
 class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
-    """The mechanism's controller. Its URDF is what it believes of the plant."""
+    """The mechanism's controller. Its URDF is its model of the plant, and may differ from it."""
 
     goal: State = setting(None, "The positions to balance at", low=-1e3, high=1e3, live=True)
     q: tuple[float, ...] = setting(
@@ -118,7 +130,7 @@ class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
 
     @property
     def system(self) -> ScaledSystem:
-        """All that the designs depend on."""
+        """The model with its effort limits and its rate."""
         return scaled_system(self.model, self._limits(), self.rate)
 
     machine = system
@@ -126,17 +138,20 @@ class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
     @property
     def first_target(self) -> tuple[float, ...]:
         """The positions in `goal`."""
-        return self._whole_state("goal")[: len(self.model.joints)]
+        return self._whole_state("goal", self.goal)[: len(self.model.joints)]
 
-    def _derived_values(self) -> dict[str, Any]:
-        weights = natural_weights(self.system)._asdict()
-        return super()._derived_values() | {"goal": self.model.upright, **weights}
+    def _derived_values(self) -> dict[str, object]:
+        weights = natural_weights(self.system)
+        derived = {"goal": self.model.upright, "q": weights.q, "r": weights.r}
+        return super()._derived_values() | derived
 
     def _check(self) -> None:
         joints = self.model.joints
-        if any(self._whole_state("goal")[len(joints) :]):
+        velocities = self._whole_state("goal", self.goal)[len(joints) :]
+        if any(velocities):
             raise SettingError("goal", "has a velocity, but must be at rest; list the positions")
-        _check_count("q", self.q, (*joints, *(f"the velocity of {joint}" for joint in joints)))
+        velocity_names = tuple(f"the velocity of {joint}" for joint in joints)
+        _check_count("q", self.q, joints + velocity_names)
         _check_count("r", self.r, self.model.motors)
 
 

@@ -6,7 +6,7 @@ from polestep.simulation.stops import SimulatorWithStops
 
 
 class MechanismSimulator(SimulatorWithStops):
-    """`effort` is what the motors really give."""
+    """Multiplies each command by `motor_gain`. Its `effort` is what the motors really give."""
 
     def __init__(self, settings: MechanismSimSettings) -> None:
         super().__init__(settings)

@@ -1,8 +1,12 @@
 """Plan a swing from one pose at rest to another, within the limits on effort and travel.
 
 The optimiser finds only a local optimum, and some optima are too delicate to follow. So it is
-started from several guesses in a fixed order, and each result is rehearsed with errors. The first
-that survives every rehearsal is the plan, or else the one that survives the most.
+started from several guesses in a fixed order, and each result is rehearsed: it is simulated with
+errors in the start and in the motors. The plan is the first swing that survives every rehearsal,
+or else the one that survives the most.
+
+A knot is a row of the state and then each motor's effort. "Natural units" and ω are those of
+`scaled_system.py`.
 """
 
 import functools
@@ -13,21 +17,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polestep.mechanism.goal_checks import TYPING_ERROR
 from polestep.mechanism.regulator import Regulator, regulator
 from polestep.mechanism.scaled_system import ScaledSystem
-from polestep.mechanism.swing_tracking import Swing, advance, with_feedback
-from polestep.numerics.arrays import Array
+from polestep.mechanism.swing_tracking import Swing, advance_knots, with_feedback
+from polestep.numerics.arrays import Array, State
 from polestep.numerics.trajectory import Problem, optimise
 
-Pose = tuple[float, ...]
+Pose = tuple[float, ...]  # the position of each joint, in rad or m
 
-EFFORT_SHARE, TRAVEL_SHARE = 0.7, 0.75  # of the limits; the rest is left for feedback
-_SPEED_COST, _POSITION_COST = 0.03, 0.03  # in natural units, where an effort costs 1
-_KNOT_TIME = 0.1  # in units of 1 / ω
-_DURATIONS = (12, 9, 16, 24, 40, 70)  # likewise
+# A plan uses these shares of the limits, and leaves the rest for feedback.
+EFFORT_SHARE = 0.7
+TRAVEL_SHARE = 0.75
+
+# These are in natural units, where an effort costs 1.
+_SPEED_COST = 0.03
+_POSITION_COST = 0.03  # only of a joint that gravity does not act on, such as a cart
+_KNOT_TIME = 0.1
+_DURATIONS = (12, 9, 16, 24, 40, 70)
+_PUMPING_RATE = 0.7
+
+# Each rehearsal has an error in every position, and one in the motors.
+_START_ERROR = 0.04  # in natural units
+_MOTOR_GAINS = (0.93, 1.07)
 _MOST_SWINGS = 8  # to rehearse
-# Each rehearsal has an error in every position, in natural units, and one in the motors.
-_START_ERROR, _MOTOR_GAINS = 0.04, (0.93, 1.07)
 
 
 class _Guess(NamedTuple):
@@ -39,101 +52,132 @@ class _Guess(NamedTuple):
 @functools.lru_cache(maxsize=32)
 def plan_swing(system: ScaledSystem, start: Pose, goal: Pose) -> Swing | None:
     """Return the swing, or None if none was found. The same input always gives the same swing."""
-    at_goal, rehearsals = regulator(system, goal), _rehearsals(system, start)
-    guesses = _guesses(system, start, at_goal.pose)
-    swings = filter(None, (_optimised(system, start, at_goal, guess) for guess in guesses))
-    best, best_score = None, 0
-    for swing in itertools.islice(swings, _MOST_SWINGS):
-        score = sum(swing.rehearse(*errors, at_goal) for errors in rehearsals)
-        if score > best_score:
-            best, best_score = swing, score
+    at_goal = regulator(system, goal)
+    rehearsals = list(itertools.product(_disturbed_starts(system, start), _MOTOR_GAINS))
+    best = None
+    best_score = 0
+    for swing in itertools.islice(_swings(system, start, at_goal), _MOST_SWINGS):
+        score = sum(swing.rehearse(state, gain, at_goal) for state, gain in rehearsals)
         if score == len(rehearsals):
-            break
+            return swing
+        if score > best_score:
+            best = swing
+            best_score = score
     return best
 
 
-def _rehearsals(system: ScaledSystem, start: Pose) -> list[tuple[tuple[float, ...], float]]:
+def _disturbed_starts(system: ScaledSystem, start: Pose) -> list[State]:
+    """Return four states at rest near `start`, whose errors have like or alternating signs."""
     joints = len(start)
-    error = _START_ERROR * system.state_units[:joints]
-    alternating = error * (-1) ** np.arange(joints)
-    poses = (
-        np.clip(start + e, *system.travel.T) for e in (error, alternating, -alternating, -error)
-    )
-    states = [(*pose.tolist(), *[0.0] * joints) for pose in poses]
-    return list(itertools.product(states, _MOTOR_GAINS))
+    alike = _START_ERROR * system.state_units[:joints]
+    alternating = alike * (-1) ** np.arange(joints)
+    low, high = system.travel.T
+    at_rest = (0.0,) * joints
+    states = []
+    for error in (alike, alternating, -alternating, -alike):
+        pose = np.clip(start + error, low, high)
+        states.append((*pose.tolist(), *at_rest))
+    return states
 
 
-def _guesses(system: ScaledSystem, start: Pose, goal: Array) -> Iterator[_Guess]:
-    """A joint that gravity acts on may go round either way, or make a turn more."""
+def _swings(system: ScaledSystem, start: Pose, goal: Regulator) -> Iterator[Swing]:
+    """Yield the swing of each guess from which the optimiser finds one."""
+    ends = _possible_ends(system, start, goal.pose)
+    for duration in _DURATIONS:
+        for index, pumps in ((0, False), (0, True), (2, False), (1, True)):
+            end = ends[min(index, len(ends) - 1)]
+            swing = _optimised(system, start, goal, _Guess(duration, end, pumps))
+            if swing is not None:
+                yield swing
+
+
+def _possible_ends(system: ScaledSystem, start: Pose, goal: Array) -> list[Array]:
+    """Return the goal with each choice of whole turns, the nearest to `start` first.
+
+    A joint that gravity acts on may go round either way, or make one more turn.
+    """
     choices = []
     for joint, position in enumerate(system.nearest_turn(goal, start)):
+        candidates = [position]
+        if system.turns[joint] and system.loaded[joint]:
+            candidates += [position - math.tau, position + math.tau]
         low, high = system.travel[joint]
-        turns = (0, -1, 1) if system.turns[joint] and system.loaded[joint] else (0,)
-        angles = (position + math.tau * turn for turn in turns)
-        choices.append([angle for angle in angles if low - 0.01 <= angle <= high + 0.01])
+        choices.append([q for q in candidates if low - TYPING_ERROR <= q <= high + TYPING_ERROR])
     ends = [np.array(end) for end in itertools.product(*choices)]
-    ends.sort(key=lambda end: round(float(np.abs(end - start).sum()), 6))
-    for duration in _DURATIONS:
-        for end, pumps in ((0, False), (0, True), (2, False), (1, True)):
-            yield _Guess(duration, ends[min(end, len(ends) - 1)], pumps)
+    return sorted(ends, key=lambda end: round(float(np.abs(end - start).sum()), 6))
 
 
 def _optimised(system: ScaledSystem, start: Pose, goal: Regulator, guess: _Guess) -> Swing | None:
-    periods = max(1, round(_KNOT_TIME * system.rate / system.omega))  # from a knot to the next
-    dt, size = periods / system.rate, len(goal.state)
+    """Optimise one guess. The optimiser works in natural units."""
+    joints = len(start)
+    size = 2 * joints
+    periods_per_knot = max(1, round(_KNOT_TIME * system.rate / system.omega))
+    dt = periods_per_knot / system.rate
     steps = max(round(guess.duration / system.omega / dt), 2 * size)
     times = np.linspace(0, steps * dt, steps + 1)
-    units = np.concatenate([system.state_units, system.effort_units])
     knots = _first_knots(system, start, guess, times)
     low, high = _bounds(system, knots)
-    joints = size // 2
+
+    units = np.concatenate([system.state_units, system.effort_units])
     weights = np.ones(len(units))
-    weights[:joints], weights[joints:size] = _POSITION_COST * ~system.loaded, _SPEED_COST
+    weights[:joints] = np.where(system.loaded, 0.0, _POSITION_COST)
+    weights[joints:size] = _SPEED_COST
+    at_goal = np.concatenate([guess.end, np.zeros(joints), goal.holding])
 
-    def scaled_advance(scaled: Array) -> Array:
-        return advance(system, dt, scaled * units) / units[:size]
+    def scaled_advance(scaled_knots: Array) -> Array:
+        return advance_knots(system, dt, scaled_knots * units) / units[:size]
 
-    reference = np.tile(
-        np.concatenate([guess.end, np.zeros(joints), goal.holding]), (len(times), 1)
-    )
     problem = Problem(
         scaled_advance,
         np.tile(weights * dt * system.omega, (len(times), 1)),
-        reference / units,
+        np.tile(at_goal / units, (len(times), 1)),
         low / units,
         high / units,
     )
     found = optimise(problem, knots / units)
-    return None if found is None else with_feedback(system, found * units, periods, goal)
+    if found is None:
+        return None
+    return with_feedback(system, found * units, periods_per_knot, goal)
 
 
 def _first_knots(system: ScaledSystem, start: Pose, guess: _Guess, times: Array) -> Array:
-    """Move smoothly to the end. Pumping lets the distance from the start grow in swings."""
+    """Return a smooth move to the guess's end. With pumping, it gets there in growing swings."""
     progress = times / times[-1]
-    share = (1 - np.cos(math.pi * progress)) / 2
-    shares = np.tile(share[:, None], len(start))
+    smooth = (1 - np.cos(math.pi * progress)) / 2
+    shares = np.tile(smooth[:, None], len(start))  # of the way, for each time and joint
     if guess.pumps:
-        swinging = progress * np.cos(0.7 * system.omega * (times[-1] - times))
+        swinging = progress * np.cos(_PUMPING_RATE * system.omega * (times[-1] - times))
         shares[:, system.loaded] = swinging[:, None]
     positions = start + shares * (guess.end - start)
+
+    first_and_last = [0, -1]
     velocities = np.gradient(positions, times, axis=0)
-    velocities[[0, -1]] = 0.0
+    velocities[first_and_last] = 0.0
     efforts = np.zeros((len(times), len(system.effort_limits)))
-    efforts[[0, -1]] = system.model.gravity_torque(positions[[0, -1]])[:, system.driven]
+    holding = system.model.gravity_torque(positions[first_and_last])
+    efforts[first_and_last] = holding[:, system.driven]
     return np.hstack([positions, velocities, efforts])
 
 
 def _bounds(system: ScaledSystem, knots: Array) -> tuple[Array, Array]:
-    """Keep a share of each limit, or more where the ends need it. The ends are fixed."""
-    joints, ends = len(system.turns), knots[[0, -1]]
+    """Return the lowest and the highest values of each knot. The first and the last are fixed.
+
+    The others keep to a share of each limit, or to more where the two ends need more.
+    """
+    joints = len(system.turns)
+    first_and_last = [0, -1]
+    ends = knots[first_and_last]
+
     margin = (1 - TRAVEL_SHARE) / 2 * np.ptp(system.travel, axis=1)
     margin = np.minimum(margin, system.state_units[:joints] / 2)
     lowest = np.minimum(system.travel[:, 0] + margin, ends[:, :joints].min(axis=0))
     highest = np.maximum(system.travel[:, 1] - margin, ends[:, :joints].max(axis=0))
-    limits, holding = np.array(system.effort_limits), np.abs(ends[:, 2 * joints :]).max(axis=0)
-    effort = holding + EFFORT_SHARE * (limits - holding)
     any_speed = np.full(joints, math.inf)
+    holding = np.abs(ends[:, 2 * joints :]).max(axis=0)
+    effort = holding + EFFORT_SHARE * (np.array(system.effort_limits) - holding)
+
     low = np.tile(np.concatenate([lowest, -any_speed, -effort]), (len(knots), 1))
     high = np.tile(np.concatenate([highest, any_speed, effort]), (len(knots), 1))
-    low[[0, -1]] = high[[0, -1]] = ends
+    low[first_and_last] = ends
+    high[first_and_last] = ends
     return low, high

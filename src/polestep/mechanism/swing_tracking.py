@@ -1,30 +1,32 @@
-"""A planned motion with the time-varying LQR that follows it: u = ūₖ − Kₖ (x − x̄ₖ)."""
+"""A planned swing, with the time-varying LQR that follows it: u = ūₖ − Kₖ (x − x̄ₖ).
+
+A knot is a row of the state and then each motor's effort, in SI units.
+"""
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from polestep.mechanism.regulator import CREEP, Regulator, is_lost
+from polestep.mechanism.regulator import CREEP, EFFORT_COST, Regulator, is_lost
 from polestep.mechanism.scaled_system import ScaledSystem
-from polestep.numerics.arrays import Array, State, Vector
+from polestep.numerics.arrays import Array, Scalar, Scalars, State, Vector
 from polestep.numerics.riccati import time_varying_lqr
 from polestep.numerics.runge_kutta import rk4
 from polestep.numerics.trajectory import slopes
 from polestep.simulation.plant import dry_friction, without_dry_friction
 
-_EFFORT_COST = 3.0  # in natural units, where each position and velocity costs 1
+_PERIODS_BETWEEN_CHECKS = 4  # of whether a rehearsal is lost
 
 
 @dataclass(frozen=True, eq=False)
 class Swing:
-    """Each array has a row for each period."""
+    """The plan for each control period k."""
 
     system: ScaledSystem
-    states: Array
-    efforts: Array
-    gains: Array
+    states: Array  # x̄: periods × 2 joints
+    efforts: Array  # ū: periods × motors
+    gains: Array  # K: periods × motors × 2 joints
 
     @property
     def duration(self) -> float:
@@ -32,57 +34,78 @@ class Swing:
         return len(self.states) / self.system.rate
 
     def efforts_at(self, period: int, state: Vector) -> Array:
-        """Return each motor's effort, before its limit."""
+        """Return each motor's effort (N·m or N) in a period, before the limits are applied."""
         error = self.system.error(state, self.states[period])
         return np.asarray(self.efforts[period] - self.gains[period] @ error)
 
     def rehearse(self, start: State, motor_gain: float, goal: Regulator) -> bool:
-        """Simulate it with motors that give more or less than asked. Say whether it is held."""
-        state, path = start, []
+        """Simulate the swing, and return whether it keeps off the stops and `goal` catches it.
+
+        `motor_gain` is the effort that a motor gives for 1 that is asked.
+        """
+        state = start
+        path = []
         for period, wanted in enumerate(self.states):
-            if period % 4 == 0 and is_lost(self.system, state, wanted):
+            if period % _PERIODS_BETWEEN_CHECKS == 0 and is_lost(self.system, state, wanted):
                 return False
             state = self.system.advance(state, self.efforts_at(period, state), motor_gain)
             path.append(state)
         return self.system.is_within_travel(np.array(path)) and goal.can_catch(state, motor_gain)
 
 
-def advance(system: ScaledSystem, dt: float, knots: Array) -> Array:
-    """Return the state `dt` after each row of a state and the motors' efforts.
+def advance_knots(system: ScaledSystem, dt: float, knots: Array) -> Array:
+    """Return the state `dt` seconds after each knot, as a row for each.
 
-    A motor's Coulomb friction is left out, since the controller cancels it. That of a free joint is
-    smoothed, since an optimiser cannot see past its corner.
+    The Coulomb friction of a joint with a motor is left out, since the controller cancels it. That
+    of any other joint is smoothed, since the optimiser needs derivatives.
     """
-    model, joints = system.model, len(system.turns)
-    equations, dry = without_dry_friction(model).equations(np.sin, np.cos), dry_friction(model)
-    creep = CREEP * system.state_units[joints:]
+    model = system.model
+    joints = len(model.joints)
+    equations = without_dry_friction(model).equations(np.sin, np.cos)
+    frictions = dry_friction(model)
+    creep_speeds = CREEP * system.state_units[joints:]
 
-    def smooth(*arguments: Array) -> tuple[Array, ...]:
+    def smoothed_equations(*arguments: Array) -> tuple[Scalar, ...]:
+        state = arguments[: 2 * joints]
         efforts = list(arguments[2 * joints :])
-        for joint, (friction, v) in enumerate(zip(dry, arguments[joints:], strict=False)):
+        for joint, friction in enumerate(frictions):
             if not system.driven[joint]:
-                efforts[joint] = efforts[joint] - friction.size * v / np.hypot(v, creep[joint])
-        return equations(*arguments[: 2 * joints], *efforts)
+                velocity = state[joints + joint]
+                drag = friction.size * velocity / np.hypot(velocity, creep_speeds[joint])
+                efforts[joint] = efforts[joint] - drag
+        return equations(*state, *efforts)
 
     columns = np.ascontiguousarray(knots.T)
-    efforts = np.zeros((joints, len(knots)))
-    efforts[system.driven] = columns[2 * joints :]
-    state: Any = columns[: 2 * joints]
+    states: Scalars = columns[: 2 * joints]
+    joint_efforts = np.zeros((joints, len(knots)))
+    joint_efforts[system.driven] = columns[2 * joints :]
     substeps = system.substeps(dt)
     for _ in range(substeps):
-        state = rk4(smooth, state, efforts, dt / substeps)
-    return np.transpose(state)
+        states = rk4(smoothed_equations, states, joint_efforts, dt / substeps)
+    return np.array(states).T
 
 
 def with_feedback(system: ScaledSystem, knots: Array, periods: int, goal: Regulator) -> Swing:
-    """Fill in the periods from each knot to the next, and design a gain for each."""
-    size, one_period = len(goal.state), functools.partial(advance, system, 1 / system.rate)
-    between = [knots[:-1]]
+    """Fill in the control periods between the knots, and design a gain for each.
+
+    Args:
+        system: The mechanism.
+        knots: The optimised swing.
+        periods: The number of control periods from one knot to the next.
+        goal: The regulator that takes over at the end.
+    """
+    size = len(goal.state)
+    one_period = functools.partial(advance_knots, system, 1 / system.rate)
+    held_efforts = knots[:-1, size:]
+    after_knots = [knots[:-1]]  # [k] has the row that comes k periods after each knot
     for _ in range(periods - 1):
-        between.append(np.hstack([one_period(between[-1]), knots[:-1, size:]]))
-    at_goal = np.concatenate([goal.state, goal.holding])
-    rows = np.vstack([np.stack(between, axis=1).reshape(-1, len(at_goal)), at_goal])
-    Ad, Bd = np.split(slopes(one_period, rows)[1], [size], axis=2)
-    Q, R = np.diag(system.state_units**-2), _EFFORT_COST * np.diag(system.effort_units**-2)
+        after_knots.append(np.hstack([one_period(after_knots[-1]), held_efforts]))
+    in_order_of_time = np.stack(after_knots, axis=1).reshape(-1, knots.shape[1])
+    rows = np.vstack([in_order_of_time, np.concatenate([goal.state, goal.holding])])
+
+    _, jacobians = slopes(one_period, rows)
+    Ad, Bd = np.split(jacobians, [size], axis=2)
+    Q = np.diag(system.state_units**-2)
+    R = EFFORT_COST * np.diag(system.effort_units**-2)
     gains = time_varying_lqr(Ad, Bd, Q, R)
     return Swing(system, rows[:, :size], rows[:, size:], gains)

@@ -11,7 +11,7 @@ from polestep.settings.errors import UserError
 
 
 class MechanismTarget(Target):
-    """Starts at `goal`."""
+    """The wanted position of each joint. It starts at the parameter `goal`."""
 
     def __init__(self, settings: MechanismLqrSettings) -> None:
         super().__init__(settings)
@@ -19,11 +19,13 @@ class MechanismTarget(Target):
 
     def check(self, positions: Mapping[str, float]) -> None:
         """Raise UserError for a pose that is no equilibrium, or cannot be controlled."""
-        goal_regulator(self._system, tuple(map(positions.get, self._joints, self.positions)))
+        pose = dict(zip(self._joints, self.positions, strict=True))
+        pose.update(positions)
+        goal_regulator(self._system, [pose[joint] for joint in self._joints])
 
 
 def goal_regulator(system: ScaledSystem, pose: Vector, weights: Weights | None = None) -> Regulator:
-    """Return the LQR for a goal, or raise UserError with the reason that there is none."""
+    """Return the LQR for a pose (rad or m), or raise UserError to say why there is none."""
     try:
         return regulator(system, tuple(pose), weights)
     except UserError as error:

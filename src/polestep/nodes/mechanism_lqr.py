@@ -26,22 +26,22 @@ class MechanismLqr(RigNode[MechanismLqrSettings]):
 
     def __init__(self) -> None:
         super().__init__("mechanism_lqr", MechanismLqrSettings, RIG)
-        settings, joints = self.settings, self.settings.model.joints
+        settings = self.settings
+        joints = settings.model.joints
         self._target = MechanismTarget(settings)
         self._law: MechanismController | ControllerFile
         file = ControllerFile.if_named(
             self, self._target, law_keys=("q", "r"), target_inputs=("goal",)
         )
-        if file:
+        if file is not None:
             self._law = file
         else:
-            self._law = MechanismController(
-                settings, at_once if settings.lockstep else in_background
-            )
+            runner = at_once if settings.lockstep else in_background
+            self._law = MechanismController(settings, runner)
             self._target = self._law.target
         self._feedback = Feedback(self._law, settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, settings.rate)
-        self._told = ""
+        self._reported = ""  # what the controller was last said to be doing
 
         self._joints = JointChannel(self, publishes="joint_commands")
         self._references = self.create_publisher(JointState, "joint_reference", 10)
@@ -58,29 +58,33 @@ class MechanismLqr(RigNode[MechanismLqrSettings]):
 
     def diagnose(self) -> Status:
         """Give the phase and the gain."""
-        if not isinstance(law := self._law, MechanismController):
+        law = self._law
+        if not isinstance(law, MechanismController):
             return self._health.status(law.status({}))
-        rows = (", ".join(f"{k:.6g}" for k in row) for row in law.goal.design.gain)
+        rows = []
+        for row in law.goal.design.gain:
+            rows.append(", ".join(f"{entry:.6g}" for entry in row))
         values: dict[str, object] = {"gain": f"[{'; '.join(rows)}]"}
-        return self._health.status(Status(WARN if law.trouble else OK, law.doing, values))
+        level = WARN if law.trouble else OK
+        return self._health.status(Status(level, law.doing, values))
 
     def _on_state(self, stamp: int, reading: Reading) -> None:
-        time = stamp or self.now()
+        time = stamp if stamp != 0 else self.now()
         self._joints.publish_command(stamp, self._feedback.answer(time, reading))
         self._health.note_answer()
         if self._references.get_subscription_count():
             self._references.publish(self._reference.pack(time, self._target.positions))
-        if isinstance(self._law, MechanismController) and self._law.doing != self._told:
-            self._told = self._law.doing
-            self.diagnostics.publish()
-            if self._law.trouble:
-                self.get_logger().warning(self._law.trouble)
+        if isinstance(self._law, MechanismController) and self._law.doing != self._reported:
+            self._report(self._law)
+
+    def _report(self, controller: MechanismController) -> None:
+        """Publish a change of phase at once, and log any trouble."""
+        self._reported = controller.doing
+        self.diagnostics.publish()
+        if controller.trouble:
+            self.get_logger().warning(controller.trouble)
 
 
 def main() -> None:
     """Run the node."""
     run(MechanismLqr)
-
-
-if __name__ == "__main__":
-    main()

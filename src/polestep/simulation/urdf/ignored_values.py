@@ -1,9 +1,11 @@
 """Find the physical values in a URDF that the equations leave out, so as to warn the user."""
 
+import logging
 import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from polestep.settings.errors import listing, one_line
 from polestep.simulation.urdf.elements import label
 from polestep.simulation.urdf.spelling import FORMAT, AllowedNames
 
@@ -20,9 +22,26 @@ _PHYSICAL_NAME = re.compile(
 _SKIPPED_TAGS = ("visual", "collision", "contact", "sensor", "plugin", "ros2_control", "material")
 _READ_IN_A_TRANSMISSION = ("<rotor_inertia>", "<gear_ratio>")  # at any depth
 _MAX_DEPTH = 8
+_MOST_NAMED = 4  # in the warning
 
 
-def ignored_values(robot: Element) -> list[str]:
+def warn_of_ignored_values(robot: Element) -> None:
+    """Log one warning that names the ignored values, if there are any."""
+    phrases = _ignored_values(robot)
+    if not phrases:
+        return
+    named = phrases[:_MOST_NAMED]
+    if len(phrases) > _MOST_NAMED:
+        named.append(f"{len(phrases) - _MOST_NAMED} more")
+    warning = (
+        f"The equations of {robot.get('name', 'the URDF')} leave out {listing(named)}. "
+        "Only a link's <inertial> is read, and a joint's <origin>, <axis>, <limit> and "
+        "<dynamics damping friction stiction armature>."
+    )
+    logging.getLogger("polestep").warning(one_line(warning))
+
+
+def _ignored_values(robot: Element) -> list[str]:
     """Return a phrase for each ignored value that is not 0, such as `<spring> of joint elbow`."""
     joint_names = {joint.get("name") for joint in robot.iterfind("joint")}
     phrases = []
