@@ -1,18 +1,25 @@
 """A two-link arm in a vertical plane, with a motor in each joint.
 
-The state is (q1, q2, q̇1, q̇2): q1 is the upper link's angle above the horizontal and q2 the
-forearm's angle from that link. A point is (x, z) from the shoulder, with z up. The effort is the
-two motor torques. Absolute angles are θ1 = q1 and θ2 = q1 + q2.
+The state is (q1, q2, q̇1, q̇2), in rad and rad/s. q1 is the upper link's angle above the horizontal,
+and q2 is the forearm's angle from that link. The effort is the two motor torques (τ1, τ2), in N·m.
+A point is (x, z) from the shoulder, in m, with z up.
+
+The equations are simplest in the absolute angles θ1 = q1 and θ2 = q1 + q2. Without friction:
+
+    a θ̈1 + b cos q2 θ̈2 = τ1 − τ2 + b sin q2 θ̇2² − g1 cos θ1
+    b cos q2 θ̈1 + d θ̈2 = τ2 − b sin q2 θ̇1² − g2 cos θ2
+
+`ArmConstants` defines a, b, d, g1 and g2. The same equations in q are M q̈ + C q̇ + G = τ.
 """
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from polestep.numerics.arrays import Array, Pair, State, Vector
+from polestep.numerics.arrays import Array, Pair, Scalar, State, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings.fields import SettingError, WithDerived, setting
 from polestep.simulation.friction import DryFriction, check_stiction
@@ -21,9 +28,23 @@ from polestep.simulation.plant import Function, Plant, dry_friction
 _LEAST_INERTIA = 1e-24  # kg·m², of a link about its joint
 
 
+class ArmConstants(NamedTuple):
+    """The motion depends on the masses, the lengths and gravity through these five alone.
+
+    A link has the mass m, the length l, its centre of mass at lg, and the inertia I about that
+    centre. The payload at the tip has the mass mp.
+    """
+
+    a: float  # I1 + m1 lg1² + (m2 + mp) l1², in kg·m²
+    b: float  # (m2 lg2 + mp l2) l1, in kg·m²
+    d: float  # I2 + m2 lg2² + mp l2², in kg·m²
+    g1: float  # (m1 lg1 + (m2 + mp) l1) g, in N·m
+    g2: float  # (m2 lg2 + mp l2) g, in N·m
+
+
 @dataclass(frozen=True, kw_only=True)
 class Arm(WithDerived, Plant):
-    """The arm's free equations, in SI units. A link with no `lg` or `i` is a uniform rod."""
+    """The arm's equations of motion, in SI units. A link with no `lg` or `i` is a uniform rod."""
 
     joints = ("shoulder", "elbow")
     motors = joints
@@ -63,33 +84,35 @@ class Arm(WithDerived, Plant):
     def _check(self) -> None:
         check_stiction("stiction1", self.stiction1, self.coulomb1)
         check_stiction("stiction2", self.stiction2, self.coulomb2)
-        links = (1, self.m1, self.lg1, self.i1), (2, self.m2, self.lg2, self.i2)
-        for link, mass, centre, inertia in links:
-            if inertia + mass * centre**2 < _LEAST_INERTIA:
+        inertias_about_joints = (self.i1 + self.m1 * self.lg1**2, self.i2 + self.m2 * self.lg2**2)
+        for link, inertia in enumerate(inertias_about_joints, start=1):
+            if inertia < _LEAST_INERTIA:
                 raise SettingError(
                     f"i{link}", f"and lg{link} are both 0, or nearly; one must be above 0"
                 )
 
     @cached_property
-    def _constants(self) -> tuple[float, float, float, float, float]:
-        """The inertias a, b, d and the gravity torques g1, g2, as the manual names them."""
-        at_elbow = self.m2 + self.payload  # all that the upper link carries
-        moment = self.m2 * self.lg2 + self.payload * self.l2  # of that, about the elbow
-        return (
-            self.i1 + self.m1 * self.lg1**2 + at_elbow * self.l1**2,
-            moment * self.l1,
-            self.i2 + self.m2 * self.lg2**2 + self.payload * self.l2**2,
-            self.gravity * (self.m1 * self.lg1 + at_elbow * self.l1),
-            self.gravity * moment,
+    def _constants(self) -> ArmConstants:
+        carried_mass = self.m2 + self.payload  # all that the upper link carries
+        moment = self.m2 * self.lg2 + self.payload * self.l2  # of that mass, about the elbow
+        return ArmConstants(
+            a=self.i1 + self.m1 * self.lg1**2 + carried_mass * self.l1**2,
+            b=moment * self.l1,
+            d=self.i2 + self.m2 * self.lg2**2 + self.payload * self.l2**2,
+            g1=self.gravity * (self.m1 * self.lg1 + carried_mass * self.l1),
+            g2=self.gravity * moment,
         )
 
     @cached_property
     def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
+        # A joint is easiest to accelerate when the arm is straight and the other joint is free.
         a, b, d, _, _ = self._constants
-        det = a * d - b * b  # of M with the arm straight, where it is least
+        determinant = a * d - b * b  # of M at q2 = 0
+        least_shoulder_inertia = determinant / d
+        least_elbow_inertia = determinant / (a + d + 2 * b)
         return (
-            DryFriction.of_joint(self.coulomb1, self.stiction1, det / d),
-            DryFriction.of_joint(self.coulomb2, self.stiction2, det / (a + d + 2 * b)),
+            DryFriction.of_joint(self.coulomb1, self.stiction1, least_shoulder_inertia),
+            DryFriction.of_joint(self.coulomb2, self.stiction2, least_elbow_inertia),
         )
 
     @cached_property
@@ -98,99 +121,164 @@ class Arm(WithDerived, Plant):
 
     @property
     def viscous_friction(self) -> Pair:
-        """The coefficient of viscous friction in each joint."""
+        """The coefficient of viscous friction in each joint (N·m·s)."""
         return self.friction1, self.friction2
 
     @property
     def upright(self) -> State:
-        """Both links point straight up."""
+        """The state at rest with both links pointing straight up."""
         return (math.pi / 2, 0.0, 0.0, 0.0)
 
     def equations(self, sin: Function, cos: Function) -> Equations:
-        """Return the accelerations as a function. In absolute angles, and without friction:
+        """Return the function (q1, q2, q̇1, q̇2, τ1, τ2) → (q̈1, q̈2), in rad, s and N·m.
 
-        a θ̈1 + b cos q2 θ̈2 = τ1 − τ2 + b sin q2 θ̇2² − g1 cos θ1
-        b cos q2 θ̈1 + d θ̈2 = τ2 − b sin q2 θ̇1² − g2 cos θ2
+        It subtracts friction from the torques, and solves the two equations at the top of this
+        module.
+
+        Args:
+            sin: `math.sin` for floats, or `numpy.sin` for arrays that hold many states.
+            cos: Likewise.
         """
         a, b, d, g1, g2 = self._constants
-        product, (b1, b2) = a * d, self.viscous_friction
-        has_friction, dry = bool(b1 or b2), dry_friction(self)
+        viscous1, viscous2 = self.viscous_friction
+        has_viscous_friction = viscous1 != 0 or viscous2 != 0
+        dry = dry_friction(self)
 
-        def accel(q1: Any, q2: Any, v1: Any, v2: Any, u1: Any, u2: Any) -> tuple[Any, Any]:
-            if has_friction:
-                u1, u2 = u1 - b1 * v1, u2 - b2 * v2
+        def accel(
+            q1: Scalar, q2: Scalar, q1_dot: Scalar, q2_dot: Scalar, tau1: Scalar, tau2: Scalar
+        ) -> tuple[Scalar, Scalar]:
+            if has_viscous_friction:
+                tau1 = tau1 - viscous1 * q1_dot
+                tau2 = tau2 - viscous2 * q2_dot
             if dry:
-                u1, u2 = u1 - dry[0].force(v1), u2 - dry[1].force(v2)
-            # [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (r1, r2)
-            h, coupling, w2 = b * sin(q2), b * cos(q2), v1 + v2
-            r1 = u1 - u2 + h * w2 * w2 - g1 * cos(q1)
-            r2 = u2 - h * v1 * v1 - g2 * cos(q1 + q2)
-            det = product - coupling * coupling
-            first = (d * r1 - coupling * r2) / det
-            return first, (a * r2 - coupling * r1) / det - first
+                tau1 = tau1 - dry[0].force(q1_dot)
+                tau2 = tau2 - dry[1].force(q2_dot)
+
+            coupling = b * cos(q2)
+            centrifugal = b * sin(q2)
+            theta2_dot = q1_dot + q2_dot
+            on_upper_link = tau1 - tau2 + centrifugal * theta2_dot * theta2_dot - g1 * cos(q1)
+            on_forearm = tau2 - centrifugal * q1_dot * q1_dot - g2 * cos(q1 + q2)
+
+            # Solve [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (on_upper_link, on_forearm).
+            determinant = a * d - coupling * coupling
+            theta1_ddot = (d * on_upper_link - coupling * on_forearm) / determinant
+            theta2_ddot = (a * on_forearm - coupling * on_upper_link) / determinant
+            return theta1_ddot, theta2_ddot - theta1_ddot
 
         return accel
 
     def accel_absolute(self, state: Vector, effort: Vector) -> Pair:
-        """Return (θ̈1, θ̈2) for a state (θ1, θ2, θ̇1, θ̇2) and the same two motor torques."""
-        theta1, theta2, w1, w2 = state
-        first, second = self.accel((theta1, theta2 - theta1, w1, w2 - w1), effort)
-        return first, first + second
+        """Return (θ̈1, θ̈2) in rad/s².
+
+        Args:
+            state: (θ1, θ2, θ̇1, θ̇2), in rad and rad/s.
+            effort: The two motor torques (τ1, τ2), in N·m.
+        """
+        theta1, theta2, theta1_dot, theta2_dot = state
+        relative_state = (theta1, theta2 - theta1, theta1_dot, theta2_dot - theta1_dot)
+        q1_ddot, q2_ddot = self.accel(relative_state, effort)
+        return q1_ddot, q1_ddot + q2_ddot
 
     def kinetic_energy(self, state: Vector) -> float:
-        """Return T in joules."""
+        """Return T = ½ a θ̇1² + ½ d θ̇2² + b cos q2 θ̇1 θ̇2 (J), for a state (q1, q2, q̇1, q̇2)."""
         a, b, d, _, _ = self._constants
-        w1, w2 = state[2], state[2] + state[3]
-        return a * w1 * w1 / 2 + d * w2 * w2 / 2 + b * w1 * w2 * math.cos(state[1])
+        theta1_dot = state[2]
+        theta2_dot = state[2] + state[3]
+        return (
+            a * theta1_dot * theta1_dot / 2
+            + d * theta2_dot * theta2_dot / 2
+            + b * theta1_dot * theta2_dot * math.cos(state[1])
+        )
 
     def potential_energy(self, state: Vector) -> float:
-        """Return U in joules, zero with the arm level."""
-        *_, g1, g2 = self._constants
+        """Return U = g1 sin θ1 + g2 sin θ2 (J), for a state (q1, q2, q̇1, q̇2). Level is zero."""
+        _, _, _, g1, g2 = self._constants
         return g1 * math.sin(state[0]) + g2 * math.sin(state[0] + state[1])
 
     def mass_matrix(self, q: Vector) -> Array:
-        """Return M of M q̈ + C q̇ + G = τ."""
+        """Return M (kg·m²), with shape (2, 2), at the angles (q1, q2) in rad.
+
+        M = [[a + d + 2 b cos q2, d + b cos q2], [d + b cos q2, d]]
+        """
         a, b, d, _, _ = self._constants
         coupling = b * math.cos(q[1])
         return np.array([[a + d + 2 * coupling, d + coupling], [d + coupling, d]])
 
     def coriolis_matrix(self, q: Vector, q_dot: Vector) -> Array:
-        """Return C, in the form that makes Ṁ − 2C skew-symmetric."""
-        h = self._constants[1] * math.sin(q[1])
+        """Return C (kg·m²/s), with shape (2, 2), at two angles (rad) and two velocities (rad/s).
+
+        C = b sin q2 [[−q̇2, −(q̇1 + q̇2)], [q̇1, 0]]
+
+        Several matrices give the same C q̇. This is the one that makes Ṁ − 2C skew-symmetric.
+        """
+        h = self._constants.b * math.sin(q[1])
         return np.array([[-h * q_dot[1], -h * (q_dot[0] + q_dot[1])], [h * q_dot[0], 0.0]])
 
     def gravity_torque(self, q: Vector) -> Array:
-        """Return G, the torques that hold the arm still."""
-        *_, g1, g2 = self._constants
+        """Return G (N·m), the two torques that hold the arm still at the angles (q1, q2) in rad.
+
+        G = (g1 cos θ1 + g2 cos θ2, g2 cos θ2)
+        """
+        _, _, _, g1, g2 = self._constants
         elbow = g2 * math.cos(q[0] + q[1])
-        return np.array([g1 * math.cos(q[0]) + elbow, elbow])
+        shoulder = g1 * math.cos(q[0]) + elbow
+        return np.array([shoulder, elbow])
 
     def inverse_dynamics(self, q: Vector, q_dot: Vector, q_ddot: Vector) -> Array:
-        """Return the torques that give these accelerations, friction included."""
+        """Return the two torques (N·m) for a motion: τ = M q̈ + C q̇ + G + friction.
+
+        Args:
+            q: The two angles (rad).
+            q_dot: The two velocities (rad/s).
+            q_ddot: The two accelerations (rad/s²). A joint at rest meets Coulomb friction in the
+                direction in which it accelerates.
+        """
         viscous = np.multiply(self.viscous_friction, q_dot)
         directions = np.where(np.equal(q_dot, 0), np.sign(q_ddot), np.sign(q_dot))
         coulomb = directions * (self.coulomb1, self.coulomb2)
         return np.asarray(motor_torques(self, q, q_dot, q_ddot) + viscous + coulomb)
 
     def tip(self, q: Vector) -> Pair:
-        """Return the tip's (x, z)."""
-        return (
-            self.l1 * math.cos(q[0]) + self.l2 * math.cos(q[0] + q[1]),
-            self.l1 * math.sin(q[0]) + self.l2 * math.sin(q[0] + q[1]),
-        )
+        """Return the tip's (x, z) in m, at the angles (q1, q2) in rad.
+
+        (x, z) = l1 (cos θ1, sin θ1) + l2 (cos θ2, sin θ2)
+        """
+        theta1 = q[0]
+        theta2 = q[0] + q[1]
+        x = self.l1 * math.cos(theta1) + self.l2 * math.cos(theta2)
+        z = self.l1 * math.sin(theta1) + self.l2 * math.sin(theta2)
+        return x, z
 
 
 def motor_torques(arm: Arm, q: Vector, q_dot: Vector, q_ddot: Vector) -> Pair:
-    """Return τ = M q̈ + C q̇ + G in plain floats, which a control loop needs for speed."""
+    """Return τ = M q̈ + C q̇ + G (N·m), without friction.
+
+    The arguments are those of `Arm.inverse_dynamics`. This works in plain floats, which are faster
+    than small arrays in a control loop.
+    """
     a, b, d, g1, g2 = arm._constants
-    (v1, v2), (a1, a2) = q_dot, q_ddot
-    h, coupling = b * math.sin(q[1]), b * math.cos(q[1])
-    # The torque on each link, from the two equations in absolute angles.
-    upper = a * a1 + coupling * (a1 + a2) - h * (v1 + v2) ** 2 + g1 * math.cos(q[0])
-    fore = coupling * a1 + d * (a1 + a2) + h * v1**2 + g2 * math.cos(q[0] + q[1])
-    return upper + fore, fore
+    q1, q2 = q[0], q[1]
+    theta1_dot = q_dot[0]
+    theta2_dot = q_dot[0] + q_dot[1]
+    theta1_ddot = q_ddot[0]
+    theta2_ddot = q_ddot[0] + q_ddot[1]
+    coupling = b * math.cos(q2)
+    centrifugal = b * math.sin(q2)
+
+    # The two equations in absolute angles give τ1 − τ2 and τ2.
+    on_upper_link = (
+        a * theta1_ddot + coupling * theta2_ddot - centrifugal * theta2_dot**2 + g1 * math.cos(q1)
+    )
+    on_forearm = (
+        coupling * theta1_ddot
+        + d * theta2_ddot
+        + centrifugal * theta1_dot**2
+        + g2 * math.cos(q1 + q2)
+    )
+    return on_upper_link + on_forearm, on_forearm
 
 
-def constants(arm: Arm) -> tuple[float, float, float, float, float]:
-    """Return a, b, d, g1 and g2. The motion depends on the masses and lengths through these."""
+def constants(arm: Arm) -> ArmConstants:
+    """Return the five constants of an arm's equations."""
     return arm._constants

@@ -1,4 +1,4 @@
-"""The 2-link arm, as shared code sees it."""
+"""The rig `arm`: its nodes, files, topics and page, for the commands and the launch files."""
 
 from polestep.arm import figures, panel
 from polestep.arm.controller import ArmController

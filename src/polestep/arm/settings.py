@@ -14,6 +14,8 @@ from polestep.simulation.settings import LoopSettings, SimSettings
 
 @dataclass(frozen=True, kw_only=True)
 class _ArmLoop(LoopSettings):
+    """What the plant and the controller both have."""
+
     model: Arm = field(default_factory=Arm)
     torque_limit: Pair = setting(
         (30.0, 15.0), "Largest torque of each motor; 0 makes its joint passive", "N·m", low=0
@@ -21,6 +23,7 @@ class _ArmLoop(LoopSettings):
 
     @property
     def effort_limits(self) -> Pair:
+        """The largest torque of each motor (N·m)."""
         return self.torque_limit
 
 
@@ -35,7 +38,7 @@ class ArmSimSettings(_ArmLoop, SimSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings, GoalSettings):
-    """The arm's controller. Its `model` is what it believes of the plant."""
+    """The arm's controller. Its `model` may differ from the plant's."""
 
     mode: str = setting(
         "circle",
@@ -63,16 +66,26 @@ class ArmControllerSettings(WithDerived, _ArmLoop, FeedbackSettings, GoalSetting
         return {"circle_centre": (long, short / 4), "circle_radius": short * 3 / 8}
 
     def _check(self) -> None:
-        if self.ki and self.ki >= (unstable := self.kp * self.kd):  # by Routh's criterion
+        unstable_ki = self.kp * self.kd  # by Routh's criterion for s³ + kd s² + kp s + ki
+        if self.ki > 0 and self.ki >= unstable_ki:
             raise SettingError(
-                "ki", f"is {self.ki:g}, which is unstable; keep it well below kp kd = {unstable:g}"
+                "ki",
+                f"is {self.ki:g}, which is unstable; keep it well below kp kd = {unstable_ki:g}",
             )
-        short = min(self.model.l1, self.model.l2)
+        self._check_circle()
+
+    def _check_circle(self) -> None:
+        """The circle must keep clear of the edges of the reach, where the joints' rates blow up."""
         least, most = reach(self.model)
-        centre, radius, margin = math.hypot(*self.circle_centre), self.circle_radius, short / 100
-        if abs(centre - radius) < least + margin or centre + radius > most - margin:
+        margin = min(self.model.l1, self.model.l2) / 100
+        least += margin
+        most -= margin
+        centre_distance = math.hypot(*self.circle_centre)
+        nearest = abs(centre_distance - self.circle_radius)
+        furthest = centre_distance + self.circle_radius
+        if nearest < least or furthest > most:
             raise SettingError(
                 "circle_radius",
-                f"is {radius:g} about circle_centre {list(self.circle_centre)}, out of reach; "
-                f"keep the circle {least + margin:.3g} to {most - margin:.3g} m from the shoulder",
+                f"is {self.circle_radius:g} about circle_centre {list(self.circle_centre)}, out of "
+                f"reach; keep the circle {least:.3g} to {most:.3g} m from the shoulder",
             )

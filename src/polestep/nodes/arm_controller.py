@@ -52,33 +52,37 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         )
         self._feedback = Feedback(self._file or self._controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
-        self._reference = JointState(name=self.settings.model.joints)
-        self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)
+        self._reference_message = JointState(name=self.settings.model.joints)
+        self._delay = round(SECOND * self.settings.delay_periods / self.settings.rate)  # ns
 
         self._joints = JointChannel(self, publishes="joint_commands")
-        self._references = self.create_publisher(JointState, "joint_reference", 10)
+        self._reference_publisher = self.create_publisher(JointState, "joint_reference", 10)
         self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(PointStamped, "tip_target", self._on_target, qos=1)
         self.subscribe(JointTrajectory, "joint_trajectory", self._on_trajectory, qos=10, raw=True)
-        self._action = self._serve_goals() if importlib.util.find_spec("control_msgs") else None
+        self._action = self._serve_goals()
 
     def reconfigure(self, settings: ArmControllerSettings) -> None:
-        """Pass the change on."""
+        """Take new gains, a new circle or a new mode."""
         if self._file:
             self._file.refuse_changes(settings)
         self._controller.configure(settings)
 
     def diagnose(self) -> Status:
         """Give the mode and the tip's target, and say if a motor is at its limit."""
-        mode, saturated = self.settings.mode, self._controller.saturated
-        message = _DOING[mode] + (", at the torque limit" if saturated else "")
-        values: dict[str, object] = {"mode": mode}
-        if target := self._target.reference.tip_target:
-            values["target_x"], values["target_z"] = (round(metres, 6) for metres in target)
+        values: dict[str, object] = {"mode": self.settings.mode}
+        tip_target = self._target.reference.tip_target
+        if tip_target is not None:
+            values["target_x"] = round(tip_target[0], 6)
+            values["target_z"] = round(tip_target[1], 6)
         if self._file:
             return self._health.status(self._file.status(values))
+
         values["law"] = "computed torque"
-        return self._health.status(Status(WARN if saturated else OK, message, values))
+        doing = _DOING[self.settings.mode]
+        if self._controller.saturated:
+            return self._health.status(Status(WARN, f"{doing}, at the torque limit", values))
+        return self._health.status(Status(OK, doing, values))
 
     def close(self) -> None:
         """Stop serving goals."""
@@ -86,34 +90,44 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
             self._action.close()
 
     def _on_state(self, stamp: int, reading: Reading) -> None:
-        time = stamp or self.now()
-        self._joints.publish_command(stamp, self._feedback.answer(time, reading))
+        time = stamp if stamp != 0 else self.now()
+        torques = self._feedback.answer(time, reading)
+        self._joints.publish_command(stamp, torques)
         self._health.note_answer()
-        self._publish_reference(time)
+        self._warn_of_a_dropped_trajectory()
+        self._publish_reference(time + self._delay)  # which is when the command acts
         self._announce_target()
         if self._action:
             self._action.update()
 
-    def _serve_goals(self) -> "TrajectoryAction":
-        """Offer FollowJointTrajectory, whose package is not everywhere."""
+    def _serve_goals(self) -> "TrajectoryAction | None":
+        """Offer FollowJointTrajectory, if its package is installed."""
+        if not importlib.util.find_spec("control_msgs"):
+            return None
         from polestep.ros.trajectory_action import TrajectoryAction
 
         keeper = GoalKeeper(self._target, self.settings.model.joints)
         return TrajectoryAction(self, keeper, on_start=self._show_hold)
 
-    def _publish_reference(self, stamp: int) -> None:
-        """Publish where the joints should be when the command acts."""
+    def _warn_of_a_dropped_trajectory(self) -> None:
         reference = self._target.reference
         if reference.dropped:
             self.warn("joint_trajectory", f"Stopped at joint_trajectory: {reference.dropped}")
             reference.dropped = ""
-        if (goal := reference.now) and self._references.get_subscription_count():
-            self._reference.header.stamp = to_stamp(stamp + self._delay)
-            if self._file and reference.goal:  # a file is handed the goal, and not the path to it
-                goal = Waypoint.at_rest(reference.goal)
-            self._reference.position = array("d", goal.position)
-            self._reference.velocity = array("d", goal.velocity)
-            self._references.publish(self._reference)
+
+    def _publish_reference(self, stamp: int) -> None:
+        """Publish where the joints should be at this stamp (ns)."""
+        reference = self._target.reference
+        wanted = reference.now
+        if wanted is None or not self._reference_publisher.get_subscription_count():
+            return
+        if self._file and reference.goal is not None:
+            wanted = Waypoint.at_rest(reference.goal)  # A file gets the goal, and no path to it.
+        message = self._reference_message
+        message.header.stamp = to_stamp(stamp)
+        message.position = array("d", wanted.position)
+        message.velocity = array("d", wanted.velocity)
+        self._reference_publisher.publish(message)
 
     def _on_target(self, message: PointStamped) -> None:
         x, _, z = read_point(message, self.frame("world"))
@@ -126,6 +140,7 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
         self._show_hold()
 
     def _show_hold(self) -> None:
+        """Set the parameter `mode` to `hold`, as the target has done for itself."""
         if self.settings.mode != "hold":
             self.set_parameters([Parameter("mode", value="hold")])
         self._announce_target()
@@ -137,7 +152,3 @@ class ArmControllerNode(RigNode[ArmControllerSettings]):
 def main() -> None:
     """Run the node."""
     run(ArmControllerNode)
-
-
-if __name__ == "__main__":
-    main()

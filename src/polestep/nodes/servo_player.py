@@ -26,16 +26,21 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
         self._player = JointPlayer(self.settings, self.settings.joint_names)
         self._link = PlayerLink(self, self._player, self.settings.motion)
         self._commands = self.create_publisher(JointState, "joint_commands", 10)
-        self.subscribe(String, "motion", self._link.gated("motion", self._on_motion), 1)  # reliably
+        self.subscribe(String, "motion", self._link.gated("motion", self._on_motion), qos=1)
         self.subscribe(JointState, "joint_states", self._on_state)
-        self.subscribe(DiagnosticArray, "/diagnostics", self._link.on_diagnostics, 20)
+        self.subscribe(DiagnosticArray, "/diagnostics", self._link.on_diagnostics, qos=20)
         self.diagnostics.expect_rate(self.settings.rate)
         self.every(1 / self.settings.rate, self._tick)
 
     def diagnose(self) -> Status:
         """Say what is playing."""
-        motion, is_moving = self._player.motion, self._player.reference.is_moving
-        doing = f"playing {motion}" if motion else "moving" if is_moving else "idle"
+        motion = self._player.motion
+        if motion:
+            doing = f"playing {motion}"
+        elif self._player.reference.is_moving:
+            doing = "moving"
+        else:
+            doing = "idle"
         return Status(OK, doing, {"motion": motion, **self._link.values})
 
     def close(self) -> None:
@@ -45,11 +50,12 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
     def _tick(self) -> None:
         self.diagnostics.count_cycle()
         if self._link.begin_period():
-            self._link.send(self._commands, self._player.step(time.monotonic()))
+            commands = self._player.step(time.monotonic())
+            self._link.send(self._commands, commands)
         self.diagnostics.announce((self._player.motion, self._player.reference.is_moving))
 
     def _on_motion(self, message: String) -> None:
-        if message.data.strip() == "stand":  # as on the biped, it ends what is playing
+        if message.data.strip() == "stand":
             self._player.halt()
         else:
             self._link.play(message.data)
@@ -61,7 +67,3 @@ class ServoPlayer(RigNode[ServoPlayerSettings]):
 def main() -> None:
     """Run the node."""
     run(ServoPlayer)
-
-
-if __name__ == "__main__":
-    main()

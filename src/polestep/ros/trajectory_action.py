@@ -4,16 +4,20 @@ import queue
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import NamedTuple, TypeVar
 
+from builtin_interfaces.msg import Duration as DurationMessage
 from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTolerance
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.action.server import ServerGoalHandle
 from rclpy.duration import Duration
 
 from polestep.control.trajectories.goal import (
     ErrorCode,
     GoalKeeper,
     GoalResult,
+    GoalSettings,
     Tolerance,
     TrajectoryGoal,
 )
@@ -32,6 +36,16 @@ _SILENCE = 3.0  # s without a state, after which a goal is given up
 _LAST_ANSWERS = 0.5  # s at the end, for clients to fetch the results of their goals
 _RIG_ENDED = GoalResult(ErrorCode.INVALID_GOAL, "the rig has ended")
 
+S = TypeVar("S", bound=GoalSettings)
+
+
+class _Arrival(NamedTuple):
+    """A goal on its way from the action's thread to the node's."""
+
+    time: float  # s on the wall clock
+    handle: ServerGoalHandle
+    goal: TrajectoryGoal
+
 
 class TrajectoryAction:
     """Call `update` after each state. `on_start` is called when a goal has the joints.
@@ -43,25 +57,29 @@ class TrajectoryAction:
 
     def __init__(
         self,
-        node: RigNode[Any],
+        node: RigNode[S],
         keeper: GoalKeeper,
         on_start: Callable[[], None],
         gate: RequestGate | None = None,
     ) -> None:
-        self._node, self._keeper, self._on_start = node, keeper, on_start
+        self._node = node
+        self._keeper = keeper
+        self._on_start = on_start
         self._gate = gate
-        self._unanswered: dict[bytes, Any] = {}  # the handle of each goal that has no result yet
         self._is_closing = False
-        self._handle: Any = None  # of the goal that the keeper has
-        self._results: dict[bytes, Any] = {}  # by goal, until rclpy asks for them
-        self._updated = self._fed_back = 0.0
-        self._arrived: queue.SimpleQueue[tuple[float, Any, TrajectoryGoal]] = queue.SimpleQueue()
+        self._arrived: queue.SimpleQueue[_Arrival] = queue.SimpleQueue()
+        self._handle: ServerGoalHandle = None  # of the goal that the keeper has, if it has one
+        self._updated_at = 0.0  # s, on the monotonic clock
+        self._feedback_at = 0.0
+        # By their IDs: the goals that have no result yet, and the results until rclpy takes them.
+        self._unanswered: dict[bytes, ServerGoalHandle] = {}
+        self._results: dict[bytes, FollowJointTrajectory.Result] = {}
         self._side = SideNode(node, "goals")
         self._server = ActionServer(
             self._side.node,
             FollowJointTrajectory,
             f"{node.get_name()}/{NAME}",
-            execute_callback=lambda handle: self._results.pop(bytes(handle.goal_id.uuid)),
+            execute_callback=lambda handle: self._results.pop(_goal_id(handle)),
             handle_accepted_callback=self._receive,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
@@ -83,25 +101,29 @@ class TrajectoryAction:
         self.take_new_goals()
         if not self._handle:
             return
-        self._updated = time.monotonic()
+        self._updated_at = time.monotonic()
         if self._handle.is_cancel_requested:
             self._keeper.cancel()
             self._end(GoalResult(ErrorCode.SUCCESSFUL, "cancelled"))
-        elif ending := self._keeper.check(self._node.settings):
-            self._end(ending)
-        elif self._updated - self._fed_back >= _FEEDBACK_PERIOD:
-            self._fed_back = self._updated
+            return
+        result = self._keeper.check(self._node.settings)
+        if result is not None:
+            self._end(result)
+        elif self._updated_at - self._feedback_at >= _FEEDBACK_PERIOD:
+            self._feedback_at = self._updated_at
             self._send_feedback()
 
-    def _receive(self, handle: Any) -> None:
+    def _receive(self, handle: ServerGoalHandle) -> None:
         """Every goal is accepted, since only a result can tell the client why one is refused."""
         mark_executing(handle)
-        self._unanswered[bytes(handle.goal_id.uuid)] = handle
+        self._unanswered[_goal_id(handle)] = handle
         if self._is_closing:
             self._answer(handle, _RIG_ENDED)
             return
         try:
-            self._arrived.put((time.time(), handle, _read_goal(handle.request, self._node.now())))
+            arrived_at = time.time()
+            goal = _read_goal(handle.request, self._node.now())
+            self._arrived.put(_Arrival(arrived_at, handle, goal))
         except UserError as error:
             self._answer(handle, GoalResult(ErrorCode.INVALID_GOAL, str(error)))
 
@@ -114,39 +136,41 @@ class TrajectoryAction:
             else:
                 self._start(handle, goal)
 
-    def _start(self, handle: Any, goal: TrajectoryGoal) -> None:
+    def _start(self, handle: ServerGoalHandle, goal: TrajectoryGoal) -> None:
         refusal = self._keeper.start(goal)
         if refusal:
             self._answer(handle, refusal)
             return
         if self._handle:
             self._end(GoalResult(ErrorCode.INVALID_GOAL, "a new goal has taken its place"))
-        self._handle, self._updated = handle, time.monotonic()
+        self._handle = handle
+        self._updated_at = time.monotonic()
         self._on_start()
 
     def _check_for_silence(self) -> None:
         self.take_new_goals()
-        if self._handle and time.monotonic() - self._updated > _SILENCE:
+        if self._handle and time.monotonic() - self._updated_at > _SILENCE:
             self._keeper.cancel()
             self._end(GoalResult(ErrorCode.PATH_TOLERANCE_VIOLATED, "joint_states have stopped"))
 
-    def _end(self, ending: GoalResult) -> None:
-        handle, self._handle = self._handle, None
-        self._answer(handle, ending)
+    def _end(self, result: GoalResult) -> None:
+        handle = self._handle
+        self._handle = None
+        self._answer(handle, result)
 
-    def _answer(self, handle: Any, ending: GoalResult) -> None:
-        if self._unanswered.pop(bytes(handle.goal_id.uuid), None) is None:
-            return  # the other thread was first, while closing
-        if ending.code is not ErrorCode.SUCCESSFUL:
-            self._node.get_logger().warning(one_line(f"Aborted a goal: {ending.reason}"))
+    def _answer(self, handle: ServerGoalHandle, result: GoalResult) -> None:
+        if self._unanswered.pop(_goal_id(handle), None) is None:
+            return  # The other thread has answered it, while closing.
+        if result.code is not ErrorCode.SUCCESSFUL:
+            self._node.get_logger().warning(one_line(f"Aborted a goal: {result.reason}"))
         if handle.is_cancel_requested:
             handle.canceled()
-        elif ending.code is ErrorCode.SUCCESSFUL:
+        elif result.code is ErrorCode.SUCCESSFUL:
             handle.succeed()
         else:
             handle.abort()
-        self._results[bytes(handle.goal_id.uuid)] = FollowJointTrajectory.Result(
-            error_code=int(ending.code), error_string=ending.reason
+        self._results[_goal_id(handle)] = FollowJointTrajectory.Result(
+            error_code=int(result.code), error_string=result.reason
         )
         self._server.notify_execute(handle, None)
 
@@ -169,13 +193,17 @@ class TrajectoryAction:
         self._handle.publish_feedback(feedback)
 
 
-def _read_goal(request: Any, now: int) -> TrajectoryGoal:
-    """Return the goal as plain data, or raise UserError."""
+def _goal_id(handle: ServerGoalHandle) -> bytes:
+    return bytes(handle.goal_id.uuid)
 
-    def seconds(duration: Any) -> float:
+
+def _read_goal(request: FollowJointTrajectory.Goal, now: int) -> TrajectoryGoal:
+    """Return the goal as plain data, or raise UserError. `now` is the ROS time (ns)."""
+
+    def seconds(duration: DurationMessage) -> float:
         return to_nanoseconds(duration) / SECOND
 
-    def tolerances(messages: list[Any]) -> list[Tolerance]:
+    def tolerances(messages: list[JointTolerance]) -> list[Tolerance]:
         return [Tolerance(each.name, each.position, each.velocity) for each in messages]
 
     if request.multi_dof_trajectory.points:

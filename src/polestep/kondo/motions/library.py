@@ -34,20 +34,22 @@ class MotionRequest(NamedTuple):
     @classmethod
     def from_text(cls, text: str) -> "MotionRequest":
         """Read a request, or raise UserError."""
-        name, *options = text.split() or [""]
-        request = cls(name)
-        for option in options:
+        mirror = False
+        speed = 1.0
+        for option in text.split()[1:]:
             key, _, value = option.partition("=")
             if option == "mirror":
-                request = request._replace(mirror=True)
+                mirror = True
             elif key == "speed":
-                request = request._replace(speed=read_speed(value))
+                speed = read_speed(value)
             else:
                 raise UserError(f"{option[:40]!r} is unknown; write NAME mirror speed=0.5")
-        return request
+        return cls(requested_name(text), mirror, speed)
 
     def __str__(self) -> str:
-        return f"{self.name}{' mirror' * self.mirror} speed={self.speed}"
+        if self.mirror:
+            return f"{self.name} mirror speed={self.speed}"
+        return f"{self.name} speed={self.speed}"
 
     def load(self, joints: Mapping[str, Joint], robot: RobotIdentity = EMULATED_ROBOT) -> Motion:
         """Return the motion as it was asked for, or raise UserError if it is for other joints."""
@@ -58,12 +60,23 @@ class MotionRequest(NamedTuple):
     def load_to_play(
         self, joints: Mapping[str, Joint], max_speed: float, robot: RobotIdentity = EMULATED_ROBOT
     ) -> Motion:
-        """Like `load`, but also refuse another robot's motion, or one past the limits or speed."""
+        """Like `load`, but also refuse a motion that is not safe to play.
+
+        That is another robot's motion, one past the limits, or one over `max_speed` (rad/s).
+        """
         motion = self.load(joints, robot)
         motion.check_robot(robot)
-        if faults := motion.faults({name: reach(joints[name]) for name in joints}, max_speed):
+        limits = {name: reach(joint) for name, joint in joints.items()}
+        faults = motion.faults(limits, max_speed)
+        if faults:
             raise UserError(faults[0])
         return motion
+
+
+def requested_name(text: str) -> str:
+    """Return the first word of a request, which is the motion's name."""
+    words = text.split()
+    return words[0] if words else ""
 
 
 def read_speed(value: object) -> float:
@@ -71,36 +84,47 @@ def read_speed(value: object) -> float:
     return read_number("speed", value, low=0.05, high=10)
 
 
-def path_to_save(name: str) -> Path:
-    """Return the user's file for a motion, or raise UserError if it cannot have that name."""
+def users_folder() -> Path:
+    """Return the folder of the user's own motions."""
+    return config_folder() / "motions"
+
+
+def check_name(name: str) -> None:
+    """Raise UserError if no motion can have this name."""
     if name.lower() in RESERVED_NAMES:
         raise UserError(f"The names {', '.join(RESERVED_NAMES)} are reserved. Choose another.")
     if not re.fullmatch(_NAME, name):
         raise UserError(
             f"'{name[:70]}' cannot be a motion's name. Use letters, digits, _ and -, with no "
-            f"folder and no .yaml; the files are in {config_folder() / 'motions'}"
+            f"folder and no .yaml; the files are in {users_folder()}"
         )
-    return config_folder() / "motions" / f"{name}.yaml"
+
+
+def path_to_save(name: str) -> Path:
+    """Return the user's file for a motion, or raise UserError if it cannot have that name."""
+    check_name(name)
+    return users_folder() / f"{name}.yaml"
 
 
 def saved_motions() -> dict[str, Path]:
     """Return every motion's file by its name. The user's takes the place of a shipped one."""
-    folders = (shipped("motions"), config_folder() / "motions")
-    paths = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
-    usable = (
-        name for name in paths if re.fullmatch(_NAME, name) and name.lower() not in RESERVED_NAMES
-    )
-    return {name: paths[name] for name in sorted(usable)}
+    paths = {}
+    for folder in (shipped("motions"), users_folder()):
+        for path in folder.glob("*.yaml"):
+            if re.fullmatch(_NAME, path.stem) and path.stem.lower() not in RESERVED_NAMES:
+                paths[path.stem] = path
+    return dict(sorted(paths.items()))
 
 
 def find_motion(name: str) -> Path:
     """Return a motion's file, or raise UserError."""
-    if name not in (saved := saved_motions()):
-        if name in RESERVED_NAMES:
-            raise UserError(f"{name} is no saved motion, but part of a walking robot's gait")
-        path_to_save(name)
-        raise UserError(f"there is no motion {name}; {suggest(name, [*RESERVED_NAMES, *saved])}")
-    return saved[name]
+    saved = saved_motions()
+    if name in saved:
+        return saved[name]
+    if name in RESERVED_NAMES:
+        raise UserError(f"{name} is no saved motion, but part of a walking robot's gait")
+    check_name(name)
+    raise UserError(f"there is no motion {name}; {suggest(name, [*RESERVED_NAMES, *saved])}")
 
 
 def motions_for(joints: Mapping[str, Joint]) -> list[str]:
@@ -108,7 +132,8 @@ def motions_for(joints: Mapping[str, Joint]) -> list[str]:
     names = []
     for name in saved_motions():
         with contextlib.suppress(UserError):
-            names.append(MotionRequest(name).load(joints).name)
+            MotionRequest(name).load(joints)
+            names.append(name)
     return names
 
 

@@ -16,6 +16,7 @@ from polestep.settings.errors import UserError
 
 _RIGHT_OF = {"l": "r", "left": "right", "L": "R", "Left": "Right", "LEFT": "RIGHT", "左": "右"}
 _LEFT_OF = {right: left for left, right in _RIGHT_OF.items()}
+_OPPOSITE_OF = _RIGHT_OF | _LEFT_OF
 _SMALL_LETTER = r"[^\W\d_A-Z左右]"
 _WORD = re.compile(
     rf"""
@@ -26,8 +27,8 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _TURNS_SIDEWAYS = re.compile("roll|yaw|pan", re.IGNORECASE)
-# `polestep servo calibrate` has always said which way these angles grow.
-_LEG_JOINT = re.compile("[lr]_(hip_(yaw|roll|pitch)|knee|ankle_(pitch|roll))")
+# For joints with these names, `polestep servo calibrate` prescribes which way the angle grows.
+_PRESCRIBED_DIRECTION = re.compile("[lr]_(hip_(yaw|roll|pitch)|knee|ankle_(pitch|roll))")
 # A name of only these words is that of a joint in the robot's middle, which is its own partner.
 _IN_THE_MIDDLE = {"head", "neck", "camera", "waist", "torso", "trunk", "chest", "body", "tail"}
 _IN_THE_MIDDLE |= {"roll", "yaw", "pan", "joint"}
@@ -49,7 +50,7 @@ def words_of(joint: str) -> list[str]:
 
 
 def side_of(joint: str) -> str:
-    """Return `left` or `right`, or nothing for a name that has no side."""
+    """Return `left` or `right`, or an empty string for a name that has no side."""
     for word in words_of(joint):
         if word in _RIGHT_OF:
             return "left"
@@ -60,26 +61,38 @@ def side_of(joint: str) -> str:
 
 def other_side(joint: str) -> str:
     """Return `r_knee` for `l_knee`, or `arm left` for `arm right`. Other names stay."""
-    opposites = _RIGHT_OF | _LEFT_OF
-    return _WORD.sub(lambda word: opposites.get(word[0], word[0]), joint)
+    return _WORD.sub(lambda word: _OPPOSITE_OF.get(word[0], word[0]), joint)
 
 
 def _mirror_sign(name: str, joints: Mapping[str, Joint], robot: RobotIdentity) -> int:
-    """Return the partner's angle over this joint's, when the two are mirror images."""
+    """Return 1 or -1: the partner's angle divided by this joint's, in a symmetric pose."""
     partner = other_side(name)
     if partner not in joints:
         raise UserError(f"{name} cannot be mirrored, since this robot has no {partner}.")
-    chosen = joints[partner].mirror or joints[name].mirror
-    measured = robot.outward.get(name, 0) * robot.outward.get(partner, 0) if partner != name else 0
+
+    # Each of these two is 0 if it is not known.
+    chosen = joints[partner].mirror
+    if chosen == 0:
+        chosen = joints[name].mirror
+    measured = 0
+    if partner != name:
+        measured = robot.outward.get(name, 0) * robot.outward.get(partner, 0)
     if chosen and measured and chosen != measured:
         raise UserError(
             f"the parameter `mirror` of {name} and {partner} is {chosen}, but their calibration "
             f"found {measured}. Remove the parameter, or calibrate the two again."
         )
-    if chosen or measured:
-        return chosen or measured
+    if chosen:
+        return chosen
+    if measured:
+        return measured
+    return _sign_from_the_name(name, partner, robot)
+
+
+def _sign_from_the_name(name: str, partner: str, robot: RobotIdentity) -> int:
+    """Return the sign that the joint's name implies, or raise UserError if that is a guess."""
     sign_by_name = -1 if _TURNS_SIDEWAYS.search(name) else 1
-    if not robot.is_real or _LEG_JOINT.fullmatch(name):
+    if not robot.is_real or _PRESCRIBED_DIRECTION.fullmatch(name):
         return sign_by_name
     if partner != name:
         raise UserError(

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,44 +19,42 @@ from polestep.settings.yaml_file import Entry, ListIndex
 LONGEST = 600.0  # s
 _COMMENT = "A motion. Each keyframe has its time in seconds, and an angle for each of the joints."
 _KEYFRAME = "- {time: 0.5, degrees: [10, -20]}"
+_KEYFRAME_KEYS = ("time", "degrees")
+_SHORTEST_STEP = 0.001  # s between two keyframes
+
+
+class _Keyframe(NamedTuple):
+    line: int
+    time: float  # s
+    degrees: list[float]
 
 
 def read_motion(path: Path) -> Motion:
     """Return the motion in a file, or raise a UserError that names the line."""
     entries = read_stored(path, "motion", nested_lists=True)
-    keyframes: dict[str, dict[str, Entry]] = {}
-    for key, entry in entries.items():
-        group, *inner = entry.keys or [""]
-        if group == "keyframes" and len(inner) == 2 and isinstance(inner[0], ListIndex):
-            if inner[1] not in ("time", "degrees"):
-                advice = suggest(inner[1], ("time", "degrees"))
-                raise UserError(f"{path}:{entry.line}: unknown key {inner[1][:70]}; {advice}")
-            keyframes.setdefault(inner[0], {})[inner[1]] = entry
-        elif group == "keyframes":
-            raise UserError(f"{path}:{entry.line}: write each keyframe on a line, as {_KEYFRAME}")
-        elif key not in ("joints", "robot"):
-            advice = suggest(group, ("robot", "joints", "keyframes"))
-            advice = "write them as in joints: [pan, tilt]" if group == "joints" else advice
-            raise UserError(f"{path}:{entry.line}: unknown key {key[:70]}; {advice}")
-    if "joints" not in entries or not keyframes:
+    keyframe_entries = _group_keyframes(path, entries)
+    if "joints" not in entries or not keyframe_entries:
         raise UserError(f"{path}:1: it needs both `joints` and `keyframes`. Add what is missing.")
     joints = _read_joints(path, entries["joints"])
-    rows = [_read_keyframe(path, keyframe, len(joints)) for keyframe in keyframes.values()]
-    for (_, before, _), (line, time, _) in itertools.pairwise(rows):
-        if time < before + 0.001:
-            raise UserError(f"{path}:{line}: time is {time:g}, but must come after {before:g}.")
-    lines, times, degrees = zip(*rows, strict=True)
-    robot = entries.get("robot", Entry((), "", 0))
+    keyframes = [_read_keyframe(path, each, len(joints)) for each in keyframe_entries]
+    for earlier, later in itertools.pairwise(keyframes):
+        if later.time < earlier.time + _SHORTEST_STEP:
+            raise UserError(
+                f"{path}:{later.line}: time is {later.time:g}, but must come after "
+                f"{earlier.time:g}."
+            )
+
+    robot = entries.get("robot")
     return Motion(
         path.stem,
         joints,
-        np.array(times),
-        np.radians(degrees),
+        times=np.array([keyframe.time for keyframe in keyframes]),
+        angles=np.radians([keyframe.degrees for keyframe in keyframes]),
         source=str(path),
         joints_line=entries["joints"].line,
-        lines=lines,
-        robots=_read_robots(robot),
-        robots_line=robot.line,
+        lines=tuple(keyframe.line for keyframe in keyframes),
+        robots=() if robot is None else _read_robots(robot),
+        robots_line=0 if robot is None else robot.line,
     )
 
 
@@ -66,7 +65,7 @@ def motion_text(motion: Motion) -> str:
         lines.append(f"robot: {', '.join(motion.robots)}")
     lines += [f"joints: {on_one_line(list(motion.joints))}", "keyframes:"]
     for time, angles in zip(motion.times, motion.angles, strict=True):
-        degrees = ", ".join(f"{round(math.degrees(angle), 1) + 0.0:6.1f}" for angle in angles)
+        degrees = ", ".join(_in_degrees(angle) for angle in angles)
         lines.append(f"  - {{time: {time:5.2f}, degrees: [{degrees}]}}")
     return "\n".join(lines) + "\n"
 
@@ -82,10 +81,11 @@ def add_robot(path: Path, robot: str) -> None:
     motion = read_motion(path)
     data = stored_bytes(path)
     if motion.robots:
-        first = motion.robots[0].encode()
+        first = motion.robots[0]
         lines = data.splitlines(keepends=True)
-        above, rest = lines[: motion.robots_line - 1], lines[motion.robots_line - 1 :]
-        data = b"".join(above) + b"".join(rest).replace(first, first + f", {robot}".encode(), 1)
+        above = b"".join(lines[: motion.robots_line - 1])
+        rest = b"".join(lines[motion.robots_line - 1 :])
+        data = above + rest.replace(first.encode(), f"{first}, {robot}".encode(), 1)
     else:
         line_break = "\r\n" if b"\r\n" in data else "\n"
         new_line = f"robot: {robot}{line_break}".encode()
@@ -101,7 +101,37 @@ def add_robot(path: Path, robot: str) -> None:
 
 def most_keyframes(joints: int) -> int:
     """Return how many keyframes of this many joints a file has room for."""
-    return 90_000 // (32 + 8 * joints)
+    room = 90_000  # bytes, of the 100 kB that a file may have
+    bytes_per_keyframe = 32 + 8 * joints
+    return room // bytes_per_keyframe
+
+
+def _in_degrees(angle: float) -> str:
+    degrees = round(math.degrees(angle), 1) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
+    return f"{degrees:6.1f}"
+
+
+def _group_keyframes(path: Path, entries: dict[str, Entry]) -> list[dict[str, Entry]]:
+    """Return each keyframe's entries by their keys. Raise UserError for any unknown key."""
+    keyframes: dict[str, dict[str, Entry]] = {}
+    for key, entry in entries.items():
+        place = f"{path}:{entry.line}"
+        top_key = entry.keys[0] if entry.keys else ""
+        if top_key == "keyframes":
+            if len(entry.keys) != 3 or not isinstance(entry.keys[1], ListIndex):
+                raise UserError(f"{place}: write each keyframe on a line, as {_KEYFRAME}")
+            _, index, field = entry.keys
+            if field not in _KEYFRAME_KEYS:
+                advice = suggest(field, _KEYFRAME_KEYS)
+                raise UserError(f"{place}: unknown key {field[:70]}; {advice}")
+            keyframes.setdefault(index, {})[field] = entry
+        elif key not in ("joints", "robot"):
+            if top_key == "joints":
+                advice = "write them as in joints: [pan, tilt]"
+            else:
+                advice = suggest(top_key, ("robot", "joints", "keyframes"))
+            raise UserError(f"{place}: unknown key {key[:70]}; {advice}")
+    return list(keyframes.values())
 
 
 def _names_robot(path: Path, robot: str) -> bool:
@@ -112,24 +142,22 @@ def _names_robot(path: Path, robot: str) -> bool:
 
 
 def _read_robots(entry: Entry) -> tuple[str, ...]:
-    """Take a list, or names with commas between them."""
+    """Read a list, or names with commas between them."""
     text = entry.value if isinstance(entry.value, str) else ",".join(entry.value)
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
 def _read_joints(path: Path, entry: Entry) -> tuple[str, ...]:
     try:
-        if joints := read_names("joints", entry.value):
-            return joints
+        joints = read_names("joints", entry.value)
     except SettingError as error:
         raise UserError(f"{path}:{entry.line}: {error}") from None
-    raise UserError(f"{path}:{entry.line}: joints is empty. List those that the motion moves.")
+    if not joints:
+        raise UserError(f"{path}:{entry.line}: joints is empty. List those that the motion moves.")
+    return joints
 
 
-def _read_keyframe(
-    path: Path, keyframe: dict[str, Entry], joints: int
-) -> tuple[int, float, list[float]]:
-    """Return its line, its time and its angles in degrees."""
+def _read_keyframe(path: Path, keyframe: dict[str, Entry], joints: int) -> _Keyframe:
     line = max(entry.line for entry in keyframe.values())
     if len(keyframe) < 2:
         raise UserError(f"{path}:{line}: a keyframe needs both its keys, as in {_KEYFRAME}")
@@ -142,10 +170,7 @@ def _read_keyframe(
         )
     try:
         time = read_number("time", keyframe["time"].value, "s", low=0, high=LONGEST)
-        return (
-            line,
-            time,
-            [read_number("an angle", a, "degrees", low=-270, high=270) for a in angles],
-        )
+        degrees = [read_number("an angle", each, "degrees", low=-270, high=270) for each in angles]
     except SettingError as error:
         raise UserError(f"{path}:{line}: {error}") from None
+    return _Keyframe(line, time, degrees)

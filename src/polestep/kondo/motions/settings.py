@@ -10,7 +10,7 @@ from polestep.settings.fields import setting
 
 @dataclass(frozen=True, kw_only=True)
 class JointPlayerSettings(JointSet, GoalSettings):
-    """`rate`, `max_speed` and `stall_angle` are the bridge's too."""
+    """The bridge has `rate`, `max_speed` and `stall_angle` too. Give both the same values."""
 
     rate: float = setting(BridgeSettings.rate, "Commands a second", "Hz", low=10, high=1000)
     max_speed: float = setting(

@@ -7,7 +7,7 @@ import numpy as np
 from polestep.control.trajectories.curve import Curve
 from polestep.control.trajectories.trajectory import Trajectory
 from polestep.kondo.calibration.mounting import reach
-from polestep.kondo.motions.motion import ROUNDING
+from polestep.kondo.motions.motion import ROUNDING, first_outside
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.settings.errors import UserError
 
@@ -19,13 +19,15 @@ def check_points(trajectory: Trajectory, settings: JointPlayerSettings) -> None:
     """Raise UserError if a point is past a limit, or if the last one is not at rest."""
     for name, angles in zip(trajectory.names, trajectory.positions.T, strict=True):
         low, high = reach(settings.joints[name])
-        outside = np.flatnonzero((angles < low - ROUNDING) | (angles > high + ROUNDING))
-        if outside.size:
+        point = first_outside(angles, low, high)
+        if point is not None:
             raise UserError(
-                f"point {outside[0]} has {name} at {angles[outside[0]]:.4g} rad; "
+                f"point {point} has {name} at {angles[point]:.4g} rad; "
                 f"keep it within {low:.4g} to {high:.4g}"
             )
-    for name, velocity in zip(trajectory.names, trajectory.velocities[-1], strict=False):
+    if not trajectory.velocities.size:
+        return
+    for name, velocity in zip(trajectory.names, trajectory.velocities[-1], strict=True):
         if abs(velocity) > _AT_REST:
             raise UserError(
                 f"its last point has {name} moving at {velocity:.3g} rad/s; end with velocity 0"
@@ -38,26 +40,38 @@ def check_curves(
     """Raise UserError if a joint is too fast between the points, or swings past a limit there."""
     for name in trajectory.names:
         angles, velocities = curves[name].sampled(_SAMPLES)
-        # The last piece leads to the last point, and any that are left over lead to the first.
-        left_over = len(angles) - len(trajectory.times)
+        points = len(trajectory.times)
 
-        fastest = np.abs(velocities).argmax()
+        fastest = int(np.abs(velocities).argmax())
         speed = abs(velocities.flat[fastest])
         if speed > settings.max_speed * (1 + 1e-6):
-            point = max(fastest // _SAMPLES - left_over, 0)
+            point = _point_after(fastest, len(angles), points)
             raise UserError(
                 f"{name} needs {speed:.3g} rad/s on the way to point {point}, "
                 f"and max_speed is {settings.max_speed:g}; give it more time"
             )
 
+        # A joint that starts outside its limits may come back, but may not go further out.
         low, high = reach(settings.joints[name])
-        start = angles[0, 0]  # which may be outside the limits
-        for extreme in (angles.argmin(), angles.argmax()):
+        start = angles[0, 0]
+        lowest = min(low, start) - ROUNDING
+        highest = max(high, start) + ROUNDING
+        for extreme in (int(angles.argmin()), int(angles.argmax())):
             angle = angles.flat[extreme]
-            if not min(low, start) - ROUNDING <= angle <= max(high, start) + ROUNDING:
-                point = max(extreme // _SAMPLES - left_over, 0)
+            if not lowest <= angle <= highest:
+                point = _point_after(extreme, len(angles), points)
                 raise UserError(
                     f"{name} would swing to {angle:.3g} rad on the way to point {point}, outside "
                     f"{low:.4g} to {high:.4g}; lower the velocities and accelerations, "
                     "or leave them out"
                 )
+
+
+def _point_after(sample: int, pieces: int, points: int) -> int:
+    """Return the index of the trajectory's point that a curve is heading for at this sample.
+
+    The last piece leads to the last point. Any pieces that are left over lead to the first point.
+    """
+    piece = sample // _SAMPLES
+    left_over = pieces - points
+    return max(piece - left_over, 0)

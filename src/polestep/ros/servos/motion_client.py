@@ -15,12 +15,19 @@ from polestep.settings.errors import UserError
 
 _SILENCE = 5.0  # s; a player reports once a second
 
+# Gets the values of a bridge's line of the diagnostics, and returns whether it has the right robot.
+RobotTest = Callable[[Mapping[str, str]], bool]
 
-Judge = Callable[[Mapping[str, str]], bool]  # given a bridge's report: is this the right robot?
 
+def play_on_a_rig(request: MotionRequest, namespace: str, is_this_robot: RobotTest) -> bool:
+    """Have a running rig play a motion. Ctrl-C calls that rig's `stop`.
 
-def play_on_a_rig(request: MotionRequest, namespace: str, is_this_robot: Judge) -> bool:
-    """Return whether a rig was there to play it, or raise UserError. Ctrl-C calls its `stop`."""
+    Returns:
+        True once it is played, or False if the namespace has no rig with the right robot.
+
+    Raises:
+        UserError: The rig refused the motion, gave it up, or went silent.
+    """
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     try:
         return _MotionClient(namespace).play(request, is_this_robot)
@@ -30,30 +37,28 @@ def play_on_a_rig(request: MotionRequest, namespace: str, is_this_robot: Judge) 
 
 class _MotionClient:
     def __init__(self, namespace: str) -> None:
-        self._namespace, self._node = namespace, rclpy.create_node("motion", namespace=namespace)
-        self._report: dict[str, str] = {}  # the player's newest
-        self._bridge: dict[str, str] = {}  # likewise
-        self._heard = time.monotonic()
+        self._namespace = namespace
+        self._node = rclpy.create_node("motion", namespace=namespace)
+        self._player: dict[str, str] = {}  # the values of the player's newest report
+        self._bridge: dict[str, str] = {}  # and of the bridge's
+        self._heard_at = time.monotonic()  # of the player
         self._requests = self._node.create_publisher(String, "motion", 1)
         self._stop = self._node.create_client(Trigger, "stop")
         self._node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
 
-    def play(self, request: MotionRequest, is_this_robot: Judge) -> bool:
-        def is_there() -> bool:
-            return bool(self._report and self._bridge and self._requests.get_subscription_count())
-
+    def play(self, request: MotionRequest, is_this_robot: RobotTest) -> bool:
         deadline = time.monotonic() + 2 * _SILENCE
-        self._wait(lambda: is_there() or time.monotonic() > deadline)
-        if not (is_there() and is_this_robot(self._bridge)):
+        self._wait(lambda: self._has_found_a_rig() or time.monotonic() > deadline)
+        if not self._has_found_a_rig() or not is_this_robot(self._bridge):
             return False
-        self._heard = time.monotonic()  # since a question takes its time
-        before = self._report["motions_ended"]
+        self._heard_at = time.monotonic()  # The user may have taken long over a question.
+        ended_before = self._player["motions_ended"]
 
         def has_ended() -> bool:
-            nonlocal before
-            if self._report.get("last_motion") != request.name:
-                before = self._report["motions_ended"]
-            return self._report["motions_ended"] != before
+            nonlocal ended_before
+            if self._player.get("last_motion") != request.name:  # Another motion does not count.
+                ended_before = self._player["motions_ended"]
+            return self._player["motions_ended"] != ended_before
 
         self._requests.publish(String(data=str(request)))
         print(f"Asked the running rig to play {request.name}.", flush=True)
@@ -61,27 +66,36 @@ class _MotionClient:
             if not self._wait(has_ended):
                 raise UserError("The rig has gone silent. Look at its terminal.")
         except KeyboardInterrupt:
-            answer = self._stop.call_async(Trigger.Request())
-            rclpy.spin_until_future_complete(self._node, answer, timeout_sec=_SILENCE)
-            print(answer.result().message if answer.done() else "The rig did not answer the stop.")
+            self._stop_the_rig()
             raise
-        if problem := self._report["last_problem"]:
+        problem = self._player["last_problem"]
+        if problem:
             raise UserError(f"The rig did not play {request.name} to its end: {problem}")
         return True
 
+    def _has_found_a_rig(self) -> bool:
+        return bool(self._player and self._bridge and self._requests.get_subscription_count())
+
+    def _stop_the_rig(self) -> None:
+        answer = self._stop.call_async(Trigger.Request())
+        rclpy.spin_until_future_complete(self._node, answer, timeout_sec=_SILENCE)
+        print(answer.result().message if answer.done() else "The rig did not answer the stop.")
+
     def _wait(self, condition: Callable[[], bool]) -> bool:
+        """Spin until the condition holds. Return False if the player falls silent first."""
         while not condition():
-            if time.monotonic() - self._heard > _SILENCE:
+            if time.monotonic() - self._heard_at > _SILENCE:
                 return False
             rclpy.spin_once(self._node, timeout_sec=0.05)
         return True
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            values = {pair.key: pair.value for pair in status.values}
             if not node_in(self._namespace, status.name):
                 continue
+            values = {pair.key: pair.value for pair in status.values}
             if "motions_ended" in values:
-                self._report, self._heard = values, time.monotonic()
-            elif values.keys() >= {"hardware", "port"}:
+                self._player = values
+                self._heard_at = time.monotonic()
+            elif "hardware" in values and "port" in values:
                 self._bridge = values
