@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from polestep.cli.servo._actions import add_action, aligned
@@ -19,7 +20,8 @@ from polestep.settings.optional import how_to_install
 def add_actions(actions: Any) -> None:
     """Add the two actions."""
     add_action(actions, list_, port=False, baud=False)
-    add_request(add_action(actions, check, port=False, baud=False))
+    check_parser = add_action(actions, check, port=False, baud=False)
+    add_request(check_parser)
 
 
 def add_request(parser: argparse.ArgumentParser) -> None:
@@ -37,18 +39,23 @@ def request_of(args: argparse.Namespace) -> MotionRequest:
 def list_(args: argparse.Namespace) -> int:
     """List your motions and the shipped ones."""
     robot = RobotSetup(args, needs_limits=False)
-    joints, identity = robot.settings.joints, robot.identity
+    joints = robot.settings.joints
+    identity = robot.identity
     saved = saved_motions()
     column = aligned(saved)
     for name, path in saved.items():
         try:
             motion = read_motion(path)
-            is_ours = set(motion.joints) <= joints.keys() and motion.is_for(identity)
-            fits = "" if is_ours else " (not this robot's)"
-            about = f"{motion.duration:5.1f} s  {', '.join(motion.joints)[:200]}{fits}"
         except UserError as error:
             about = f"cannot be read: {error}"
-        print(f"{column[name]}  {about if about.isprintable() else one_line(about)}")
+        else:
+            about = f"{motion.duration:5.1f} s  {', '.join(motion.joints)[:200]}"
+            has_our_joints = all(joint in joints for joint in motion.joints)
+            if not (has_our_joints and motion.is_for(identity)):
+                about += " (not this robot's)"
+        if not about.isprintable():
+            about = one_line(about)
+        print(f"{column[name]}  {about}")
     return 0
 
 
@@ -59,18 +66,14 @@ def check(args: argparse.Namespace) -> int:
     biped fall.
     """
     robot = RobotSetup(args)
-    joints, top_speed = robot.calibration.joints, robot.settings.max_speed
+    joints = robot.calibration.joints
+    max_speed = robot.settings.max_speed
     motion = request_of(args).load(joints, robot.identity)
     limits = {name: reach(joint) for name, joint in joints.items()}
     print(f"{motion.source}: {len(motion.times)} keyframes in {motion.duration:.2f} s\n")
-    row = "{}  {:>18}  {:>18}  {:>11}"
-    column = aligned(["Joint", *motion.joints])
-    print(row.format(column["Joint"], "Moves", "Limits", "Top speed"))
-    speeds = motion.top_speeds().max(axis=0)
-    for name, angles, speed in zip(motion.joints, motion.angles.T, speeds, strict=True):
-        spans = _span(angles.min(), angles.max()), _span(*limits[name])
-        print(row.format(column[name], *spans, f"{speed:.2f} rad/s"))
-    faults = motion.faults(limits, top_speed)
+    _print_ranges(motion, limits)
+
+    faults = motion.faults(limits, max_speed)
     try:
         motion.check_robot(robot.identity)
     except UserError as error:
@@ -78,8 +81,21 @@ def check(args: argparse.Namespace) -> int:
     if faults:
         print("", *faults, sep="\n")
         return 1
-    print(f"\nIt keeps within the limits, and within the max_speed of {top_speed:g} rad/s.")
-    return int(not _stays_up(robot.config, motion)) if robot.config.rig.physics else 0
+    print(f"\nIt keeps within the limits, and within the max_speed of {max_speed:g} rad/s.")
+    if robot.config.rig.physics and not _stays_up(robot.config, motion):
+        return 1
+    return 0
+
+
+def _print_ranges(motion: Motion, limits: Mapping[str, tuple[float, float]]) -> None:
+    """Print a table of how far and how fast each joint moves, beside its limits (rad)."""
+    row = "{}  {:>18}  {:>18}  {:>11}"
+    column = aligned(["Joint", *motion.joints])
+    print(row.format(column["Joint"], "Moves", "Limits", "Top speed"))
+    speeds = motion.top_speeds().max(axis=0)
+    for name, angles, speed in zip(motion.joints, motion.angles.T, speeds, strict=True):
+        moves = _span(angles.min(), angles.max())
+        print(row.format(column[name], moves, _span(*limits[name]), f"{speed:.2f} rad/s"))
 
 
 def _span(low: float, high: float) -> str:
@@ -87,6 +103,7 @@ def _span(low: float, high: float) -> str:
 
 
 def _stays_up(config: Config, motion: Motion) -> bool:
+    """Play the motion in physics, and print the outcome. Return False only if the biped falls."""
     if not importlib.util.find_spec("mujoco"):
         print(f"Its balance was not checked, since that needs mujoco. {how_to_install('mujoco')}")
         return True
@@ -94,7 +111,7 @@ def _stays_up(config: Config, motion: Motion) -> bool:
 
     biped = OfflineBiped(config=config.with_overrides(["motion=stand"]))
     left_out = biped.settings.extra_joints
-    if not set(motion.joints) - set(left_out):
+    if all(joint in left_out for joint in motion.joints):
         print("It moves no leg. Physics has no other joints, so the balance was not checked.")
         return True
     started = biped.now

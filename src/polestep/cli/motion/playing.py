@@ -37,8 +37,9 @@ def play(args: argparse.Namespace) -> int:
 
     If a rig on this machine has the port, or no port is named or there, the rig plays it.
     """
-    robot, request = RobotSetup(args, whole=True), request_of(args)
-    read_motion(find_motion(request.name))
+    robot = RobotSetup(args, whole=True)
+    request = request_of(args)
+    read_motion(find_motion(request.name))  # A faulty file is refused before any port is opened.
     with contextlib.ExitStack() as ports:
         try:
             buses = {setup.port: ports.enter_context(setup.bus()) for setup in robot.buses}
@@ -47,10 +48,10 @@ def play(args: argparse.Namespace) -> int:
             if not _played_by_a_rig(args, robot, error):
                 raise
         else:
-            joints, max_speed = robot.calibration.joints, robot.settings.max_speed
-            motion = request.load_to_play(joints, max_speed, robot.identity)
-            if refusal := robot.calibration.refusal:
-                raise UserError(refusal)
+            joints = robot.calibration.joints
+            motion = request.load_to_play(joints, robot.settings.max_speed, robot.identity)
+            if robot.calibration.refusal:
+                raise UserError(robot.calibration.refusal)
             print("The servos will take hold. With ICS 3.5, each goes limp for a moment first.")
             confirm(args, f"Is the robot supported, and the way clear for {motion.name}?")
             _play_on_ports(robot, buses, motion)
@@ -59,18 +60,23 @@ def play(args: argparse.Namespace) -> int:
 
 
 def _played_by_a_rig(args: argparse.Namespace, robot: RobotSetup, error: PortError) -> bool:
-    """A rig that has other ports than those that were named is another robot."""
-    is_named = bool(args.port) or robot.config.plant_settings().port != EMULATOR
-    if (is_named and not error.busy) or not importlib.util.find_spec("rclpy"):
+    """Ask a running rig to play the motion, since a port did not open. Return whether one did."""
+    has_named_a_port = bool(args.port) or robot.config.plant_settings().port != EMULATOR
+    if has_named_a_port and not error.busy:
+        return False  # No rig has that port, and a rig on other ports is another robot.
+    if not importlib.util.find_spec("rclpy"):
         return False
 
     def is_this_robot(bridge: Mapping[str, str]) -> bool:
-        theirs = {Path(port).resolve() for port in bridge["port"].split(", ")}
-        if theirs & {Path(setup.port).resolve() for setup in robot.buses}:
+        their_ports = {Path(port).resolve() for port in bridge["port"].split(", ")}
+        our_ports = {Path(setup.port).resolve() for setup in robot.buses}
+        if their_ports & our_ports:
             return True
-        if not is_named and bridge["hardware"] == "real":
+        if has_named_a_port:
+            return False
+        if bridge["hardware"] == "real":
             confirm(args, f"A rig drives real servos on {bridge['port']}. Play it there?")
-        return not is_named
+        return True
 
     keep_ros_local()
     from polestep.ros.servos.motion_client import play_on_a_rig
@@ -105,5 +111,6 @@ def _play_to_its_end(driver: Driver, player: JointPlayer, motion: Motion, period
             raise UserError(f"{driver.problem} The motion has stopped.")
         driver.command(player.step(bus.clock()))
         bus.pause(due - bus.clock())
-    if problem := player.ended[-1].problem:
+    problem = player.ended[-1].problem
+    if problem:
         raise UserError(f"The motion has stopped, since {problem}.")

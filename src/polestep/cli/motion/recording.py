@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +33,12 @@ from polestep.settings.errors import UserError, listing, printable
 from polestep.settings.fields import read_names, read_number
 
 _SAMPLE_PERIOD = 0.02  # s
-_ENDS = ("q", "quit", "done")
-Pose = tuple[float, list[float]]  # a time, and each joint's angle
+_WORDS_THAT_END = ("q", "quit", "done")
+
+
+class _TimedPose(NamedTuple):
+    time: float  # s
+    angles: list[float]  # rad, one for each joint
 
 
 def add_actions(actions: Any) -> None:
@@ -52,7 +56,8 @@ def record(args: argparse.Namespace) -> int:
 
     Each Enter takes a keyframe. The other joints are left as they are. No servo is driven.
     """
-    path, robot = path_to_save(args.name), RobotSetup(args)
+    path = path_to_save(args.name)
+    robot = RobotSetup(args)
     interval = _read_seconds("--interval", args.interval)
     duration = _read_seconds("--duration", args.duration) if args.duration else math.inf
     with robot.opened(read_names("--joints", ",".join(args.joints))) as opened:
@@ -61,9 +66,12 @@ def record(args: argparse.Namespace) -> int:
         if path.exists():
             whose = _whose(path, robot)
             confirm(args, f"{path} exists{whose}, and will be kept as {path.name}.previous. Go on?")
-        confirm(args, f"{listing(s.name for s in servos)} will go limp. Is the robot supported?")
-        _pose_of(servos)
-        is_continuous, poses = bool(args.continuous or args.duration), list[Pose]()
+        names = listing(servo.name for servo in servos)
+        confirm(args, f"{names} will go limp. Is the robot supported?")
+        _free_and_read(servos)
+
+        is_continuous = bool(args.continuous or args.duration)
+        poses: list[_TimedPose] = []
         if is_continuous:
             source = _samples(servos, opened[0].bus, duration)
         else:
@@ -74,7 +82,9 @@ def record(args: argparse.Namespace) -> int:
                     poses.append(pose)  # one at a time, so that a fault loses none
         finally:
             ignore_endings()
-            if has_enough := len(poses) >= (2 if is_continuous else 1):
+            fewest_poses = 2 if is_continuous else 1
+            has_enough = len(poses) >= fewest_poses
+            if has_enough:
                 _save(path, _motion(args.name, servos, poses), robot, is_continuous)
     if not has_enough:
         raise UserError(
@@ -89,16 +99,21 @@ def _read_seconds(option: str, value: object) -> float:
 
 
 def _usable(robot: RobotSetup, servos: list[Servo]) -> list[Servo]:
-    """Angles that are taken before the calibration would mean another pose after it."""
-    if spare := [servo for servo in servos if servo.name not in robot.settings.joints]:
+    """Return the servos, or raise UserError if one is no joint's or is not calibrated.
+
+    Angles that were recorded before the calibration would mean another pose after it.
+    """
+    spare = [servo for servo in servos if servo.name not in robot.settings.joints]
+    if spare:
         raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
-    if refusal := robot.calibration.refusal_for([servo.name for servo in servos]):
+    refusal = robot.calibration.refusal_for([servo.name for servo in servos])
+    if refusal:
         raise UserError(refusal)
     return servos
 
 
 def _whose(path: Path, robot: RobotSetup) -> str:
-    """All robots share one folder of motions, so the name may be taken by another's."""
+    """Return words that say so if the file is another robot's. All robots share one folder."""
     with contextlib.suppress(UserError):
         earlier = read_motion(path)
         if not earlier.is_for(robot.identity):
@@ -106,8 +121,8 @@ def _whose(path: Path, robot: RobotSetup) -> str:
     return ""
 
 
-def _pose_of(servos: Sequence[Servo]) -> list[float]:
-    """A free is answered with the position, also by ICS 3.5."""
+def _free_and_read(servos: Sequence[Servo]) -> list[float]:
+    """Make the servos limp, and return their angles (rad). Each answers with its position."""
     angles = []
     for servo in servos:
         try:
@@ -117,14 +132,16 @@ def _pose_of(servos: Sequence[Servo]) -> list[float]:
     return angles
 
 
-def _keyframes(servos: Sequence[Servo], interval: float) -> Iterator[Pose]:
+def _keyframes(servos: Sequence[Servo], interval: float) -> Iterator[_TimedPose]:
+    """Yield a pose for each Enter, `interval` seconds apart unless the user types another time."""
     print("Pose the joints, and press Enter for each keyframe. Type q to end.")
     print(f"Each comes {interval:g} s after the last, unless you type other seconds first.")
-    time, count = 0.0, 0
+    time = 0.0
+    count = 0
     while count < most_keyframes(len(servos)):
         try:
             answer = input(f"Keyframe {count + 1}: ").strip().lower()
-            if answer in _ENDS:
+            if answer in _WORDS_THAT_END:
                 return
             seconds = _read_seconds("The time", answer) if answer else interval
         except EOFError:
@@ -132,38 +149,55 @@ def _keyframes(servos: Sequence[Servo], interval: float) -> Iterator[Pose]:
         except UserError as error:
             print(f"  {error}. Press Enter alone, or type q.")
             continue
-        if (time := time + seconds if count else 0.0) > LONGEST:
+        if count > 0:
+            time += seconds
+        if time > LONGEST:
             break
         for servo in servos:
             servo.forget()  # so that two readings must agree
-        yield time, (pose := _pose_of(servos))
-        angles = (f"{s.name} {math.degrees(q):.1f}°" for s, q in zip(servos, pose, strict=True))
-        print(f"  At {time:g} s: {', '.join(angles)}")
+        angles = _free_and_read(servos)
+        yield _TimedPose(time, angles)
+        shown = []
+        for servo, angle in zip(servos, angles, strict=True):
+            shown.append(f"{servo.name} {math.degrees(angle):.1f}°")
+        print(f"  At {time:g} s: {', '.join(shown)}")
         count += 1
     print("A motion can be no longer than this.")
 
 
-def _samples(servos: Sequence[Servo], bus: Bus, duration: float) -> Iterator[Pose]:
-    until = f"for {duration:g} s" if math.isfinite(duration) else "until you press Enter"
+def _samples(servos: Sequence[Servo], bus: Bus, duration: float) -> Iterator[_TimedPose]:
+    """Yield a pose in each period, for `duration` seconds or, if that is infinite, until Enter."""
+    ends_on_enter = math.isinf(duration)
+    until = "until you press Enter" if ends_on_enter else f"for {duration:g} s"
     print(f"Recording {until}. Move the joints.", flush=True)
     start = bus.clock()
-    while (time := round(bus.clock() - start, 2)) <= min(duration, LONGEST):
-        yield time, _pose_of(servos)
-        if math.isinf(duration) and select.select([sys.stdin], [], [], 0)[0]:
+    while True:
+        time = round(bus.clock() - start, 2)
+        if time > min(duration, LONGEST):
+            return
+        yield _TimedPose(time, _free_and_read(servos))
+        if ends_on_enter and _has_typed_a_line():
             sys.stdin.readline()
             return
         bus.pause(start + time + _SAMPLE_PERIOD - bus.clock())
 
 
-def _motion(name: str, servos: Sequence[Servo], poses: Sequence[Pose]) -> Motion:
-    times, angles = zip(*poses, strict=True)
-    return Motion(name, tuple(servo.name for servo in servos), np.array(times), np.array(angles))
+def _has_typed_a_line() -> bool:
+    readable, _, _ = select.select([sys.stdin], [], [], 0)
+    return bool(readable)
+
+
+def _motion(name: str, servos: Sequence[Servo], poses: Sequence[_TimedPose]) -> Motion:
+    joints = tuple(servo.name for servo in servos)
+    times = np.array([pose.time for pose in poses])
+    angles = np.array([pose.angles for pose in poses])
+    return Motion(name, joints, times, angles)
 
 
 def _save(path: Path, recorded: Motion, robot: RobotSetup, is_continuous: bool) -> None:
-    """Save the motion within the limits, which a hand can pass. If that fails, print it.
+    """Save the motion, clipped to the joints' limits. If that fails, print it.
 
-    The file comes first, since nothing can be printed once the terminal is closed.
+    The file is written before anything is printed, since printing fails on a closed terminal.
     """
     low, high = np.transpose([reach(robot.calibration.joints[name]) for name in recorded.joints])
     motion = replace(recorded, angles=np.clip(recorded.angles, low, high))
