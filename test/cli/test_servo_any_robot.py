@@ -178,7 +178,7 @@ def test_a_continuous_recording_follows_the_hand_and_a_fault_loses_none_of_it(he
     head.tap.fault = hand
     assert "stopped answering" in head.motion("record", "wave", "--duration", 60, code=2)
     motion = read_motion(config_home / "polestep" / "motions" / "wave.yaml")
-    angles = np.degrees(motion.curve()(np.linspace(0, motion.duration, 500))[:, 0])
+    angles = np.degrees(motion.angles_at(np.linspace(0, motion.duration, 500))[:, 0])
     assert len(motion.times) < 40 and 4 < motion.duration < 5
     assert (angles.min(), angles.max()) == approx((-40, 40), abs=0.6)
 

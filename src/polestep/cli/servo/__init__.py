@@ -3,7 +3,7 @@
 import argparse
 
 from polestep.cli._keys import ending_like_ctrl_c
-from polestep.cli.servo import calibrate, doctor, emulate, manual, scan, stored, trim
+from polestep.cli.servo import by_hand, calibrate, doctor, eeprom, emulate, scan, trim
 from polestep.kondo.wire.frames import BadReply
 from polestep.settings.errors import UserError
 
@@ -11,7 +11,7 @@ from polestep.settings.errors import UserError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the actions, in the order in which a new robot needs them."""
     actions = parser.add_subparsers(required=True, metavar="ACTION")
-    for module in (doctor, scan, stored, calibrate, trim, manual, emulate):
+    for module in (doctor, scan, eeprom, calibrate, trim, by_hand, emulate):
         module.add_actions(actions)
 
 

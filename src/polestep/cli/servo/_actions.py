@@ -3,7 +3,7 @@
 import argparse
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TypeAlias
 
 from rich.cells import cell_len
 
@@ -14,19 +14,32 @@ from polestep.settings.errors import UserError
 
 SERVO_HELP = "a joint's name or a servo's ID"
 PORT_HELP = f"a device or pyserial URL (default: the bridge's, or {DEFAULT_PORT})"
-Action = Callable[[argparse.Namespace], int]
-_NUMBERS = ("three", "four", "five", "six", "seven", "eight", "nine", "ten")
+Action = Callable[[argparse.Namespace], int]  # returns the exit code
+Actions: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+_NUMBERS = {
+    3: "three",
+    4: "four",
+    5: "five",
+    6: "six",
+    7: "seven",
+    8: "eight",
+    9: "nine",
+    10: "ten",
+}
 
 
 def add_action(
-    actions: Any, action: Action, *, port: bool = True, baud: bool = True, asks: bool = False
+    actions: Actions, action: Action, *, port: bool = True, baud: bool = True, asks: bool = False
 ) -> argparse.ArgumentParser:
-    """Add a function as an action. Its name and docstring become the command and its help."""
+    """Add a function as an action. Its name and docstring become the command and its help.
+
+    `port` and `baud` add the options of those names, and `asks` adds `--yes`.
+    """
     text = inspect.getdoc(action) or ""
-    summary = text[0].lower() + text.splitlines()[0][1:].rstrip(".")
-    parser: argparse.ArgumentParser = actions.add_parser(
-        action.__name__.strip("_").replace("_", "-"), help=summary, description=text
-    )
+    first_line = text.splitlines()[0].rstrip(".")
+    summary = first_line[0].lower() + first_line[1:]
+    name = action.__name__.strip("_").replace("_", "-")
+    parser = actions.add_parser(name, help=summary, description=text)
     parser.set_defaults(action=action, port=None, baud=None)
     if port:
         parser.add_argument("--port", help=PORT_HELP)
@@ -47,13 +60,15 @@ def add_servos(parser: argparse.ArgumentParser) -> None:
 
 def all_joints(count: int, one_does: str, several_do: str) -> str:
     """Return the start of a sentence about every joint, such as `Both joints answer`."""
+    if count == 1:
+        return f"The joint {one_does}"
     if count < 3:
-        return f"The joint {one_does}" if count == 1 else f"Both joints {several_do}"
-    return f"All {_NUMBERS[count - 3] if count <= 10 else count} joints {several_do}"
+        return f"Both joints {several_do}"
+    return f"All {_NUMBERS.get(count, count)} joints {several_do}"
 
 
 def aligned(names: Iterable[str], least_width: int = 0) -> dict[str, str]:
-    """Return each name with the spaces that make all as wide on a terminal, where 肘 takes two."""
+    """Pad the names to the same width on a terminal, where a letter such as 肘 takes two cells."""
     widths = {name: cell_len(name) for name in names}
     widest = max([least_width, *widths.values()])
     return {name: name + " " * (widest - width) for name, width in widths.items()}

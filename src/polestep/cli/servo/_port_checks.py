@@ -20,6 +20,12 @@ class Finding(NamedTuple):
     fix: str = ""  # empty when all is well
     optional: bool = False  # the robot works without the fix
 
+    @classmethod
+    def from_message(cls, message: str, optional: bool = False) -> "Finding":
+        """Make one from a message whose first sentence is the problem, and the rest its fix."""
+        problem, _, fix = message.partition(". ")
+        return cls(f"{problem}.", fix, optional)
+
     @property
     def mark(self) -> str:
         """The word that stands before the text."""
@@ -51,12 +57,14 @@ def why_closed(port: str, error: PortError) -> Finding:
         )
     if error.code != errno.ENOENT:
         return Finding(f"{port} does not open.", str(error))
-    if not (found := adapters()):
+    found = adapters()
+    if not found:
         return Finding(
             f"{port} is missing, and no Kondo adapter is on the USB.",
             "Plug the adapter in, or name another device with --port.",
         )
-    if devices := [adapter.device for adapter in found if adapter.device]:
+    devices = [adapter.device for adapter in found if adapter.device]
+    if devices:
         return Finding(
             f"{port} is missing, but there is a Kondo adapter at {listing(devices)}.",
             f"For now, give --port {devices[0]}\n{_install_rule()}",
@@ -68,7 +76,7 @@ def why_closed(port: str, error: PortError) -> Finding:
 
 
 def _group(port: str) -> str:
-    """Return the group that may use a device. Joining root's would be no fix."""
+    """Return the group to join for a device. If that is root's or unknown, it is `dialout`."""
     try:
         group = Path(port).stat().st_gid
         return grp.getgrgid(group).gr_name if group else "dialout"

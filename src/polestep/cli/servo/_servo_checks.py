@@ -22,8 +22,9 @@ _CONFIGURE = "Run: polestep servo configure"
 
 
 def explain_silence(setup: BusSetup, silent: list[str], others: list[Found]) -> Iterator[Finding]:
-    """Account for the `silent` joints. `others` answer at another ID or baud rate."""
-    baud, ids = setup.settings.baud, setup.ids()
+    """Say why the `silent` joints do not answer. `others` answer at another ID or baud rate."""
+    baud = setup.settings.baud
+    ids = setup.ids()
     if len(silent) == len(ids) and others:
         yield Finding(
             f"No joint answers at {baud} baud, but there is {listing(others)}.",
@@ -38,15 +39,18 @@ def explain_silence(setup: BusSetup, silent: list[str], others: list[Found]) -> 
                 f"{_label(setup, name)} answers at {elsewhere[ids[name]]} baud, not at {baud}.",
                 f"{_CONFIGURE} {setup.word_for(ids[name])} --baud {baud}",
             )
-    if missing := [_label(setup, name) for name in silent if ids[name] not in elsewhere]:
-        spare = [found for found in others if found.id not in ids.values()]
-        yield Finding(
-            f"Silent: {'every servo' if len(missing) == len(ids) else listing(missing)}.",
+    missing = [_label(setup, name) for name in silent if ids[name] not in elsewhere]
+    if missing:
+        which = "every servo" if len(missing) == len(ids) else listing(missing)
+        fix = (
             "Check the cables and the servos' own supply of 6.0 to 7.4 V: USB does not power them."
             "\nA servo that got power before the adapter was plugged in is in PWM mode, and never "
             "answers. Leave the adapter in, and switch the servos' power off and on."
-            + (f"\nNo joint has {listing(spare)}. See: polestep servo set-id" if spare else ""),
         )
+        spare = [found for found in others if found.id not in ids.values()]
+        if spare:
+            fix += f"\nNo joint has {listing(spare)}. See: polestep servo set-id"
+        yield Finding(f"Silent: {which}.", fix)
 
 
 def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding]:
@@ -56,8 +60,10 @@ def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding
         answer = all_joints(len(images), "answers", "answer")
         yield Finding(f"{answer} at {setup.settings.baud} baud.")
     for name, found in heard.items():
-        label, word = _label(setup, name), setup.word_for(found.id)
-        if not (image := found.eeprom):
+        label = _label(setup, name)
+        word = setup.word_for(found.id)
+        image = found.eeprom
+        if image is None:
             yield Finding(
                 f"{label} is garbled: two servos may share this ID.",
                 "Connect them one at a time, and run: polestep servo set-id JOINT",
@@ -78,46 +84,54 @@ def check_settings(setup: BusSetup, heard: dict[str, Found]) -> Iterator[Finding
         calibration.known_fingerprints, fingerprints, calibration.joints
     )
     if refusal:
-        verdict, _, fix = refusal.partition(". ")
-        yield Finding(f"{verdict}.", fix)
-    if unset := [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]:
+        yield Finding.from_message(refusal)
+    unset = [image["id"] for image in images.values() if not image.has(Flag.SERIAL_ONLY)]
+    if unset:
+        words = " ".join(setup.word_for(servo) for servo in unset)
         yield Finding(
             f"ID {listing(unset)} can start in PWM mode, at any power-on or after a voltage dip.",
-            f"{_CONFIGURE} {' '.join(map(setup.word_for, unset))} --serial-only",
+            f"{_CONFIGURE} {words} --serial-only",
             optional=True,
         )
 
 
 def check_mounting(setup: RobotSetup) -> Iterator[Finding]:
     """Judge the calibration: whether the robot can stand and move, as its horns are fitted."""
-    calibration, is_a_biped = setup.calibration, "biped_motion" in setup.config.rig.nodes
-    notes = list(filter(None, (lost_travel(*item) for item in calibration.joints.items())))
+    calibration = setup.calibration
     if calibration.missing:
         names = listing(calibration.missing)
         yield Finding(f"Not calibrated: {names}.", "Run: polestep servo calibrate")
     if calibration.look_alike_note:
-        verdict, _, fix = calibration.look_alike_note.partition(". ")
-        yield Finding(f"{verdict}.", fix, optional=True)
-    if reason := why_it_cannot_stand(setup.settings, calibration.joints):
-        verdict, _, fix = reason.partition(". ")
-        yield Finding(f"{verdict}.", fix)
-    elif is_a_biped and (lost := _motions_lost(setup.config, calibration.joints)):
+        yield Finding.from_message(calibration.look_alike_note, optional=True)
+    reason = why_it_cannot_stand(setup.settings, calibration.joints)
+    if reason:
+        yield Finding.from_message(reason)
+        return
+
+    notes = [lost_travel(name, joint) for name, joint in calibration.joints.items()]
+    notes = [note for note in notes if note]
+    is_a_biped = "biped_motion" in setup.config.rig.nodes
+    lost = _motions_lost(setup.config, calibration.joints) if is_a_biped else []
+    if lost:
         yield Finding(
             f"As it is calibrated, this robot stands, but cannot do {listing(lost)}.",
             "\n".join([*notes, "For the details, run: polestep preflight"]),
         )
     elif not calibration.missing:
         done = all_joints(len(calibration.joints), "is calibrated", "are calibrated")
-        yield Finding(f"{done}, and can reach the standing pose." if is_a_biped else f"{done}.")
-        for note in [] if is_a_biped else notes:
-            verdict, _, fix = note.partition(". ")
-            yield Finding(f"{verdict}.", fix, optional=True)
+        if is_a_biped:
+            yield Finding(f"{done}, and can reach the standing pose.")
+        else:
+            yield Finding(f"{done}.")
+            for note in notes:
+                yield Finding.from_message(note, optional=True)
 
 
 def _motions_lost(config: Config, mounted: Joints) -> list[str]:
     """Return the motions that are within the joint limits, but beyond the mounted servos."""
     settings = config.settings("biped_motion", MotionSettings)
-    if (reachable := within_reach(settings.joints, mounted)) == settings.joints:
+    reachable = within_reach(settings.joints, mounted)
+    if reachable == settings.joints:
         return []
     try:
         before = Preflight(settings).out_of_reach()

@@ -82,9 +82,15 @@ class OpenBus(NamedTuple):
 
 
 class RobotSetup:
-    """`--port` picks one bus of several, or else takes the place of the parameter `port`.
+    """The robot's settings, calibration and buses, from a command's options.
 
-    With `whole`, every bus is needed, and so none is picked.
+    `--port` picks one bus of several, or else takes the place of the parameter `port`. A *word* is
+    how the user names a servo: by its joint's name, or by its ID.
+
+    Args:
+        args: The parsed options.
+        whole: Whether the command needs every bus, so that `--port` cannot pick one.
+        needs_limits: Whether to read the joints' limits from the URDF, if there is one.
     """
 
     def __init__(
@@ -97,8 +103,10 @@ class RobotSetup:
         usual = DEFAULT_PORT if settings.port == EMULATOR else settings.port
         self.settings = dataclasses.replace(settings, port=usual)
         ports = list(self.settings.buses)
-        if args.port in ports or (args.port and usual not in ports):
-            ports = ports if whole else [args.port]
+        no_joint_uses_the_usual_port = usual not in ports
+        if args.port and (args.port in ports or no_joint_uses_the_usual_port):
+            if not whole:
+                ports = [args.port]
         elif args.port:
             self.settings = dataclasses.replace(settings, port=args.port)
             ports = list(self.settings.buses)
@@ -112,24 +120,30 @@ class RobotSetup:
     @property
     def identity(self) -> RobotIdentity:
         """The robot that a motion would move. Before any calibration, only an emulated one can."""
-        can_be_real = self.calibration.stored or self.settings.allow_uncalibrated
-        return self.calibration.identity if can_be_real else EMULATED_ROBOT
+        if self.calibration.stored or self.settings.allow_uncalibrated:
+            return self.calibration.identity
+        return EMULATED_ROBOT
 
     def bus_of(self, word: str) -> "BusSetup":
         """Return the bus for a joint's name or a servo's ID."""
         owners = [bus for bus in self.buses if word in bus.names]
         if word in self.settings.joints and not owners:
             raise UserError(f"{word} is not on {self.buses[0].port}. Leave --port out.")
-        owners = owners or [bus for bus in self.buses if bus.joint_of(bus.id_of(word))]
+        if not owners:
+            owners = [bus for bus in self.buses if bus.joint_of(bus.id_of(word))]
         if len(owners) > 1:
             names = listing(bus.joint_of(int(word)) for bus in owners)
             raise UserError(f"{names} have the ID {word}. Name the joint, or give --port.")
-        return (owners or self.buses)[0]
+        if owners:
+            return owners[0]
+        return self.buses[0]
 
     def by_bus(self, words: Sequence[str]) -> dict["BusSetup", list[str]]:
-        """Sort the words by their buses. No words stand for every joint."""
+        """Group the words by their buses. With no words, group all the joints."""
+        if not words:
+            words = [name for bus in self.buses for name in bus.names]
         groups: dict[BusSetup, list[str]] = {}
-        for word in words or [name for bus in self.buses for name in bus.names]:
+        for word in words:
             groups.setdefault(self.bus_of(word), []).append(word)
         if not groups:
             raise UserError(f"No joint is on {self.buses[0].port}. Give the servo's ID.")
@@ -159,7 +173,9 @@ class BusSetup:
     """One port, and the `names` of the joints on it."""
 
     def __init__(self, robot: RobotSetup, port: str) -> None:
-        self.robot, self.settings, self.port = robot, robot.settings, port
+        self.robot = robot
+        self.settings = robot.settings
+        self.port = port
         self.names = list(robot.settings.buses.get(port, ()))
         self.workbench = Workbench(self.bus, self.settings.baud)
 
@@ -173,8 +189,11 @@ class BusSetup:
         return {name: self.robot.calibration.joints[name].id for name in self.names}
 
     def joint_of(self, servo: int) -> str:
-        """Return the name of a servo's joint, or nothing."""
-        return next((name for name, known in self.ids().items() if known == servo), "")
+        """Return the name of a servo's joint, or "" if no joint has that ID."""
+        for name, servo_id in self.ids().items():
+            if servo_id == servo:
+                return name
+        return ""
 
     def word_for(self, servo: int) -> str:
         """Return how to name a servo in a command. With several buses, an ID may not be enough."""
@@ -195,13 +214,20 @@ class BusSetup:
             raise UserError(f"There is no ID {word}. IDs run from 0 to 31.")
         return int(word)
 
+    def ids_of(self, words: Sequence[str]) -> list[int]:
+        """Return the IDs that the words name, in their order and each only once."""
+        return list(dict.fromkeys(self.id_of(word) for word in words))
+
     def servos(self, bus: Bus, words: Sequence[str]) -> list[Servo]:
         """Return the servos that the words name."""
-        joints, servos = self.robot.calibration.joints, []
-        for servo in dict.fromkeys(map(self.id_of, words)):
-            name = self.joint_of(servo)
-            joint = joints[name] if name else Joint(id=servo)
-            servos.append(Servo(bus, name or "the servo", joint))
+        joints = self.robot.calibration.joints
+        servos = []
+        for servo_id in self.ids_of(words):
+            name = self.joint_of(servo_id)
+            if name:
+                servos.append(Servo(bus, name, joints[name]))
+            else:
+                servos.append(Servo(bus, "the servo", Joint(id=servo_id)))
         return servos
 
 
@@ -209,7 +235,8 @@ def require_answers(opened: Sequence[OpenBus]) -> list[Servo]:
     """Return all the servos, or raise a UserError that names each one that does not answer."""
     problems = []
     for port, _, servos in opened:
-        if missing := [servo for servo in servos if not servo.identify(ATTEMPTS)]:
+        missing = [servo for servo in servos if not servo.identify(ATTEMPTS)]
+        if missing:
             problems.append(no_reply(missing, port))
     if problems:
         raise UserError("\n".join(problems))
@@ -238,7 +265,8 @@ def holding(
     driver = Driver(buses, settings, fingerprints=calibration.required_fingerprints)
     enabling = driver.enable()
     driver.cycle()
-    if not (outcome := enabling.result()).success:
+    outcome = enabling.result()
+    if not outcome.success:
         raise UserError(outcome.message)
     try:
         yield driver

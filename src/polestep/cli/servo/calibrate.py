@@ -5,11 +5,10 @@ import math
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from polestep.biped.legs.standing import why_it_cannot_stand
-from polestep.cli.servo._actions import add_action, add_servos, all_joints, ask, confirm
-from polestep.cli.servo._poses import Poses, poses_for
+from polestep.cli.servo._actions import Actions, add_action, add_servos, all_joints, ask, confirm
+from polestep.cli.servo._calibration_poses import Poses, poses_for
 from polestep.cli.servo._setup import RobotSetup, fingerprints_of, require_answers, urdf_values
 from polestep.kondo.calibration.calibration import Calibration, new_robot_name
 from polestep.kondo.calibration.fingerprints import other_servos, why_not_as_calibrated
@@ -25,7 +24,7 @@ _LEAST_TURN = math.radians(10)
 _MOST_DIFFERENCE = math.radians(20)  # between two turns that count as mirror images
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `calibrate`."""
     parser = add_action(actions, calibrate, asks=True)
     add_servos(parser)
@@ -44,7 +43,8 @@ def calibrate(args: argparse.Namespace) -> int:
     with robot.opened(args.servos) as opened:
         buses = {servo.name: each.bus for each in opened for servo in each.servos}
         servos = [servo for each in opened for servo in each.servos]
-        if spare := [servo for servo in servos if servo.name not in robot.settings.joints]:
+        spare = [servo for servo in servos if servo.name not in robot.settings.joints]
+        if spare:
             raise UserError(f"No joint has {listing(spare)}. Run: polestep servo set-id JOINT")
         require_answers(opened)
         new_name = _name_of_another_robot(robot.calibration, fingerprints_of(opened), args.replace)
@@ -54,18 +54,20 @@ def calibrate(args: argparse.Namespace) -> int:
         for name in buses:
             calibrator.calibrate(name, poses[name])
         for name in calibrator.done:
-            if not (poses[name].is_an_arms or poses[name].is_a_legs):
+            if not (poses[name].is_in_an_arm or poses[name].is_in_a_leg):
                 calibrator.compare_with_partner(name)
-    _sum_up(robot, [name for name in calibrator.done if not poses[name].is_a_legs])
+    _sum_up(robot, [name for name in calibrator.done if not poses[name].is_in_a_leg])
     return 0
 
 
-def save_or_show(calibration: Calibration, news: Iterable[str], keep_previous: bool = True) -> None:
+def save_or_show(
+    calibration: Calibration, changed: Iterable[str], keep_previous: bool = True
+) -> None:
     """Save a calibration. If that fails, print the lines of the joints that have changed."""
     try:
         calibration.save(keep_previous)
     except UserError as error:
-        print(f"\n{calibration.lines_of(news)}\n", flush=True)
+        print(f"\n{calibration.lines_of(changed)}\n", flush=True)
         raise UserError(
             f"{error} Then put the lines above under `joints` in {calibration.path}"
         ) from None
@@ -74,9 +76,10 @@ def save_or_show(calibration: Calibration, news: Iterable[str], keep_previous: b
 def _name_of_another_robot(
     calibration: Calibration, found: Mapping[str, str], may_replace: bool
 ) -> str:
-    """Raise UserError if a servo is another one, unless it may be. Return a new name, or nothing.
+    """Return a new name for the robot if all its servos are new, or else "".
 
-    With several servos that are all new, it is another robot, which must not inherit the motions.
+    A robot with several servos that are all new is another robot, and must not inherit the motions.
+    Unless the user `may_replace` servos, any new one raises UserError.
     """
     known = calibration.known_fingerprints
     replaced = {name: found[name] for name in other_servos(known, found)}
@@ -100,7 +103,7 @@ class _Calibrator:
     def calibrate(self, name: str, poses: Poses) -> None:
         """Measure one joint and save it, unless the user skips it."""
         was_calibrated = name not in self._robot.calibration.missing
-        if poses.is_an_arms and was_calibrated:
+        if poses.is_in_an_arm and was_calibrated:
             poses = poses._replace(zero=f"it at the same zero as before, usually {poses.zero}")
         result = self._measure_as_in_the_file(name, poses)
         if not result:
@@ -111,7 +114,7 @@ class _Calibrator:
         print(f"  Found: zero {zero}, direction {direction:+d}.", flush=True)
         image = self._buses[name].eeprom(old.joints[name].id)
         new = old.with_joint(name, zero, direction, image)
-        if poses.is_an_arms:
+        if poses.is_in_an_arm:
             new = new.with_outward(name, count_sign)
             change = "grows" if direction == count_sign else "falls"
             print(f"  Its angle {change} as you {poses.turn}.")
@@ -122,7 +125,8 @@ class _Calibrator:
             )
         self._save(new, [name])
         self.done.append(name)
-        if note := lost_travel(name, new.joints[name]):
+        note = lost_travel(name, new.joints[name])
+        if note:
             print(f"  Warning: {note}")
 
     def compare_with_partner(self, name: str) -> None:
@@ -164,10 +168,10 @@ class _Calibrator:
                 return result
             print(f"  The file now gives {name} the ID {id_now}. Once more:")
 
-    def _save(self, calibration: Calibration, news: list[str]) -> None:
+    def _save(self, calibration: Calibration, changed: list[str]) -> None:
         if self._new_name:
             calibration = replace(calibration, stored_name=self._new_name)
-        save_or_show(calibration, news, keep_previous=not self.done)
+        save_or_show(calibration, changed, keep_previous=not self.done)
         self._robot.calibration = calibration
         print("  Saved.")
 
@@ -177,7 +181,7 @@ def _direction(calibration: Calibration, name: str, poses: Poses, count_sign: in
 
     An arm that was calibrated before keeps the sense of its angle, which its motions rely on.
     """
-    if not poses.is_an_arms or name in calibration.missing:
+    if not poses.is_in_an_arm or name in calibration.missing:
         return count_sign * poses.sign
     angle_sign = calibration.identity.outward.get(name)
     if angle_sign is None:  # the user chose the direction, and no turn was on record
@@ -186,7 +190,7 @@ def _direction(calibration: Calibration, name: str, poses: Poses, count_sign: in
 
 
 def _sum_up(robot: RobotSetup, new_joints: list[str]) -> None:
-    """Say what is amiss, and what is left to do. `new_joints` are those done, but for the legs."""
+    """Say what is wrong or left to do. `new_joints` were just calibrated, and are in no leg."""
     calibration = robot.calibration
     outward = calibration.identity.outward
     unmirrored = []
@@ -202,7 +206,8 @@ def _sum_up(robot: RobotSetup, new_joints: list[str]) -> None:
         )
     if calibration.look_alike_note:
         print(f"\nWarning: {calibration.look_alike_note}")
-    if reason := why_it_cannot_stand(robot.settings, calibration.joints):
+    reason = why_it_cannot_stand(robot.settings, calibration.joints)
+    if reason:
         print(f"\n{reason}")
     if calibration.missing:
         print(f"\nStill to calibrate: {listing(calibration.missing)}.")
@@ -212,6 +217,7 @@ def _sum_up(robot: RobotSetup, new_joints: list[str]) -> None:
 
 
 def _reload(robot: RobotSetup) -> None:
+    """Read the calibration file again. While it has an error, ask the user to correct it."""
     while True:
         try:
             robot.calibration = Calibration.load(robot.settings)
@@ -224,20 +230,26 @@ def _measure(servo: Servo, poses: Poses) -> tuple[int, int] | None:
     """Return the zero and the sign of the count's change in the turn, or None for a skip."""
     side = side_of(servo.name)
     servo.free()
-    print(f"\n{servo} is limp." + (f" It is on the robot's {side}." if side else ""))
-    while (zero := _count_after(servo, f"Hold {poses.zero}.")) is not None:
+    where = f" It is on the robot's {side}." if side else ""
+    print(f"\n{servo} is limp.{where}")
+    while True:
+        zero = _count_after(servo, f"Hold {poses.zero}.")
+        if zero is None:
+            return None
         if not frames.LOWEST <= zero <= frames.HIGHEST:
             print("  That is past the end of the servo's range. Refit the horn nearer its middle.")
-        elif (turned := _count_after(servo, f"Now {poses.turn}, by about 30°.")) is None:
-            break
-        elif abs(turned - zero) < _LEAST_TURN * frames.COUNTS_PER_RAD:
-            print(f"  It turned less than 10°. Is ID {servo.joint.id} on this joint? Once more:")
-        else:
-            return zero, 1 if turned > zero else -1
-    return None
+            continue
+        turned = _count_after(servo, f"Now {poses.turn}, by about 30°.")
+        if turned is None:
+            return None
+        if abs(turned - zero) >= _LEAST_TURN * frames.COUNTS_PER_RAD:
+            count_sign = 1 if turned > zero else -1
+            return zero, count_sign
+        print(f"  It turned less than 10°. Is ID {servo.joint.id} on this joint? Once more:")
 
 
 def _count_after(servo: Servo, instruction: str) -> int | None:
+    """Give an instruction, and return the servo's position after it, or None for a skip."""
     if _is_skipped(instruction):
         return None
     servo.forget()

@@ -2,9 +2,8 @@
 
 import argparse
 from collections.abc import Generator, Iterator
-from typing import Any
 
-from polestep.cli.servo._actions import add_action
+from polestep.cli.servo._actions import Actions, add_action
 from polestep.cli.servo._port_checks import Finding, check_latency, why_closed
 from polestep.cli.servo._servo_checks import check_mounting, check_settings, explain_silence
 from polestep.cli.servo._setup import BusSetup, RobotSetup
@@ -14,7 +13,7 @@ from polestep.kondo.wire.servo_setup import Found, find
 from polestep.settings.errors import listing
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `doctor`."""
     add_action(actions, doctor)
 
@@ -37,21 +36,29 @@ def doctor(args: argparse.Namespace) -> int:
 def _examine(robot: RobotSetup) -> Iterator[Finding]:
     all_answer = True
     for setup in robot.buses:
-        all_answer &= yield from _examine_bus(setup)
+        all_on_this_bus_answer = yield from _examine_bus(setup)
+        if not all_on_this_bus_answer:
+            all_answer = False
     if all_answer:
         yield from check_mounting(robot)
 
 
 def _examine_bus(setup: BusSetup) -> Generator[Finding, None, bool]:
-    """Return whether every joint on the bus answers."""
-    port, bus, ids = setup.port, setup.bus(), setup.ids()
-    if users := other_users(port):  # opening it would disturb them
+    """Yield the findings for one bus, and then return whether every joint on it answers."""
+    port = setup.port
+    bus = setup.bus()
+    ids = setup.ids()
+    users = other_users(port)
+    if users:  # opening it would disturb them
         yield Finding(f"{port} is busy.", f"End {listing(users)}.")
         return False
     try:
         bus.open()
     except PortError as error:
-        yield _other_baud_rates(setup, error) or why_closed(port, error)
+        finding = _other_baud_rates(setup, error)
+        if finding is None:
+            finding = why_closed(port, error)
+        yield finding
         return False
     with bus:
         yield Finding(f"{port} opens.")
@@ -59,8 +66,11 @@ def _examine_bus(setup: BusSetup) -> Generator[Finding, None, bool]:
         answers = {name: find(bus, servo, setup.settings.baud) for name, servo in ids.items()}
     heard = {name: found for name, found in answers.items() if found}
     silent = [name for name in ids if name not in heard]
-    others = [f for f in setup.workbench.scan() if not _among(f, heard)] if silent else []
-    if unopened := setup.workbench.unopened:
+    others = []
+    if silent:
+        others = [found for found in setup.workbench.scan() if not _among(found, heard)]
+    unopened = setup.workbench.unopened
+    if unopened:
         advice = "A servo that is set to such a rate needs another host or adapter."
         yield Finding(f"{port} does not open at {listing(unopened)} baud.", advice, optional=True)
     yield _judge_echo(bus.echo, anything_answers=bool(heard or others))

@@ -10,19 +10,20 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from polestep.cli.servo._actions import add_action
+from polestep.cli.servo._actions import Actions, add_action
 from polestep.cli.servo._setup import bridge_settings, robot_config
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, Fault, Motor, PtyServer, servos_for
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError, listing, suggest
-from polestep.settings.fields import read_number
 
 _FAULTS = [fault.value for fault in Fault]
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `emulate`."""
     add = add_action(actions, emulate, port=False).add_argument
     add(
@@ -58,31 +59,41 @@ def emulate(args: argparse.Namespace) -> int:
     if not all(servo in frames.IDS for servo in args.ids or ()):
         raise UserError("--ids run from 0 to 31.")
     settings = bridge_settings(robot_config(args), args)
-    options: dict[str, Any] = {"baud": settings.baud, "version": args.ics}
-    buses = {port: servos_for(joints, **options) for port, joints in settings.buses.items()}
-    if args.ids:
-        buses = {settings.port: [EmulatedServo(servo, **options) for servo in args.ids]}
-    servers = []
-    for servos, link in zip(buses.values(), _links(args.link, list(buses)), strict=True):
-        fault = _fault_source(args.fault, args.fault_rate)
-        bus = EmulatedBus(servos, echo=not args.no_echo, latency=args.latency / 1000, fault=fault)
-        servers.append(PtyServer(bus, link))
-    signals = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
+    servers = _make_servers(args, settings)
     received: list[int] = []
-    for number in signals:
+    for number in (*_ENDINGS, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda number, _: received.append(number))
     with contextlib.ExitStack() as serving:
-        for server in map(serving.enter_context, servers):
+        for server in servers:
+            serving.enter_context(server)
             ids = listing(servo.id for servo in server.bus.servos)
             print(f"Serving ID {ids} at {settings.baud} baud on {server.path}", flush=True)
         if args.hand:
             names = [name for joints in settings.buses.values() for name in joints]
             servos = [servo for server in servers for servo in server.bus.servos]
             named = {} if args.ids else dict(zip(names, servos, strict=True))
-            threading.Thread(target=_be_the_hand, args=(servos, named), daemon=True).start()
-        while not received or _obey(received.pop(0), servers):
-            time.sleep(0.05)
+            threading.Thread(target=_turn_by_hand, args=(servos, named), daemon=True).start()
+        _obey_signals(received, servers)
     return 0
+
+
+def _make_servers(args: argparse.Namespace, settings: BridgeSettings) -> list[PtyServer]:
+    """Return a server for each of the robot's buses, or one for the servos of `--ids`."""
+    buses = {}
+    if args.ids:
+        buses[settings.port] = [
+            EmulatedServo(servo, baud=settings.baud, version=args.ics) for servo in args.ids
+        ]
+    else:
+        for port, joints in settings.buses.items():
+            buses[port] = servos_for(joints, baud=settings.baud, version=args.ics)
+    links = _links(args.link, list(buses))
+    servers = []
+    for servos, link in zip(buses.values(), links, strict=True):
+        fault = _fault_source(args.fault, args.fault_rate)
+        bus = EmulatedBus(servos, echo=not args.no_echo, latency=args.latency / 1000, fault=fault)
+        servers.append(PtyServer(bus, link))
+    return servers
 
 
 def _links(given: list[Path], ports: list[str]) -> list[Path | None]:
@@ -91,19 +102,26 @@ def _links(given: list[Path], ports: list[str]) -> list[Path | None]:
         return [given[-1] if given else None]
     if len(given) not in (0, len(ports)):
         raise UserError(f"There are {len(ports)} buses. Give a --link for each, or none.")
-    is_a_path = [port.startswith("/") and not port.startswith("/dev/") for port in ports]
-    return [*given] or [Path(p) if ok else None for p, ok in zip(ports, is_a_path, strict=True)]
+    if given:
+        return list(given)
+    links = []
+    for port in ports:
+        may_be_a_link = port.startswith("/") and not port.startswith("/dev/")
+        links.append(Path(port) if may_be_a_link else None)
+    return links
 
 
-def _be_the_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -> None:
+def _turn_by_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -> None:
     """Turn limp servos as the lines on standard input say."""
     print("To turn a limp servo, type its joint or its ID, and an angle in degrees.", flush=True)
+    by_word = {str(servo.id): servo for servo in reversed(servos)}  # the first of an ID wins
+    by_word.update(named)
     for line in sys.stdin:
         *words, degrees = line.split() or [""]
         word = " ".join(words)  # a name may have spaces
-        by_word = {str(servo.id): servo for servo in reversed(servos)} | named
         try:
-            if not (servo := by_word.get(word)):
+            servo = by_word.get(word)
+            if servo is None:
                 raise UserError(f"There is no servo {word[:40]}; {suggest(word, by_word)}")
             angle = read_number("The angle", degrees, "°", low=-270, high=270)
             if not (servo.limp and isinstance(servo.shaft, Motor)):
@@ -114,22 +132,40 @@ def _be_the_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -
             print(error, flush=True)
 
 
-def _obey(number: int, servers: list[PtyServer]) -> bool:
-    """Act on a signal, and say whether to go on."""
-    if number == signal.SIGUSR1:
-        for server in servers:
-            (server.stop if server.running else server.start)()
-            print(f"Plugged in on {server.path}" if server.running else "Unplugged.", flush=True)
-    elif number == signal.SIGUSR2:
-        on = not servers[0].bus.servos[0].powered
-        for server in servers:
-            for servo in server.bus.servos:
-                servo.power(on, line_high=server.running)
-        print(f"Power {'on' if on else 'off'}.", flush=True)
-    return number in (signal.SIGUSR1, signal.SIGUSR2)
+def _obey_signals(received: list[int], servers: list[PtyServer]) -> None:
+    """Act on each signal that the handler adds to `received`, until one ends the command."""
+    while True:
+        if received:
+            number = received.pop(0)
+            if number in _ENDINGS:
+                return
+            if number == signal.SIGUSR1:
+                _plug_or_unplug(servers)
+            else:
+                _switch_power(servers)
+        time.sleep(0.05)
+
+
+def _plug_or_unplug(servers: list[PtyServer]) -> None:
+    for server in servers:
+        if server.running:
+            server.stop()
+            print("Unplugged.", flush=True)
+        else:
+            server.start()
+            print(f"Plugged in on {server.path}", flush=True)
+
+
+def _switch_power(servers: list[PtyServer]) -> None:
+    on = not servers[0].bus.servos[0].powered
+    for server in servers:
+        for servo in server.bus.servos:
+            servo.power(on, line_high=server.running)
+    print("Power on." if on else "Power off.", flush=True)
 
 
 def _fault_source(words: list[str], rate: float) -> Callable[[bytes], Fault | None]:
+    """Return an EmulatedBus's `fault`, for the options `--fault` and `--fault-rate`."""
     if not 0 <= rate <= 1:
         raise UserError(f"--fault-rate is {rate:g}, but must be from 0 to 1.")
     faults: dict[int, list[Fault]] = {servo: [] for servo in frames.IDS}
@@ -139,12 +175,15 @@ def _fault_source(words: list[str], rate: float) -> Callable[[bytes], Fault | No
             raise UserError(f"--fault {word}: unknown kind; {suggest(kind, _FAULTS)}")
         if servo and not (servo.isdecimal() and int(servo) in frames.IDS):
             raise UserError(f"--fault {word}: after the colon comes an ID from 0 to 31.")
-        for victim in [int(servo)] if servo else frames.IDS:
-            faults[victim].append(Fault(kind))
+        affected = [int(servo)] if servo else frames.IDS
+        for servo_id in affected:
+            faults[servo_id].append(Fault(kind))
     dice = random.Random(0)
 
     def fault(request: bytes) -> Fault | None:
-        choices = faults[request[0] & 0x1F]
-        return dice.choice(choices) if choices and dice.random() < rate else None
+        choices = faults[request[0] & frames.ID_BITS]
+        if choices and dice.random() < rate:
+            return dice.choice(choices)
+        return None
 
     return fault

@@ -3,21 +3,20 @@
 import argparse
 import math
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
-from polestep.cli.servo._actions import PORT_HELP, add_action, aligned, all_joints
+from polestep.cli.servo._actions import PORT_HELP, Actions, add_action, aligned, all_joints
+from polestep.cli.servo._parameter_file import check_new_file, write_parameter_file
 from polestep.cli.servo._setup import BusSetup, RobotSetup
-from polestep.cli.servo._starter import check_new_file, write_starter
 from polestep.kondo.wire import frames
 from polestep.kondo.wire.eeprom import Eeprom, Flag
 from polestep.kondo.wire.servo_setup import Found
 from polestep.settings.errors import listing
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `scan`."""
     add = add_action(actions, scan, port=False).add_argument
     add("--port", dest="ports", action="append", default=[], help=f"{PORT_HELP}; may be repeated")
@@ -32,27 +31,42 @@ def scan(args: argparse.Namespace) -> int:
     """
     if args.write:
         check_new_file(args.write)
-    args.port, *more = dict.fromkeys(args.ports or [None])
-    robot = RobotSetup(args, needs_limits=False)
-    buses = {s.port: s for s in (*robot.buses, *(BusSetup(robot, port) for port in more))}
+    buses = _buses_to_scan(args)
     # With no parameters, the joints of the biped have no bearing on a new robot's file.
     is_described = bool(args.params or args.set)
     has_joints = is_described or not args.write
-    found, all_answer = {}, True
+    found = {}
+    joint_names = {}  # by port and ID
+    all_answer = True
     for port, setup in buses.items():
         if len(buses) > 1:
             print(f"On {port}:")
-        found[port] = sorted(scan_with_progress(setup), key=lambda servo: servo[:2])
-        all_answer &= _report(setup, found[port], setup.ids() if has_joints else {})
+        found[port] = sorted(scan_with_progress(setup), key=lambda each: (each.id, each.baud))
+        ids = setup.ids() if has_joints else {}
+        for name, servo_id in ids.items():
+            joint_names[port, servo_id] = name
+        if not _report(setup, found[port], ids):
+            all_answer = False
     if args.write:
-        names = {(p, i): name for p, s in buses.items() for name, i in s.ids().items()}
-        write_starter(args.write, found, names if has_joints else {})
+        write_parameter_file(args.write, found, joint_names)
         print(f"Wrote {args.write}. Name the joints in it, and pass it with --params from now on.")
     elif all_answer:
-        print(f"{all_joints(sum(len(s.names) for s in buses.values()), 'answers', 'answer')}.")
+        count = sum(len(setup.names) for setup in buses.values())
+        print(f"{all_joints(count, 'answers', 'answer')}.")
     elif any(found.values()) and not is_described:
         print("If this is not the biped, start a parameter file for it with: --write robot.yaml")
     return 0 if all_answer or args.write else 1
+
+
+def _buses_to_scan(args: argparse.Namespace) -> dict[str, BusSetup]:
+    """Return the buses by port. The first `--port` acts as in any action, and others add a bus."""
+    ports = list(dict.fromkeys(args.ports))
+    args.port = ports[0] if ports else None
+    robot = RobotSetup(args, needs_limits=False)
+    buses = {setup.port: setup for setup in robot.buses}
+    for port in ports[1:]:
+        buses[port] = BusSetup(robot, port)
+    return buses
 
 
 def _report(setup: BusSetup, found: list[Found], ids: dict[str, int]) -> bool:
@@ -60,15 +74,18 @@ def _report(setup: BusSetup, found: list[Found], ids: dict[str, int]) -> bool:
     if not found:
         print(f"No servo answers on {setup.port}. Run: polestep servo doctor")
         return False
-    baud, names = setup.settings.baud, {servo: name for name, servo in ids.items()}
+    baud = setup.settings.baud
+    names = {servo: name for name, servo in ids.items()}
     row = "{:>2}  {}  {:>7}  {:<3}  {}"
     column = aligned(["Joint", "-", *ids], least_width=13)
     print(row.format("ID", column["Joint"], "Baud", "ICS", "Notes"))
     for servo in found:
-        cells = servo.id, column[names.get(servo.id, "-")], servo.baud, servo.version
-        print(row.format(*cells, _note(servo, baud, setup.word_for(servo.id))).rstrip())
+        joint = column[names.get(servo.id, "-")]
+        note = _note(servo, baud, setup.word_for(servo.id))
+        print(row.format(servo.id, joint, servo.baud, servo.version, note).rstrip())
     usable = {servo.id for servo in found if servo.baud == baud and servo.eeprom}
-    if missing := [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]:
+    missing = [f"{name} (ID {servo})" for name, servo in ids.items() if servo not in usable]
+    if missing:
         print(f"Missing at {baud} baud: {listing(missing)}.")
     return not missing
 
@@ -79,7 +96,8 @@ def scan_with_progress(setup: BusSetup) -> list[Found]:
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Scanning", total=len(frames.IDS) * len(frames.BAUDS))
         found = setup.workbench.scan(progress=lambda: progress.advance(task))
-    if unopened := setup.workbench.unopened:
+    unopened = setup.workbench.unopened
+    if unopened:
         print(f"{setup.port} does not open at {listing(unopened)} baud, so that was not scanned.")
     return found
 
@@ -103,7 +121,6 @@ def _note(servo: Found, baud: int, word: str) -> str:
 def describe_travel(image: Eeprom) -> str:
     """Give the limits stored in a servo, in counts and in degrees from the middle of its range."""
     low, high = image.travel
-    angles = (
-        math.degrees((count - frames.CENTRE) / frames.COUNTS_PER_RAD) for count in (low, high)
-    )
-    return "limits {} to {} ({:.0f}° to {:.0f}°)".format(low, high, *angles)
+    low_angle = math.degrees((low - frames.CENTRE) / frames.COUNTS_PER_RAD)
+    high_angle = math.degrees((high - frames.CENTRE) / frames.COUNTS_PER_RAD)
+    return f"limits {low} to {high} ({low_angle:.0f}° to {high_angle:.0f}°)"

@@ -5,14 +5,13 @@ import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from rich.live import Live
 from rich.text import Text
 
 from polestep.biped.legs.joints import HIP_YAWS, JOINTS
 from polestep.cli._keys import DOWN, END_OF_INPUT, LEFT, RIGHT, UP, ignore_endings, key_presses
-from polestep.cli.servo._actions import add_action, add_servos, aligned, confirm
+from polestep.cli.servo._actions import Actions, add_action, add_servos, aligned, confirm
 from polestep.cli.servo._setup import RobotSetup, holding
 from polestep.cli.servo.calibrate import save_or_show
 from polestep.kondo.calibration.calibration import Calibration
@@ -24,14 +23,16 @@ from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.settings.errors import UserError, listing
 
-_NUDGE, _MOST = 3, 150  # counts: a tenth of a degree, and 5°
+_NUDGE = 3  # counts for each key press: a tenth of a degree
+_MOST = 150  # counts from the old zero: 5°
 _SELECT = {UP: -1, "k": -1, DOWN: 1, "j": 1, "\t": 1}
 _TURN = {LEFT: -1, "-": -1, RIGHT: 1, "+": 1, "=": 1}
-_SAVE, _QUIT = ("s", "\n", "\r"), ("q", END_OF_INPUT)
+_SAVE = ("s", "\n", "\r")
+_QUIT = ("q", END_OF_INPUT)
 _HELP = "↑ ↓ choose a joint. ← → turn it by 0.1°. Enter saves, and q quits without saving."
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `trim`."""
     add_servos(add_action(actions, trim, asks=True))
 
@@ -42,8 +43,10 @@ def trim(args: argparse.Namespace) -> int:
     The joints move slowly to angle 0, and hold at the end. Any others hold where they are.
     """
     robot = RobotSetup(args, whole=True)
-    calibration, names = robot.calibration, _chosen_joints(robot, args.servos)
-    if missing := [name for name in names if name in calibration.missing]:
+    calibration = robot.calibration
+    names = _chosen_joints(robot, args.servos)
+    missing = [name for name in names if name in calibration.missing]
+    if missing:
         raise UserError(
             f"Trim needs a first zero for {listing(missing)}. Run: polestep servo calibrate"
         )
@@ -74,7 +77,9 @@ class _Trims:
     """How far each joint has been turned from its old zero, in counts along its own angle."""
 
     def __init__(self, joints: Joints, names: Sequence[str]) -> None:
-        self._joints, self._names, self._chosen = joints, names, 0
+        self._joints = joints
+        self._names = names
+        self._chosen = 0  # the index of the joint that the keys turn
         self._counts = dict.fromkeys(names, 0)
 
     def press(self, key: str) -> None:
@@ -103,7 +108,8 @@ class _Trims:
         rows = []
         column = aligned(self._names, least_width=19)
         for index, (name, angle) in enumerate(self.angles().items()):
-            counts, mark = self._counts[name], ">" if index == self._chosen else " "
+            counts = self._counts[name]
+            mark = ">" if index == self._chosen else " "
             note = "  for more, calibrate it again" if abs(counts) == _MOST else ""
             figures = f"{math.degrees(angle):+5.1f}°  zero {self._zero(name, counts)}"
             rows.append(f"{mark} {column[name]} {figures}{note}")
@@ -115,22 +121,35 @@ class _Trims:
 
 
 def _chosen_joints(robot: RobotSetup, words: Sequence[str]) -> list[str]:
-    """Without words, they are the legs' joints, or on another kind of robot all of them."""
-    joints, names = robot.calibration.joints, []
+    """Return the joints that the words name. The default is the legs, or with no legs all."""
+    joints = robot.calibration.joints
+    names = []
     for word in words:
         bus = robot.bus_of(word)
-        if not (name := bus.joint_of(bus.id_of(word))):
+        name = bus.joint_of(bus.id_of(word))
+        if not name:
             raise UserError(f"No joint has the ID {word}. Run: polestep servo set-id JOINT")
         names.append(name)
-    names = names or [name for name in joints if name in JOINTS + HIP_YAWS] or list(joints)
-    if out := [name for name in names if not joints[name].limits[0] <= 0 <= joints[name].limits[1]]:
-        raise UserError(f"The limits of {listing(out)} rule out angle 0. Name the other joints.")
+    if not names:
+        names = [name for name in joints if name in JOINTS + HIP_YAWS]
+    if not names:
+        names = list(joints)
+    without_zero = []
+    for name in names:
+        low, high = joints[name].limits
+        if not low <= 0 <= high:
+            without_zero.append(name)
+    if without_zero:
+        raise UserError(
+            f"The limits of {listing(without_zero)} rule out angle 0. Name the other joints."
+        )
     return list(dict.fromkeys(names))
 
 
 def _with_room_to_trim(settings: BridgeSettings, names: Sequence[str]) -> BridgeSettings:
-    """A knee's limit is at its old zero, and the true zero may lie beyond that."""
-    room, joints = _MOST / frames.COUNTS_PER_RAD, dict(settings.joints)
+    """Widen the limits and lower the speed. A knee's true zero may lie past its limit at 0."""
+    room = _MOST / frames.COUNTS_PER_RAD
+    joints = dict(settings.joints)
     for name in names:
         low, high = joints[name].limits
         joints[name] = replace(joints[name], limits=(min(low, -room), max(high, room)))
@@ -138,22 +157,25 @@ def _with_room_to_trim(settings: BridgeSettings, names: Sequence[str]) -> Bridge
 
 
 def _follow_the_keys(driver: Driver, trims: _Trims, period: float) -> bool:
-    """Return whether the user wants to save."""
+    """Move the joints as the keys say, until the user ends. Return whether to save."""
     bus = driver.pacing_bus
     with key_presses() as pressed, Live(trims.table(), auto_refresh=False) as live:
         live.refresh()
         while True:
             due = bus.clock() + period
             for key in pressed():
-                if key in _SAVE + _QUIT:
-                    return key in _SAVE
+                if key in _SAVE:
+                    return True
+                if key in _QUIT:
+                    return False
                 trims.press(key)
                 live.update(trims.table(), refresh=True)
             driver.command(trims.angles())
             driver.cycle()
             if driver.state is not DriverState.ENABLED:
                 raise UserError(f"{driver.problem} The servos hold.")
-            if stalled := [name for name, limiter in driver.limiters.items() if limiter.stalled]:
+            stalled = [name for name, limiter in driver.limiters.items() if limiter.stalled]
+            if stalled:
                 raise UserError(f"Stalled: {listing(stalled)}. Clear the way, or cut the power.")
             bus.pause(due - bus.clock())
 

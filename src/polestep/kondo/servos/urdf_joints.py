@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from polestep.kondo.joints import WHOLE_RANGE
 from polestep.kondo.servos.settings import ServoPlayerSettings
 from polestep.numerics.arrays import Array
@@ -17,8 +15,9 @@ from polestep.settings.errors import UserError
 from polestep.settings.fields import convert
 from polestep.simulation.urdf import elements
 from polestep.simulation.urdf.files import find_urdf, read_urdf, xacro_arguments
+from polestep.simulation.urdf.tree import KinematicTree
 
-_MOST_RADIANS = 13.0  # two turns. A limit between this and 360 would silently limit nothing.
+_MOST_RADIANS = 13.0  # two turns. A limit from here to 360 is surely in degrees, by mistake.
 
 
 def urdf_limits(values: Mapping[str, object]) -> dict[str, object]:
@@ -44,14 +43,13 @@ def urdf_axes(values: Mapping[str, object]) -> dict[str, Array]:
     """Return each turning joint's unit axis in the root link's frame, with all angles at 0."""
     if not values.get("urdf"):
         return {}
-    rotations: dict[str, Array] = {}  # of each link but the root
+    tree = KinematicTree(_read(values))
+    link_poses = tree.link_poses({})
     axes = {}
-    for joint in elements.joints_from_root(_read(values)):
-        parent = elements.attribute(joint, "parent", "link")
-        rotation = rotations.get(parent, np.eye(3)) @ elements.origin(joint)[:3, :3]
-        rotations[elements.attribute(joint, "child", "link")] = rotation
-        if joint.get("type") in elements.TURNING:
-            axes[joint.get("name", "")] = rotation @ elements.axis_of(joint)
+    for joint in tree.joints:
+        if joint.turns:
+            rotation = link_poses[joint.child][:3, :3]
+            axes[joint.name] = rotation @ joint.axis
     return axes
 
 

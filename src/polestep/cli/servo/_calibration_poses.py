@@ -16,12 +16,12 @@ class Poses(NamedTuple):
     zero: str
     turn: str
     sign: int = 1  # of the angle in that turn
-    is_an_arms: bool = False  # then the turns on the left and the right are mirror images
-    is_a_legs: bool = False  # then the name tells how it is mirrored
+    is_in_an_arm: bool = False  # then the turns on the left and the right are mirror images
+    is_in_a_leg: bool = False  # then the name tells how it is mirrored
 
 
 _ANY_ZERO = "it where its angle is to be 0"
-_LEG = {
+_LEG = {  # for each joint, how to hold it at zero and how to turn it
     "hip_yaw": ("the toes straight ahead", "turn the toes to the robot's left"),
     "hip_roll": ("the leg straight down, seen from the front", "swing the leg to the robot's left"),
     "hip_pitch": ("the thigh straight down, seen from the side", "swing the thigh backwards"),
@@ -32,18 +32,28 @@ _LEG = {
         "lift the edge of the sole that is on the robot's left",
     ),
 }
-_SEEN_FROM = (("the front", "behind"), ("its left", "its right"), ("above", "below"))  # ±x, ±y, ±z
+_SEEN_FROM = {  # the side of the robot to which each axis points
+    "+x": "the front",
+    "-x": "behind",
+    "+y": "its left",
+    "-y": "its right",
+    "+z": "above",
+    "-z": "below",
+}
 
 
 def poses_for(name: str, joint: Joint, urdf_axes: Mapping[str, Array]) -> Poses:
-    """Return a joint's poses. A URDF decides first, since its limits hold only in its own sense."""
+    """Return a joint's poses. A URDF decides first, since its limits assume its own directions."""
     if name in urdf_axes:
         return _as_in_the_urdf(urdf_axes[name])
     if name[:2] in ("l_", "r_") and name[2:] in _LEG:
-        return Poses(*_LEG[name[2:]], is_a_legs=True)
+        zero, turn = _LEG[name[2:]]
+        return Poses(zero, turn, is_in_a_leg=True)
     arm = _arm_poses(name, joint)
     if arm:
-        return arm._replace(sign=_roomier_side(joint) or arm.sign, is_an_arms=True)
+        roomier = _roomier_side(joint)
+        sign = roomier if roomier != 0 else arm.sign
+        return arm._replace(sign=sign, is_in_an_arm=True)
     return Poses(_ANY_ZERO, "turn it the way in which its angle is to grow")
 
 
@@ -56,10 +66,16 @@ def _arm_poses(name: str, joint: Joint) -> Poses | None:
     if part == {"shoulder", "pitch"}:
         return Poses("the arm straight down, seen from the side", "raise the arm forwards", -1)
     if part == {"shoulder", "roll"}:
+        if side == "left":
+            sign = 1
+        elif joint.mirror != 0:
+            sign = joint.mirror
+        else:
+            sign = -1
         return Poses(
             "the arm straight down, seen from the front",
             f"swing the arm out to the robot's {side}, away from the body",
-            1 if side == "left" else joint.mirror or -1,
+            sign,
         )
     if part in ({"elbow"}, {"elbow", "pitch"}):
         return Poses("the forearm in line with the upper arm", "bend the elbow")
@@ -82,9 +98,9 @@ def _roomier_side(joint: Joint) -> int:
 def _as_in_the_urdf(axis: Array) -> Poses:
     """An angle grows anticlockwise, seen from where its axis points to."""
     index = int(np.abs(axis).argmax())
-    is_positive = axis[index] > 0
-    view = _SEEN_FROM[index][0 if is_positive else 1]
-    direction = f"{'+' if is_positive else '-'}{'xyz'[index]}"
+    sign = "+" if axis[index] > 0 else "-"
+    direction = sign + "xyz"[index]
+    view = _SEEN_FROM[direction]
     return Poses(
         "the robot as its URDF has it when all angles are 0",
         f"turn it anticlockwise, seen from {view} (the URDF's {direction})",

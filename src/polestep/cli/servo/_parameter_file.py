@@ -34,7 +34,7 @@ def check_new_file(path: Path) -> None:
         raise UserError(f"{path} exists, and --write never replaces a file. Choose another name.")
 
 
-def write_starter(
+def write_parameter_file(
     path: Path, found: Mapping[str, list[Found]], known: Mapping[tuple[str, int], str]
 ) -> None:
     """Write a joint for each ID on each port. `known` has names, by port and ID."""
@@ -48,16 +48,22 @@ def write_starter(
         for servo in found[port]:
             name = known.get((port, servo.id), f"{prefix}servo{servo.id}")
             joints[name] = f"      {name}: {{id: {servo.id}{own_port}}}"
-    # A file of its own keeps this robot's calibration when joints are added.
-    stem = re.sub(r"\W", "_", path.stem)
-    calibration = config_folder() / "calibrations" / f"{stem}-{uuid.uuid4().hex[:6]}.yaml"
-    if calibration.is_relative_to(Path.home()):
-        calibration = "~" / calibration.relative_to(Path.home())
+    calibration = _new_calibration_path(path)
+    bauds = [servo.baud for port in ports for servo in found[port]]
     text = _TEXT.format(
         port=json.dumps(ports[0], ensure_ascii=False),
-        baud=statistics.mode(servo.baud for port in ports for servo in found[port]),
+        baud=statistics.mode(bauds),
         calibration=json.dumps(str(calibration), ensure_ascii=False),
         names=", ".join(joints),
         joints="\n".join(joints.values()),
     )
     save(path, text)
+
+
+def _new_calibration_path(parameter_file: Path) -> Path:
+    """Name a file for this robot alone, so that it keeps its calibration when joints are added."""
+    stem = re.sub(r"\W", "_", parameter_file.stem)
+    path = config_folder() / "calibrations" / f"{stem}-{uuid.uuid4().hex[:6]}.yaml"
+    if path.is_relative_to(Path.home()):
+        return "~" / path.relative_to(Path.home())
+    return path

@@ -2,9 +2,8 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
-from polestep.cli.servo._actions import add_action, add_servos, confirm
+from polestep.cli.servo._actions import Actions, add_action, add_servos, confirm
 from polestep.cli.servo._setup import BusSetup, RobotSetup
 from polestep.cli.servo.scan import scan_with_progress
 from polestep.kondo.calibration.backup import load_backup, save_backup
@@ -13,7 +12,7 @@ from polestep.kondo.wire.eeprom import BAUD_CODES, Eeprom, Flag
 from polestep.settings.errors import UserError, listing
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add the four actions. Each finds a servo's baud rate by itself."""
     parser = add_action(actions, set_id, baud=False, asks=True)
     parser.add_argument("new", metavar="NEW", help="the new ID, or the joint that the servo is for")
@@ -53,7 +52,8 @@ def set_id(args: argparse.Namespace) -> int:
     found = scan_with_progress(setup)
     if not found:
         raise UserError(f"No servo answers on {setup.port}. Run: polestep servo doctor")
-    if len(found) > 1 or not (old := found[0].eeprom):
+    old = found[0].eeprom
+    if len(found) > 1 or old is None:
         seen = listing(found) if len(found) > 1 else f"garbled replies from {found[0]}"
         raise UserError(
             f"There is more than one servo on the wire ({seen}), and all would be renamed. "
@@ -86,10 +86,14 @@ def configure(args: argparse.Namespace) -> int:
             image = image.with_flag(Flag.SERIAL_ONLY, args.serial_only)
         if args.reset_limits:
             image = image.replace(lower_limit=frames.LOWEST, upper_limit=frames.HIGHEST)
-        return image.with_flag(Flag.ROTATION, False) if args.no_rotation else image
+        if args.no_rotation:
+            image = image.with_flag(Flag.ROTATION, False)
+        return image
 
     groups = RobotSetup(args, needs_limits=False).by_bus(args.servos)
-    for setup, images in {setup: _read(setup, words) for setup, words in groups.items()}.items():
+    # Every servo is read before any is written, so a missing one leaves them all as they are.
+    images_by_bus = {setup: _read(setup, words) for setup, words in groups.items()}
+    for setup, images in images_by_bus.items():
         _write(setup, args, [(image, changed(image)) for image in images])
     return 0
 
@@ -108,8 +112,10 @@ def backup(args: argparse.Namespace) -> int:
 
 def restore(args: argparse.Namespace) -> int:
     """Put a backup back into the servo that it came from."""
-    robot, new = RobotSetup(args, needs_limits=False), load_backup(args.file)
-    setup = robot.bus_of(word := args.servo or str(new["id"]))
+    robot = RobotSetup(args, needs_limits=False)
+    new = load_backup(args.file)
+    word = args.servo or str(new["id"])
+    setup = robot.bus_of(word)
     (old,) = _read(setup, [word])
     if old.factory != new.factory:
         raise UserError(
@@ -123,19 +129,27 @@ def restore(args: argparse.Namespace) -> int:
 
 
 def _read(setup: BusSetup, words: list[str]) -> list[Eeprom]:
-    ids = dict.fromkeys(map(setup.id_of, words))
-    return [setup.workbench.read(servo)[1] for servo in ids]
+    images = []
+    for servo_id in setup.ids_of(words):
+        _, image = setup.workbench.read(servo_id)
+        images.append(image)
+    return images
 
 
 def _write(setup: BusSetup, args: argparse.Namespace, images: list[tuple[Eeprom, Eeprom]]) -> None:
-    for baud in {new.baud for old, new in images if new.baud and new.baud != old.baud}:
+    """Show the changes from each old image to its new one, ask the user, and write them."""
+    new_bauds = {new.baud for old, new in images if new.baud and new.baud != old.baud}
+    for baud in new_bauds:
         setup.workbench.check_baud(baud)
     if len(setup.robot.buses) > 1:
         print(f"On {setup.port}:")
     for old, new in images:
-        changes = [f"{f} {_show(old, f)} -> {_show(new, f)}" for f in old.changes_to(new)]
+        changes = []
+        for field in old.changes_to(new):
+            changes.append(f"{field} {_show(old, field)} -> {_show(new, field)}")
         print(f"ID {old['id']}: {'; '.join(changes) or 'nothing to change'}")
-    if images := [(old, new) for old, new in images if old.changes_to(new)]:
+    images = [(old, new) for old, new in images if old.changes_to(new)]
+    if images:
         confirm(args, "Keep the power on while the servos store this. Write it?")
     for old, new in images:
         saved, baud = setup.workbench.write(old, new)
@@ -144,7 +158,8 @@ def _write(setup: BusSetup, args: argparse.Namespace, images: list[tuple[Eeprom,
             print(f"ID {new['id']} now counts its angle differently. Check its calibration.")
         if baud != new.baud:
             print(f"ID {new['id']} changes to {new.baud} baud when its power is next switched on.")
-    if others := {new.baud for _, new in images} - {setup.settings.baud}:
+    others = {new.baud for _, new in images} - {setup.settings.baud}
+    if others:
         print(f"The bridge uses {setup.settings.baud} baud. Set its `baud` to {others.pop()}.")
 
 

@@ -4,12 +4,18 @@ import argparse
 import contextlib
 import math
 import shlex
-from typing import Any
 
 from rich.live import Live
 from rich.text import Text
 
-from polestep.cli.servo._actions import SERVO_HELP, add_action, add_servos, aligned, confirm
+from polestep.cli.servo._actions import (
+    SERVO_HELP,
+    Actions,
+    add_action,
+    add_servos,
+    aligned,
+    confirm,
+)
 from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.kondo.calibration.mounting import to_count
 from polestep.kondo.joints import Joint
@@ -24,7 +30,7 @@ from polestep.settings.errors import UserError, listing
 _LONGEST_JOG = 45  # degrees
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add the three actions."""
     parser = add_action(actions, jog, asks=True)
     parser.add_argument("servo", metavar="SERVO", help=SERVO_HELP)
@@ -48,7 +54,8 @@ def jog(args: argparse.Namespace) -> int:
         raise UserError(f"A jog is at most {_LONGEST_JOG}° either way, not {args.degrees:g}°.")
     setup = RobotSetup(args)
     with setup.opened([args.servo]) as opened:
-        ((_, bus, (servo,)),) = opened
+        bus = opened[0].bus
+        servo = opened[0].servos[0]
         if servo.name not in setup.settings.joints or servo.name in setup.calibration.missing:
             print(f"{servo} is not calibrated, so its direction and limits are unknown.")
             servo.joint = Joint(id=servo.joint.id)
@@ -60,7 +67,7 @@ def jog(args: argparse.Namespace) -> int:
         start = servo.grip()
         goal = start + math.radians(args.degrees)
         limiter = Limiter(servo.usable_joint(), setup.settings, start, bus.clock())
-        within = limiter.command(goal, bus.clock())
+        is_within_limits = limiter.command(goal, bus.clock())
         try:
             _ramp(servo, bus, limiter, goal)
             bus.pause(setup.settings.stall_time)
@@ -71,9 +78,9 @@ def jog(args: argparse.Namespace) -> int:
         if abs(end - limiter.target) > math.radians(5):
             servo.grip(holding=True)
             raise UserError(f"{servo} stalled at {math.degrees(end):.1f}°. Clear the obstacle.")
+    remark = "" if is_within_limits else ", its limit"
     print(
-        f"{servo} went from {math.degrees(start):.1f}° to {math.degrees(end):.1f}°"
-        f"{'' if within else ', its limit'}. "
+        f"{servo} went from {math.degrees(start):.1f}° to {math.degrees(end):.1f}°{remark}. "
         f"It holds until: polestep servo free {shlex.quote(args.servo)}"
     )
     return 0
@@ -95,16 +102,20 @@ def _ramp(servo: Servo, bus: Bus, limiter: Limiter, goal: float) -> None:
 
 def free(args: argparse.Namespace) -> int:
     """Make servos limp, at once. A standing robot falls."""
-    problems, limp = [], []
+    problems = []
+    limp = []
     for setup, words in RobotSetup(args, needs_limits=False).by_bus(args.servos).items():
         try:
             with setup.bus() as bus:
-                limp += (servos := setup.servos(bus, words))
-                problems.append(free_all(bus, servos, setup.port))
+                servos = setup.servos(bus, words)
+                limp += servos
+                problem = free_all(bus, servos, setup.port)
         except PortError as error:  # the other buses still go limp
-            problems.append(str(error))
-    if any(problems):
-        raise UserError("\n".join(filter(None, problems)))
+            problem = str(error)
+        if problem:
+            problems.append(problem)
+    if problems:
+        raise UserError("\n".join(problems))
     print(f"Limp: {listing(limp)}.")
     return 0
 
@@ -114,17 +125,23 @@ def watch(args: argparse.Namespace) -> int:
     setup = RobotSetup(args, needs_limits=False)
     uncalibrated = setup.calibration.missing
     with setup.opened(args.servos) as opened:
-        servos, bus = [servo for each in opened for servo in each.servos], opened[0].bus
-        if not [servo for servo in servos if servo.identify(ATTEMPTS)]:
+        servos = [servo for each in opened for servo in each.servos]
+        bus = opened[0].bus  # whose clock paces the display
+        answering = [servo for servo in servos if servo.identify(ATTEMPTS)]
+        if not answering:
             raise UserError("\n".join(no_reply(each.servos, each.port) for each in opened))
-        if older := [servo for servo in servos if servo.version == "3.5"]:
+        older = [servo for servo in servos if servo.version == "3.5"]
+        if older:
             print(f"Warning: with ICS 3.5, reading makes a servo go limp: {listing(older)}.")
             confirm(args, "Is the robot lying down or supported?")
         labels = aligned(map(str, servos), least_width=25)
         end = bus.clock() + args.duration
         with Live(auto_refresh=False) as live, contextlib.suppress(KeyboardInterrupt):
             while True:
-                rows = [f"{labels[str(s)]} {_reading(s, s.name in uncalibrated)}" for s in servos]
+                rows = []
+                for servo in servos:
+                    reading = _reading(servo, servo.name in uncalibrated)
+                    rows.append(f"{labels[str(servo)]} {reading}")
                 live.update(Text("\n".join(rows) + "\n"), refresh=True)
                 if not bus.clock() < end:
                     break
@@ -133,9 +150,16 @@ def watch(args: argparse.Namespace) -> int:
 
 
 def _reading(servo: Servo, uncalibrated: bool) -> str:
+    """Read a servo, and return its part of a row. This makes an ICS 3.5 servo limp."""
+    angle = None
     with contextlib.suppress(BadReply):
-        angle = {"3.5": servo.free, "3.6": servo.read}.get(servo.version or "", lambda: None)()
-        if angle is not None:
-            figures = f"{math.degrees(angle):7.1f}°  {to_count(servo.joint, angle):5.0f} counts"
-            return f"{figures}{'  not calibrated' if uncalibrated else ''}"
-    return "no reply"
+        if servo.version == "3.5":
+            angle = servo.free()
+        elif servo.version == "3.6":
+            angle = servo.read()
+    if angle is None:
+        return "no reply"
+    text = f"{math.degrees(angle):7.1f}°  {to_count(servo.joint, angle):5.0f} counts"
+    if uncalibrated:
+        text += "  not calibrated"
+    return text
