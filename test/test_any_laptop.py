@@ -26,11 +26,20 @@ for module, names in {
 PID = ROOT / "examples" / "controllers" / "cartpole_pid.py"
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 @pytest.fixture
 def laptop(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(HIDE)
     (tmp_path / "set.yaml").write_text("scenarios: {short: {seconds: 1}}")
     (tmp_path / "gone.py").write_text("import os\nos._exit(0)")
+    right = (ROOT / "examples" / "equations" / "arm_right.py").read_text("utf-8")
+    endless = (
+        f"{right}\nimport time\nwhile True: time.sleep(0.01)"  # the watchdog has no alarm here
+    )
+    (tmp_path / "endless.py").write_text(endless, "utf-8")
     path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
     return {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": path}}
 
@@ -39,11 +48,11 @@ def laptop(tmp_path):
     ("needs", "command", "expected"),
     [
         ("numpy", ["score", "cartpole", "gone.py", "--scenarios", "set.yaml"], "gone.py, line 2"),
-        ("matplotlib", ["tune", "cartpole", "--set", "rate=20"], "Wrote tune.png"),
-        ("sympy", ["derive", "cartpole"], "θ̈"),
-        ("numpy", ["check", "arm", ROOT / "examples/equations/arm_right.py"], "right"),
-        ("rosbags", ["report", ROOT / "test/data/release-9417e03/cartpole"], "Pole within"),
-        (
+        slow("matplotlib", ["tune", "cartpole", "--set", "rate=20"], "Wrote tune.png"),
+        slow("sympy", ["derive", "cartpole"], "θ̈"),
+        ("numpy", ["check", "arm", "endless.py", "--timeout", "1"], "still running after 1 s"),
+        slow("rosbags", ["report", ROOT / "test/data/release-9417e03/cartpole"], "Pole within"),
+        slow(
             "rosbags",
             ["identify", "arm", ROOT / "test/data/release-9417e03/arm", "-o", "a.yaml"],
             "Wrote a.yaml",

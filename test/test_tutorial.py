@@ -2,6 +2,7 @@
 
 import csv
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -9,7 +10,8 @@ import sys
 
 import pytest
 
-from support import NO_LAUNCH, ROOT, can_launch, polestep, wait_for
+from polestep.cli import main
+from support import NO_LAUNCH, ROOT, can_launch, wait_for
 
 PROGRAMS = {"polestep": [sys.executable, "-m", "polestep"], "python": [sys.executable]}
 
@@ -34,20 +36,43 @@ COMMANDS = [line for line in blocks("tutorial.md", "sh") if not line.startswith(
 UNDER_ROS = [line for line in COMMANDS if re.match("ros2|polestep demo", line)]
 
 
-@pytest.mark.parametrize("line", [line for line in COMMANDS if line not in UNDER_ROS])
-def test_the_steps_without_ros_work(line, tmp_path):
-    pytest.importorskip("matplotlib")
+def test_the_steps_without_ros_are_those_that_are_tried_here():
+    starts = [line.split()[:2] for line in COMMANDS if line not in UNDER_ROS]
+    assert starts == [["python", "try.py"], ["polestep", "tune"], ["polestep", "score"]]
+
+
+@pytest.fixture
+def follow(tmp_path, monkeypatch, capsys):
+    """Return a function that runs the step which starts with some words, and gives its output."""
+    pytest.importorskip("matplotlib").use("agg")
     save_files("tutorial.md", tmp_path)
-    result = subprocess.run(command(line), cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    if "score" in line:
-        printed, shown = result.stdout, blocks("tutorial.md", "text")[0]
-        assert re.findall("[a-z_]+|./6", printed) == re.findall("[a-z_]+|./6", shown)
-    elif "tune" in line:
-        assert "Wrote tune.png" in result.stdout
-    else:
-        assert re.search(r"Settled for good at +\d\.\d\d s", result.stdout)
-        assert (tmp_path / "runs.png").exists() and (tmp_path / "mine.gif").exists()
+    monkeypatch.chdir(tmp_path)
+
+    def run(start):
+        (line,) = (line for line in COMMANDS if line.startswith(start))
+        program, *words = shlex.split(line)
+        if program == "python":
+            runpy.run_path(words[0])
+        else:
+            assert main(words) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_script_simulates_plots_and_animates(follow, tmp_path):
+    assert re.search(r"Settled for good at +\d\.\d\d s", follow("python"))
+    assert (tmp_path / "runs.png").exists() and (tmp_path / "mine.gif").exists()
+
+
+@pytest.mark.slow
+def test_the_weights_can_be_tried(follow):
+    assert "Wrote tune.png" in follow("polestep tune")
+
+
+def test_the_marks_are_those_that_are_shown(follow):
+    printed, shown = follow("polestep score"), blocks("tutorial.md", "text")[0]
+    assert re.findall("[a-z_]+|./6", printed) == re.findall("[a-z_]+|./6", shown)
 
 
 @pytest.mark.parametrize("line", UNDER_ROS)
@@ -61,12 +86,14 @@ def test_the_same_file_runs_under_ros(line, ros, tmp_path):
     save_files("tutorial.md", tmp_path)
     states = ros.listen(JointState, "joint_states")
     unseen = "rviz:=false" if line.startswith("ros2") else "--headless"
+    ros.hear_diagnostics()
     process = ros.run(*command(line), unseen, cwd=tmp_path)
-    ros.status("cartpole_lqr", "running mine.py")
+    ros.latest("cartpole_lqr", "running mine.py")
     wait_for(lambda: upright(states))
     assert process.stop() == 0 and "Traceback" not in process.output
 
 
+@pytest.mark.slow
 def test_a_node_of_ones_own_swings_the_pole_up(ros):
     from sensor_msgs.msg import JointState
 
@@ -83,16 +110,18 @@ def test_a_node_of_ones_own_swings_the_pole_up(ros):
         assert process.stop() == 0 and "Traceback" not in process.output
 
 
-def test_the_examples_solve_the_assignment_and_a_pasted_gain_does_not(tmp_path):
+@pytest.mark.slow
+def test_the_examples_solve_the_assignment_and_a_pasted_gain_does_not(tmp_path, monkeypatch):
     pytest.importorskip("control")
     save_files("teaching.md", tmp_path)
+    monkeypatch.chdir(tmp_path)
     folder, arm = tmp_path / "handed-in", shutil.ignore_patterns("arm*")
     shutil.copytree(ROOT / "examples" / "controllers", folder, ignore=arm)
     pasted = "control = lambda x, t, target: x @ [10, 78, 12, 19] - 10 * target[0]"
     (folder / "pasted.py").write_text(pasted)
     failed = set()
     for line in blocks("teaching.md", "sh")[0].splitlines():
-        assert polestep(*line.split()[1:], cwd=tmp_path).returncode == 0
+        assert main(line.split()[1:]) == 0
         with (tmp_path / line.split()[-1]).open() as file:
             rows = list(csv.DictReader(file))
         assert len(rows) == 10

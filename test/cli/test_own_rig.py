@@ -7,23 +7,33 @@ import shutil
 
 import pytest
 
+from polestep.cli import main
 from polestep.rig.config.loader import config_from_text, load_config
 from polestep.rig.registry import find_rig
 from polestep.ros.startup.run_plan import plan
 from polestep.settings.errors import UserError
-from support import ROOT, polestep, wait_for
+from support import ROOT, wait_for
 
 EXAMPLE = ROOT / "examples" / "pendulum.py"
 THREE_JOINTS = f"{ROOT}/test/support/three_joints.py:RIG"
 
 
-def figures(*arguments, **options):
-    result = polestep("report", *arguments, **options)
-    assert result.returncode == 0, result.stderr
-    return dict(re.findall(r"^  (.+?)  +(.+)$", result.stdout, re.M))
+@pytest.fixture
+def figures(tmp_path, monkeypatch, capsys):
+    """Return a function that runs `polestep report` in tmp_path, and gives its figures."""
+    monkeypatch.chdir(tmp_path)
+
+    def report(*arguments):
+        assert main(["report", *arguments]) == 0
+        return dict(re.findall(r"^  (.+?)  +(.+)$", capsys.readouterr().out, re.M))
+
+    return report
 
 
-def test_the_example_swings_up_and_its_bag_gives_a_report_without_its_module(ros, tmp_path):
+@pytest.mark.slow
+def test_the_example_swings_up_and_its_bag_gives_a_report_without_its_module(
+    ros, tmp_path, figures
+):
     pytest.importorskip("rosbags")
     pytest.importorskip("matplotlib")
     from sensor_msgs.msg import JointState
@@ -31,12 +41,14 @@ def test_the_example_swings_up_and_its_bag_gives_a_report_without_its_module(ros
     ros.env["PYTHONPATH"] = f"{EXAMPLE.parent}:{os.environ.get('PYTHONPATH', '')}"
     states = ros.listen(JointState, "joint_states")
     options = "--headless", "--record", tmp_path / "bag", "--set", "lockstep=true"
-    demo = ros.demo("pendulum:PENDULUM", *options, "--set", "torque_limit=1.5")
+    demo = ros.demo(
+        "pendulum:PENDULUM", *options, "--set=torque_limit=1.5", "--set=real_time_factor=2"
+    )
     wait_for(
         lambda: len(states) > 300 and all(math.cos(s.position[0]) > 1 - 1e-7 for s in states[-300:])
     )
     assert demo.stop() == 0
-    found = figures("bag", cwd=tmp_path)
+    found = figures("bag")
     assert found["Final position, pivot"] == "0.0°"
     assert found["Peak effort, pivot"] == "1.50 N·m of 1.5"
     assert float(found["Settling time (2°)"].removesuffix(" s")) < 4
@@ -67,7 +79,7 @@ def test_a_saved_rig_config_repeats_the_run_and_describes_the_rig(tmp_path):
     assert (config.plant_settings().rate, config.plant_settings().effort_limits) == (80, (2, 5))
 
 
-def test_a_bag_cannot_make_the_report_import_a_module(tmp_path):
+def test_a_bag_cannot_make_the_report_import_a_module(tmp_path, figures):
     pytest.importorskip("rosbags")
     pytest.importorskip("matplotlib")
     from support.bags import joints, text, write_bag
@@ -78,9 +90,9 @@ def test_a_bag_cannot_make_the_report_import_a_module(tmp_path):
     states = [(t, "/joint_states", joints(t, names, [t, 0, 0.25])) for t in range(2, 7)]
     write_bag(tmp_path / "bag", [(1, "/rig_config", text(config)), *states])
     write_bag(tmp_path / "bare", states)
-    assert figures("bag", cwd=tmp_path)["Final position, slider"] == "0.250 m"
+    assert figures("bag")["Final position, slider"] == "0.250 m"
     assert not (tmp_path / "imported").exists()
-    assert figures("bare", "--rig", THREE_JOINTS, cwd=tmp_path)["Final position, disc"] == "-16.2°"
+    assert figures("bare", "--rig", THREE_JOINTS)["Final position, disc"] == "-16.2°"
 
 
 @pytest.mark.parametrize(

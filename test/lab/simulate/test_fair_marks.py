@@ -6,6 +6,9 @@ import pytest
 
 from polestep import simulate
 from polestep.cli import main
+from polestep.lab.score.marking import mark_file
+from polestep.lab.score.scenarios import read_scenarios
+from polestep.rig.config.loader import load_config
 from support import ROOT
 
 SCENARIOS = """scenarios:
@@ -110,8 +113,14 @@ def test_a_file_can_neither_forge_its_mark_nor_see_the_plant(score, tmp_path):
     assert not (tmp_path / "unpickled").exists()
 
 
-def test_the_marker_keeps_the_time_itself(score):
-    assert score({"mine.py": DISARMS_THE_GUARD}, "--timeout", "1")["mine.py"]["verdict"] == "hung"
+def test_the_marker_keeps_the_time_itself(tmp_path, monkeypatch):
+    monkeypatch.setattr("polestep.lab.score.remote_controller._GRACE", 0.1)
+    (tmp_path / "mine.py").write_text(DISARMS_THE_GUARD)
+    (tmp_path / "set.yaml").write_text(SCENARIOS)
+    config = load_config("cartpole")
+    scenarios = read_scenarios(tmp_path / "set.yaml", config)
+    (mark,) = mark_file(config.rig, tmp_path / "mine.py", scenarios, timeout=1)
+    assert mark.verdict == "hung"
 
 
 def test_a_file_may_start_processes_and_has_its_own_helper(score):

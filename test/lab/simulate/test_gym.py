@@ -15,6 +15,10 @@ gymnasium = pytest.importorskip("gymnasium")
 PID = ROOT / "examples" / "controllers" / "cartpole_pid.py"
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def make(name="CartPole", **options):
     return gymnasium.make(f"polestep.gym:polestep/{name}-v0", **options)
 
@@ -30,7 +34,7 @@ def episode(env, policy, **reset):
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*symmetric and normalized")  # actions are in SI units
-@pytest.mark.parametrize("name", ["CartPole", "Arm", "Mechanism"])
+@pytest.mark.parametrize("name", ["CartPole", slow("Arm"), slow("Mechanism")])
 def test_they_pass_the_checker_and_render(name):
     from gymnasium.utils.env_checker import check_env
 
@@ -120,7 +124,11 @@ def test_an_episode_goes_on_at_the_stop_that_it_starts_on_and_ends_at_the_other(
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize(
     ("name", "friction"),
-    [("CartPole", {"model.cart_coulomb": 1}), ("Arm", {"model.friction1": 0.1}), ("Mechanism", {})],
+    [
+        ("CartPole", {"model.cart_coulomb": 1}),
+        slow("Arm", {"model.friction1": 0.1}),
+        slow("Mechanism", {}),
+    ],
 )
 def test_a_copy_goes_on_exactly_as_the_original_does(name, friction, duplicate):
     settings = {"sensor.position_noise": 0.001, "command_delay": 0.02} | friction

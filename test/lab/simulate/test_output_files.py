@@ -42,7 +42,9 @@ def with_a_full_disk():
             "--csv a.csv --json b.json",
             "0/1",
         ),
-        ("rosbags", "report bag", "-o a.png --csv b.csv", "Pole within"),
+        pytest.param(
+            "rosbags", "report bag", "-o a.png --csv b.csv", "Pole within", marks=pytest.mark.slow
+        ),
     ],
     ids=["score", "report"],
 )

@@ -106,8 +106,9 @@ def test_an_error_in_the_users_own_equations_is_no_wrong_shape():
 
 def test_printing_in_a_node_neither_raises_nor_waits_when_nobody_reads():
     code = (
-        "import sys\nfrom polestep.ros.output import output_that_never_waits\n"
-        "with output_that_never_waits():\n"
+        "import sys\nfrom polestep.ros import output\n"
+        "output._FINAL_WAIT = 0.2\n"
+        "with output.output_that_never_waits():\n"
         "    for _ in range(300):\n"
         "        print('θ' * 9999)\n"
         "        print('x' * 999, file=sys.stderr, flush=True)\n"

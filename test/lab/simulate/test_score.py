@@ -15,7 +15,7 @@ from polestep import simulate
 from polestep.cli import main
 from polestep.lab.score.scenarios import read_scenarios
 from polestep.rig.config.loader import load_config
-from support import RIGS, polestep, wait_for
+from support import RIGS, wait_for
 
 LQR = "    return 10 * state[0] + 78 * state[1] + 12 * state[2] + 19 * state[3]\n"
 TWO = """scenarios:
@@ -39,39 +39,46 @@ def student(accident):
     return f"{start}    if t == 0.01 and state[1] > 0:\n        {accident}\n{LQR}"
 
 
-def score(folder, files, scenarios, *options):
+@pytest.fixture
+def score(tmp_path, monkeypatch, capfd):
     """Return what was printed, and the rows of the JSON by controller and scenario."""
-    for name, text in {**files, "set.yaml": scenarios}.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    command = "score", "cartpole", "--scenarios", "set.yaml", "--json", "marks.json", *options
-    result = polestep(*command, "--", *files, cwd=folder)
-    assert (result.returncode, result.stderr) == (0, "")
-    rows = json.loads((folder / "marks.json").read_text())
-    return result.stdout, {(row["controller"], row["scenario"]): row for row in rows}
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, scenarios, *options):
+        for name, text in {**files, "set.yaml": scenarios}.items():
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        command = "score", "cartpole", "--scenarios", "set.yaml", "--json", "marks.json", *options
+        assert main([*command, "--", *files]) == 0
+        printed, errors = capfd.readouterr()
+        assert errors == ""
+        rows = json.loads((tmp_path / "marks.json").read_text())
+        return printed, {(row["controller"], row["scenario"]): row for row in rows}
+
+    return run
 
 
-def test_an_accident_is_that_students_verdict_in_that_scenario_alone(tmp_path):
+def test_an_accident_is_that_students_verdict_in_that_scenario_alone(score):
     files = {f"{index}.py": student(accident) for index, accident in enumerate(ACCIDENTS)}
-    _, rows = score(tmp_path, files, TWO, "--timeout", 60)
+    _, rows = score(files, TWO, "--timeout", "60")
     for name, (verdict, problem) in zip(files, ACCIDENTS.values(), strict=True):
         assert rows[name, "first"]["verdict"] == verdict
         assert rows[name, "first"]["reason"].startswith(f"at 0.010 s, {name}, line 4: {problem}")
         assert rows[name, "second"]["verdict"] == "passed"
 
 
-def test_a_hang_is_located_and_slowness_changes_no_figure(tmp_path):
+def test_a_hang_is_located_and_slowness_changes_no_figure(score):
     files = {
         "loop.py": student("sum(itertools.count())"),  # which holds the GIL
-        "slow.py": student("time.sleep(0.3); print('thinking')"),
+        "slow.py": student("time.sleep(0.1); print('thinking')"),
         "quick.py": student("pass"),
     }
-    _, rows = score(tmp_path, files, TWO, "--timeout", 2)
+    _, rows = score(files, TWO, "--timeout", "1")
     assert rows["loop.py", "first"]["verdict"] == "hung"
     assert rows["loop.py", "first"]["reason"].startswith("at 0.010 s, loop.py, line 4: ")
     assert rows["slow.py", "first"]["figures"] == rows["quick.py", "first"]["figures"]
 
 
-def test_marks_are_those_of_simulate_and_names_stay_text(tmp_path):
+def test_marks_are_those_of_simulate_and_names_stay_text(score, tmp_path):
     scenarios = """\ufeffscenarios:
       '@limits':
         seconds: 5
@@ -86,7 +93,7 @@ def test_marks_are_those_of_simulate_and_names_stay_text(tmp_path):
       hanging: {seconds: 1}
     """
     name = "=1+1 \x1b[2Jé.py"
-    printed, rows = score(tmp_path, {name: student("pass")}, scenarios, "--csv", "marks.csv")
+    printed, rows = score({name: student("pass")}, scenarios, "--csv", "marks.csv")
     runs = [
         simulate(
             "cartpole",
@@ -111,7 +118,14 @@ def test_marks_are_those_of_simulate_and_names_stay_text(tmp_path):
     assert (theirs["scenario"], float(theirs["peak_force"])) == ("'@limits", max(forces))
 
 
-@pytest.mark.parametrize("rig", [name for name, rig in RIGS.items() if not rig.has_servos])
+@pytest.mark.parametrize(
+    "rig",
+    [
+        pytest.param(name, marks=[] if name == "arm" else pytest.mark.slow)
+        for name, rig in RIGS.items()
+        if not rig.has_servos
+    ],
+)
 def test_ours_passes_the_standard_set_and_doing_nothing_passes_none(rig, tmp_path, capsys):
     motors = load_config(rig).rig.motors
     (tmp_path / "idle.py").write_text(f"control = lambda: {[0] * len(motors)}")

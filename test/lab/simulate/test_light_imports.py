@@ -1,0 +1,23 @@
+"""Running a user's controller loads no more of polestep than it needs."""
+
+import subprocess
+import sys
+
+import pytest
+
+HEAVY = {"polestep.page", "polestep.ros", "polestep.biped", "matplotlib", "rclpy", "sympy"}
+
+
+@pytest.mark.parametrize(
+    ("needs", "modules", "also_absent"),
+    [
+        ("numpy", "polestep.lab.score.student_process", {"polestep.rig"}),
+        ("numpy", "polestep.lab.simulate.run", set()),
+    ],
+    ids=["student", "simulate"],
+)
+def test_an_import_stays_light(needs, modules, also_absent):
+    pytest.importorskip(needs)
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not (HEAVY | also_absent) & set(loaded)
