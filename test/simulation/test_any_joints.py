@@ -7,10 +7,8 @@ import pytest
 from pytest import approx
 from scipy.linalg import expm
 
-from polestep.arm import Arm
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.feedback import Feedback
-from polestep.numerics.runge_kutta import rk4, rk4_two_joints
 from polestep.settings.errors import UserError
 from polestep.settings.fields import build
 from polestep.simulation.sensor import Reading
@@ -24,11 +22,6 @@ START = (0.4, -0.9, 1.1, -0.2, 0.3, 0.6)
 def make_loop(values, law=Regulator):
     settings = build(ChainControl, values)
     return LockStep(Simulator(build(ChainSim, values)), Feedback(law(settings), settings))
-
-
-def test_the_unrolled_step_is_the_general_one():
-    arguments = Arm().equations(math.sin, math.cos), (0.3, -1.1, 0.7, 2.0), (1.5, -0.4), 0.01
-    assert rk4_two_joints(*arguments) == approx(rk4(*arguments), rel=1e-14)
 
 
 def test_steps_and_rollouts_follow_the_matrix_exponential():

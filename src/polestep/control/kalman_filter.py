@@ -1,4 +1,4 @@
-"""A steady Kalman filter that predicts with the nonlinear model, and so works in a swing too.
+"""A steady-state Kalman filter that predicts with the nonlinear model, so it works in a swing too.
 
     predict:  x ← RK4(x, u)
     correct:  x ← x + L (y − C x)
@@ -19,46 +19,63 @@ from polestep.numerics.runge_kutta import stable_substeps
 from polestep.simulation.plant import fast_step, without_dry_friction
 from polestep.simulation.sensor import Reading, encoder_steps
 
-# No sensor is taken to be better than this, in m or rad, and in m/s or rad/s.
-POSITION_FLOOR, VELOCITY_FLOOR = 1e-4, 1e-2
+# The design assumes at least this much noise, as a standard deviation.
+LEAST_POSITION_NOISE = 1e-4  # m or rad
+LEAST_VELOCITY_NOISE = 1e-2  # m/s or rad/s
 
 
 def noise_model(settings: FeedbackSettings) -> tuple[Array, Array, Array]:
-    """Return Ad, and the covariances W of the process and V of a full reading."""
-    joints, sensor = len(settings.model.joints), settings.sensor
-    accelerations = np.eye(2 * joints, joints, k=-joints)  # where the process noise enters
-    Ad, G = discretize(settings.filter_dynamics(), accelerations, 1 / settings.rate)
+    """Return the model x[k+1] = Ad x[k] + w, y = x + v that the gain is designed on.
+
+    Returns:
+        Ad, the covariance W of w, and the covariance V of v. Each is (2 joints, 2 joints).
+    """
+    joints = len(settings.model.joints)
+    sensor = settings.sensor
+
+    # The process noise is an unknown acceleration of each joint, constant over one period.
+    acceleration_input = np.eye(2 * joints, joints, k=-joints)
+    Ad, G = discretize(settings.filter_dynamics(), acceleration_input, 1 / settings.rate)
+    W = settings.process_noise**2 * G @ G.T
+
+    # Rounding to an encoder's step s is an error of the variance s² / 12.
     rounding = np.square(encoder_steps(settings.model, sensor)) / 12
-    position = np.maximum(sensor.position_noise**2 + rounding, POSITION_FLOOR**2)
-    velocity = [max(sensor.velocity_noise, VELOCITY_FLOOR) ** 2] * joints
-    return Ad, settings.process_noise**2 * G @ G.T, np.diag([*position, *velocity])
+    position_variances = np.maximum(sensor.position_noise**2 + rounding, LEAST_POSITION_NOISE**2)
+    velocity_variances = [max(sensor.velocity_noise, LEAST_VELOCITY_NOISE) ** 2] * joints
+    V = np.diag([*position_variances, *velocity_variances])
+    return Ad, W, V
 
 
-@functools.lru_cache(maxsize=16)  # since a notebook or a marking makes many runs of one rig
+@functools.lru_cache(maxsize=16)  # since a notebook or `polestep score` makes many runs of one rig
 def _gains(settings: FeedbackSettings) -> dict[int, Array]:
     Ad, W, V = noise_model(settings)
     joints = len(settings.model.joints)
-    return {
-        size: kalman(Ad, np.eye(size, 2 * joints), W, V[:size, :size]).gain
-        for size in (joints, 2 * joints)  # positions alone, and with velocities
-    }
+    gains = {}
+    for measured in (joints, 2 * joints):  # positions alone, and with velocities
+        C = np.eye(measured, 2 * joints)
+        gains[measured] = kalman(Ad, C, W, V[:measured, :measured]).gain
+    return gains
 
 
 class KalmanFilter:
-    """Holds no state of its own. `gains` has an L for each length of reading."""
+    """The two steps of the filter. `Estimator` keeps the state.
+
+    Attributes:
+        gains: The gain L, by the number of values in a reading.
+    """
 
     def __init__(self, settings: FeedbackSettings) -> None:
-        plant, period = settings.model, 1 / settings.rate
-        joints = len(plant.joints)
+        plant = settings.model
+        period = 1 / settings.rate
+        self._settings = settings
         self._step = fast_step(plant)
         self._joint_efforts = plant.joint_efforts
-        self._turning = [
-            i for i, name in enumerate(plant.joints) if name not in plant.sliding_joints
+        self._turning_joints = [
+            index for index, name in enumerate(plant.joints) if name not in plant.sliding_joints
         ]
         equations = without_dry_friction(plant).equations(math.sin, math.cos)
-        self._substeps = stable_substeps(equations, joints, period)
+        self._substeps = stable_substeps(equations, len(plant.joints), period)
         self._dt = period / self._substeps
-        self._settings = settings
         self.gains = _gains(settings)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -73,10 +90,10 @@ class KalmanFilter:
         return state
 
     def correct(self, state: State, reading: Reading) -> State:
-        """Move a predicted state toward a reading. Angles may come wrapped or not."""
-        measured = reading.position + (reading.velocity or ())
-        error = list(map(operator.sub, measured, state))
-        for joint in self._turning:
-            error[joint] = wrap(error[joint])
-        correction = self.gains[len(error)].dot(error).tolist()
+        """Move a predicted state toward a reading. The reading's angles may be wrapped or not."""
+        innovation = list(map(operator.sub, reading.values(), state))  # y − C x
+        for joint in self._turning_joints:
+            innovation[joint] = wrap(innovation[joint])
+        L = self.gains[len(innovation)]
+        correction = L.dot(innovation).tolist()
         return tuple(map(operator.add, state, correction))

@@ -1,4 +1,9 @@
-"""The designs that solve a Riccati equation: LQR gains and the steady Kalman gain."""
+"""The designs that solve a Riccati equation: LQR gains and the steady-state Kalman gain.
+
+A system has n states, m inputs and p outputs. Ad and Bd are the matrices of a sampled system,
+x[k+1] = Ad x[k] + Bd u[k]. SciPy is imported inside the functions, so that a plant's node starts
+without it.
+"""
 
 from dataclasses import dataclass
 
@@ -8,108 +13,169 @@ from numpy.typing import ArrayLike, NDArray
 from polestep.numerics.arrays import Array
 from polestep.settings.errors import UserError
 
+_LEAST_MARGIN = 1e-7  # by which the slowest pole must be stable
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """A gain, and the poles that it gives: in the s-plane, or in the z-plane if it is sampled."""
+    """The result of `lqr` or `kalman`.
+
+    Attributes:
+        gain: m × n for LQR, and n × p for a Kalman filter.
+        poles: The n closed-loop poles: in the s-plane (1/s), or in the z-plane if it is sampled.
+    """
 
     gain: Array
     poles: NDArray[np.complex128]
 
 
 def continuous_poles(design: Design, rate: float) -> NDArray[np.complex128]:
-    """Return ln(z) / dt for each pole of a sampled design, the slowest first."""
-    return np.sort_complex(np.log(design.poles + 1e-300) * rate)[::-1].astype(complex)
+    """Return s = ln(z) / dt for each pole z of a design that is sampled at `rate` Hz.
+
+    The result is in 1/s, and the slowest pole comes first.
+    """
+    poles = np.log(design.poles + 1e-300) * rate  # a pole at z = 0 has no logarithm
+    return np.sort_complex(poles)[::-1].astype(complex)
 
 
 def discretize(A: ArrayLike, B: ArrayLike, dt: float) -> tuple[Array, Array]:
-    """Return Ad and Bd of x' = Ad x + Bd u, for an input that is held for `dt` seconds."""
-    from scipy.linalg import expm  # here, so that the plants start without scipy
+    """Return Ad and Bd for ẋ = A x + B u, with a zero-order hold on the input.
+
+        exp([[A, B], [0, 0]] dt) = [[Ad, Bd], [0, I]]
+
+    Args:
+        A: n × n.
+        B: n × m, or n numbers for one input.
+        dt: How long each input is held, in seconds.
+    """
+    from scipy.linalg import expm
 
     if not 0 < dt < np.inf:
         raise UserError(f"dt is {dt}, but must be a period in seconds, above 0")
-    a, b = _system(A, B)
-    n, m = b.shape
-    flow = expm(np.vstack([np.hstack([a, b]), np.zeros((m, n + m))]) * dt)
-    return flow[:n, :n], flow[:n, n:]
+    A, B = _checked_system(A, B)
+    n, m = B.shape
+    augmented = np.vstack([np.hstack([A, B]), np.zeros((m, n + m))])
+    exponential = expm(augmented * dt)
+    return exponential[:n, :n], exponential[:n, n:]
 
 
 def lqr(A: ArrayLike, B: ArrayLike, Q: ArrayLike, R: ArrayLike, dt: float | None = None) -> Design:
-    """Minimise ∫ xᵀQx + uᵀRu dt for ẋ = A x + B u. The control is u = -gain @ x.
+    """Design the control u = -gain @ x that minimises ∫ (xᵀQx + uᵀRu) dt for ẋ = A x + B u.
 
-    With `dt` the input is held for that long, and the cost is the sum over the samples.
-    Q and R are matrices, or their diagonals. Raises ValueError unless the loop is stable.
+    Args:
+        A: n × n.
+        B: n × m, or n numbers for one input.
+        Q: The weights of the states: n × n, or its diagonal.
+        R: The weights of the inputs: m × m, its diagonal, or a number for one input.
+        dt: If it is given, each input is held for this many seconds, and the cost is the sum over
+            the samples.
+
+    Raises:
+        ValueError: If an argument has the wrong shape or sign, or if no gain is stable.
     """
-    a, b = _system(A, B) if dt is None else discretize(A, B, dt)
-    q, r = _weight("Q", Q, len(a), definite=False), _weight("R", R, b.shape[1], definite=True)
+    if dt is None:
+        A, B = _checked_system(A, B)
+    else:
+        A, B = discretize(A, B, dt)
+    n, m = B.shape
+    Q = _checked_weight("Q", Q, n, definite=False)
+    R = _checked_weight("R", R, m, definite=True)
     advice = "Weight every state that must be held (positions too), and check B"
-    return _solve(a, b, q, r, sampled=dt is not None, advice=advice)[0]
+    design, _ = _solve_riccati(A, B, Q, R, sampled=dt is not None, advice=advice)
+    return design
 
 
 def kalman(Ad: ArrayLike, C: ArrayLike, W: ArrayLike, V: ArrayLike) -> Design:
-    """Design the steady filter for x' = Ad x + w and y = C x + v, with covariances W and V.
+    """Design the steady-state filter for x[k+1] = Ad x[k] + w and y = C x + v.
 
     The estimate is x̂ = x̄ + gain @ (y − C x̄), where x̄ is the prediction. With P the
     covariance of x̄, gain = P Cᵀ (C P Cᵀ + V)⁻¹. The predictor form, as python-control's `dlqe`
     gives it, is `Ad @ gain`.
+
+    Args:
+        Ad: n × n.
+        C: p × n.
+        W: The covariance of the process noise w: n × n, or its diagonal.
+        V: The covariance of the measurement noise v: p × p, or its diagonal.
+
+    Raises:
+        ValueError: If an argument has the wrong shape or sign, or if no gain is stable.
     """
-    a, c = _system(np.transpose(Ad), np.transpose(C))
-    w, v = _weight("W", W, len(a), definite=False), _weight("V", V, c.shape[1], definite=True)
-    advice = "Check that C shows, and W stirs, every state"
-    dual, p = _solve(a, c, w, v, sampled=True, advice=advice)
-    gain = np.linalg.solve(c.T @ p @ c + v, c.T @ p).T  # here c is Cᵀ
+    # The filter's Riccati equation is that of LQR for the transposed system.
+    Ad_T, C_T = _checked_system(np.transpose(Ad), np.transpose(C))
+    n, p = C_T.shape
+    W = _checked_weight("W", W, n, definite=False)
+    V = _checked_weight("V", V, p, definite=True)
+    advice = "Check that every state can be observed through C, and that the noise W reaches it"
+    dual, P = _solve_riccati(Ad_T, C_T, W, V, sampled=True, advice=advice)
+    C = C_T.T
+    gain = np.linalg.solve(C @ P @ C_T + V, C @ P).T
     return Design(gain.astype(float), dual.poles)
 
 
 def time_varying_lqr(Ad: Array, Bd: Array, Q: Array, R: Array) -> Array:
-    """Return a gain for each step of x' = Ad[k] x + Bd[k] u, from the end backwards.
+    """Return the gain for each step of x[k+1] = Ad[k] x[k] + Bd[k] u[k], as (steps, m, n).
+
+    The gains are computed backwards from the last step:
 
         K = (R + Bᵀ P B)⁻¹ Bᵀ P A        P ← Q + Kᵀ R K + (A − B K)ᵀ P (A − B K)
 
-    At the end, P is that of the LQR for the last step, as if that went on for ever.
+    P starts as that of the LQR for the last step, as if that step were repeated for ever.
+
+    Args:
+        Ad: (steps, n, n).
+        Bd: (steps, n, m).
+        Q: The weights of the states, n × n.
+        R: The weights of the inputs, m × m.
     """
-    P, gains = _solve(Ad[-1], Bd[-1], Q, R, sampled=True, advice="Check the last B")[1], []
+    _, P = _solve_riccati(Ad[-1], Bd[-1], Q, R, sampled=True, advice="Check the last B")
+    gains = []
     for A, B in zip(Ad[::-1], Bd[::-1], strict=True):
         K = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
-        loop = A - B @ K
-        P = Q + K.T @ R @ K + loop.T @ P @ loop
+        closed_loop = A - B @ K
+        P = Q + K.T @ R @ K + closed_loop.T @ P @ closed_loop
         gains.append(K)
     return np.array(gains[::-1])
 
 
-def _solve(
-    a: Array, b: Array, q: Array, r: Array, *, sampled: bool, advice: str
+def _solve_riccati(
+    A: Array, B: Array, Q: Array, R: Array, *, sampled: bool, advice: str
 ) -> tuple[Design, Array]:
-    """Return the design, and the solution P of its Riccati equation."""
+    """Return the LQR design and the solution P of its equation, or raise UserError with advice."""
     from scipy.linalg import solve_continuous_are, solve_discrete_are
 
     try:
         with np.errstate(all="ignore"):
             if sampled:
-                p = solve_discrete_are(a, b, q, r)
-                gain = np.linalg.solve(r + b.T @ p @ b, b.T @ p @ a)
+                P = solve_discrete_are(A, B, Q, R)
+                gain = np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A)
             else:
-                p = solve_continuous_are(a, b, q, r)
-                gain = np.linalg.solve(r, b.T @ p)
-            poles = np.sort_complex(np.linalg.eigvals(a - b @ gain))
+                P = solve_continuous_are(A, B, Q, R)
+                gain = np.linalg.solve(R, B.T @ P)
+            poles = np.sort_complex(np.linalg.eigvals(A - B @ gain))
         margin = 1 - np.abs(poles).max() if sampled else -poles.real.max()
+        is_stable = margin > _LEAST_MARGIN
     except (ValueError, np.linalg.LinAlgError):
-        margin = 0.0
-    if not margin > 1e-7:
+        is_stable = False
+    if not is_stable:
         raise UserError(f"these weights have no stable answer. {advice}.")
-    return Design(gain, poles.astype(complex)), p
+    return Design(gain, poles.astype(complex)), P
 
 
-def _system(A: ArrayLike, B: ArrayLike) -> tuple[Array, Array]:
-    a, b = np.atleast_2d(np.asarray(A, dtype=float)), np.asarray(B, dtype=float)
-    if b.ndim < 2:
-        b = b.reshape(-1, 1)
-    if a.shape != (len(b), len(b)) or not (np.isfinite(a).all() and np.isfinite(b).all()):
-        raise UserError(f"A must be n × n and B n × m, both finite; got {a.shape} and {b.shape}")
-    return a, b
+def _checked_system(A: ArrayLike, B: ArrayLike) -> tuple[Array, Array]:
+    """Return A as n × n and B as n × m, or raise UserError."""
+    A = np.atleast_2d(np.asarray(A, dtype=float))
+    B = np.asarray(B, dtype=float)
+    if B.ndim < 2:
+        B = B.reshape(-1, 1)
+    are_finite = np.isfinite(A).all() and np.isfinite(B).all()
+    if A.shape != (len(B), len(B)) or not are_finite:
+        raise UserError(f"A must be n × n and B n × m, both finite; got {A.shape} and {B.shape}")
+    return A, B
 
 
-def _weight(name: str, value: ArrayLike, size: int, *, definite: bool) -> Array:
+def _checked_weight(name: str, value: ArrayLike, size: int, *, definite: bool) -> Array:
+    """Return a symmetric matrix that is positive definite or semidefinite, or raise UserError."""
     matrix = np.asarray(value, dtype=float)
     if matrix.ndim < 2:
         matrix = np.diag(np.atleast_1d(matrix))
@@ -118,8 +184,11 @@ def _weight(name: str, value: ArrayLike, size: int, *, definite: bool) -> Array:
     if not np.allclose(matrix, matrix.T):
         raise UserError(f"{name} must be symmetric")
     matrix = (matrix + matrix.T) / 2
-    least, most = np.linalg.eigvalsh(matrix)[[0, -1]]
-    if most <= 0 or (least <= 0 if definite else least < -1e-12 * most):
-        rule = "above 0" if definite else "at least 0, and one above 0"
-        raise UserError(f"every weight in {name} must be {rule}")
+    eigenvalues = np.linalg.eigvalsh(matrix)
+    smallest = eigenvalues[0]
+    largest = eigenvalues[-1]
+    if definite and smallest <= 0:
+        raise UserError(f"every weight in {name} must be above 0")
+    if largest <= 0 or smallest < -1e-12 * largest:
+        raise UserError(f"every weight in {name} must be at least 0, and one above 0")
     return np.asarray(matrix)

@@ -1,6 +1,6 @@
-"""The classical Runge-Kutta step for q̈ = f(q, q̇, u), under efforts u that are held.
+"""The classical Runge-Kutta method (RK4), for q̈ = f(q, q̇, u) under constant efforts u.
 
-With the state x = (q, q̇) and its rate F(x) = (q̇, f), a step of length h is
+The state is x = (q, q̇), and its rate of change is F(x) = (q̇, f). A step of length h is
 
     k1 = F(x),  k2 = F(x + h k1 / 2),  k3 = F(x + h k2 / 2),  k4 = F(x + h k3)
     x ← x + h (k1 + 2 k2 + 2 k3 + k4) / 6
@@ -8,72 +8,81 @@ With the state x = (q, q̇) and its rate F(x) = (q̇, f), a step of length h is
 Each number may be a float, or a numpy array that holds it for many states.
 """
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from polestep.numerics.arrays import State
+from polestep.numerics import tracing
+from polestep.numerics.arrays import Scalar, Scalars, State
 
-# f(q1, ..., qn, v1, ..., vn, u1, ..., un) returns (a1, ..., an).
+# f(q1, ..., qn, v1, ..., vn, u1, ..., un) returns the accelerations (a1, ..., an). They are of the
+# same kind as its arguments: floats, arrays or traced numbers.
 Equations = Callable[..., tuple[Any, ...]]
-Integrator = Callable[[Equations, Any, Any, float], State]
-Step = Callable[[State, Any, float], State]  # an Integrator that has its equations
+# step(state, efforts, dt) returns the next state. It has an effort for each joint.
+Step = Callable[[Scalars, Scalars, Scalar], State]
+# The same, with the equations as its first argument. `rk4` is one.
+Integrator = Callable[[Equations, Scalars, Scalars, Scalar], State]
 
 _MOST_SUBSTEPS = 50
+_SMALL_SPEED = 1e-6  # m/s or rad/s, at which `stable_substeps` measures the friction
 
 
-def rk4(f: Equations, state: Any, efforts: Any, dt: float) -> State:
-    """Take one step, with any number of joints."""
+def rk4(f: Equations, state: Scalars, efforts: Scalars, dt: Scalar) -> tuple[Any, ...]:
+    """Return the state one step later, as numbers of the same kind as those of `state`.
+
+    Args:
+        f: The equations of motion of n joints.
+        state: The n positions and then the n velocities, in SI units.
+        efforts: The force (N) or torque (N·m) on each of the n joints.
+        dt: The length of the step, in seconds.
+    """
     joints = len(efforts)
 
-    def rate(x: Sequence[Any]) -> tuple[Any, ...]:
-        return (*x[joints:], *f(*x, *efforts))
+    def rate_of_change(x: Scalars) -> list[Scalar]:
+        velocities = x[joints:]
+        accelerations = f(*x, *efforts)
+        return [*velocities, *accelerations]
 
-    def moved(slope: Sequence[Any], duration: float) -> list[Any]:
-        return [x + duration * k for x, k in zip(state, slope, strict=True)]
+    def state_after(duration: Scalar, rates: Scalars) -> list[Scalar]:
+        return [x + duration * rate for x, rate in zip(state, rates, strict=True)]
 
-    k1 = rate(state)
-    k2 = rate(moved(k1, dt / 2))
-    k3 = rate(moved(k2, dt / 2))
-    k4 = rate(moved(k3, dt))
-    weighted = [a + 2 * (b + c) + d for a, b, c, d in zip(k1, k2, k3, k4, strict=True)]
-    return tuple(moved(weighted, dt / 6))
-
-
-def rk4_two_joints(f: Equations, state: Any, efforts: Any, dt: float) -> State:
-    """Take the same step for two joints. With no loops it is several times as fast."""
-    q1, q2, v1, v2 = state
-    u1, u2 = efforts
-    half = 0.5 * dt
-    a1, a2 = f(q1, q2, v1, v2, u1, u2)
-    w1, w2 = v1 + half * a1, v2 + half * a2
-    b1, b2 = f(q1 + half * v1, q2 + half * v2, w1, w2, u1, u2)
-    x1, x2 = v1 + half * b1, v2 + half * b2
-    c1, c2 = f(q1 + half * w1, q2 + half * w2, x1, x2, u1, u2)
-    y1, y2 = v1 + dt * c1, v2 + dt * c2
-    d1, d2 = f(q1 + dt * x1, q2 + dt * x2, y1, y2, u1, u2)
-    sixth = dt / 6.0
-    return (
-        q1 + sixth * (v1 + 2.0 * (w1 + x1) + y1),
-        q2 + sixth * (v2 + 2.0 * (w2 + x2) + y2),
-        v1 + sixth * (a1 + 2.0 * (b1 + c1) + d1),
-        v2 + sixth * (a2 + 2.0 * (b2 + c2) + d2),
-    )
+    k1 = rate_of_change(state)
+    k2 = rate_of_change(state_after(dt / 2, k1))
+    k3 = rate_of_change(state_after(dt / 2, k2))
+    k4 = rate_of_change(state_after(dt, k3))
+    weighted_sum = [a + 2 * (b + c) + d for a, b, c, d in zip(k1, k2, k3, k4, strict=True)]
+    return tuple(state_after(dt / 6, weighted_sum))
 
 
-def fastest_rk4(joints: int) -> Integrator:
-    """Return the step to use for this many joints."""
-    return rk4_two_joints if joints == 2 else rk4
+@functools.cache
+def unrolled_rk4(joints: int) -> Integrator:
+    """Return `rk4` for this many joints, with its loops written out by `tracing.py`.
+
+    It takes the same arguments and gives the same floats, in a fraction of the time. It still
+    calls the equations, so they may contain any code.
+    """
+    equations = tracing.FunctionArgument(results=joints)
+    return tracing.flattened(rk4, equations, 2 * joints, joints, None)
 
 
 def stable_substeps(f: Equations, joints: int, period: float) -> int:
-    """Return into how many steps to cut a period, so that friction does not make RK4 unstable.
+    """Return how many steps a period needs, so that viscous friction leaves RK4 stable.
 
-    With the friction B q̇, the trace of M⁻¹ B at the pose 0 is how fast the joints stop, in 1/s.
+    With the friction B q̇, the trace of M⁻¹ B tells how fast the joints slow down, in 1/s. Each
+    step must be shorter than its inverse. The trace is measured with all positions at 0.
+
+    Args:
+        f: The equations of motion.
+        joints: The number of joints.
+        period: The time to cut into steps, in seconds.
     """
-    speed, zeros = 1e-6, [0.0] * joints
-    at_rest, rate = f(*zeros, *zeros, *zeros), 0.0
+    zeros = [0.0] * joints
+    at_rest = f(*zeros, *zeros, *zeros)
+    decay_rate = 0.0
     for joint in range(joints):
-        moving = f(*zeros, *(speed * (k == joint) for k in range(joints)), *zeros)
-        rate += (at_rest[joint] - moving[joint]) / speed
-    return min(1 + math.floor(period * abs(rate)), _MOST_SUBSTEPS)
+        velocities = zeros.copy()
+        velocities[joint] = _SMALL_SPEED
+        moving = f(*zeros, *velocities, *zeros)
+        decay_rate += (at_rest[joint] - moving[joint]) / _SMALL_SPEED
+    return min(1 + math.floor(period * abs(decay_rate)), _MOST_SUBSTEPS)

@@ -1,19 +1,22 @@
 """Trajectory optimisation by multiple shooting.
 
-A knot z = (x, u) is a state, and the effort that is held until the next knot. The problem is
+A knot z = (x, u) is a state, and the effort that is held until the next knot. F(z) is the state
+that this leads to. With the weights w and the reference z̄, the problem is
 
     minimise  Σ w (z − z̄)² / 2    so that    F(zₖ) = xₖ₊₁  and  low ≤ z ≤ high
 
-All knots are unknowns, so the first guess need not be a possible motion. An augmented Lagrangian
-turns the constraints into squares, with a penalty ρ and multipliers that are raised in rounds.
-Each round takes damped Gauss-Newton steps. A knot touches only its neighbours, so their matrix is
-banded. Scale the variables to about 1.
+All knots are unknowns, so the first guess need not be a possible motion. The difference
+F(zₖ) − xₖ₊₁ is called a defect.
+
+An augmented Lagrangian turns the constraints into squares, with a penalty ρ and multipliers that
+are updated in rounds. Each round takes Levenberg-Marquardt steps. A knot is coupled only to its
+neighbours, so their matrix is banded. Scale the variables so that they are about 1.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,117 +24,173 @@ from polestep.numerics.arrays import Array
 
 Advance = Callable[[Array], Array]  # F, from rows of knots to rows of states
 
-_PENALTIES = np.geomspace(10, 1e8, 22)  # one for each round
-_STEPS_A_ROUND = 12
-_ROUNDS_TO_GAIN = 8  # in which the violation must halve, or the search is given up
-_LENGTHS = (1, 0.4, 0.15, 0.05)  # of a step, tried in turn; a bound can cut a good direction short
+_PENALTIES = np.geomspace(10, 1e8, 22)  # ρ in each round
+_STEPS_PER_ROUND = 12
+_LEAST_DECREASE = 1e-4  # a round ends when a step lowers the Lagrangian by a smaller share
+_ROUNDS_TO_HALVE = 8  # in which the violation must halve, or the search is given up
+_STEP_LENGTHS = (1, 0.4, 0.15, 0.05)  # tried in turn, since a bound can cut a good direction short
+_LEAST_DAMPING = 1e-8
+_MOST_DAMPING = 1e9
 _TOLERANCE = 1e-5  # of the constraints
-_DIFFERENCE = 1e-6
+_DIFFERENCE_STEP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Each array has a row for each knot. Bounds that are equal fix the start and the end."""
+    """Each array is (knots, variables). Bounds that are equal fix the start and the end."""
 
-    advance: Advance
-    weights: Array
+    advance: Advance  # F
+    weights: Array  # w
     reference: Array  # z̄
     low: Array
     high: Array
 
 
 def optimise(problem: Problem, guess: Array) -> Array | None:
-    """Return the knots of a local optimum, or None if no possible motion was found."""
-    lagrangian, knots, damping = _Lagrangian(problem, guess), guess, 1.0
-    violations = [math.inf] * _ROUNDS_TO_GAIN
-    with np.errstate(all="ignore"):  # a wild step is simply not taken
-        for lagrangian.penalty in _PENALTIES:
-            for _ in range(_STEPS_A_ROUND):
-                knots, damping, gain = _improve(lagrangian, knots, damping)
-                if gain < 1e-4:
+    """Return the knots of a local optimum, or None if no possible motion was found.
+
+    Args:
+        problem: The dynamics, the cost and the bounds.
+        guess: The knots to start from, as (knots, variables). The result has the same shape.
+    """
+    lagrangian = _AugmentedLagrangian(problem, guess)
+    knots = guess
+    damping = 1.0
+    violations = [math.inf] * _ROUNDS_TO_HALVE
+    with np.errstate(all="ignore"):  # a step that overflows is simply not taken
+        for penalty in _PENALTIES:
+            lagrangian.penalty = penalty
+            for _ in range(_STEPS_PER_ROUND):
+                knots, damping, decrease = _levenberg_marquardt_step(lagrangian, knots, damping)
+                if decrease < _LEAST_DECREASE:
                     break
-            violations.append(lagrangian.update_multipliers(knots))
-            if violations[-1] < _TOLERANCE:
+            violation = lagrangian.update_multipliers(knots)
+            if violation < _TOLERANCE:
                 return knots
-            if violations[-1] > violations[-1 - _ROUNDS_TO_GAIN] / 2:
+            if violation > violations[-_ROUNDS_TO_HALVE] / 2:
                 break
+            violations.append(violation)
     return None
 
 
 def slopes(advance: Advance, knots: Array) -> tuple[Array, Array]:
-    """Return F at each knot, and its Jacobian there as (knot, state, variable)."""
-    count, size = knots.shape
-    nudged = knots + _DIFFERENCE * np.eye(size + 1, size, k=-1)[:, None]
-    ends = advance(nudged.reshape(-1, size)).reshape(size + 1, count, -1)
-    return ends[0], (ends[1:] - ends[0]).transpose(1, 2, 0) / _DIFFERENCE
+    """Return F at each knot and its Jacobian there, by forward differences.
+
+    Args:
+        advance: F. It is called once, with all the points that are needed.
+        knots: (knots, variables).
+
+    Returns:
+        Arrays of the shapes (knots, states) and (knots, states, variables).
+    """
+    count, variables = knots.shape
+    # The first row of the offsets is zero. Each other row moves one variable.
+    offsets = _DIFFERENCE_STEP * np.eye(variables + 1, variables, k=-1)
+    points = knots + offsets[:, None]
+    ends = advance(points.reshape(-1, variables)).reshape(variables + 1, count, -1)
+    jacobians = (ends[1:] - ends[0]).transpose(1, 2, 0) / _DIFFERENCE_STEP
+    return ends[0], jacobians
 
 
-class _Lagrangian:
-    """L = cost + ρ (|gaps + λ/ρ|² + |how far z + μ/ρ is out of bounds|²) / 2."""
+class _AugmentedLagrangian:
+    """L = cost + ρ (|defects + λ/ρ|² + |how far z + μ/ρ is out of bounds|²) / 2."""
 
     def __init__(self, problem: Problem, knots: Array) -> None:
-        self._problem, self.penalty = problem, 1.0
-        self._on_gaps = np.zeros_like(problem.advance(knots[:-1]))  # λ
-        self._on_bounds = np.zeros_like(knots)  # μ
-        self._states, size = self._on_gaps.shape[1], knots.shape[1]
-        # A gap depends on one knot and the next state. This is its place in the banded matrix.
-        self._rows, self._columns = np.tril_indices(size + self._states)
-        first = size * np.arange(len(knots) - 1)[:, None]
-        self._places = ((self._rows - self._columns) * knots.size + first + self._columns).ravel()
+        self._problem = problem
+        self.penalty = 1.0  # ρ
+        self._defect_multipliers = np.zeros_like(problem.advance(knots[:-1]))  # λ
+        self._bound_multipliers = np.zeros_like(knots)  # μ
+        self._states = self._defect_multipliers.shape[1]
 
-    def value(self, knots: Array, ends: Array | None = None) -> float:
-        problem = self._problem
-        gaps, excess = self._shifted(knots, problem.advance(knots[:-1]) if ends is None else ends)
-        cost = np.sum(problem.weights * (knots - problem.reference) ** 2)
-        return float(cost + self.penalty * (np.sum(gaps**2) + np.sum(excess**2))) / 2
+        # A defect depends on one knot and on the next state, so it adds one square block to the
+        # Gauss-Newton matrix. Find where the lower triangle of each block lies in the flat bands.
+        count, variables = knots.shape
+        self._block_rows, self._block_columns = np.tril_indices(variables + self._states)
+        band = self._block_rows - self._block_columns
+        first_columns = variables * np.arange(count - 1)[:, None]
+        self._band_indices = (band * knots.size + first_columns + self._block_columns).ravel()
 
-    def expansion(self, knots: Array) -> tuple[float, Array, Array]:
+    def value(self, knots: Array) -> float:
+        """Return L."""
+        ends = self._problem.advance(knots[:-1])
+        return self._value(knots, *self._residuals(knots, ends))
+
+    def quadratic_model(self, knots: Array) -> tuple[float, Array, Array]:
         """Return L, its gradient, and the lower bands of its Gauss-Newton matrix."""
-        problem, penalty, states = self._problem, self.penalty, self._states
-        ends, by_knot = slopes(problem.advance, knots[:-1])
-        gaps, excess = self._shifted(knots, ends)
-        gradient = problem.weights * (knots - problem.reference) + penalty * excess
-        gradient[:-1] += penalty * np.einsum("kij,ki->kj", by_knot, gaps)
-        gradient[1:, :states] -= penalty * gaps
-        by_next_state = np.broadcast_to(-np.eye(states), (len(ends), states, states))
-        jacobians = np.concatenate([by_knot, by_next_state], axis=2)
-        blocks = (jacobians.transpose(0, 2, 1) @ jacobians)[:, self._rows, self._columns]
-        entries: Any = np.bincount(self._places, blocks.ravel(), jacobians.shape[2] * knots.size)
-        bands: Array = penalty * entries.reshape(-1, knots.size)
-        is_bound = (excess != 0) | (problem.low == problem.high)
-        bands[0] += (problem.weights + penalty * is_bound).ravel()
-        return self.value(knots, ends), gradient.ravel(), bands
+        problem = self._problem
+        ends, jacobians = slopes(problem.advance, knots[:-1])
+        defects, excess = self._residuals(knots, ends)
+
+        gradient = problem.weights * (knots - problem.reference) + self.penalty * excess
+        gradient[:-1] += self.penalty * np.einsum("kij,ki->kj", jacobians, defects)
+        gradient[1:, : self._states] -= self.penalty * defects
+
+        bands = self.penalty * self._defect_bands(jacobians, knots.size)
+        is_at_a_bound = (excess != 0) | (problem.low == problem.high)
+        bands[0] += (problem.weights + self.penalty * is_at_a_bound).ravel()
+        return self._value(knots, defects, excess), gradient.ravel(), bands
 
     def update_multipliers(self, knots: Array) -> float:
         """End a round, and return the largest violation of a constraint."""
         problem = self._problem
         ends = problem.advance(knots[:-1])
-        self._on_gaps, self._on_bounds = (self.penalty * x for x in self._shifted(knots, ends))
-        outside = knots - knots.clip(problem.low, problem.high)
-        return float(max(np.abs(ends - knots[1:, : self._states]).max(), np.abs(outside).max()))
+        defects, excess = self._residuals(knots, ends)
+        self._defect_multipliers = self.penalty * defects
+        self._bound_multipliers = self.penalty * excess
+        largest_defect = np.abs(ends - knots[1:, : self._states]).max()
+        largest_excess = np.abs(knots - knots.clip(problem.low, problem.high)).max()
+        return float(max(largest_defect, largest_excess))
 
-    def _shifted(self, knots: Array, ends: Array) -> tuple[Array, Array]:
-        gaps = ends - knots[1:, : self._states] + self._on_gaps / self.penalty
-        pushed = knots + self._on_bounds / self.penalty
-        return gaps, pushed - pushed.clip(self._problem.low, self._problem.high)
+    def _residuals(self, knots: Array, ends: Array) -> tuple[Array, Array]:
+        """Return the two terms that L squares: the defects, and the excess over the bounds."""
+        defects = ends - knots[1:, : self._states] + self._defect_multipliers / self.penalty
+        shifted = knots + self._bound_multipliers / self.penalty
+        excess = shifted - shifted.clip(self._problem.low, self._problem.high)
+        return defects, excess
+
+    def _value(self, knots: Array, defects: Array, excess: Array) -> float:
+        cost = np.sum(self._problem.weights * (knots - self._problem.reference) ** 2)
+        squares = np.sum(defects**2) + np.sum(excess**2)
+        return float(cost + self.penalty * squares) / 2
+
+    def _defect_bands(self, jacobians: Array, unknowns: int) -> Array:
+        """Return the lower bands of JᵀJ, where J is the Jacobian of all the defects."""
+        shape = (len(jacobians), self._states, self._states)
+        by_next_state = np.broadcast_to(-np.eye(self._states), shape)
+        J = np.concatenate([jacobians, by_next_state], axis=2)
+        blocks = J.transpose(0, 2, 1) @ J
+        triangles = blocks[:, self._block_rows, self._block_columns]
+        band_count = J.shape[2]
+        sums = np.bincount(self._band_indices, triangles.ravel(), band_count * unknowns)
+        return np.asarray(sums, dtype=float).reshape(band_count, unknowns)
 
 
-def _improve(lagrangian: _Lagrangian, knots: Array, damping: float) -> tuple[Array, float, float]:
-    """Take a Levenberg-Marquardt step. Return the knots, the next damping, and the share gained."""
+class _StepResult(NamedTuple):
+    knots: Array
+    damping: float  # for the next step
+    decrease: float  # the share by which L fell, scaled to a step of full length
+
+
+def _levenberg_marquardt_step(
+    lagrangian: _AugmentedLagrangian, knots: Array, damping: float
+) -> _StepResult:
+    """Raise the damping until a step lowers L. If none does, the knots stay as they are."""
     from scipy.linalg import solveh_banded
 
-    value, gradient, bands = lagrangian.expansion(knots)
+    value, gradient, bands = lagrangian.quadratic_model(knots)
     diagonal = bands[0].copy()
-    while damping < 1e9 and np.isfinite(bands).all() and value > 0:
+    can_improve = value > 0 and np.isfinite(bands).all()
+    while can_improve and damping < _MOST_DAMPING:
         bands[0] = diagonal + damping
         try:
             step = solveh_banded(bands, -gradient, lower=True, check_finite=False)
         except np.linalg.LinAlgError:
             step = np.zeros(knots.size)
-        for length in _LENGTHS:
+        for length in _STEP_LENGTHS:
             moved = knots + length * step.reshape(knots.shape)
-            if (new_value := lagrangian.value(moved)) < value:
-                next_damping = max(damping / 5, 1e-8) if length == 1 else damping * 1.5
-                return moved, next_damping, (1 - new_value / value) / length
+            new_value = lagrangian.value(moved)
+            if new_value < value:
+                next_damping = max(damping / 5, _LEAST_DAMPING) if length == 1 else damping * 1.5
+                return _StepResult(moved, next_damping, (1 - new_value / value) / length)
         damping *= 10
-    return knots, 1.0, 0.0
+    return _StepResult(knots, damping=1.0, decrease=0.0)

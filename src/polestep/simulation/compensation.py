@@ -10,25 +10,36 @@ class FrictionCompensation:
     """Lets a control law treat the driven joints as if they had no dry friction."""
 
     def __init__(self, plant: Plant, rate: float) -> None:
+        """`rate` is the number of commands a second, in Hz."""
         self._period = 1 / rate
         self._friction = dry_friction(plant)
         self._equations = without_dry_friction(plant).equations(math.sin, math.cos)
-        self._motors = [plant.joints.index(motor) for motor in plant.motors]
-        self._is_needed = any(self._friction[j].static for j in self._motors if self._friction)
+        self._driven_joints = [plant.joints.index(motor) for motor in plant.motors]
+        self._is_needed = False
+        if self._friction:
+            self._is_needed = any(self._friction[joint].static for joint in self._driven_joints)
 
     def added_to(self, efforts: Efforts, state: Vector) -> Efforts:
-        """Add each motor's friction, at the speed that the efforts are to give by mid-period."""
+        """Return the motors' efforts with each motor's friction added.
+
+        The friction is taken at the speed that the efforts would give by the middle of the period.
+
+        Args:
+            efforts: What the control law wants of each motor, in N or N·m.
+            state: The positions and then the velocities.
+        """
         if not self._is_needed:
             return efforts
         velocities = state[len(self._friction) :]
-        # The motors' joints will have no friction, and the others keep theirs.
+        # The driven joints will move as if they had no friction, and the others keep theirs.
         on_joints = [-dry.force(v) for dry, v in zip(self._friction, velocities, strict=True)]
-        for joint, effort in zip(self._motors, efforts, strict=True):
+        for joint, effort in zip(self._driven_joints, efforts, strict=True):
             on_joints[joint] = effort
         accelerations = self._equations(*state, *on_joints)
         result = []
-        for joint in self._motors:
-            wanted = velocities[joint] + accelerations[joint] * self._period / 2
-            friction = self._friction[joint].to_overcome(velocities[joint], wanted, self._period)
+        for joint in self._driven_joints:
+            speed = velocities[joint]
+            wanted_speed = speed + accelerations[joint] * self._period / 2
+            friction = self._friction[joint].to_overcome(speed, wanted_speed, self._period)
             result.append(float(on_joints[joint] + friction))
         return tuple(result)

@@ -1,45 +1,69 @@
 """The dry friction of a joint: c sign(v) while it slides, and up to a static level at rest.
 
-`sticking.py` integrates that law exactly. A solver that needs a continuous force takes
-`DryFriction.force`, which rounds off the jump at v = 0.
+`sticking.py` integrates that law exactly. A solver that needs a continuous force uses
+`DryFriction.force`, which replaces the jump at v = 0 with a steep slope.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from polestep.numerics.arrays import clip
+from polestep.numerics.arrays import Scalar, clip
 from polestep.settings.fields import SettingError
 
-STOPPING_TIME = 0.002  # s; RK4 follows the rounded force well at a step of 1 ms
-_FADING = 0.03  # of the speed that c alone stops in one period
+STOPPING_TIME = 0.002  # s; with this slope, RK4 still follows the force well at a step of 1 ms
+_FADING_SHARE = 0.03  # of the speed that c alone takes away in one period
 
 
 class DryFriction(NamedTuple):
-    """The dry friction of one joint, in N or N·m."""
+    """The dry friction of one joint.
 
-    size: float  # c, the Coulomb friction while it slides
-    static: float  # the most that it holds at rest, which is c or more
-    creep: float  # the speed that c alone stops in STOPPING_TIME
+    Attributes:
+        size: The Coulomb friction c while the joint slides, in N or N·m.
+        static: The largest effort that the joint resists at rest. It is c or more.
+        creep: The speed that c alone takes away in STOPPING_TIME, in m/s or rad/s.
+    """
+
+    size: float
+    static: float
+    creep: float
 
     @classmethod
     def of_joint(cls, size: float, stiction: float, least_inertia: float) -> "DryFriction":
-        """`least_inertia` is the least ratio of the joint's effort to its acceleration."""
-        static = max(size, stiction)
-        creep = (size or static) * STOPPING_TIME / least_inertia if static else 1.0
-        return cls(size, static, creep)
+        """Return the friction for a joint's parameters.
 
-    def force(self, v: Any) -> Any:
-        """Return c clip(v / creep, −1, 1), in arithmetic that serves floats and arrays alike."""
-        return self.size * (abs(v + self.creep) - abs(v - self.creep)) / (2 * self.creep)
+        Args:
+            size: The Coulomb friction, in N or N·m.
+            stiction: The static friction, or 0 if it is the same as the Coulomb friction.
+            least_inertia: The least ratio of its effort to its acceleration, in kg or kg·m².
+        """
+        static = max(size, stiction)
+        if not static:
+            return cls(size, static, creep=1.0)  # any speed will do, since the force is 0
+        braking = size if size else static
+        return cls(size, static, creep=braking * STOPPING_TIME / least_inertia)
+
+    def force(self, v: Scalar) -> Scalar:
+        """Return c clip(v / creep, −1, 1) for the velocity v. It acts against v.
+
+        The clip is written with `abs`, so that it serves floats, arrays and traced numbers.
+        """
+        twice_the_clip: Scalar = abs(v + self.creep) - abs(v - self.creep)  # type: ignore[operator]
+        return self.size * twice_the_clip / (2 * self.creep)
 
     def to_overcome(self, speed: float, wanted: float, period: float) -> float:
-        """Return what a motor must add for one period, to go from `speed` to the `wanted` speed.
+        """Return the effort that a motor must add for one period, to cancel this friction.
 
-        That is c, or the static level for a joint that must set off or turn back. It fades out
-        for the very smallest wanted speeds, or the motor would buzz at its goal.
+        That is c, or the static level if the joint must start to move or turn back. It fades to 0
+        for the very smallest wanted speeds, or else the motor would chatter at its goal.
+
+        Args:
+            speed: The joint's velocity now, in m/s or rad/s.
+            wanted: The velocity that it should reach.
+            period: How long the effort will act, in seconds.
         """
-        slow = _FADING * self.creep * period / STOPPING_TIME
-        sets_off = speed * wanted <= 0
-        return (self.static if sets_off else self.size) * clip(wanted / slow, -1.0, 1.0)
+        fading_speed = _FADING_SHARE * self.creep * period / STOPPING_TIME
+        must_break_away = speed * wanted <= 0
+        friction = self.static if must_break_away else self.size
+        return friction * clip(wanted / fading_speed, -1.0, 1.0)
 
 
 def check_stiction(key: str, stiction: float, coulomb: float) -> None:

@@ -1,74 +1,93 @@
 """Hold some joints still while the others move, as an end stop or static friction does.
 
-With W = M⁻¹, a push p on joint j alone changes the accelerations by p Wⱼ, where Wⱼ is that column.
-So the push that holds the joint is −aⱼ / Wⱼⱼ, and it leaves a ← a − Wⱼ aⱼ / Wⱼⱼ. An impact does the
-same to the velocities. Several joints are held one after the other, by Gaussian elimination.
+Let W = M⁻¹ be the inverse of the mass matrix, and Wⱼ its column j. An effort p on joint j alone
+changes the accelerations a by p Wⱼ. So the effort that holds the joint is −aⱼ / Wⱼⱼ, and it leaves
 
-All of it is arithmetic with no branch, so it serves floats, arrays and traced numbers.
+    a ← a − Wⱼ aⱼ / Wⱼⱼ
+
+An impact does the same to the velocities. Several joints are held one after the other, which is
+Gaussian elimination.
+
+All of this is arithmetic with no branch, so it serves floats, arrays and traced numbers.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from polestep.numerics.arrays import State
+from polestep.numerics.arrays import Scalar, Scalars, State
 from polestep.numerics.runge_kutta import Equations, rk4
+
+# By a joint's index, 1 if it is held. A free joint has 0, or is left out.
+Held = Mapping[int, Scalar]
 
 
 class Response(NamedTuple):
-    """The motion of each joint, and the pushes that go with it."""
+    """The motion of each joint, and the pushes that hold the held joints."""
 
-    rates: list[Any]  # accelerations, or velocities
-    pushes: list[Any]  # efforts, or impulses
+    rates: list[Scalar]  # accelerations, or at an impact velocities
+    pushes: list[Scalar]  # efforts, or at an impact impulses
 
 
-def held_accelerations(
-    equations: Equations, held: Mapping[int, Any], arguments: Sequence[Any]
-) -> Response:
-    """Return the accelerations while joints are held, and the effort that holds each.
+def held_accelerations(equations: Equations, held: Held, arguments: Scalars) -> Response:
+    """Return the accelerations while some joints are held, and the effort that holds each.
 
-    `held` has 1 for a joint that is held, and 0 or nothing for a free one. `arguments` are those
-    of `equations`: the positions, the velocities and the efforts.
+    Args:
+        equations: The equations of the free motion.
+        held: Which joints are held.
+        arguments: Those of `equations`: the positions, the velocities and the efforts.
     """
     joints = len(arguments) // 3
-    response = Response(list(equations(*arguments)), [0.0] * joints)
-    for joint, column in columns(equations, held, arguments[:joints]):
-        response = stopped(response, joint, column, held[joint])
+    positions = arguments[:joints]
+    response = Response(rates=list(equations(*arguments)), pushes=[0.0] * joints)
+    for joint, column in inverse_mass_columns(equations, held, positions).items():
+        response = stop_joint(response, joint, column, held[joint])
     return response
 
 
 def held_step(
-    equations: Equations, state: Any, efforts: Any, dt: Any, held: Mapping[int, Any]
+    equations: Equations, state: Scalars, efforts: Scalars, dt: Scalar, held: Held
 ) -> State:
-    """Take an RK4 step in which the held joints, which must be at rest, stay still."""
+    """Take a step of `rk4` in which the held joints stay still. They must start at rest."""
 
-    def while_held(*arguments: Any) -> tuple[Any, ...]:
+    def equations_while_held(*arguments: Scalar) -> tuple[Scalar, ...]:
         return tuple(held_accelerations(equations, held, arguments).rates)
 
-    return rk4(while_held, state, efforts, dt)
+    return rk4(equations_while_held, state, efforts, dt)
 
 
-def columns(
-    equations: Equations, held: Mapping[int, Any], pose: Sequence[Any]
-) -> Iterator[tuple[int, Response]]:
-    """Yield each joint of `held` with its Wⱼ, as that is while the earlier ones are held."""
-    zeros = [0.0] * len(pose)
-    idle = equations(*pose, *zeros, *zeros)
-    earlier: dict[int, Response] = {}
+def inverse_mass_columns(
+    equations: Equations, held: Held, positions: Scalars
+) -> dict[int, Response]:
+    """Return Wⱼ for each joint j of `held`: its response to an effort of 1.
+
+    Each column is for the mechanism in which the earlier joints of `held` are already held.
+    """
+    zeros = [0.0] * len(positions)
+    unpushed = equations(*positions, *zeros, *zeros)
+    columns: dict[int, Response] = {}
     for joint in held:
-        unit_push = [float(k == joint) for k in range(len(pose))]
-        pushed = equations(*pose, *zeros, *unit_push)
-        column = Response([a - b for a, b in zip(pushed, idle, strict=True)], unit_push)
-        for other, its_column in earlier.items():
-            column = stopped(column, other, its_column, held[other])
-        earlier[joint] = column
-        yield joint, column
+        unit_push: list[Scalar] = [0.0] * len(positions)
+        unit_push[joint] = 1.0
+        pushed = equations(*positions, *zeros, *unit_push)
+        column = Response([a - b for a, b in zip(pushed, unpushed, strict=True)], unit_push)
+        for earlier_joint, earlier_column in columns.items():
+            column = stop_joint(column, earlier_joint, earlier_column, held[earlier_joint])
+        columns[joint] = column
+    return columns
 
 
-def stopped(response: Response, joint: int, column: Response, is_held: Any = 1.0) -> Response:
-    """Return the response after the push that takes one joint's rate to exactly 0."""
+def stop_joint(response: Response, joint: int, column: Response, is_held: Scalar = 1.0) -> Response:
+    """Return the response after the push that takes one joint's rate to 0.
+
+    Args:
+        response: The motion before the push.
+        joint: The joint's index j.
+        column: Its Wⱼ.
+        is_held: 1, or 0 to leave the motion as it is.
+    """
     removed = is_held * response.rates[joint]
     push = removed / column.rates[joint]
     rates = [a - push * b for a, b in zip(response.rates, column.rates, strict=True)]
-    rates[joint] = response.rates[joint] - removed
+    rates[joint] = response.rates[joint] - removed  # exactly 0, with no rounding error
     pushes = [a - push * b for a, b in zip(response.pushes, column.pushes, strict=True)]
     return Response(rates, pushes)

@@ -1,49 +1,50 @@
-"""A simulator of a plant's linearisation, which shows where that stops being true."""
+"""A simulator of a plant's linearisation, which shows where the linear model stops being true."""
 
 import math
 import operator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from polestep.numerics.arrays import Vector
-from polestep.numerics.runge_kutta import Equations, fastest_rk4
+from polestep.numerics.runge_kutta import Equations, unrolled_rk4
 from polestep.simulation.plant import Plant, joint_slopes, sliding_efforts, without_dry_friction
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 
 
 class LinearSimulator(Simulator):
-    """Has the motors' limits and delay, but no end stops. It conserves no energy."""
+    """Has the motors' limits and delay, but no end stops. It does not conserve energy."""
 
     def __init__(self, settings: SimSettings, about: Vector) -> None:
+        """`about` is the state at which the plant is linearised."""
         self._about = about
         super().__init__(settings)
 
     def _make_steps(self) -> None:
         equations = linear_equations(self.plant, self._about)
-        self._step = partial(fastest_rk4(len(self.plant.joints)), equations)
+        self._step = partial(unrolled_rk4(len(self.plant.joints)), equations)
 
 
 def linear_equations(plant: Plant, about: Vector) -> Equations:
     """Return q̈ = f(z₀) + J (z − z₀), where z is the state and then each joint's effort.
 
-    z₀ is the state `about`, with the motors' efforts that come nearest to holding it.
+    z₀ is the state `about`, with the motors' efforts that come nearest to holding it. Coulomb
+    friction counts as a constant effort, as it does in `Plant.linearize`.
     """
-    joints, equations = len(plant.joints), without_dry_friction(plant).equations(math.sin, math.cos)
+    joints = len(plant.joints)
+    equations = without_dry_friction(plant).equations(math.sin, math.cos)
 
-    def accel_there(effort: Vector) -> tuple[float, ...]:
-        """As in the slopes, Coulomb friction is a constant effort, and holds no joint still."""
-        return equations(*about, *sliding_efforts(plant, about, plant.joint_efforts(effort)))
+    def acceleration_under(efforts: Vector) -> tuple[float, ...]:
+        return equations(*about, *sliding_efforts(plant, about, efforts))
 
-    no_effort = np.zeros(len(plant.motors))
-    by_effort = plant.linearize(about)[1][joints:]
-    holding: Any = np.linalg.lstsq(by_effort, np.negative(accel_there(no_effort)), rcond=None)[0]
-    centre = np.array([*about, *plant.joint_efforts(holding)])
-    slopes = joint_slopes(plant, about, plant.joint_efforts(holding))
-    offsets = accel_there(holding) - slopes @ centre
-    rows = list(zip(offsets.tolist(), slopes.tolist(), strict=True))
+    _, B = plant.linearize(about)
+    unforced = acceleration_under([0.0] * joints)
+    holding_effort = np.linalg.lstsq(B[joints:], np.negative(unforced), rcond=None)[0]
+    efforts = plant.joint_efforts(holding_effort.tolist())
+    J = joint_slopes(plant, about, efforts)
+    offsets = acceleration_under(efforts) - J @ np.array([*about, *efforts])
+    rows = list(zip(offsets.tolist(), J.tolist(), strict=True))
 
     def accel(*z: float) -> tuple[float, ...]:
         return tuple(offset + sum(map(operator.mul, row, z)) for offset, row in rows)

@@ -1,29 +1,30 @@
 """A plant: a mechanism's equations of motion and its energy, for any number of joints.
 
 A state is the position of each joint and then the velocity of each, in SI units. An effort is a
-force or a torque for each motor, and a plain number will do for one motor.
+force (N) or a torque (N·m) for each motor. A plain number will do for one motor.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from polestep.numerics import tracing
-from polestep.numerics.arrays import Array, Efforts, State, Vector
+from polestep.numerics.arrays import Array, Efforts, Scalars, State, Vector
 from polestep.numerics.derivatives import jacobian
-from polestep.numerics.runge_kutta import Equations, Step, fastest_rk4
+from polestep.numerics.runge_kutta import Equations, Step, unrolled_rk4
 from polestep.settings.fields import Settings
+from polestep.simulation.efforts import motors_to_joints, on_joints
 from polestep.simulation.friction import DryFriction
 from polestep.simulation.sticking import StickSlip, StickSlipOfArrays
 
-Effort = float | Vector
-Function = Callable[[Any], Any]
+Effort = float | Vector  # a force or a torque for each motor, or a plain number for one motor
+Function = tracing.Function  # the `sin` or the `cos` that `Plant.equations` is given
 
 MAX_ROLLOUT_STATES = 50_000_000  # 1.6 GB of results with two joints
 
@@ -43,18 +44,20 @@ class Plant(Settings, ABC):
     def equations(self, sin: Function, cos: Function) -> Equations:
         """Return f(*positions, *velocities, *efforts), which gives each joint's acceleration.
 
-        It takes an effort for every joint, since a joint with no motor can still be pushed. With
-        the given `sin` and `cos`, the same arithmetic serves floats and numpy arrays. Arithmetic
-        cannot stick, so here any Coulomb friction is rounded off near zero speed.
+        f takes an effort for every joint, since a joint with no motor can still be pushed.
+
+        f must use the given `sin` and `cos`, so that the same code serves floats and numpy arrays.
+        A continuous function cannot make a joint stick, so in f any Coulomb friction fades to 0
+        near zero speed. `accel` and `step` use the exact law.
         """
 
     @abstractmethod
     def kinetic_energy(self, state: Vector) -> float:
-        """Return T in joules."""
+        """Return the kinetic energy T, in joules."""
 
     @abstractmethod
     def potential_energy(self, state: Vector) -> float:
-        """Return U in joules."""
+        """Return the potential energy U, in joules."""
 
     @property
     def viscous_friction(self) -> tuple[float, ...]:
@@ -68,92 +71,108 @@ class Plant(Settings, ABC):
 
     @property
     def _without_dry_friction(self) -> "Plant":
-        """The same plant with none. A subclass that has `_dry_friction` gives this too."""
+        """The same plant with no dry friction. A subclass with `_dry_friction` gives this too."""
         return self
 
     @property
     def upright(self) -> State:
-        """The state at rest that the plant is balanced in. The default is all zeros."""
+        """The state at rest in which the plant is to be balanced. The default is all zeros."""
         return (0.0,) * (2 * len(self.joints))
 
     def energy(self, state: Vector) -> float:
-        """Return T + U in joules."""
+        """Return the total energy T + U, in joules."""
         return self.kinetic_energy(state) + self.potential_energy(state)
 
     def accel(self, state: Vector, effort: Effort) -> tuple[float, ...]:
-        """Return each joint's acceleration. That of a joint which friction holds still is 0."""
+        """Return each joint's acceleration, in m/s² or rad/s². That of a stuck joint is 0.
+
+        Args:
+            state: The positions and then the velocities.
+            effort: The force or torque of each motor.
+        """
         try:
             if len(state) != 2 * len(self.joints):
-                raise ValueError
+                raise ValueError("the state has the wrong length")
+            efforts = self._motors_to_joints(effort)
             if self._sticks:
-                return stick_slip(self).accel(state, self._spread(effort))
-            return self._float_equations(*state, *self._spread(effort))
+                return stick_slip(self).accel(state, efforts)
+            return self._float_equations(*state, *efforts)
         except (TypeError, ValueError):
             self._check_arguments(state, effort)
             raise  # the arguments are good, so the error is that of the equations
 
     def step(self, state: Vector, effort: Effort, dt: float) -> State:
-        """Return the state `dt` seconds later, by one RK4 step under a constant effort.
+        """Return the state after one RK4 step.
 
-        The step is cut wherever a joint with dry friction stops or breaks away.
+        The step is cut into pieces wherever a joint with dry friction stops or breaks away.
+
+        Args:
+            state: The positions and then the velocities.
+            effort: The force or torque of each motor, which is constant during the step.
+            dt: The length of the step, in seconds.
         """
         try:
-            return self._float_step(state, self._spread(effort), dt)
+            return self._float_step(state, self._motors_to_joints(effort), dt)
         except (TypeError, ValueError):
             self._check_arguments(state, effort)
             raise
 
     def rollout(self, states: ArrayLike, efforts: ArrayLike, dt: float) -> Array:
-        """Step n states at once, and return the state after each step, as (n, steps, state).
+        """Simulate n runs at once, and return the state after each step, as (n, steps, state).
 
-        `states` has a row for each. `efforts` is (n, steps) for one motor, or (n, steps, motors).
+        Args:
+            states: The start of each run, as (n, state).
+            efforts: (n, steps) for one motor, or else (n, steps, motors).
+            dt: The length of each step, in seconds.
         """
-        start, inputs = np.asarray(states, dtype=float), np.asarray(efforts, dtype=float)
-        size, motors = 2 * len(self.joints), len(self.motors)
-        tail = () if motors == 1 else (motors,)
-        if inputs.ndim < 2 or inputs.shape[2:] != tail or start.shape != (len(inputs), size):
-            raise ValueError(
-                f"rollout takes states of shape (n, {size}) and efforts of shape "
-                f"(n, steps{f', {motors}' if tail else ''}), not {start.shape} and {inputs.shape}"
-            )
-        n, steps = inputs.shape[:2]
-        if n * steps > MAX_ROLLOUT_STATES:
-            raise ValueError(
-                f"{n:,} rollouts of {steps:,} steps are over the limit of "
-                f"{MAX_ROLLOUT_STATES:,} states; split the batch"
-            )
+        states = np.asarray(states, dtype=float)
+        efforts = np.asarray(efforts, dtype=float)
+        self._check_rollout_shapes(states, efforts)
+        runs, steps = efforts.shape[:2]
+        # The equations take each quantity as one array over the runs, so the runs go last.
+        efforts_by_step = np.moveaxis(efforts.reshape(runs, steps, len(self.motors)), 0, -1)
+        state: Scalars = np.ascontiguousarray(states.T)
+        result = np.empty((steps, len(state), runs))
         step = array_step(self)
-        state: Any = np.ascontiguousarray(start.T)
-        result = np.empty((steps, size, n))
-        for k, effort in enumerate(np.moveaxis(inputs, 0, -1)):
-            on_joints = _on_joints(self.joints, self.motors, effort if tail else [effort])
-            result[k] = state = step(state, on_joints, dt)
+        for index, effort in enumerate(efforts_by_step):
+            state = step(state, on_joints(self.joints, self.motors, effort), dt)
+            result[index] = state
         return result.transpose(2, 0, 1)
 
     def linearize(
         self, state: Vector | None = None, effort: Effort | None = None
     ) -> tuple[Array, Array]:
-        """Return A = ∂ẋ/∂x and B = ∂ẋ/∂u at a state and an effort, by default upright and 0.
+        """Return A = ∂ẋ/∂x and B = ∂ẋ/∂u, so that ẋ ≈ A x + B u near an equilibrium.
 
-        A is (2 joints × 2 joints), and B is (2 joints × motors). Coulomb friction counts as a
-        constant effort, and as none in a joint that is at rest.
+        Coulomb friction counts as a constant effort, and as none in a joint that is at rest.
+
+        Args:
+            state: Where to linearise. The default is `upright`.
+            effort: The force or torque of each motor there. The default is 0.
+
+        Returns:
+            A, of the shape (2 joints, 2 joints), and B, of the shape (2 joints, motors).
         """
         x = self.upright if state is None else state
         u = np.zeros(len(self.motors)) if effort is None else np.ravel(effort)
         self.accel(x, u)  # which refuses a wrong shape
         joints = len(self.joints)
         slopes = joint_slopes(self, x, self.joint_efforts(u))
-        by_effort = slopes[:, [2 * joints + self.joints.index(motor) for motor in self.motors]]
-        A = np.vstack([np.eye(joints, 2 * joints, k=joints), slopes[:, : 2 * joints]])
-        return A, np.vstack([np.zeros_like(by_effort), by_effort])
+        by_state = slopes[:, : 2 * joints]
+        motor_columns = [2 * joints + self.joints.index(motor) for motor in self.motors]
+        by_effort = slopes[:, motor_columns]
+        # The upper rows say that the rate of each position is its velocity.
+        A = np.vstack([np.eye(joints, 2 * joints, k=joints), by_state])
+        B = np.vstack([np.zeros_like(by_effort), by_effort])
+        return A, B
 
-    def joint_efforts(self, effort: Any) -> Efforts:
+    def joint_efforts(self, effort: Effort) -> Efforts:
         """Return an effort for each joint from one for each motor, with 0 where there is none."""
-        return self._spread(effort)
+        return self._motors_to_joints(effort)
 
     @cached_property
-    def _spread(self) -> Callable[[Any], Efforts]:
-        return _effort_spreader(self.joints, self.motors)
+    def _motors_to_joints(self) -> Callable[[Effort], Efforts]:
+        return motors_to_joints(self.joints, self.motors)
 
     @cached_property
     def _float_equations(self) -> Equations:
@@ -164,10 +183,11 @@ class Plant(Settings, ABC):
         return any(joint.static for joint in self._dry_friction)
 
     @cached_property
-    def _float_step(self) -> Callable[[Vector, Efforts, float], State]:
+    def _float_step(self) -> Step:
+        """Unlike `fast_step`, this traces no equations, so a plant that is used once is cheap."""
         if self._sticks:
             return stick_slip(self).step
-        return partial(fastest_rk4(len(self.joints)), self._float_equations)
+        return partial(unrolled_rk4(len(self.joints)), self._float_equations)
 
     def _check_arguments(self, state: Vector, effort: Effort) -> None:
         """Raise ValueError unless each part of the state, and each motor, has a finite number."""
@@ -184,13 +204,36 @@ class Plant(Settings, ABC):
                 f"not {state!r} and {effort!r}"
             ) from None
 
+    def _check_rollout_shapes(self, states: Array, efforts: Array) -> None:
+        """Raise ValueError unless the shapes fit this plant, and the result fits in memory."""
+        size = 2 * len(self.joints)
+        motors = len(self.motors)
+        motor_axis = () if motors == 1 else (motors,)
+        efforts_fit = efforts.ndim >= 2 and efforts.shape[2:] == motor_axis
+        if not efforts_fit or states.shape != (len(efforts), size):
+            effort_shape = "(n, steps)" if motors == 1 else f"(n, steps, {motors})"
+            raise ValueError(
+                f"rollout takes states of shape (n, {size}) and efforts of shape "
+                f"{effort_shape}, not {states.shape} and {efforts.shape}"
+            )
+        runs, steps = efforts.shape[:2]
+        if runs * steps > MAX_ROLLOUT_STATES:
+            raise ValueError(
+                f"{runs:,} rollouts of {steps:,} steps are over the limit of "
+                f"{MAX_ROLLOUT_STATES:,} states; split the batch"
+            )
+
     def __getstate__(self) -> dict[str, float]:
-        """Pickle the fields alone, since the cached equations are a closure."""
+        """Pickle the fields alone, since the cached functions cannot be pickled."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
+# The rest is for polestep's own code. These are functions, so that they take no names away from a
+# user's subclass.
+
+
 def dry_friction(plant: Plant) -> tuple[DryFriction, ...]:
-    """Return the dry friction of each joint, or nothing if the plant has none."""
+    """Return the dry friction of each joint, or an empty tuple if the plant has none."""
     return plant._dry_friction if plant._sticks else ()
 
 
@@ -199,36 +242,44 @@ def without_dry_friction(plant: Plant) -> Plant:
     return plant._without_dry_friction if plant._sticks else plant
 
 
+def coulomb_friction(plant: Plant) -> list[float]:
+    """Return the Coulomb friction c of each joint, in N or N·m."""
+    if not plant._sticks:
+        return [0.0] * len(plant.joints)
+    return [friction.size for friction in plant._dry_friction]
+
+
 def sliding_efforts(plant: Plant, state: Vector, efforts: Vector) -> Array:
     """Return the effort on each joint, less the Coulomb friction c sign(v) of those that move."""
-    sizes = [friction.size for friction in dry_friction(plant)] or 0.0
-    return np.asarray(efforts - np.sign(state[len(plant.joints) :]) * sizes)
+    directions = np.sign(state[len(plant.joints) :])
+    return np.asarray(efforts - directions * coulomb_friction(plant))
 
 
 def joint_slopes(plant: Plant, state: Vector, efforts: Vector) -> Array:
-    """Return ∂q̈/∂z, where z is the state and then an effort for each joint."""
+    """Return ∂q̈/∂z as (joints, 3 joints), where z is the state and then each joint's effort."""
     equations = without_dry_friction(plant)._float_equations
-    centre = [*state, *sliding_efforts(plant, state, efforts)]
-    return jacobian(lambda z: equations(*z.tolist()), centre)
+    point = [*state, *sliding_efforts(plant, state, efforts)]
+    return jacobian(lambda z: equations(*z.tolist()), point)
 
 
 @lru_cache(maxsize=32)
 def fast_step(plant: Plant) -> Step:
-    """Return the step for floats, with an effort for each joint. Making it takes about 5 ms.
+    """Return the fastest step for floats. It takes an effort for each joint.
 
-    Equations that are plain arithmetic are written into the step, which saves a third of its time.
+    Equations that are plain arithmetic are traced together with RK4. That takes a few
+    milliseconds once, and saves about a third of each step.
     """
     if plant._sticks:
         return stick_slip(plant).step
     joints = len(plant.joints)
-    return tracing.with_equations(fastest_rk4(joints), plant.equations, 2 * joints, joints, None)
+    return tracing.with_equations(unrolled_rk4(joints), plant.equations, 2 * joints, joints, None)
 
 
 def array_step(plant: Plant) -> Step:
     """Return the step for many states at once: each number of its arguments may be an array."""
     if plant._sticks:
         return _stick_slip_of_arrays(plant).step_all
-    return partial(fastest_rk4(len(plant.joints)), plant.equations(np.sin, np.cos))
+    return partial(unrolled_rk4(len(plant.joints)), plant.equations(np.sin, np.cos))
 
 
 @lru_cache(maxsize=32)
@@ -240,25 +291,3 @@ def stick_slip(plant: Plant) -> StickSlip:
 @lru_cache(maxsize=32)
 def _stick_slip_of_arrays(plant: Plant) -> StickSlipOfArrays:
     return StickSlipOfArrays(without_dry_friction(plant).equations, dry_friction(plant))
-
-
-def _on_joints(joints: Sequence[str], motors: Sequence[str], efforts: Any) -> Efforts:
-    by_motor = dict(zip(motors, efforts, strict=True))
-    return tuple(by_motor.get(joint, 0.0) for joint in joints)
-
-
-def _effort_spreader(joints: Sequence[str], motors: Sequence[str]) -> Callable[[Any], Efforts]:
-    """Return `joint_efforts` for one plant. It runs in each step, so speed matters."""
-    if len(motors) != 1:
-        return tuple if motors == joints else partial(_on_joints, joints, motors)
-    zeros, motor = (0.0,) * len(joints), joints.index(motors[0])
-    before, after = zeros[:motor], zeros[motor + 1 :]
-
-    def spread(effort: Any) -> Efforts:
-        if type(effort) is tuple and len(effort) == 1:
-            (effort,) = effort
-        if type(effort) is not float:  # such as the one-element array from -gain @ x
-            effort = float(np.asarray(effort).item())
-        return before + (effort,) + after  # noqa: RUF005
-
-    return spread

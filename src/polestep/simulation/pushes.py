@@ -1,13 +1,14 @@
-"""How hard to push a joint, so that the push is plain to see on a machine of any size."""
+"""How hard to push a joint, so that the push is easy to see on a machine of any size."""
 
 import math
 
 from polestep.numerics.arrays import State
-from polestep.simulation.plant import Plant, dry_friction
+from polestep.simulation.plant import Plant, coulomb_friction
 from polestep.simulation.settings import SimSettings
 
 _MOTOR_SHARE = 0.6  # of a motor's limit
-_TURNING_SPEED, _SLIDING_SPEED = 0.5, 0.2  # rad/s and m/s that a push gives a free joint
+_TURNING_SPEED = 0.5  # rad/s that a push gives a free joint that turns
+_SLIDING_SPEED = 0.2  # m/s that it gives one that slides
 
 
 def push_efforts(settings: SimSettings) -> tuple[float, ...]:
@@ -22,24 +23,26 @@ def push_efforts(settings: SimSettings) -> tuple[float, ...]:
     """
     plant = settings.model
     limits = plant.joint_efforts(settings.effort_limits)
-    coulomb = [friction.size for friction in dry_friction(plant)] or [0.0] * len(limits)
+    coulomb = coulomb_friction(plant)
     efforts = []
     for index, joint in enumerate(plant.joints):
         if limits[index]:
-            efforts.append(_MOTOR_SHARE * limits[index])
+            effort = _MOTOR_SHARE * limits[index]
         else:
             speed = _SLIDING_SPEED if joint in plant.sliding_joints else _TURNING_SPEED
             friction = plant.viscous_friction[index] * speed / 2 + coulomb[index]
             inertia = _inertia(plant, settings.initial_state, index)
-            efforts.append(inertia * speed / settings.command_timeout + friction)
-    return tuple(map(float, efforts))
+            effort = inertia * speed / settings.command_timeout + friction
+        efforts.append(float(effort))
+    return tuple(efforts)
 
 
 def _inertia(plant: Plant, state: State, joint: int) -> float:
     """Return a joint's effort over the acceleration that it adds, or 0 if the equations fail."""
     equations = plant.equations(math.sin, math.cos)
     no_efforts = [0.0] * len(plant.joints)
-    unit_effort = [float(index == joint) for index in range(len(plant.joints))]
+    unit_effort = no_efforts.copy()
+    unit_effort[joint] = 1.0
     try:
         added = equations(*state, *unit_effort)[joint] - equations(*state, *no_efforts)[joint]
     except (ValueError, ArithmeticError):  # which the simulator will report

@@ -26,7 +26,7 @@ class SensorSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class LoopSettings(Settings, ABC):
-    """The control loop, as both its ends need to know it.
+    """The parameters that a plant and its controller both have.
 
     A rig's subclass gives `model` its type and its default, and defines `effort_limits`.
     """
@@ -41,11 +41,11 @@ class LoopSettings(Settings, ABC):
     @property
     @abstractmethod
     def effort_limits(self) -> tuple[float, ...]:
-        """The largest force or torque of each motor."""
+        """The largest force (N) or torque (N·m) of each motor."""
 
     @property
     def travel_limits(self) -> tuple[Pair, ...]:
-        """The lowest and the highest position of each joint. The default is no limit."""
+        """The lowest and the highest position of each joint (m or rad). The default is no limit."""
         return ((-math.inf, math.inf),) * len(self.model.joints)
 
     @property
@@ -76,7 +76,8 @@ class SimSettings(LoopSettings):
     publish_clock: bool = setting(False, "Publish the simulated time on /clock")
 
     def _check(self) -> None:
-        if len(self.initial_state) != (size := 2 * len(self.model.joints)):
+        size = 2 * len(self.model.joints)
+        if len(self.initial_state) != size:
             raise SettingError(
                 "initial_state", f"must have {size} numbers: each position, then each velocity"
             )

@@ -1,16 +1,16 @@
-"""A plant whose joints stop dead at the ends of their travel.
+"""A simulator whose joints stop at the ends of their travel, without a bounce.
 
 A stop pushes on its own joint alone, as `holding.py` works out. With W = M⁻¹, an impact on joint j
-is v ← v − Wⱼ vⱼ / Wⱼⱼ, and it costs the energy vⱼ² / (2 Wⱼⱼ).
+changes the velocities to v − Wⱼ vⱼ / Wⱼⱼ, and takes away the energy vⱼ² / (2 Wⱼⱼ).
 """
 
 import math
 from functools import lru_cache, partial
 
 from polestep.numerics import tracing
-from polestep.numerics.arrays import Efforts, State, clip
+from polestep.numerics.arrays import Efforts, State
 from polestep.numerics.runge_kutta import Step
-from polestep.simulation.holding import Response, columns, held_step, stopped
+from polestep.simulation.holding import Response, held_step, inverse_mass_columns, stop_joint
 from polestep.simulation.plant import (
     Plant,
     dry_friction,
@@ -18,22 +18,26 @@ from polestep.simulation.plant import (
     stick_slip,
     without_dry_friction,
 )
-from polestep.simulation.settings import SimSettings
+from polestep.simulation.settings import LoopSettings, SimSettings
 from polestep.simulation.simulator import Simulator
 
-Held = tuple[int, ...]  # the joints that are at a stop
-_HALVINGS = 40
+_BISECTIONS = 40  # of a step, to find the time of an impact
+
+
+def end_stops(settings: LoopSettings) -> list[tuple[int, float, float]]:
+    """Return the index, the lowest and the highest position of each joint that has stops."""
+    limits = enumerate(settings.travel_limits)
+    return [(joint, low, high) for joint, (low, high) in limits if high < math.inf]
 
 
 class SimulatorWithStops(Simulator):
-    """Adds `settings.travel_limits` to the free equations."""
+    """Keeps each joint within `settings.travel_limits`."""
 
-    _STEPS = ("_step", "_free_step", "_equations")
+    _GENERATED = ("_step", "_free_step", "_equations")
 
     def __init__(self, settings: SimSettings) -> None:
         super().__init__(settings)
-        limits = enumerate(settings.travel_limits)
-        self._stops = [(joint, low, high) for joint, (low, high) in limits if high < math.inf]
+        self._stops = end_stops(settings)
         self._joints = len(self.plant.joints)
 
     def _make_steps(self) -> None:
@@ -41,67 +45,80 @@ class SimulatorWithStops(Simulator):
         self._free_step = fast_step(self.plant)
         self._equations = without_dry_friction(self.plant).equations(math.sin, math.cos)
 
-    def _move(self, state: State, efforts: Efforts) -> State:
+    def _integrate(self, state: State, efforts: Efforts) -> State:
         for _ in range(self._substeps):
-            expected_energy = self.expected_energy
+            energy_at_start = self.expected_energy
             end = self._step(state, efforts, self._dt)
             for joint, low, high in self._stops:
                 if not low <= end[joint] <= high:
-                    self.expected_energy = expected_energy
+                    self.expected_energy = energy_at_start
                     end = self._step_into_stops(state, end, efforts)
                     break
             state = end
         return state
 
     def _step_into_stops(self, state: State, end: State, efforts: Efforts) -> State:
-        """Take a step again that went past a stop: up to each impact, and then held there."""
-        held: Held = ()
-        step, left = self._free_step, self._dt
-        while passed := self._passed(end):
-            if not (hit := {joint: at for joint, at in passed.items() if state[joint] == at}):
-                before, after = self._times_around_impact(step, state, efforts, left)
-                hit = self._passed(step(state, efforts, after))
-                if before:
-                    state, left = self._counting_losses(step)(state, efforts, before), left - before
+        """Repeat a step whose `end` is past a stop: go up to each impact, then hold the joint."""
+        held: tuple[int, ...] = ()
+        step = self._free_step
+        time_left = self._dt
+        passed = self._stops_passed(end)
+        while passed:
+            # A joint that starts on its stop meets it at once. Otherwise search for the time.
+            hit = {joint: stop for joint, stop in passed.items() if state[joint] == stop}
+            if not hit:
+                before, after = self._times_around_impact(step, state, efforts, time_left)
+                hit = self._stops_passed(step(state, efforts, after))
+                if before > 0:
+                    state = self._counting_losses(step)(state, efforts, before)
+                    time_left -= before
             held += tuple(hit)
-            state = self._impact(tuple(hit.get(k, x) for k, x in enumerate(state)), held)
+            on_the_stops = tuple(hit.get(index, value) for index, value in enumerate(state))
+            state = self._impact(on_the_stops, held)
             step = _step_holding(self.plant, held)
-            end = step(state, efforts, left)
-        return self._counting_losses(step)(state, efforts, left)
+            passed = self._stops_passed(step(state, efforts, time_left))
+        return self._counting_losses(step)(state, efforts, time_left)
 
-    def _passed(self, state: State) -> dict[int, float]:
-        """Return each joint that is past a stop, with that stop's position."""
-        beyond = (
-            (j, low, high) for j, low, high in self._stops if state[j] < low or state[j] > high
-        )
-        return {joint: clip(state[joint], low, high) for joint, low, high in beyond}
+    def _stops_passed(self, state: State) -> dict[int, float]:
+        """Return each joint that is past a stop, with the position of that stop."""
+        passed = {}
+        for joint, low, high in self._stops:
+            if state[joint] < low:
+                passed[joint] = low
+            elif state[joint] > high:
+                passed[joint] = high
+        return passed
 
     def _times_around_impact(
-        self, step: Step, state: State, efforts: Efforts, after: float
+        self, step: Step, state: State, efforts: Efforts, duration: float
     ) -> tuple[float, float]:
-        """Find them by bisection."""
+        """Return a time just before the first impact and one just after it, by bisection."""
         before = 0.0
-        for _ in range(_HALVINGS):
+        after = duration
+        for _ in range(_BISECTIONS):
             middle = (before + after) / 2
-            if self._passed(step(state, efforts, middle)):
+            if self._stops_passed(step(state, efforts, middle)):
                 after = middle
             else:
                 before = middle
         return before, after
 
-    def _impact(self, state: State, held: Held) -> State:
-        pose = state[: self._joints]
-        motion = Response(list(state[self._joints :]), [0.0] * self._joints)
-        for joint, column in columns(self._equations, dict.fromkeys(held, 1.0), pose):
-            self.expected_energy -= motion.rates[joint] ** 2 / (2 * column.rates[joint])
-            motion = stopped(motion, joint, column)
-        return (*pose, *motion.rates)
+    def _impact(self, state: State, held: tuple[int, ...]) -> State:
+        """Return the state after the held joints have stopped, and count the energy lost."""
+        positions = state[: self._joints]
+        motion = Response(rates=list(state[self._joints :]), pushes=[0.0] * self._joints)
+        columns = inverse_mass_columns(self._equations, dict.fromkeys(held, 1.0), positions)
+        for joint, column in columns.items():
+            self.expected_energy -= float(motion.rates[joint] ** 2 / (2 * column.rates[joint]))
+            motion = stop_joint(motion, joint, column)
+        return (*positions, *map(float, motion.rates))
 
 
 @lru_cache(maxsize=64)
-def _step_holding(plant: Plant, held: Held) -> Step:
-    """Return the step in which these joints stay where they are."""
+def _step_holding(plant: Plant, held: tuple[int, ...]) -> Step:
+    """Return the step in which the joints with these indices stay where they are."""
     if dry_friction(plant):
         return partial(stick_slip(plant).step, locked=held)
-    step, joints = partial(held_step, held=dict.fromkeys(held, 1.0)), len(plant.joints)
+    step = partial(held_step, held=dict.fromkeys(held, 1.0))
+    joints = len(plant.joints)
     return tracing.with_equations(step, plant.equations, 2 * joints, joints, None)

@@ -1,7 +1,11 @@
-"""When a simulator steps, and with which stamp: running, paused, waiting or in lock-step.
+"""Decide when a simulator steps, and which stamp each state gets.
 
-A stamp is simulated time in nanoseconds, and gains one period with each step. While the plant is
-held it gains 1 ns a message, so it repeats only while lock-step waits, and never goes back.
+A plant may run, be paused, wait for its first command, or be in lock-step. In lock-step it takes
+one step for each command, and waits for the next.
+
+A stamp is simulated time in nanoseconds, and gains one period with each step. While the plant
+stands still the stamp gains 1 ns with each message. So stamps never go back, and they repeat only
+while lock-step waits.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,13 +19,18 @@ from polestep.simulation.timeline_states import MODES, TURNS, Mode, TimelineEven
 
 MAX_LAG = SECOND // 2  # how far the stamps may trail the clock before they jump to it
 REPEAT = 0.05  # s between the messages of a plant that is not stepping
-_HELD = (Mode.HELD, Mode.HELD_AND_PAUSED)
+_WAITING_FOR_RECORDER = (Mode.HELD, Mode.HELD_AND_PAUSED)
 
 
 class Timeline:
-    """Call `tick` every `period` seconds of wall time. States go out through `publish`.
+    """Runs a simulator. Call `tick` every `period` seconds of wall time.
 
-    With `wait_for_recorder`, `recorder_is_ready` is asked before each state until it says yes.
+    Attributes:
+        mode: Whether the user or the recorder holds the plant.
+        turn: Whether the plant waits for a command.
+        steps: How many periods have been simulated.
+        diverged: Why a step has failed since the last reset, or an empty string.
+        kept_push: The push that came during this pause, which acts in the next `step`.
     """
 
     def __init__(
@@ -31,26 +40,39 @@ class Timeline:
         publish: Callable[[int, Reading], None],
         recorder_is_ready: Callable[[], bool] = lambda: True,
     ) -> None:
+        """Prepare to run.
+
+        Args:
+            simulator: The plant.
+            clock: Returns the time that the stamps follow, in nanoseconds.
+            publish: Is called with the stamp and the reading of each state.
+            recorder_is_ready: With `wait_for_recorder`, this is asked before each state until it
+                says yes.
+        """
         settings = simulator.settings
-        self._simulator, self._clock, self._publish = simulator, clock, publish
-        self._recorder_is_ready, self._lockstep = recorder_is_ready, settings.lockstep
-        self._step = round(SECOND / settings.rate)
+        self._simulator = simulator
+        self._clock = clock
+        self._publish = publish
+        self._recorder_is_ready = recorder_is_ready
+        self._lockstep = settings.lockstep
+        self._stamp_step = round(SECOND / settings.rate)  # ns
         self.configure(settings)
 
         self.mode = Mode.HELD if settings.wait_for_recorder else Mode.RUNNING
         needs_command = settings.lockstep or settings.wait_for_controller
         self.turn = Turn.WAITING if needs_command else Turn.READY
         self.steps = 0
-        self.diverged = ""  # why a step has failed, since the last reset
-        self.kept_push: dict[str, float] = {}  # sent during this pause, for the next `step`
-        self._quiet = 0.0  # s since the last message
+        self.diverged = ""
+        self.kept_push: dict[str, float] = {}
+        self._since_last_message = 0.0  # s
         # Lock-step starts at a fixed time, so that two runs agree in their stamps too.
         self._stamp = SECOND if settings.lockstep else max(clock(), 1)
         self._restart_sensor()
 
     def configure(self, settings: SimSettings) -> None:
         """Take a new `real_time_factor`. It changes `period`, and never the motion."""
-        self.settings, speed = settings, settings.real_time_factor
+        self.settings = settings
+        speed = settings.real_time_factor
         self.period = 1 / (settings.rate * speed) if speed else REPEAT
         self._follows_clock = speed == 1 and not (settings.lockstep or settings.publish_clock)
 
@@ -65,25 +87,26 @@ class Timeline:
             self._advance()
             return
         self._transition(TimelineEvent.TICK)
-        self._quiet += self.period
-        if self._quiet > REPEAT:
+        self._since_last_message += self.period
+        if self._since_last_message > REPEAT:
             self._send(self._stamp if self._lockstep else self._stamp + 1)
 
     def command(self, efforts: Mapping[str, float], stamp: int) -> None:
-        """Take a command. Lock-step takes only the first with the waiting state's stamp."""
-        if self._lockstep and not stamp:
-            raise UserError("in lock-step a command needs the stamp of the state that it answers")
-        if self._lockstep and (self.turn is Turn.READY or stamp != self._stamp):
+        """Take a command. Lock-step takes only the first that answers the waiting state.
+
+        Args:
+            efforts: The force (N) or torque (N·m) of motors, by joint name.
+            stamp: The stamp of the state that it answers (ns), or 0 if it has none.
+        """
+        if self._lockstep:
+            self._command_in_lockstep(efforts, stamp)
             return
         self._simulator.command(efforts)
         if self.turn is not Turn.READY:
-            step_is_due = self.turn is Turn.OVERDUE or not self.settings.real_time_factor
             self._transition(TimelineEvent.COMMAND)
-            if self._lockstep and step_is_due and self.mode is Mode.RUNNING:
-                self._advance()
 
     def disturb(self, efforts: Mapping[str, float]) -> None:
-        """Push on the joints. During a pause, a push acts only if `step` comes before the end."""
+        """Push on joints by name. During a pause, a push acts only if `step` is called."""
         if self.paused:
             self.kept_push.update(efforts)
         else:
@@ -91,16 +114,17 @@ class Timeline:
 
     def pause(self, paused: bool) -> str:
         """Pause or resume, and return a few words for the result."""
-        self._transition(TimelineEvent.PAUSE if paused else TimelineEvent.RESUME)
         if paused:
+            self._transition(TimelineEvent.PAUSE)
             return "paused"
+        self._transition(TimelineEvent.RESUME)
         if self.kept_push:
             self.kept_push = {}
             return "running, without the push that came during the pause"
         return "running"
 
     def step(self) -> None:
-        """Take one step while paused."""
+        """Simulate one period while paused."""
         if not self.paused:
             raise UserError("the plant is running; pause it first")
         if self._lockstep and self.turn is not Turn.READY:
@@ -121,6 +145,17 @@ class Timeline:
             self._transition(TimelineEvent.COMMAND_USED)
         self._send(self._stamp + 1)
 
+    def _command_in_lockstep(self, efforts: Mapping[str, float], stamp: int) -> None:
+        if not stamp:
+            raise UserError("in lock-step a command needs the stamp of the state that it answers")
+        if self.turn is Turn.READY or stamp != self._stamp:
+            return
+        self._simulator.command(efforts)
+        step_is_due = self.turn is Turn.OVERDUE or self.settings.real_time_factor == 0
+        self._transition(TimelineEvent.COMMAND)
+        if step_is_due and self.mode is Mode.RUNNING:
+            self._advance()
+
     def _transition(self, event: TimelineEvent) -> None:
         self.mode = MODES.get((self.mode, event), self.mode)
         self.turn = TURNS.get((self.turn, event), self.turn)
@@ -130,6 +165,7 @@ class Timeline:
         self._reading = self._sensor.read(self._simulator.state)
 
     def _advance(self) -> None:
+        """Simulate one period, read the sensor, and publish."""
         try:
             self._simulator.advance()
         except Diverged as error:
@@ -140,13 +176,16 @@ class Timeline:
         if self._lockstep:
             self._transition(TimelineEvent.COMMAND_USED)
         self._reading = self._sensor.read(self._simulator.state)
-        stamp = self._stamp + self._step
-        if self._follows_clock and (now := self._clock()) - stamp > MAX_LAG:
-            stamp = now
+        stamp = self._stamp + self._stamp_step
+        if self._follows_clock:
+            now = self._clock()
+            if now - stamp > MAX_LAG:
+                stamp = now
         self._send(stamp)
 
     def _send(self, stamp: int) -> None:
-        if self.mode in _HELD and self._recorder_is_ready():
+        if self.mode in _WAITING_FOR_RECORDER and self._recorder_is_ready():
             self._transition(TimelineEvent.RECORDER_READY)
-        self._stamp, self._quiet = stamp, 0.0
+        self._stamp = stamp
+        self._since_last_message = 0.0
         self._publish(stamp, self._reading)
