@@ -1,35 +1,48 @@
-"""A simulator, its sensor and an observer in one process, with the numbers of lock-step."""
+"""A simulator, its sensor and an observer in one process, without ROS.
+
+It gives the same numbers as the two nodes do in lock-step.
+"""
 
 from polestep.control.observer import Observer
 from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import SECOND, Efforts, State
 from polestep.simulation.sensor import Sensor
-from polestep.simulation.settings import SensorSettings, SimSettings
+from polestep.simulation.settings import LoopSettings, SensorSettings, SimSettings
 from polestep.simulation.simulator import Diverged, Simulator
 
 
 class ClosedLoop:
-    """`estimate` is the state that a controller is handed at `time`.
+    """Hand `estimate` and `time` to a controller, and pass its answer to `advance`.
 
-    It is None between the turns of a controller that is slower than the plant.
+    Attributes:
+        estimate: The state for the controller. It is None when no command is due, which happens
+            if the controller is slower than the plant.
+        time: The controller's time, in seconds.
     """
 
     def __init__(self, simulator: Simulator, settings: FeedbackSettings) -> None:
-        self._simulator, self._observer = simulator, Observer(settings)
+        self._simulator = simulator
         self._sensor = Sensor(simulator.plant, simulator.settings.sensor)
-        self._is_direct = _is_direct(simulator.settings, settings)
-        self._periods, self._rate = 0, simulator.settings.rate
+        self._observer = Observer(settings)
         self._observer.stamps.looks_for_jumps = False
+        self._can_skip_observer = _can_skip_observer(simulator.settings, settings)
+        self._rate = simulator.settings.rate
+        self._periods = 0
         self.estimate: State | None = None
         self.time = 0.0
         self._observe()
 
     def advance(self, efforts: Efforts | None) -> None:
-        """Let one period pass under a new command, or else the last. Raises Diverged."""
+        """Simulate one period of the plant, or raise Diverged.
+
+        Args:
+            efforts: A new effort for each motor, or None to keep the last command.
+        """
         self._periods += 1
-        if efforts and self._is_direct:  # the observer would change nothing, and take its time
+        if efforts and self._can_skip_observer:
             self._simulator.advance_under(efforts)
-            self.estimate, self.time = self._simulator.state, self._periods / self._rate
+            self.estimate = self._simulator.state
+            self.time = self._periods / self._rate
             return
         if efforts:
             self._observer.send(efforts)
@@ -39,15 +52,20 @@ class ClosedLoop:
     def _observe(self) -> None:
         stamp = SECOND + self._periods * round(SECOND / self._rate)
         try:
-            self.estimate = self._observer.observe(stamp, self._sensor.read(self._simulator.state))
+            reading = self._sensor.read(self._simulator.state)
+            self.estimate = self._observer.observe(stamp, reading)
         except (ValueError, ArithmeticError):
             raise Diverged("the state has grown too large to simulate") from None
         self.time = self._observer.time
 
 
-def _is_direct(plant: SimSettings, controller: FeedbackSettings) -> bool:
-    """Say whether the controller gets each true state, and the motors get its very command."""
-    perfect = all(end.sensor == SensorSettings(seed=end.sensor.seed) for end in (plant, controller))
-    unfiltered = controller.observer == "auto" and not controller.delay_periods
-    alike = plant.rate == controller.rate and plant.effort_limits == controller.effort_limits
-    return perfect and unfiltered and alike
+def _can_skip_observer(plant: SimSettings, controller: FeedbackSettings) -> bool:
+    """Return whether the observer would pass on each state and each command unchanged."""
+    is_exact = _has_exact_sensor(plant) and _has_exact_sensor(controller)
+    is_unfiltered = controller.observer == "auto" and not controller.delay_periods
+    are_alike = plant.rate == controller.rate and plant.effort_limits == controller.effort_limits
+    return is_exact and is_unfiltered and are_alike
+
+
+def _has_exact_sensor(settings: LoopSettings) -> bool:
+    return settings.sensor == SensorSettings(seed=settings.sensor.seed)

@@ -8,25 +8,28 @@ from polestep.numerics.arrays import Efforts, State
 
 
 class DelayPredictor:
-    """Remembers the commands that are on their way. Set `latest` to each new one.
+    """Remembers the commands that have been sent but have not acted yet.
 
-    `predict` advances a state by one period.
+    Attributes:
+        latest: The newest command, with an effort for each motor. The caller sets it.
     """
 
     def __init__(
         self, settings: FeedbackSettings, predict: Callable[[State, Efforts], State]
     ) -> None:
-        self._predict, self._delay = predict, settings.delay_periods
+        """`predict(state, efforts)` returns the state one period later."""
+        self._predict = predict
+        self._delay_periods = settings.delay_periods
         self._no_effort = (0.0,) * len(settings.model.motors)
         self.restart()
 
     def restart(self) -> None:
         """Assume that no command is on its way."""
-        self._pending = deque([self._no_effort] * self._delay)
+        self._pending = deque([self._no_effort] * self._delay_periods)
         self.latest = self._no_effort
 
     def advance(self, periods: int) -> list[Efforts]:
-        """Let periods pass, in which the plant held the latest command. Return those that acted."""
+        """Let periods pass under the latest command, and return the efforts that acted in each."""
         acted = []
         for _ in range(periods):
             self._pending.append(self.latest)

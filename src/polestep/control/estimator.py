@@ -1,4 +1,4 @@
-"""Estimate the state: take a clean and complete reading as it is, and filter any other."""
+"""Estimate the state: take an exact and complete reading as it is, and filter any other."""
 
 from collections.abc import Iterable
 
@@ -7,26 +7,32 @@ from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Efforts, State
 from polestep.simulation.sensor import Reading
 
-MAX_READING = 1e6  # largest sum of a reading's absolute values
+MAX_READING = 1e6  # the largest sum of a reading's absolute values
 
 
 class Estimator:
-    """Follows one plant from reading to reading."""
+    """Keeps the estimate of one plant's state from reading to reading."""
 
     def __init__(self, settings: FeedbackSettings) -> None:
         self.filter = KalmanFilter(settings)
-        noisy = bool(settings.sensor.velocity_noise or settings.sensor.position_noise)
-        self._always_filter = noisy or settings.observer == "always"
-        self._at_rest = (0.0,) * len(settings.model.joints)
+        is_noisy = settings.sensor.velocity_noise > 0 or settings.sensor.position_noise > 0
+        self._always_filter = is_noisy or settings.observer == "always"
+        self._no_velocity = (0.0,) * len(settings.model.joints)
         self._state: State = ()
 
     def restart(self, reading: Reading) -> State:
         """Forget the past, and return the reading as a state. Missing velocities are zero."""
-        self._state = reading.position + (reading.velocity or self._at_rest)
+        velocity = reading.velocity if reading.velocity else self._no_velocity
+        self._state = reading.position + velocity
         return self._state
 
     def update(self, reading: Reading, efforts: Iterable[Efforts]) -> State:
-        """Return the state, given the efforts that acted in each period since the last reading."""
+        """Return the estimate of the state at a new reading.
+
+        Args:
+            reading: The new measurement.
+            efforts: What the motors gave in each period since the last reading.
+        """
         if reading.velocity and not self._always_filter:
             self._state = reading.position + reading.velocity
             return self._state
@@ -37,7 +43,7 @@ class Estimator:
             state = self.filter.correct(state, reading)
         except (ValueError, OverflowError):  # the prediction has diverged
             return self.restart(reading)
-        if not sum(map(abs, state)) <= MAX_READING:
+        if not sum(map(abs, state)) <= MAX_READING:  # written so that it catches NaN too
             return self.restart(reading)
         self._state = state
         return state

@@ -13,13 +13,16 @@ from polestep.simulation.settings import LoopSettings
 class Limits(NamedTuple):
     """What a controller gets if it names `limits` among its arguments."""
 
-    effort: Array  # the largest force or torque of each motor
+    effort: Array  # the largest force (N) or torque (N·m) of each motor
     travel: Array  # a row for each joint: its lowest and its highest position, which may be ±inf
 
 
 @dataclass(frozen=True, kw_only=True)
 class FeedbackSettings(LoopSettings):
-    """A controller. Its `model`, `sensor` and `command_delay` are what it believes of the plant."""
+    """A controller's parameters.
+
+    Its `model`, `sensor` and `command_delay` are what it assumes. The real plant's may differ.
+    """
 
     observer: str = setting(
         "auto",
@@ -40,6 +43,9 @@ class FeedbackSettings(LoopSettings):
         return self.model.upright[: len(self.model.joints)]
 
     def filter_dynamics(self) -> Array:
-        """Return the A of ẋ = A x that the filter's gain is designed on: joints that coast."""
+        """Return the A of ẋ = A x that the Kalman filter's gain is designed on.
+
+        In the default, each joint keeps its velocity.
+        """
         joints = len(self.model.joints)
         return np.eye(2 * joints, k=joints)

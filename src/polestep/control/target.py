@@ -7,9 +7,10 @@ from polestep.numerics.arrays import State
 
 
 class Target:
-    """Stays where it is last aimed. A rig may refuse some targets, or move by itself.
+    """Stays where it was last aimed. A rig's subclass may refuse targets, or move by itself.
 
-    `positions` has one for each joint.
+    Attributes:
+        positions: The wanted position of each joint, in m or rad.
     """
 
     def __init__(self, settings: FeedbackSettings) -> None:
@@ -20,12 +21,13 @@ class Target:
         """Raise UserError unless these joints can be sent there."""
 
     def aim(self, positions: Mapping[str, float]) -> None:
-        """Send some joints to new positions. The others keep theirs."""
-        self.positions = tuple(map(positions.get, self._joints, self.positions))
+        """Send some joints, by name, to new positions. The others keep theirs."""
+        pairs = zip(self._joints, self.positions, strict=True)
+        self.positions = tuple(positions.get(joint, old) for joint, old in pairs)
 
     def advance(self, state: State, t: float) -> None:
         """Bring `positions` up to date. Call it once for each state that a controller gets."""
 
     def as_message(self) -> tuple[str, Sequence[float]]:
-        """Return the topic and the numbers by which a recording would hold this target."""
+        """Return this target as a recording holds it: a topic's name, and the numbers on it."""
         return "target", self.positions
