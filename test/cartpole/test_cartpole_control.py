@@ -6,7 +6,8 @@ import pytest
 from pytest import approx
 
 from polestep.cartpole import CartPole
-from polestep.cartpole.controller import BALANCING, LOST, SWINGING, CartPoleController
+from polestep.cartpole.controller import CartPoleController
+from polestep.cartpole.phases import CartPolePhase
 from polestep.cartpole.settings import LqrSettings
 from polestep.numerics import lqr
 from polestep.numerics.arrays import wrap
@@ -54,7 +55,7 @@ def test_it_swings_up_again_after_a_knock(push):
     loop.run(2)
     loop.simulator.disturb(push)
     phases = {(loop.run(0.05), loop.controller.phase)[1] for _ in range(30)}
-    assert SWINGING in phases
+    assert CartPolePhase.SWINGING in phases
     assert time_to_upright(loop, 8) < 6
 
 
@@ -62,10 +63,10 @@ def test_without_swing_up_a_lost_pole_gets_no_force_until_a_reset():
     loop = cartpole_loop(UPRIGHT | {"swing_up": False})
     loop.simulator.disturb({"pole": 3.0})
     assert not loop.run(10)[100:, 4].any()
-    assert loop.controller.phase == LOST
+    assert loop.controller.phase is CartPolePhase.LOST
     loop.timeline.reset()
     assert time_to_upright(loop, 3) == 0
-    assert loop.controller.phase == BALANCING
+    assert loop.controller.phase is CartPolePhase.BALANCING
 
 
 @pytest.mark.parametrize(

@@ -1,64 +1,93 @@
-"""The LQR law about upright, for one state or a batch."""
-
-from typing import Any
+"""Balance the pole with a linear-quadratic regulator (LQR)."""
 
 import numpy as np
 
 from polestep.cartpole.model import CartPole, rod_length, swing_frequency
 from polestep.cartpole.settings import LqrSettings
-from polestep.numerics.arrays import State, clip, wrap
+from polestep.numerics.arrays import Array, State, clip, wrap
 from polestep.numerics.riccati import discretize, lqr
 
 LOST_ANGLE = 0.9  # rad; past this the linear law only drives the cart into the rail
 MAX_LEAN = 0.08  # rad that a distant target may ask of the pole
+
+_END_CLEARANCE = 0.02  # m
 _HORIZON = 20.0  # how far `can_hold` predicts, in units of 1 / ω
+_PREDICTIONS = 25  # within that horizon
 
 
 def furthest_target(track_limit: float, model: CartPole) -> float:
-    """To lean the pole toward a target the cart first backs away, so it needs room at the ends."""
-    return max(track_limit - 0.02 - MAX_LEAN * rod_length(model), track_limit / 2)
+    """Return how far from the middle of the rail a target may be, in metres.
+
+    To lean the pole toward a target the cart first backs away, so it needs room at the ends.
+    """
+    with_room = track_limit - _END_CLEARANCE - MAX_LEAN * rod_length(model)
+    return max(with_room, track_limit / 2)
 
 
 class Balance:
-    """u = -gain @ (state - target), within the force limit.
+    """The law F = −K (state − target), within the force limit.
 
     The position error is capped, which limits the cart's speed on its way to a distant target.
+
+    Attributes:
+        design: The gain K, as 1 × 4, and the closed-loop poles.
     """
 
     def __init__(self, settings: LqrSettings) -> None:
         A, B = settings.model.linearize()
-        dt, self._track = 1 / settings.rate, settings.track_limit
-        self.design = lqr(A, B, settings.q, settings.r, dt)
+        self.design = lqr(A, B, settings.q, settings.r, dt=1 / settings.rate)
         self._gain: list[float] = self.design.gain[0].tolist()
-        self._limit = settings.force_limit
-        self._max_error = min(MAX_LEAN * abs(self._gain[1] / self._gain[0]), self._track / 2)
-        Ad, Bd = discretize(A, B, dt)
-        loop = Ad - Bd @ self.design.gain
-        times = np.linspace(0, 1, 25) ** 2 * _HORIZON / swing_frequency(settings.model)
-        # Row k, times a state, is where the cart will be at times[k].
-        self._travel = np.array([np.linalg.matrix_power(loop, round(t / dt))[0] for t in times])
+        self._force_limit = settings.force_limit
+        self._track_limit = settings.track_limit
+        # This position error gives the same force as a lean of MAX_LEAN.
+        error_at_max_lean = MAX_LEAN * abs(self._gain[1] / self._gain[0])
+        self._max_error = min(error_at_max_lean, settings.track_limit / 2)  # m
+        self._cart_prediction = _cart_prediction(settings, A, B, self.design.gain)
 
-    def force(self, state: Any, target: float = 0.0, clip: Any = clip) -> Any:
-        """Return the force. For a state of four arrays, pass `np.clip`."""
-        return clip(self._demand(state, target, clip), -self._limit, self._limit)
+    def force(self, state: State, target: float = 0.0) -> float:
+        """Return the force on the cart, in newtons.
+
+        Args:
+            state: (x, θ, ẋ, θ̇), in m, rad, m/s and rad/s.
+            target: Where the cart should be, in metres.
+        """
+        return clip(self._unlimited_force(state, target), -self._force_limit, self._force_limit)
 
     def can_hold(self, state: State, lean: float, force_share: float, track_share: float) -> bool:
-        """Predict, with the linear loop, whether this law can take over from here.
+        """Predict, with the linear closed loop, whether this law can take over from a state.
 
-        The pole must be within `lean` rad, and the law may use these shares of the force limit
-        and of the track.
+        Args:
+            state: (x, θ, ẋ, θ̇).
+            lean: How far from upright the pole may be, in radians.
+            force_share: How much of the force limit the law may ask for now.
+            track_share: How much of the track the cart may use.
         """
         x, theta, v, w = state
-        if (
-            abs(wrap(theta)) > lean
-            or abs(self._demand(state, 0.0, clip)) > force_share * self._limit
-        ):
+        theta_from_top = wrap(theta)
+        if abs(theta_from_top) > lean:
             return False
-        travel = np.abs(self._travel @ (x, wrap(theta), v, w)).max()
-        return bool(travel < max(track_share * self._track, abs(x) + 0.01 * self._track))
+        if abs(self._unlimited_force(state, target=0.0)) > force_share * self._force_limit:
+            return False
+        furthest = np.abs(self._cart_prediction @ (x, theta_from_top, v, w)).max()
+        # A cart that is already outside its share may stay about where it is.
+        allowed = max(track_share * self._track_limit, abs(x) + 0.01 * self._track_limit)
+        return bool(furthest < allowed)
 
-    def _demand(self, state: Any, target: float, clip: Any) -> Any:
+    def _unlimited_force(self, state: State, target: float) -> float:
         x, theta, v, w = state
         k1, k2, k3, k4 = self._gain
         error = clip(x - target, -self._max_error, self._max_error)
         return -(k1 * error + k2 * wrap(theta) + k3 * v + k4 * w)
+
+
+def _cart_prediction(settings: LqrSettings, A: Array, B: Array, gain: Array) -> Array:
+    """Return the matrix that turns a state into the cart's position at several later times.
+
+    After k periods the state is (Ad − Bd K)ᵏ x, and the cart's position is its first row.
+    """
+    dt = 1 / settings.rate
+    Ad, Bd = discretize(A, B, dt)
+    closed_loop = Ad - Bd @ gain
+    # The times are closer together at the start, where the cart moves fastest.
+    times = np.linspace(0, 1, _PREDICTIONS) ** 2 * _HORIZON / swing_frequency(settings.model)
+    return np.array([np.linalg.matrix_power(closed_loop, round(t / dt))[0] for t in times])

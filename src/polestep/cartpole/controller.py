@@ -1,18 +1,23 @@
-"""The cart-pole's controller: balance while that can work, and otherwise swing up or let go."""
+"""The cart-pole's controller: swing the pole up, catch it, and balance it.
+
+`phases.py` has the state machine. The laws are in `swing_up.py` and `balance.py`.
+"""
 
 from dataclasses import replace
 
 from polestep.cartpole.balance import LOST_ANGLE, Balance
-from polestep.cartpole.progress import Progress
+from polestep.cartpole.phases import PHASES, CartPoleEvent, CartPolePhase
 from polestep.cartpole.rail import RailGuard
 from polestep.cartpole.settings import LqrSettings
+from polestep.cartpole.swing_monitor import SwingMonitor
 from polestep.cartpole.swing_up import SwingUp
 from polestep.cartpole.target import CartTarget
 from polestep.numerics.arrays import State, wrap
 from polestep.simulation.compensation import FrictionCompensation
 
-BALANCING, CATCHING, SWINGING, LOST = "balancing", "catching the pole", "swinging up", "lost"
-CATCH_ANGLE = 0.6  # rad
+CATCH_ANGLE = 0.6  # rad from upright, within which the catch may begin
+CALM_ANGLE = 0.1  # rad, within which the user's gain may take over
+STILL_SPEED = 0.1  # rad/s, below which a pole is taken to be held by hand
 
 
 class CartPoleController:
@@ -20,65 +25,92 @@ class CartPoleController:
 
     The catch is an LQR too. Its weights come from the rig's limits (Bryson's rule), since the
     user's weights may suit small errors alone.
+
+    Attributes:
+        phase: Which law gives the force.
+        balance: The LQR with the user's weights.
+        target: Where the cart should be.
     """
 
     def __init__(self, settings: LqrSettings) -> None:
         self.configure(settings)
-        self._compensation = FrictionCompensation(settings.model, settings.rate)
-        self._swing, self._rail = SwingUp(settings), RailGuard(settings)
-        self._progress = Progress(settings, self._swing)
-        weights = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
-        self._catch = Balance(replace(settings, q=weights, r=1 / settings.force_limit**2))
-        self.phase, self.target = BALANCING, CartTarget(settings)
-        self._time = 0.0
+        self._swing_up = SwingUp(settings)
+        catch_q = (1 / settings.track_limit**2, 1.0, 0.0, 0.0)
+        catch_r = 1 / settings.force_limit**2
+        self._catch = Balance(replace(settings, q=catch_q, r=catch_r))
+        self._rail = RailGuard(settings)
+        self._friction = FrictionCompensation(settings.model, settings.rate)
+        self._monitor = SwingMonitor(settings, self._swing_up)
+        self.target = CartTarget(settings)
+        self.phase = CartPolePhase.BALANCING
+        self._last_time = 0.0  # s
+
+    def configure(self, settings: LqrSettings) -> None:
+        """Take a new `q`, `r` or `swing_up`, or raise UserError and keep the old gain."""
+        self.balance = Balance(settings)
+        self._may_swing_up = settings.swing_up
 
     def control(self, state: State, t: float) -> float:
-        """Return the force on the cart."""
-        if t == 0:
-            self._restart(state)
-        elapsed, self._time = t - self._time, t
+        """Return the force on the cart, in newtons.
+
+        Args:
+            state: (x, θ, ẋ, θ̇), in m, rad, m/s and rad/s.
+            t: The time in seconds. At 0 the controller starts afresh.
+        """
         lean = abs(wrap(state[1]))
-        self.phase = self._next_phase(state, lean)
+        if t == 0:
+            self._restart(lean)
         if self._may_swing_up:
-            self._progress.update(lean, self.phase == BALANCING, elapsed)
-        if self.phase == LOST:
+            event = self._event_with_swing_up(state, lean)
+        else:
+            event = self._event_without_swing_up(state, lean)
+        if event is not None:
+            self.phase = PHASES.get((self.phase, event), self.phase)
+
+        is_balancing = self.phase is CartPolePhase.BALANCING
+        if self._may_swing_up:
+            self._monitor.update(lean, is_balancing, elapsed=t - self._last_time)
+        self._last_time = t
+
+        if is_balancing:
+            force = self.balance.force(state, self.target.cart)
+        elif self.phase is CartPolePhase.SWINGING:
+            force = self._rail.limit(self._swing_up.force(state), state)
+        elif self.phase is CartPolePhase.CATCHING:
+            force = self._rail.limit(self._catch.force(state), state)
+        else:
             return 0.0
-        if self.phase == BALANCING:
-            return self._against_friction(float(self.balance.force(state, self.target.cart)), state)
-        law = self._catch if self.phase == CATCHING else self._swing
-        return self._against_friction(self._rail.limit(law.force(state), state), state)
+        return self._friction.added_to((force,), state)[0]
 
     @property
     def trouble(self) -> str:
-        """Why the swing-up does not succeed, or nothing."""
-        return self._progress.trouble if self._may_swing_up else ""
+        """Why the swing-up does not succeed, or an empty string."""
+        return self._monitor.trouble if self._may_swing_up else ""
 
-    def configure(self, settings: LqrSettings) -> None:
-        """Take new weights, or raise UserError and keep the old gain."""
-        self.balance, self._may_swing_up = Balance(settings), settings.swing_up
+    def _restart(self, lean: float) -> None:
+        if self._may_swing_up:
+            self.phase = CartPolePhase.BALANCING if lean < CATCH_ANGLE else CartPolePhase.SWINGING
+        else:
+            self.phase = CartPolePhase.BALANCING if lean < LOST_ANGLE else CartPolePhase.LOST
+        self._swing_up.restart()
+        self._monitor.restart()
+        self._last_time = 0.0
 
-    def _against_friction(self, force: float, state: State) -> float:
-        """Add the rail's dry friction."""
-        return self._compensation.added_to((force,), state)[0]
-
-    def _restart(self, state: State) -> None:
-        up = abs(wrap(state[1])) < (CATCH_ANGLE if self._may_swing_up else LOST_ANGLE)
-        self.phase = BALANCING if up else LOST
-        self._swing.restart()
-        self._progress.restart()
-        self._time = 0.0
-
-    def _next_phase(self, state: State, lean: float) -> str:
-        if not self._may_swing_up:
-            stood_up = lean < 0.1 and abs(state[3]) < 0.1  # by hand, and not passing at speed
-            still_up = self.phase == BALANCING and lean < LOST_ANGLE
-            return BALANCING if still_up or stood_up else LOST
+    def _event_with_swing_up(self, state: State, lean: float) -> CartPoleEvent | None:
         if lean > LOST_ANGLE:
-            return SWINGING
-        if self.phase == BALANCING:
-            return SWINGING if self._rail.must_brake(state) else BALANCING
-        if self.phase == CATCHING:
-            calm = self.balance.can_hold(state, lean=0.1, force_share=0.7, track_share=0.7)
-            return BALANCING if calm and not self._rail.must_brake(state) else CATCHING
-        caught = self._catch.can_hold(state, lean=CATCH_ANGLE, force_share=2.0, track_share=0.9)
-        return CATCHING if caught else SWINGING
+            return CartPoleEvent.NEEDS_SWING
+        if self.phase is CartPolePhase.BALANCING:
+            return CartPoleEvent.NEEDS_SWING if self._rail.must_brake(state) else None
+        if self.phase is CartPolePhase.CATCHING:
+            is_calm = self.balance.can_hold(state, CALM_ANGLE, force_share=0.7, track_share=0.7)
+            return CartPoleEvent.CALM if is_calm and not self._rail.must_brake(state) else None
+        if self._catch.can_hold(state, CATCH_ANGLE, force_share=2.0, track_share=0.9):
+            return CartPoleEvent.CAN_CATCH
+        return CartPoleEvent.NEEDS_SWING
+
+    def _event_without_swing_up(self, state: State, lean: float) -> CartPoleEvent | None:
+        if self.phase is CartPolePhase.BALANCING and lean < LOST_ANGLE:
+            return None
+        if lean < CALM_ANGLE and abs(state[3]) < STILL_SPEED:
+            return CartPoleEvent.STOOD_UP
+        return CartPoleEvent.FELL

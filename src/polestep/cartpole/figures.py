@@ -1,13 +1,13 @@
 """The figures and plots of a run of the cart-pole."""
 
 import math
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from polestep.cartpole.balance import furthest_target
 from polestep.cartpole.settings import CartPoleSimSettings
-from polestep.numerics.arrays import Array, wrap
+from polestep.numerics.arrays import Array, Mask, wrap
 from polestep.rig.figures.measures import jumps, peak, settling_times
 from polestep.rig.figures.recording import Recording
 from polestep.rig.figures.summary import (
@@ -19,20 +19,31 @@ from polestep.rig.figures.summary import (
     with_energy,
 )
 
-POLE_BAND, CART_BAND = math.radians(5), 0.02  # rad, m
+# The run has settled while the pole and the cart are both this near their targets.
+POLE_BAND = math.radians(5)
+CART_BAND = 0.02  # m
 
 
-def read_cart_target(message: Any, arrival: int) -> tuple[float]:
-    """Return the target."""
+class _TargetMessage(Protocol):
+    data: float
+
+
+def read_cart_target(message: _TargetMessage, arrival: int) -> tuple[float]:
+    """Return the position (m) in a message on `cart_target`."""
     return (message.data,)
 
 
 def summary(run: Recording, settings: CartPoleSimSettings) -> Summary:
     """Say when the pole was up and the cart in place, and how near the limits they came."""
-    t, x, force = run.time, run.position[:, 0], run.effort[:, 0]
-    when, targets = _cart_targets(run, settings)
-    angle, target = wrap(run.position[:, 1]), run.newest(when, targets, before=0.0)
-    events = np.concatenate([run.rows("disturbance")[:, 0], when, jumps(t, x), jumps(t, angle)])
+    t = run.time
+    x = run.position[:, 0]
+    angle = wrap(run.position[:, 1])
+    force = run.effort[:, 0]
+    target_times, targets = _target_changes(run, settings)
+    target = run.newest(target_times, targets, before=0.0)
+    push_times = run.rows("disturbance")[:, 0]
+    events = np.concatenate([push_times, target_times, jumps(t, x), jumps(t, angle)])
+
     upright = (np.abs(angle) <= POLE_BAND) & ~run.unanswered
     settled = upright & (np.abs(x - target) <= CART_BAND)
     figures = [
@@ -41,13 +52,8 @@ def summary(run: Recording, settings: CartPoleSimSettings) -> Summary:
         quantity("peak_force", "Peak force", peak(force), "N", settings.force_limit),
         quantity("cart_travel", "Cart travel", peak(x), "m", settings.track_limit),
     ]
-    # Unwrapped, a swing through the bottom is one line. Whole turns are dropped at the top.
-    shown = np.unwrap(np.nan_to_num(angle))
-    turns = np.round(shown / math.tau)
-    next_top = np.searchsorted(np.flatnonzero(upright), np.arange(len(t)))
-    shown -= math.tau * np.append(turns[upright], turns[-1])[next_top]
     plots = [
-        Plot("Pole angle (°)", {"pole": (t, np.degrees(shown))}),
+        Plot("Pole angle (°)", {"pole": (t, np.degrees(_angle_to_plot(angle, upright)))}),
         Plot("Cart position (m)", {"cart": (t, x), "wanted": (t, target)}),
         Plot("Force (N)", {"force": (t, force)}, limits=(settings.force_limit,)),
         Plot("Pole speed (rad/s)", {"pole": (t, run.velocity[:, 1])}),
@@ -55,12 +61,25 @@ def summary(run: Recording, settings: CartPoleSimSettings) -> Summary:
     return with_energy(run, Summary(figures, plots, {"cart_target": target}, events, settled))
 
 
-def _cart_targets(run: Recording, settings: CartPoleSimSettings) -> tuple[Array, Array]:
-    """Return when the target changed and to what, once it is kept away from the rail's ends."""
-    furthest = settings.track_limit
-    if "cartpole_lqr" in run.nodes or not run.nodes:  # another controller may go right to the end
-        furthest = furthest_target(furthest, settings.model)
-    when, asked = run.rows("cart_target").T
-    when, targets = when[np.isfinite(asked)], asked[np.isfinite(asked)].clip(-furthest, furthest)
-    new = np.diff(targets, prepend=0.0) != 0
-    return when[new], targets[new]
+def _angle_to_plot(angle: Array, upright: Mask) -> Array:
+    """Return the angle with no jump at the bottom of a swing, and near 0 whenever it is upright.
+
+    Each state loses the whole turns that the pole has made by the next time that it is upright.
+    """
+    unwrapped = np.unwrap(np.nan_to_num(angle))
+    turns = np.round(unwrapped / math.tau)
+    turns_when_upright = np.append(turns[upright], turns[-1])
+    next_upright = np.searchsorted(np.flatnonzero(upright), np.arange(len(angle)))
+    return np.asarray(unwrapped - math.tau * turns_when_upright[next_upright])
+
+
+def _target_changes(run: Recording, settings: CartPoleSimSettings) -> tuple[Array, Array]:
+    """Return when the target changed (s), and to what (m), once it is kept off the rail's ends."""
+    furthest = settings.track_limit  # another controller may go right to the end
+    if "cartpole_lqr" in run.nodes or not run.nodes:
+        furthest = furthest_target(settings.track_limit, settings.model)
+    times, asked = run.rows("cart_target").T
+    is_valid = np.isfinite(asked)
+    targets = asked[is_valid].clip(-furthest, furthest)
+    is_new = np.diff(targets, prepend=0.0) != 0
+    return times[is_valid][is_new], targets[is_new]

@@ -1,26 +1,35 @@
 """A cart that carries a pole on a free pivot.
 
-The state is (x, θ, ẋ, θ̇). θ is 0 upright and positive when the pole leans to +x. The effort is
-the force on the cart, along +x.
+The state is (x, θ, ẋ, θ̇), in m, rad, m/s and rad/s. In the code, ẋ is `v` and θ̇ is `w`. θ is 0
+upright, and positive when the pole leans to +x. The effort is the force on the cart, along +x.
 """
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from polestep.numerics.arrays import Pair, Vector
+from polestep.numerics.arrays import Pair, Scalar, Vector
 from polestep.numerics.runge_kutta import Equations
 from polestep.settings.fields import WithDerived, setting
 from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 
 
+class Masses(NamedTuple):
+    """The motion depends on the masses and the lengths only through these three numbers."""
+
+    total: float  # M + m, in kg
+    moment: float  # m lg, the pole's first moment about its pivot, in kg·m
+    inertia: float  # I + m lg², the pole's inertia about its pivot, in kg·m²
+
+
 @dataclass(frozen=True, kw_only=True)
 class CartPole(WithDerived, Plant):
-    """The cart-pole's free equations, in SI units. `pole_length` is the pole's full length.
+    """The cart-pole's equations of motion, without the rail's ends or the motor's limit.
 
-    A pole with no `pole_centre` or `pole_inertia` is a uniform rod.
+    `pole_length` is the pole's full length. A pole with no `pole_centre` or `pole_inertia`
+    is a uniform rod.
     """
 
     joints = ("cart", "pole")
@@ -54,90 +63,98 @@ class CartPole(WithDerived, Plant):
 
     def _derived_values(self) -> dict[str, float]:
         """A uniform rod has its centre at l / 2, and the inertia m l² / 12 about it."""
-        m, l = self.pole_mass, self.pole_length
+        m = self.pole_mass
+        l = self.pole_length
         return {"pole_centre": l / 2, "pole_inertia": m * l * l / 12}
 
-    @cached_property
-    def _masses(self) -> "Masses":
-        m, centre = self.pole_mass, self.pole_centre
-        return Masses(self.cart_mass + m, m * centre, self.pole_inertia + m * centre**2)
+    def equations(self, sin: Function, cos: Function) -> Equations:
+        """Return the function from (x, θ, ẋ, θ̇, F, τ) to (ẍ, θ̈).
+
+        M is the cart's mass. The pole has the mass m, its centre of mass at lg from the pivot, and
+        the inertia I about that centre. F is the force on the cart, and τ a torque on the pole.
+        b₁ and b₂ are the viscous friction, and c₁ and c₂ the Coulomb friction.
+
+            (M + m) ẍ + m lg cos θ θ̈ = F + m lg sin θ θ̇² − b₁ ẋ − c₁ sign ẋ
+            m lg cos θ ẍ + (I + m lg²) θ̈ = τ + m g lg sin θ − b₂ θ̇ − c₂ sign θ̇
+        """
+        total_mass, moment, inertia = self._masses
+        gravity_moment = moment * self.gravity  # m g lg
+        diagonal_product = total_mass * inertia
+        b1, b2 = self.viscous_friction
+        has_viscous_friction = b1 > 0 or b2 > 0
+        dry = dry_friction(self)
+
+        def accel(
+            x: Scalar, theta: Scalar, v: Scalar, w: Scalar, force: Scalar, torque: Scalar
+        ) -> tuple[Scalar, Scalar]:
+            if has_viscous_friction:
+                force = force - b1 * v
+                torque = torque - b2 * w
+            if dry:
+                force = force - dry[0].force(v)
+                torque = torque - dry[1].force(w)
+
+            # The right-hand sides of the two equations.
+            sin_theta = sin(theta)
+            on_cart = force + moment * sin_theta * w * w
+            on_pole = torque + gravity_moment * sin_theta
+
+            # Invert the mass matrix [[total_mass, coupling], [coupling, inertia]].
+            coupling = moment * cos(theta)
+            determinant = diagonal_product - coupling * coupling
+            x_ddot = (inertia * on_cart - coupling * on_pole) / determinant
+            theta_ddot = (total_mass * on_pole - coupling * on_cart) / determinant
+            return x_ddot, theta_ddot
+
+        return accel
+
+    def kinetic_energy(self, state: Vector) -> float:
+        """Return T = (M + m) ẋ² / 2 + m lg cos θ ẋ θ̇ + (I + m lg²) θ̇² / 2, in joules."""
+        _, theta, v, w = state
+        total_mass, moment, inertia = self._masses
+        return total_mass * v * v / 2 + moment * math.cos(theta) * v * w + inertia * w * w / 2
+
+    def potential_energy(self, state: Vector) -> float:
+        """Return U = m g lg cos θ, in joules. It is zero when the pole is level."""
+        return self._masses.moment * self.gravity * math.cos(state[1])
 
     @property
     def viscous_friction(self) -> Pair:
-        """The coefficient of viscous friction in each joint."""
+        """b₁ of the rail in N·s/m, and b₂ of the pivot in N·m·s."""
         return self.cart_friction, self.pole_friction
 
     @cached_property
-    def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
-        total, moment, inertia = self._masses
-        return (
-            DryFriction.of_joint(
-                self.cart_coulomb, self.cart_stiction, total - moment**2 / inertia
-            ),
-            DryFriction.of_joint(
-                self.pole_coulomb, self.pole_stiction, inertia - moment**2 / total
-            ),
+    def _masses(self) -> Masses:
+        m = self.pole_mass
+        lg = self.pole_centre
+        return Masses(
+            total=self.cart_mass + m, moment=m * lg, inertia=self.pole_inertia + m * lg**2
         )
+
+    @cached_property
+    def _dry_friction(self) -> tuple[DryFriction, DryFriction]:
+        total_mass, moment, inertia = self._masses
+        # Each joint is easiest to accelerate when the pole is vertical and the other joint is free.
+        least_mass = total_mass - moment**2 / inertia
+        least_inertia = inertia - moment**2 / total_mass
+        rail = DryFriction.of_joint(self.cart_coulomb, self.cart_stiction, least_mass)
+        pivot = DryFriction.of_joint(self.pole_coulomb, self.pole_stiction, least_inertia)
+        return rail, pivot
 
     @cached_property
     def _without_dry_friction(self) -> "CartPole":
         return replace(self, cart_coulomb=0, pole_coulomb=0, cart_stiction=0, pole_stiction=0)
 
-    def equations(self, sin: Function, cos: Function) -> Equations:
-        """Return the accelerations as a function.
-
-        M is the cart's mass. The pole has the mass m, its centre at lg, and the inertia I about it.
-
-        (M + m) ẍ + m lg cos θ θ̈ = F + m lg sin θ θ̇² − b₁ ẋ − c₁ sign ẋ
-        m lg cos θ ẍ + (I + m lg²) θ̈ = τ + m g lg sin θ − b₂ θ̇ − c₂ sign θ̇
-        """
-        total, moment, inertia = self._masses
-        weight, product = moment * self.gravity, total * inertia
-        b1, b2 = self.viscous_friction
-        has_friction, dry = bool(b1 or b2), dry_friction(self)
-
-        def accel(x: Any, theta: Any, v: Any, w: Any, force: Any, torque: Any) -> tuple[Any, Any]:
-            if has_friction:
-                force, torque = force - b1 * v, torque - b2 * w
-            if dry:
-                force, torque = force - dry[0].force(v), torque - dry[1].force(w)
-            # Solve [[total, coupling], [coupling, inertia]] (ẍ, θ̈) = (on_cart, on_pole).
-            s, coupling = sin(theta), moment * cos(theta)
-            on_cart = force + moment * s * w * w
-            on_pole = torque + weight * s
-            det = product - coupling * coupling
-            x_ddot = (inertia * on_cart - coupling * on_pole) / det
-            return x_ddot, (total * on_pole - coupling * on_cart) / det
-
-        return accel
-
-    def kinetic_energy(self, state: Vector) -> float:
-        """Return T in joules."""
-        _, theta, v, w = state
-        total, moment, inertia = self._masses
-        return total * v * v / 2 + moment * math.cos(theta) * v * w + inertia * w * w / 2
-
-    def potential_energy(self, state: Vector) -> float:
-        """Return U in joules, zero with the pole level."""
-        return self._masses.moment * self.gravity * math.cos(state[1])
-
-
-class Masses(NamedTuple):
-    """The motion depends on the masses and lengths through these three alone."""
-
-    total: float  # M + m
-    moment: float  # m lg, of the pole about its pivot
-    inertia: float  # I + m lg², likewise
-
 
 def masses(model: CartPole) -> Masses:
-    """Return a model's three."""
+    """Return the total mass (kg), and the pole's moment (kg·m) and inertia (kg·m²) at its pivot."""
     return model._masses
 
 
 def rod_length(model: CartPole) -> float:
-    """Return the length of the uniform rod that swings as the pole does."""
-    return 1.5 * masses(model).inertia / masses(model).moment
+    """Return the length (m) of the uniform rod that swings at the same frequency as the pole."""
+    _, moment, inertia = masses(model)
+    return 1.5 * inertia / moment
 
 
 def swing_frequency(model: CartPole) -> float:
@@ -146,7 +163,8 @@ def swing_frequency(model: CartPole) -> float:
 
 
 def centre_of_mass(model: CartPole, state: Vector) -> Pair:
-    """Return the position and the velocity of the whole machine's centre, along the rail."""
+    """Return the position (m) and velocity (m/s) along x of the whole machine's centre of mass."""
     x, theta, v, w = state
-    offset = masses(model).moment / masses(model).total
+    total_mass, moment, _ = masses(model)
+    offset = moment / total_mass  # of the centre of mass from the pivot
     return x + offset * math.sin(theta), v + offset * math.cos(theta) * w

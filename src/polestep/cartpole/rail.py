@@ -1,52 +1,65 @@
 """Keep the cart off the rail's ends, by always leaving room to brake.
 
-The whole machine's centre of mass is at c = x + e sin θ, with e = m lg / (M + m). It obeys
+The centre of mass of cart and pole is at c = x + e sin θ, with e = m lg / (M + m). It obeys
 (M + m) c̈ = F − b ẋ whatever the pole does, so its braking distance is known. The cart is never
 further than e from it.
 """
 
 import math
 
-from polestep.cartpole.model import centre_of_mass
+from polestep.cartpole.model import centre_of_mass, masses
 from polestep.cartpole.settings import LqrSettings
 from polestep.numerics.arrays import State, clip
 
-_BRAKE = 0.8  # the share of the motor that the braking distance counts on
-_LAST_MOMENT = 0.6  # a stop that needs this share of the motor cannot be left to LQR
-_USABLE = 0.92  # the share of the track to stay within
-_QUICKEST = 0.02  # s in which excess speed is shed, so that a fast loop does not chatter
+_BRAKING_SHARE = 0.8  # of the motor's force, which the braking distance counts on
+_URGENT_SHARE = 0.6  # a stop that needs this share of the motor's force cannot be left to LQR
+_USABLE_SHARE = 0.92  # of the track
+_SHORTEST_PERIOD = 0.02  # s over which the speed is corrected, so that a fast loop does not chatter
 
 
 class RailGuard:
-    """Bounds the force, so that the cart can still stop after the coming period."""
+    """Limits the force, so that the cart can still stop after the coming period."""
 
     def __init__(self, settings: LqrSettings) -> None:
-        model = self._model = settings.model
-        self._mass = model.cart_mass + model.pole_mass
-        self._limit, self._track = settings.force_limit, settings.track_limit
-        self._period = max(1 / settings.rate, _QUICKEST)
-        self._motor = settings.force_limit / self._mass  # m/s²
-        offset, _ = centre_of_mass(model, (0.0, math.pi / 2, 0.0, 0.0))  # e
-        self._end = max(_USABLE * self._track - offset, self._track / 4)
+        self._model = settings.model
+        self._mass, moment, _ = masses(settings.model)  # kg, kg·m
+        self._force_limit = settings.force_limit  # N
+        self._track_limit = settings.track_limit  # m
+        self._period = max(1 / settings.rate, _SHORTEST_PERIOD)  # s
+        self._motor_acceleration = settings.force_limit / self._mass  # m/s²
+        e = moment / self._mass
+        self._centre_limit = max(_USABLE_SHARE * self._track_limit - e, self._track_limit / 4)  # m
 
     def limit(self, force: float, state: State) -> float:
-        """Return the nearest force that the motor can give, and that leaves room to brake."""
+        """Return the nearest force that leaves room to brake, and that the motor can give.
+
+        Args:
+            force: What the control law wants, in newtons.
+            state: (x, θ, ẋ, θ̇), in m, rad, m/s and rad/s.
+        """
         position, velocity = centre_of_mass(self._model, state)
-        drag = self._model.cart_friction * state[2]
-        highest = drag + self._mass * self._most_acceleration(position, velocity)
-        lowest = drag - self._mass * self._most_acceleration(-position, -velocity)
-        return clip(clip(force, lowest, highest), -self._limit, self._limit)
+        friction = self._model.cart_friction * state[2]
+        highest = friction + self._mass * self._largest_acceleration(position, velocity)
+        lowest = friction - self._mass * self._largest_acceleration(-position, -velocity)
+        safe_force = clip(force, lowest, highest)
+        return clip(safe_force, -self._force_limit, self._force_limit)
 
     def must_brake(self, state: State) -> bool:
-        """Say whether the cart must brake now to stay off an end."""
+        """Return whether the cart must brake now to stay off the end that it is moving toward."""
         x, _, v, _ = state
-        room = self._track - (x if v > 0 else -x)
-        return v * v > 2 * _LAST_MOMENT * self._motor * room
+        room = self._track_limit - x if v > 0 else self._track_limit + x
+        return v * v > 2 * _URGENT_SHARE * self._motor_acceleration * room
 
-    def _most_acceleration(self, position: float, velocity: float) -> float:
-        """Toward +x. The speed u after a period T must have u² ≤ 2 a (room − u T / 2)."""
-        braking, period = _BRAKE * self._motor, self._period
-        room = max(self._end - position - velocity * period / 2, 0.0)
-        half_step = braking * period / 2
-        speed = math.sqrt(half_step**2 + 2 * braking * room) - half_step
-        return (speed - velocity) / period
+    def _largest_acceleration(self, position: float, velocity: float) -> float:
+        """Return the largest safe acceleration of the centre of mass toward +x, in m/s².
+
+        After the period T, its speed u must allow a stop with the braking deceleration a:
+
+            u² ≤ 2 a (room − u T / 2)
+        """
+        a = _BRAKING_SHARE * self._motor_acceleration
+        T = self._period
+        room = max(self._centre_limit - position - velocity * T / 2, 0.0)
+        half_step = a * T / 2
+        u = math.sqrt(half_step**2 + 2 * a * room) - half_step
+        return (u - velocity) / T

@@ -1,4 +1,4 @@
-"""The cart-pole, as shared code sees it."""
+"""The cart-pole's rig: what the shared commands need to start, show and judge it."""
 
 from polestep.cartpole import figures, panel
 from polestep.cartpole.controller import CartPoleController

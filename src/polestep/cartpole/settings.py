@@ -12,6 +12,8 @@ from polestep.simulation.settings import LoopSettings, SimSettings
 
 @dataclass(frozen=True, kw_only=True)
 class _CartPoleLoop(LoopSettings):
+    """The parameters that both nodes have."""
+
     model: CartPole = field(default_factory=CartPole)
     force_limit: float = setting(
         15.0, "Largest force of the motor", "N", above=0, low=1e-9, high=1e5
@@ -24,7 +26,9 @@ class _CartPoleLoop(LoopSettings):
 
     @property
     def travel_limits(self) -> tuple[Pair, ...]:
-        return (-self.track_limit, self.track_limit), (-math.inf, math.inf)
+        cart = (-self.track_limit, self.track_limit)
+        pole = (-math.inf, math.inf)
+        return cart, pole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +45,8 @@ class CartPoleSimSettings(_CartPoleLoop, SimSettings):
 
     def _check(self) -> None:
         super()._check()
-        if abs(x := self.initial_state[0]) > self.track_limit:
+        x = self.initial_state[0]
+        if abs(x) > self.track_limit:
             raise SettingError(
                 "initial_state", f"has the cart at {x:g} m; keep it within track_limit"
             )
@@ -49,7 +54,7 @@ class CartPoleSimSettings(_CartPoleLoop, SimSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class LqrSettings(_CartPoleLoop, FeedbackSettings):
-    """The cart-pole's controller. Its `model` is what it believes of the plant."""
+    """The cart-pole's controller. Its `model` is what it assumes; the plant's may differ."""
 
     q: tuple[float, float, float, float] = setting(
         (10.0, 100.0, 1.0, 1.0), "Cost of x, θ, ẋ, θ̇ squared", low=0, live=True
@@ -58,7 +63,7 @@ class LqrSettings(_CartPoleLoop, FeedbackSettings):
     swing_up: bool = setting(True, "Bring a fallen pole up", live=True)
 
     def filter_dynamics(self) -> Array:
-        """Design the Kalman filter for the upright pole."""
+        """Return the A of the upright pole, which the Kalman filter is designed for."""
         return self.model.linearize()[0]
 
     def _check(self) -> None:

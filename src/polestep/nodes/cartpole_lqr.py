@@ -2,7 +2,8 @@
 
 from std_msgs.msg import Float64
 
-from polestep.cartpole.controller import LOST, CartPoleController
+from polestep.cartpole.controller import CartPoleController
+from polestep.cartpole.phases import CartPolePhase
 from polestep.cartpole.rig import RIG
 from polestep.cartpole.settings import LqrSettings
 from polestep.control.feedback import Feedback
@@ -18,7 +19,7 @@ _LOST = "lost the pole, so the force is zero; call reset, or set swing_up"
 
 
 class CartPoleLqr(RigNode[LqrSettings]):
-    """Has no timer: it answers each state at once, under that state's stamp.
+    """Answers each state at once with a command that has the same stamp. It has no timer.
 
     With `--controller FILE`, that file takes the place of the LQR and the swing-up.
     """
@@ -30,16 +31,18 @@ class CartPoleLqr(RigNode[LqrSettings]):
         self._file = ControllerFile.if_named(
             self, self._target, law_keys=("q", "r", "swing_up"), target_inputs=("cart_target",)
         )
-        self._feedback = Feedback(self._file or self._controller, self.settings)
+        law = self._controller if self._file is None else self._file
+        self._feedback = Feedback(law, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
-        self._phase = self._trouble = ""
+        self._announced_phase: CartPolePhase | None = None
+        self._announced_trouble = ""
 
         self._joints = JointChannel(self, publishes="joint_commands")
         self._joints.subscribe_to_states("joint_states", self._on_state)
         self.subscribe(Float64, "cart_target", self._on_target, qos=1)
 
     def reconfigure(self, settings: LqrSettings) -> None:
-        """Design the gain for a new `q` or `r`."""
+        """Take a new `q`, `r` or `swing_up`."""
         if self._file:
             self._file.refuse_changes(settings)
         self._controller.configure(settings)
@@ -51,34 +54,42 @@ class CartPoleLqr(RigNode[LqrSettings]):
         controller = self._controller
         gain = ", ".join(f"{k:.6g}" for k in controller.balance.design.gain[0])
         values: dict[str, object] = {"gain": f"[{gain}]", "target": self._target.cart}
-        problem = _LOST if controller.phase == LOST else controller.trouble
-        status = Status(WARN if problem else OK, problem or controller.phase, values)
+        if controller.phase is CartPolePhase.LOST:
+            status = Status(WARN, _LOST, values)
+        elif controller.trouble:
+            status = Status(WARN, controller.trouble, values)
+        else:
+            status = Status(OK, controller.phase.value, values)
         return self._health.status(status)
 
     def _on_state(self, stamp: int, reading: Reading) -> None:
-        efforts = self._feedback.answer(stamp or self.now(), reading)
+        time = stamp if stamp else self.now()  # a state may come with no stamp
+        efforts = self._feedback.answer(time, reading)
         self._joints.publish_command(stamp, efforts)
         self._health.note_answer()
         self._announce_changes()
 
     def _on_target(self, message: Float64) -> None:
         self._target.go_near(message.data)
-        if (target := self._target.cart) != message.data:
-            self.warn(
-                "cart_target", f"{message.data:g} m is too near an end; going to {target:g} m"
-            )
+        target = self._target.cart
+        if target != message.data:
+            warning = f"{message.data:g} m is too near an end; going to {target:g} m"
+            self.warn("cart_target", warning)
         self.diagnostics.announce(target)
 
     def _announce_changes(self) -> None:
         """Publish a new phase or target at once, and log why the pole stays down."""
-        phase, trouble = self._controller.phase, self._controller.trouble
-        if trouble and not self._trouble:
+        trouble = self._controller.trouble
+        if trouble and not self._announced_trouble:
             self.get_logger().warning(trouble)
-        if phase != self._phase:
-            if phase == LOST:
+        self._announced_trouble = trouble
+
+        phase = self._controller.phase
+        if phase is not self._announced_phase:
+            if phase is CartPolePhase.LOST:
                 self.get_logger().warning(_LOST)
             self.diagnostics.publish()
-        self._phase, self._trouble = phase, trouble
+        self._announced_phase = phase
         self.diagnostics.announce(self._target.cart)
 
 

@@ -1,6 +1,6 @@
 """The simulated mechanism of a URDF: `joint_commands` and `disturbance` in, `joint_states` out.
 
-It is the general plant, whose topics and services are in `rig_sim.py`.
+It is the plant node for any rig, `rig_sim.py`, given the rig `mechanism`.
 """
 
 from polestep.mechanism.rig import RIG

@@ -1,8 +1,9 @@
 """The controller of a user's rig: `joint_states` in, `joint_commands` out."""
 
-from typing import Any
+from typing import cast
 
 from polestep.control.feedback import Feedback
+from polestep.control.settings import FeedbackSettings
 from polestep.rig.definition import Rig
 from polestep.ros.controller import ControllerHealth
 from polestep.ros.controller_file import ControllerFile
@@ -14,23 +15,24 @@ from polestep.settings.fields import specs
 from polestep.simulation.sensor import Reading
 
 
-class RigController(RigNode[Any]):
+class RigController(RigNode[FeedbackSettings]):
     """Takes its name, its parameters and its control law from the rig."""
 
     def __init__(self, rig: Rig) -> None:
-        super().__init__(rig.controller, rig.nodes[rig.controller], rig)
+        schema = cast(type[FeedbackSettings], rig.nodes[rig.controller])
+        super().__init__(rig.controller, schema, rig)
         assert rig.make_controller
         self._make_controller = rig.make_controller
         live_keys = [key for key, spec in specs(self.settings).items() if spec.live]
         self._file = ControllerFile.if_named(self, rig.make_target(self.settings), live_keys)
-        controller = self._file or self._make_controller(self.settings)
+        controller = self._make_controller(self.settings) if self._file is None else self._file
         self._feedback = Feedback(controller, self.settings)
         self._health = ControllerHealth(self.diagnostics, self._feedback, self.settings.rate)
 
         self._joints = JointChannel(self, publishes="joint_commands")
         self._joints.subscribe_to_states("joint_states", self._on_state)
 
-    def reconfigure(self, settings: Any) -> None:
+    def reconfigure(self, settings: FeedbackSettings) -> None:
         """Make the controller anew with the changed parameters."""
         if self._file:
             self._file.refuse_changes(settings)
@@ -39,10 +41,12 @@ class RigController(RigNode[Any]):
 
     def diagnose(self) -> Status:
         """Say whether states come."""
-        return self._health.status(self._file.status({}) if self._file else Status())
+        status = self._file.status({}) if self._file else Status()
+        return self._health.status(status)
 
     def _on_state(self, stamp: int, reading: Reading) -> None:
-        efforts = self._feedback.answer(stamp or self.now(), reading)
+        time = stamp if stamp else self.now()  # a state may come with no stamp
+        efforts = self._feedback.answer(time, reading)
         self._joints.publish_command(stamp, efforts)
         self._health.note_answer()
 

@@ -12,14 +12,16 @@ class MainLoop:
     """Calls back every `period` seconds of wall time. Missed calls are skipped, not made up."""
 
     def __init__(self, period: float, callback: Callable[[], None]) -> None:
-        self._period, self._callback = period, callback
+        self._period = period
+        self._callback = callback
         self._due = time.monotonic()
 
     def run_if_due(self) -> None:
         """Call back, if it is time."""
         late = time.monotonic() - self._due
         if late >= 0:
-            self._due += self._period * (1 + late // self._period)
+            missed_calls = late // self._period
+            self._due += self._period * (1 + missed_calls)
             self._callback()
 
     def seconds_left(self) -> float:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64
@@ -42,16 +42,17 @@ class PlantNode(RigNode[S]):
 
     def __init__(self, rig: Rig, publishes: str) -> None:
         """`publishes` names the topic of the states."""
-        super().__init__(rig.plant, rig.nodes[rig.plant], rig)
+        schema = cast(type[S], rig.nodes[rig.plant])
+        super().__init__(rig.plant, schema, rig)
         self.simulator: Simulator = rig.make_simulator(self.settings)
         self.joints = JointChannel(self, publishes)
-        self._plant_clock = PlantClock(self)
-        self._displays = Displays(self, self.simulator, self.draw_markers)
+        self._plant_clock = _PlantClock(self)
+        self._displays = _Displays(self, self.simulator, self.draw_markers)
         recorder = RecorderWait(self, self.joints.publisher)
         self.timeline = Timeline(
             self.simulator, self._plant_clock.now, self.publish_state, recorder.is_over
         )
-        self._health = PlantHealth(self.diagnostics, self.timeline)
+        self._health = _PlantHealth(self.diagnostics, self.timeline)
 
         self.serve_trigger("reset", self.timeline.reset)
         self.serve_trigger("step", self.timeline.step)
@@ -78,10 +79,10 @@ class PlantNode(RigNode[S]):
         return self._health.status()
 
 
-class PlantClock:
+class _PlantClock:
     """The clock that a plant's stamps follow. With `publish_clock` they drive /clock instead."""
 
-    def __init__(self, node: RigNode[Any]) -> None:
+    def __init__(self, node: RigNode[S]) -> None:
         drives_clock = node.settings.publish_clock
         follows_ros_time = node.get_parameter("use_sim_time").value and not drives_clock
         self.now: Callable[[], int] = node.now if follows_ros_time else time.time_ns
@@ -93,42 +94,51 @@ class PlantClock:
             self._publisher.publish(Clock(clock=to_stamp(stamp)))
 
 
-class Displays:
-    """Publishes `energy/*` and `markers`, while they have subscribers. `draw` gives the markers."""
+class _Displays:
+    """Publishes `energy/*` and `markers`, while they have subscribers."""
 
     def __init__(
-        self, node: RigNode[Any], simulator: Simulator, draw: Callable[[], list[Marker]] = list
+        self, node: RigNode[S], simulator: Simulator, draw_markers: Callable[[], list[Marker]]
     ) -> None:
-        self._simulator, self._draw, self._shown = simulator, draw, 0.0
+        self._simulator = simulator
+        self._draw_markers = draw_markers
+        self._last_update = 0.0  # s, on the monotonic clock
         self._markers = node.create_publisher(MarkerArray, "markers", 1)
         self._energies = [node.create_publisher(Float64, topic, 10) for topic in ENERGIES]
 
     def update(self) -> None:
         """Call this with each state. A timer of its own would cost more CPU than the work does."""
-        if (now := time.monotonic()) - self._shown <= _DISPLAY_PERIOD:
+        now = time.monotonic()
+        if now - self._last_update <= _DISPLAY_PERIOD:
             return
-        self._shown = now
+        self._last_update = now
         for index, publisher in enumerate(self._energies):
             if publisher.get_subscription_count():
                 publisher.publish(Float64(data=float(self._simulator.energy()[index])))
         if self._markers.get_subscription_count():
-            self._markers.publish(MarkerArray(markers=self._draw()))
+            self._markers.publish(MarkerArray(markers=self._draw_markers()))
 
 
-class PlantHealth:
+class _PlantHealth:
     """Says what holds a plant back, if anything does."""
 
     def __init__(self, diagnostics: Diagnostics, timeline: Timeline) -> None:
-        self._diagnostics, self._timeline, self._steps = diagnostics, timeline, 0
+        self._diagnostics = diagnostics
+        self._timeline = timeline
+        self._steps_at_last_status = 0
 
     def status(self) -> Status:
-        """Return the plant's line, and tell the diagnostics what rate to expect."""
-        timeline, settings = self._timeline, self._timeline.settings
+        """Return the plant's status, and tell the diagnostics what rate to expect."""
+        timeline = self._timeline
+        settings = timeline.settings
+        has_stepped = timeline.steps > self._steps_at_last_status
+        self._steps_at_last_status = timeline.steps
+        needs_command = timeline.turn is not Turn.READY
+        runs_freely = timeline.mode is Mode.RUNNING and not needs_command and not settings.lockstep
+        expected_rate = settings.rate * settings.real_time_factor if runs_freely else 0.0
+        self._diagnostics.expect_rate(expected_rate)
+
         values: dict[str, object] = {"paused": timeline.paused, "steps": timeline.steps}
-        has_stepped, self._steps = timeline.steps > self._steps, timeline.steps
-        waiting = timeline.turn is not Turn.READY
-        free = timeline.mode is Mode.RUNNING and not (waiting or settings.lockstep)
-        self._diagnostics.expect_rate(settings.rate * settings.real_time_factor if free else 0.0)
         if timeline.diverged:
             return Status(ERROR, timeline.diverged, values)
         if timeline.kept_push:
@@ -137,6 +147,6 @@ class PlantHealth:
             return Status(OK, "paused", values)
         if timeline.mode is Mode.HELD:
             return Status(OK, "waiting for the recorder", values)
-        if waiting and not has_stepped:
+        if needs_command and not has_stepped:
             return Status(OK, "waiting for the controller", values)
         return Status(OK, "in lock-step" if settings.lockstep else "running", values)
