@@ -1,9 +1,9 @@
-"""What a choice of weights does on the nonlinear plant: a step, and the starts that it saves."""
+"""What is particular to tuning the cart-pole: a step in its target, and maps of the pole's lean."""
 
 import contextlib
-import functools
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,96 +12,98 @@ from polestep.cartpole.controller import CartPoleController
 from polestep.cartpole.model import rod_length
 from polestep.cartpole.settings import CartPoleSimSettings, LqrSettings
 from polestep.control.closed_loop import ClosedLoop
-from polestep.lab.tune.recovery import GRID, RecoveryMap, Trials, map_of, trial_step
+from polestep.lab.tune.recovery import MapAxis
+from polestep.lab.tune.trials import Trials, with_longer_steps
+from polestep.lab.tune.tuner import ExampleRun, RunSignal, Tuner, describe_settling
 from polestep.numerics.arrays import Array, clip
-from polestep.numerics.riccati import Design, continuous_poles
+from polestep.numerics.riccati import continuous_poles
+from polestep.rig.config.loader import Config
 from polestep.simulation.simulator import Diverged
 from polestep.simulation.stops import SimulatorWithStops
 
-
-@dataclass(frozen=True, eq=False)
-class Tuning:
-    """The design and its trials. A row of `response` is x, θ, ẋ, θ̇ and the force."""
-
-    design: Design
-    step: float
-    times: Array
-    response: Array
-    widest_lean: float  # rad that it recovers from, at rest in the middle of the track
-    wander: Array | None  # as Trials has it
-    by_spin: RecoveryMap
-    by_position: RecoveryMap
-
-    @property
-    def settling_time(self) -> float | None:
-        """The time after which the cart stays within 2 % of the step, or None if it never does."""
-        away = self.times[np.abs(self.response[:, 0] - self.step) > 0.02 * self.step]
-        return None if away[-1] > 0.9 * self.times[-1] else float(away[-1])
+_X, _THETA, _V, _W = range(4)  # the indices of x, θ, ẋ and θ̇ in the state
+_STEP = 0.5  # m, if the track is long enough
+_SETTLING_BAND = 0.02  # of the step
 
 
-def tune(plant: CartPoleSimSettings, control: LqrSettings) -> Tuning:
-    """Try the controller with no swing-up."""
-    control = replace(control, swing_up=False)
-    controller = CartPoleController(control)
-    design = controller.balance.design
-    seconds = clip(-7 / continuous_poles(design, control.rate)[0].real, 5.0, 40.0)
-    controller.target.go_near(min(0.5, plant.track_limit / 2))
-    response = _step_response(plant, control, controller, seconds)
-    trials = make_trials(plant, control, 2 * seconds)
-    return Tuning(
-        design=design,
-        step=controller.target.cart,
-        times=np.arange(1, len(response) + 1) / plant.rate,
-        response=response,
-        widest_lean=trials.widest_offset(1, LOST_ANGLE),
-        wander=trials.wander,
-        by_spin=_map(trials, 3, trials.omega, "pole's rate (rad/s)"),
-        by_position=_map(trials, 0, 0.99 * plant.track_limit, "cart (m)"),
-    )
+class CartPoleTuner(Tuner):
+    """Tries the cart-pole's controller with no swing-up."""
 
+    maps_title = "Starts that the loop recovers from, with the cart at rest"
+    is_symmetric = True
 
-def make_trials(plant: CartPoleSimSettings, control: LqrSettings, seconds: float) -> Trials:
-    """Return the trials of a loop that balances in mid-track."""
-    controller = CartPoleController(control)
-    omega = math.sqrt(1.5 * max(plant.model.gravity, 1) / rod_length(plant.model))
-    length = min(rod_length(plant.model), plant.track_limit)
-    return Trials(
-        simulator=SimulatorWithStops(replace(plant, physics_step=trial_step(plant))),
-        settings=control,
-        law=lambda state, t: (controller.control(state, t),),
-        goal=np.zeros(4),
-        units=np.array([length, 1.0, omega * length, omega]),
-        fallen=np.array([math.inf, LOST_ANGLE]),
-        omega=omega,
-        seconds=seconds,
-    )
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._plant: CartPoleSimSettings = config.plant_settings()
+        self._control: LqrSettings = replace(config.controller_settings(), swing_up=False)
+        controller = CartPoleController(self._control)
+        self.design = controller.balance.design
+        slowest_pole = continuous_poles(self.design, self._control.rate)[0]
+        self._step_seconds = clip(-7 / slowest_pole.real, 5.0, 40.0)  # seven time constants
 
+        model = self._plant.model
+        omega = math.sqrt(1.5 * max(model.gravity, 1) / rod_length(model))
+        length = min(rod_length(model), self._plant.track_limit)
+        self.trials = Trials(
+            simulator=SimulatorWithStops(with_longer_steps(self._plant)),
+            settings=self._control,
+            law=lambda state, t: (controller.control(state, t),),
+            goal=np.zeros(4),
+            units=np.array([length, 1.0, omega * length, omega]),
+            fallen=np.array([math.inf, LOST_ANGLE]),
+            omega=omega,
+            seconds=2 * self._step_seconds,
+        )
 
-def _step_response(
-    plant: CartPoleSimSettings, control: LqrSettings, controller: CartPoleController, seconds: float
-) -> Array:
-    simulator = SimulatorWithStops(replace(plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
-    loop, rows = ClosedLoop(simulator, control), []
-    with contextlib.suppress(Diverged):
-        for _ in range(round(seconds * plant.rate)):
-            loop.advance((controller.control(loop.estimate, loop.time),) if loop.estimate else None)
-            rows.append((*simulator.state, simulator.effort[0]))
-    return np.array(rows)
+    def example_run(self) -> ExampleRun:
+        """Move the cart's target by a step, from upright in the middle of the track."""
+        controller = CartPoleController(self._control)
+        controller.target.go_near(min(_STEP, self._plant.track_limit / 2))
+        step = controller.target.cart
+        x, theta, force = self._step_response(controller).T
+        times = np.arange(1, len(x) + 1) / self._plant.rate
 
+        last_outside = times[np.abs(x - step) > _SETTLING_BAND * step][-1]
+        has_settled = last_outside <= 0.9 * times[-1]
+        settling = describe_settling(last_outside if has_settled else None)
+        overshoot = max(0, abs(x).max() / step - 1)
+        return ExampleRun(
+            title=f"A {step:g} m step in cart_target",
+            name=f"{step:g} m step",
+            result=f"{settling}, overshoot {overshoot:.0%}, peak force {abs(force).max():.1f} N",
+            times=times,
+            signals=[
+                RunSignal("cart (m)", x, wanted=step),
+                RunSignal("pole (°)", np.degrees(theta)),
+                RunSignal(f"force (N, limit {self._plant.force_limit:g})", force),
+            ],
+        )
 
-def _map(trials: Trials, index: int, extent: float, label: str) -> RecoveryMap:
-    """Map the pole's lean against another part of the state."""
-    leans = 0.99 * np.linspace(-LOST_ANGLE, LOST_ANGLE, GRID)
-    others = np.linspace(-extent, extent, GRID)
+    def offsets_to_try(self) -> dict[int, float]:
+        """Try the pole alone."""
+        return {_THETA: LOST_ANGLE}
 
-    @functools.cache
-    def outcome_at(row: int, column: int) -> int:
-        mirrored = GRID - 1 - row, GRID - 1 - column
-        if mirrored < (row, column):  # the loop is symmetric, so half the starts tell the rest
-            return outcome_at(*mirrored)
-        start = np.zeros(4)
-        start[1] = leans[column]
-        start[index] = others[row]
-        return trials.outcome(start)
+    def describe_recovery(self, widest: Mapping[int, float]) -> str:
+        """Give the pole's widest lean."""
+        return f"{math.degrees(widest[_THETA]):.2g}° at rest in mid-track"
 
-    return RecoveryMap(np.degrees(leans), others, map_of(outcome_at), ("pole (°)", label))
+    def map_axes(self, widest: Mapping[int, float]) -> list[tuple[MapAxis, MapAxis]]:
+        """Map the pole's lean against its rate, and against the cart's position."""
+        lean = MapAxis(_THETA, 0.99 * LOST_ANGLE, "pole (°)", scale=math.degrees(1))
+        rate = MapAxis(_W, self.trials.omega, "pole's rate (rad/s)")
+        cart = MapAxis(_X, 0.99 * self._plant.track_limit, "cart (m)")
+        return [(lean, rate), (lean, cart)]
+
+    def _step_response(self, controller: CartPoleController) -> Array:
+        """Return a row of x, θ and the force for each period."""
+        simulator = SimulatorWithStops(replace(self._plant, initial_state=(0.0, 0.0, 0.0, 0.0)))
+        loop = ClosedLoop(simulator, self._control)
+        rows = []
+        with contextlib.suppress(Diverged):
+            for _ in range(round(self._step_seconds * self._plant.rate)):
+                efforts = None
+                if loop.estimate is not None:
+                    efforts = (controller.control(loop.estimate, loop.time),)
+                loop.advance(efforts)
+                rows.append((simulator.state[_X], simulator.state[_THETA], simulator.effort[0]))
+        return np.array(rows)
