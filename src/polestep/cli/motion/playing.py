@@ -101,7 +101,7 @@ def _play_on_ports(robot: RobotSetup, buses: dict[str, Bus], motion: Motion) -> 
 
 
 def _play_to_its_end(driver: Driver, player: JointPlayer, motion: Motion, period: float) -> None:
-    bus = driver.harness.chains[0].bus  # whose clock paces the cycles
+    bus = driver.pacing_bus
     player.set_enabled(True)
     player.play(motion)
     while player.is_waiting or player.reference.commanded:
