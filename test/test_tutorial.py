@@ -48,13 +48,13 @@ def follow(tmp_path, monkeypatch, capsys):
     save_files("tutorial.md", tmp_path)
     monkeypatch.chdir(tmp_path)
 
-    def run(start):
+    def run(start, *options):
         (line,) = (line for line in COMMANDS if line.startswith(start))
         program, *words = shlex.split(line)
         if program == "python":
             runpy.run_path(words[0])
         else:
-            assert main(words) == 0
+            assert main([*words, *options]) == 0
         return capsys.readouterr().out
 
     return run
@@ -67,7 +67,7 @@ def test_the_script_simulates_plots_and_animates(follow, tmp_path):
 
 @pytest.mark.slow
 def test_the_weights_can_be_tried(follow):
-    assert "Wrote tune.png" in follow("polestep tune")
+    assert "Wrote tune.png" in follow("polestep tune", "--set", "rate=20")  # which is quicker
 
 
 def test_the_marks_are_those_that_are_shown(follow):
@@ -102,7 +102,7 @@ def test_a_node_of_ones_own_swings_the_pole_up(ros):
     demo, node = blocks("controllers.md", "sh")[-1].splitlines()
     states = ros.listen(JointState, "joint_states")
     processes = [
-        ros.run(*command(demo), "--headless", "--set", "real_time_factor=0"),
+        ros.run(*command(demo), "--headless", "--set", "real_time_factor=4"),
         ros.run(sys.executable, node.split()[1], cwd=ROOT),
     ]
     wait_for(lambda: upright(states))

@@ -60,7 +60,7 @@ def test_three_joints_run_over_topics_and_take_a_live_parameter(ros):
 
     states = ros.listen(JointState, "a/joint_states")
     commands = ros.listen(JointState, "a/joint_commands")
-    fast = "--set", "lockstep=true", "--set", "real_time_factor=5"
+    fast = "--set=lockstep=true", "--set=real_time_factor=5", "--set=rate=40"
     demo = ros.demo(THREE_JOINTS, "--headless", "--namespace", "a", *fast)
     wait_for(lambda: states and commands and max(map(abs, states[-1].position)) < 0.01)
     assert (states[0].name, commands[0].name) == (["slider", "idler", "disc"], ["disc", "slider"])

@@ -126,7 +126,8 @@ def test_a_fault_gives_its_line_and_zero_effort_and_saving_mends_it(ros, tmp_pat
     assert "edit that file" in ros.set_parameters("cartpole_lqr", {"swing_up": False}).reason
     save("return 1 / u", 0, "line 3: ZeroDivisionError")
     save("return state", 0, "line 3: the controller returned 4 numbers")
-    file.write_text("def control(state, t):\n    while t: pass")
+    report_sooner = "from polestep.ros import controller_file; controller_file._STUCK_AFTER = 0.5"
+    file.write_text(f"def control(state, t):\n    while t: pass\n{report_sooner}")
     ros.latest("cartpole_lqr", "line 2: still running")
     save("return 99", 15, "running my: file.py")
     assert node.stop() == 0 and "Traceback" not in node.output

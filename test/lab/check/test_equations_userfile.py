@@ -3,8 +3,10 @@
 import pytest
 
 from polestep.arm import Arm
+from polestep.cli import main
 from polestep.lab.check.errors import CannotRun
 from polestep.lab.check.machines.arm import CHECKS as ARM
+from support import ROOT
 from support.checking import accel_in
 
 CALL = (0.1, 0.2, 0.3, 0.4), (1.0, 2.0), Arm()
@@ -75,3 +77,10 @@ def test_refused_in_a_few_words(tmp_path, source, message):
         run(tmp_path, source)
     assert message in str(error.value)
     assert str(error.value).startswith("mine.py") and len(str(error.value)) < 500
+
+
+def test_a_script_that_waits_for_ever_is_interrupted_and_judged(tmp_path, capsys):
+    right = (ROOT / "examples" / "equations" / "arm_right.py").read_text("utf-8")
+    (tmp_path / "mine.py").write_text(f"{right}\nimport time\ntime.sleep(999)", "utf-8")
+    assert main(["check", "arm", str(tmp_path / "mine.py"), "--timeout", "1"]) == 0
+    assert "still running after 1 s" in " ".join(capsys.readouterr().out.split())

@@ -118,14 +118,8 @@ def test_marks_are_those_of_simulate_and_names_stay_text(score, tmp_path):
     assert (theirs["scenario"], float(theirs["peak_force"])) == ("'@limits", max(forces))
 
 
-@pytest.mark.parametrize(
-    "rig",
-    [
-        pytest.param(name, marks=[] if name == "arm" else pytest.mark.slow)
-        for name, rig in RIGS.items()
-        if not rig.has_servos
-    ],
-)
+@pytest.mark.slow  # the tutorial's test marks the cart-pole on its standard set, and is not slow
+@pytest.mark.parametrize("rig", [name for name, rig in RIGS.items() if not rig.has_servos])
 def test_ours_passes_the_standard_set_and_doing_nothing_passes_none(rig, tmp_path, capsys):
     motors = load_config(rig).rig.motors
     (tmp_path / "idle.py").write_text(f"control = lambda: {[0] * len(motors)}")

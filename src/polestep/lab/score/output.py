@@ -34,7 +34,7 @@ def format_table(marked: Sequence[Marked]) -> str:
         rows.append([one_line(controller), *cells, f"{passes}/{len(marks)}"])
         if passes < len(marks):
             reasons += ["", one_line(controller), *_reasons(marks)]
-    legend = "A time is that from which the run stays settled."
+    legend = "Each run stays settled from the time shown."
     return "\n".join([*_aligned(rows), "", legend, *reasons])
 
 
