@@ -19,6 +19,8 @@ SHIPPED = {
     "biped": "polestep.biped.rig",
     "servos": "polestep.kondo.servos.rig",
 }
+# The Gymnasium environment of each rig that has one.
+GYM_NAMES = {"cartpole": "CartPole-v0", "arm": "Arm-v0", "mechanism": "Mechanism-v0"}
 
 
 def shipped_rigs() -> list[Rig]:
