@@ -9,7 +9,8 @@ from polestep.cli._outputs import write_outputs
 from polestep.lab.identify import arm, cartpole
 from polestep.lab.identify.identify import identify
 from polestep.lab.identify.logs import Log, needed_columns, read_bag, read_table
-from polestep.lab.identify.output import check_replaceable, draw_fit, parameter_file
+from polestep.lab.identify.parameter_file import check_replaceable_parameters, parameter_file
+from polestep.lab.identify.plot import check_replaceable_picture, draw_fit
 from polestep.lab.identify.report import format_fit, other_conventions
 from polestep.lab.identify.search import NoFit
 from polestep.rig.config.loader import load_config
@@ -19,7 +20,7 @@ from polestep.settings.optional import require
 from polestep.settings.saving import save
 
 FITS = {"cartpole": cartpole.FITS, "arm": arm.FITS}
-_IN_A_BAG = (".db3", ".mcap", ".yaml", ".zstd")
+_BAG_SUFFIXES = (".db3", ".mcap", ".yaml", ".zstd")  # of the files in a bag's folder
 _ADVICE = (
     "Other signs, zeros and units were tried too. Check that each column is what its name says,\n"
     "that each effort is a force or a torque, and that the joints move widely, off the stops."
@@ -55,17 +56,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Read, fit, print and write. If no model fits, write nothing and return 1."""
     require("Fitting a model", "matplotlib")
-    picture = args.plot or args.output.with_suffix(".png")
-    check_output(args.output, ".yaml", ".yml")
-    check_output(picture, ".png", ".pdf", ".svg")
-    is_the_start = args.params and args.output.resolve() == args.params.resolve()
-    if is_the_start or args.output.name == "metadata.yaml":
-        raise UserError(f"{args.output}: that would replace your own file. Give another name.")
-    check_replaceable(args.output, picture)
+    picture = args.output.with_suffix(".png") if args.plot is None else args.plot
+    _check_outputs(args.output, picture, args.params)
     config = load_config(args.rig, args.params, args.set)
-    rig, spec, plant = config.rig, FITS[args.rig], config.plant_settings()
+    rig = config.rig
+    spec = FITS[args.rig]
+    plant = config.plant_settings()
     limits = dict(zip(rig.motors, plant.effort_limits, strict=True))
-    passive = [motor for motor, limit in limits.items() if not limit]
+    passive = [motor for motor, limit in limits.items() if limit == 0]
     logs = [_read(path, rig, passive, args) for path in args.logs]
     for log in logs:
         for note in log.notes:
@@ -77,9 +75,8 @@ def run(args: argparse.Namespace) -> int:
     try:
         result = identify(spec, plant.model, chosen, logs)
     except NoFit as reason:
-        print(
-            printable(f"No model of the {rig.name} fits these logs, so none is written.\n{reason}")
-        )
+        print(f"No model of the {rig.name} fits these logs, so none is written.")
+        print(printable(str(reason)))
         print(_ADVICE)
         return 1
     print(format_fit(spec, plant.model, logs, result), end="\n\n")
@@ -93,23 +90,39 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _check_outputs(parameters: Path, picture: Path, start: Path | None) -> None:
+    """Raise UserError unless both files can be written without losing one of the user's."""
+    check_output(parameters, ".yaml", ".yml")
+    check_output(picture, ".png", ".pdf", ".svg")
+    is_the_start = start is not None and parameters.resolve() == start.resolve()
+    is_part_of_a_bag = parameters.name == "metadata.yaml"
+    if is_the_start or is_part_of_a_bag:
+        raise UserError(f"{parameters}: that would replace your own file. Give another name.")
+    has_earlier_fit = check_replaceable_parameters(parameters)
+    check_replaceable_picture(picture, has_earlier_fit)
+
+
 def _read(path: Path, rig: Rig, passive: list[str], args: argparse.Namespace) -> Log:
     if not path.exists():
         raise UserError(f"{path}: there is no such file or folder.")
     scaled = _factors(args.scale, rig)
-    if path.is_dir() or path.suffix in _IN_A_BAG:
+    if path.is_dir() or path.suffix in _BAG_SUFFIXES:
         joints = renamings("--joint", args.joint, rig.joints)
         return read_bag(path, rig, args.namespace, args.topic, joints, scaled)
-    unused = [f"{joint}_{kind}" for joint in rig.joints for kind in ("velocity", "effort")]
-    columns = renamings("--column", args.column, [*needed_columns(rig), *unused])
+    known_columns = list(needed_columns(rig))
+    for joint in rig.joints:  # these may be named too, though the fit does not read them all
+        known_columns += [f"{joint}_velocity", f"{joint}_effort"]
+    columns = renamings("--column", args.column, known_columns)
     return read_table(path, rig, passive, columns, scaled)
 
 
 def _factors(pairs: list[str], rig: Rig) -> dict[str, float]:
     """Read each OURS=FACTOR of `--scale`, or raise UserError."""
-    factors, known = {}, needed_columns(rig)
+    factors = {}
+    known = needed_columns(rig)
     for pair in pairs:
-        ours, _, number = (part.strip() for part in pair.partition("="))
+        name, _, number = pair.partition("=")
+        ours = name.strip()
         if ours not in known:
             raise UserError(
                 f"--scale {pair}: {ours} is not a column of ours; {suggest(ours, known)}"

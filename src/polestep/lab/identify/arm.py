@@ -1,4 +1,8 @@
-"""What `polestep identify` knows of the arm: from its constants back to its fields."""
+"""What `polestep identify` knows of the arm: from its constants back to its fields.
+
+`lab/base_parameters/arm.py` defines the constants a, b, d, g1 and g2. The unknowns are a, d, l1 and
+each link's first moment of mass about its joint: moment1 = g1 / g and moment2 = g2 / g.
+"""
 
 import math
 from collections.abc import Collection
@@ -8,23 +12,27 @@ from polestep.lab.base_parameters.arm import FORM
 from polestep.lab.base_parameters.terms import Constants
 from polestep.lab.identify.spec import Fields, FitSpec
 from polestep.settings.errors import UserError
+from polestep.simulation.plant import Plant
 
 _MARGIN = 1e-3  # keeps a mass off the bound at which the upper link would have no inertia
 
 
-def unknowns_of(model: Arm) -> dict[str, float]:
-    """Take l1 in the place of b = m2 lg2 l1, so that it can stay as it was measured.
+def unknowns_of(model: Plant) -> dict[str, float]:
+    """Return the unknowns. l1 stands in for b = moment2 × l1, so that it can stay as measured.
 
-    An arm that lies flat shows neither l1 nor the upper link's centre.
+    An arm that lies flat, with no gravity, shows neither l1 nor moment1.
     """
+    assert isinstance(model, Arm)
     a, b, d, g1, _ = constants(model)
-    if not model.gravity:
-        return {"a": a, "d": d, "moment2": b / model.l1}
-    return {"a": a, "d": d, "moment1": g1 / model.gravity, "moment2": b / model.l1, "l1": model.l1}
+    moment2 = b / model.l1
+    if model.gravity == 0:
+        return {"a": a, "d": d, "moment2": moment2}
+    return {"a": a, "d": d, "moment1": g1 / model.gravity, "moment2": moment2, "l1": model.l1}
 
 
-def constants_for(unknowns: Constants, start: Arm) -> Constants:
-    """Return the constants of the form."""
+def constants_for(unknowns: Constants, start: Plant) -> Constants:
+    """Return the constants a, b and d (kg·m²), and g1 and g2 (N·m)."""
+    assert isinstance(start, Arm)
     return {
         "a": unknowns["a"],
         "b": unknowns["moment2"] * unknowns.get("l1", start.l1),
@@ -34,21 +42,32 @@ def constants_for(unknowns: Constants, start: Arm) -> Constants:
     }
 
 
-def fields_for(fitted: Constants, start: Arm, chosen: Collection[str]) -> Fields:
-    """Keep l2, the payload and gravity, and keep the masses as near to the start's as can be."""
-    a, l1, payload, l2 = fitted["a"], fitted.get("l1", start.l1), start.payload, start.l2
-    # The forearm's own moments about the elbow.
-    moment2, inertia2 = fitted["moment2"] - payload * l2, fitted["d"] - payload * l2**2
+def fields_for(unknowns: Constants, start: Plant, chosen: Collection[str]) -> Fields:
+    """Return the fields that give these unknowns, or raise UserError.
+
+    l2, the payload and gravity stay, and the masses stay as near to the start's as they can.
+    """
+    assert isinstance(start, Arm)
+    a = unknowns["a"]
+    l1 = unknowns.get("l1", start.l1)
+    payload = start.payload
+
+    # The forearm without the payload, about the elbow.
+    moment2 = unknowns["moment2"] - payload * start.l2
+    inertia2 = unknowns["d"] - payload * start.l2**2
     if not min(l1, moment2, inertia2) > 0:
         raise UserError("no real arm has these masses")
-    heaviest = min(a / l1**2, fitted.get("moment1", math.inf) / l1) * (1 - _MARGIN) - payload
-    if moment2**2 / inertia2 > heaviest:
+    lightest = moment2**2 / inertia2  # a point mass
+    most_at_elbow = min(a / l1**2, unknowns.get("moment1", math.inf) / l1)
+    heaviest = most_at_elbow * (1 - _MARGIN) - payload
+    if lightest > heaviest:
         raise UserError("no real arm has these masses")
-    m2 = min(max(start.m2, moment2**2 / inertia2), heaviest)
+    m2 = min(max(start.m2, lightest), heaviest)
 
-    inertia1 = a - (m2 + payload) * l1**2  # the upper link's, about the shoulder
-    if "moment1" in fitted:
-        moment1 = fitted["moment1"] - (m2 + payload) * l1
+    # The upper link alone, about the shoulder.
+    inertia1 = a - (m2 + payload) * l1**2
+    if "moment1" in unknowns:
+        moment1 = unknowns["moment1"] - (m2 + payload) * l1
     else:
         moment1 = min(start.m1 * start.lg1, math.sqrt(start.m1 * inertia1))
     m1 = max(start.m1, moment1**2 / inertia1)

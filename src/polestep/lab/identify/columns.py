@@ -10,7 +10,12 @@ from polestep.settings.errors import UserError, closest, one_line
 
 
 def _spellings(sizes: Mapping[str, float]) -> dict[str, float]:
-    return {spelling: size for spellings, size in sizes.items() for spelling in spellings.split()}
+    """Give each word of a key its own entry."""
+    by_spelling = {}
+    for spellings, size in sizes.items():
+        for spelling in spellings.split():
+            by_spelling[spelling] = size
+    return by_spelling
 
 
 # For each SI unit, how many of it there are in each unit that a log may have.
@@ -40,39 +45,47 @@ UNITS = {
 }
 _IN_BRACKETS = re.compile(r"(.*?)\s*[\[({](?!\d)([^\[\](){}]*)[\])}]")  # time [ms], not q[0]
 _AS_A_SUFFIX = re.compile(r"(.+?)(?:[ _]in[ _]|\s*/\s*|[ _])([^ _/]+)")  # time_ms, time / ms
+_NO_UNIT = ("", "hh:mm:ss", "utc")
 
 
 class Column(NamedTuple):
     """A column that the fit needs."""
 
-    ours: str
-    theirs: str  # what the file calls it
-    unit: str  # a key of UNITS
+    ours: str  # our name for it
+    theirs: str  # the file's name for it
+    unit: str  # its SI unit, which is a key of UNITS
     scale: float | None = None  # what to multiply it by, if the user has said so
 
     def split(self, heading: str) -> tuple[str, str]:
         """Return a heading's name and its unit, which may be empty."""
-        heading = unicodedata.normalize("NFKC", heading).strip(" #%'\"")
-        if match := _IN_BRACKETS.fullmatch(heading):
+        heading = _stripped(heading)
+        match = _IN_BRACKETS.fullmatch(heading)
+        if match is not None:
             return match[1], match[2]
         match = _AS_A_SUFFIX.fullmatch(heading)
-        if match and self.knows(match[2]):
+        if match is not None and self.knows(match[2]):
             return match[1], match[2]
         return heading, ""
 
     def places_in(self, headings: Sequence[str]) -> list[int]:
-        """Return where it stands: under its very name, or else under that name with a unit."""
-        name = _plain(self.theirs)
-        exact = [k for k, heading in enumerate(headings) if _plain(heading) == name]
-        return exact or [k for k, h in enumerate(headings) if _plain(self.split(h)[0]) == name]
+        """Return the indices of the headings that are its name, or else its name with a unit."""
+        name = _plain_name(self.theirs)
+        exact = [k for k, heading in enumerate(headings) if _plain_name(heading) == name]
+        if exact:
+            return exact
+        without_units = [self.split(heading)[0] for heading in headings]
+        return [k for k, heading in enumerate(without_units) if _plain_name(heading) == name]
 
     def knows(self, unit: str) -> bool:
         """Return whether this is a unit of the column's kind."""
         return _plain_unit(unit) in UNITS[self.unit]
 
     def scale_for(self, unit: str, where: str) -> float | None:
-        """Return what brings it from that unit to SI, or None if nothing says. Raises UserError."""
-        if self.scale is not None or _plain_unit(unit) in ("", "hh:mm:ss", "utc"):
+        """Return the factor from the file's `unit` to SI, or None if it is not known.
+
+        A unit of another kind raises UserError, whose message starts with `where`.
+        """
+        if self.scale is not None or _plain_unit(unit) in _NO_UNIT:
             return self.scale
         if not self.knows(unit):
             raise UserError(
@@ -83,27 +96,36 @@ class Column(NamedTuple):
 
 
 def places_of(columns: Sequence[Column], headings: Sequence[str], where: str) -> list[int]:
-    """Return the place of each column, or raise UserError."""
+    """Return each column's index among the headings, or raise UserError."""
     places = []
     for column in columns:
         found = column.places_in(headings)
         if len(found) > 1:
             raise UserError(f"{where}: two columns are called {column.theirs}. Rename one.")
         if not found:
-            likely = closest(_plain(column.theirs), map(_plain, headings)) or "NAME"
-            is_ascii = (column.theirs + "".join(headings)).isascii()
-            raise UserError(
-                f"{where}: there is no column {column.theirs} among: "
-                f"{one_line(', '.join(headings))[:300]}. Name yours, as in "
-                f"--column {column.ours}={likely}"
-                + ("" if is_ascii else "\nIf those names are garbled, save the file as UTF-8.")
-            )
-        places += found
+            raise UserError(f"{where}: {_not_found(column, headings)}")
+        places.append(found[0])
     return places
 
 
-def _plain(name: str) -> str:
-    return "_".join(unicodedata.normalize("NFKC", name).strip(" #%'\"").lower().split())
+def _not_found(column: Column, headings: Sequence[str]) -> str:
+    likely = closest(_plain_name(column.theirs), [_plain_name(heading) for heading in headings])
+    message = (
+        f"there is no column {column.theirs} among: {one_line(', '.join(headings))[:300]}. "
+        f"Name yours, as in --column {column.ours}={likely or 'NAME'}"
+    )
+    if not all(name.isascii() for name in (column.theirs, *headings)):
+        message += "\nIf those names are garbled, save the file as UTF-8."
+    return message
+
+
+def _stripped(heading: str) -> str:
+    """Return a heading with no full-width letters, and no quotes or comment marks around it."""
+    return unicodedata.normalize("NFKC", heading).strip(" #%'\"")
+
+
+def _plain_name(name: str) -> str:
+    return "_".join(_stripped(name).lower().split())
 
 
 def _plain_unit(unit: str) -> str:

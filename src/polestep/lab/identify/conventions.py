@@ -16,7 +16,10 @@ _LENGTHS = {"metres": 1.0, "centimetres": 0.01, "millimetres": 0.001}
 _ANGLES = {"radians": 1.0, "degrees": math.pi / 180, "turns": math.tau}
 _SIZES = _LENGTHS | _ANGLES
 _ZEROS = (0, 180, 90, -90)  # degrees
-_FASTEST_TURN, _FASTEST_SLIDE = 150.0, 30.0  # rad/s and m/s; beyond these the unit is another
+# A log that moves faster than these must have another unit.
+_FASTEST_TURN = 150.0  # rad/s
+_FASTEST_SLIDE = 30.0  # m/s
+_LONGEST_TURN = 2.5  # rad from one row to the next
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class LogConvention:
     Each tuple has an entry for each joint.
     """
 
-    units: tuple[str, ...]  # of the positions whose logs do not say
+    units: tuple[str, ...]  # of the positions, where a log names none
     signs: tuple[int, ...]
     zeros: tuple[int, ...]  # degrees
     effort_signs: tuple[int, ...]
@@ -39,8 +42,8 @@ class LogConvention:
         if self.is_absolute:
             mixing[1] -= mixing[0]
             zeros[1] -= zeros[0]
-        ours = motion.transformed(mixing, zeros)
-        return replace(ours, effort=motion.effort * np.array(self.effort_signs)[:, None])
+        effort = motion.effort * np.array(self.effort_signs)[:, None]
+        return replace(motion.transformed(mixing, zeros), effort=effort)
 
     def differences(self, joints: Sequence[str]) -> list[str]:
         """Return each way in which it differs from ours, in words."""
@@ -50,7 +53,7 @@ class LogConvention:
                 found.append(f"{joint}_position is in {self.units[j]}")
             if self.signs[j] < 0:
                 found.append(f"{joint}_position has the other sign")
-            if self.zeros[j]:
+            if self.zeros[j] != 0:
                 found.append(f"{joint}_position is 0 where ours is {self.zeros[j]}°")
             if self.effort_signs[j] < 0:
                 found.append(f"{joint}_effort has the other sign")
@@ -65,25 +68,33 @@ def scales(units: Sequence[str], log: Log) -> Array:
 
 
 def possible_units(spec: FitSpec, logs: Sequence[Log]) -> list[tuple[str, ...]]:
-    """Return the units in which no joint moves too fast. All the angles share one."""
-    possible = {}
+    """Return each choice of the joints' units in which none is too fast. All angles share one."""
+    possible = []
+    tried = set()  # two choices are the same where the logs name their own units
     for length, angle in itertools.product(_LENGTHS, _ANGLES):
         units = tuple(length if slides else angle for slides in spec.sliding)
-        effect = tuple(tuple(scales(units, log)) for log in logs)
-        if effect not in possible and not any(_is_too_fast(spec, units, log) for log in logs):
-            possible[effect] = units
-    return list(possible.values())
+        all_scales = tuple(tuple(scales(units, log)) for log in logs)
+        if all_scales in tried:
+            continue
+        tried.add(all_scales)
+        if not any(_is_too_fast(spec, units, log) for log in logs):
+            possible.append(units)
+    return possible
 
 
 def conventions(
     spec: FitSpec, units: tuple[str, ...], driven: Sequence[bool]
 ) -> Iterator[LogConvention]:
-    """Yield each one with these units. `driven` says which joints have an effort."""
+    """Yield every convention with these units. `driven` says whether each joint has an effort."""
+    sign_choices = [(1, -1)] * len(units)
+    zero_choices = [(0,) if slides else _ZEROS for slides in spec.sliding]
+    effort_sign_choices = [(1, -1) if is_driven else (1,) for is_driven in driven]
+    absolute_choices = (False, True) if spec.may_be_absolute else (False,)
     for signs, zeros, effort_signs, is_absolute in itertools.product(
-        itertools.product((1, -1), repeat=len(units)),
-        itertools.product(*((0,) if slides else _ZEROS for slides in spec.sliding)),
-        itertools.product(*((1, -1) if is_driven else (1,) for is_driven in driven)),
-        (False, True) if spec.may_be_absolute else (False,),
+        itertools.product(*sign_choices),
+        itertools.product(*zero_choices),
+        itertools.product(*effort_sign_choices),
+        absolute_choices,
     ):
         yield LogConvention(
             units=units,
@@ -98,9 +109,12 @@ def _is_too_fast(spec: FitSpec, units: Sequence[str], log: Log) -> bool:
     for column, scale, slides in zip(log.position.T, scales(units, log), spec.sliding, strict=True):
         is_logged = np.isfinite(column)
         position = scale * column[is_logged]
-        steps = np.abs(np.diff(position if slides else np.unwrap(position)))
         period = float(np.median(np.diff(log.time[is_logged])))
-        longest = _FASTEST_SLIDE * period if slides else min(_FASTEST_TURN * period, 2.5)
-        if np.quantile(steps, 0.99) > longest:
+        if slides:
+            longest_step = _FASTEST_SLIDE * period
+        else:
+            position = np.unwrap(position)
+            longest_step = min(_FASTEST_TURN * period, _LONGEST_TURN)
+        if np.quantile(np.abs(np.diff(position)), 0.99) > longest_step:
             return True
     return False

@@ -7,7 +7,6 @@ A stated deviation has these parts, whose squares add up:
 - the bias from a motor's lag, and from holding each logged effort until the next.
 """
 
-import contextlib
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -25,21 +24,23 @@ from polestep.settings.errors import UserError
 from polestep.simulation.plant import Plant
 
 SURE = 3.0  # standard deviations
-CLEARLY = 1.3  # times another's misfit, from which a fit is the worse one
+CLEARLY = 1.3  # a fit is clearly worse than another if its misfit is so many times larger
+# Other choices of (span, most_stuck), to see how much the values depend on those.
 _OTHER_WAYS = ((SPAN * 0.6, MOST_STUCK), (SPAN * 1.6, MOST_STUCK), (SPAN, MOST_STUCK / 2))
 _GOOD_MISFIT = 0.08
-_LOWEST_LIMIT = 0.1  # of the largest logged effort
-_LEAST_CUT = 3.5  # times an effort's noise, which a limit must cut off
-_DIGITS = 6
+_LOWEST_LIMIT = 0.1  # as a share of the largest logged effort
+_LEAST_CUT = 3.5  # a limit must cut off so many times the noise of the effort
+_DIGITS = 6  # of a fitted field
+_NEARBY_DIRECTIONS = 40
 
 
 class Estimate(NamedTuple):
     """The fitted values: the unknowns, the frictions and the flaws."""
 
     values: Values
-    spreads: Values  # the standard deviation of each one that is not left as given
+    deviations: Values  # the standard deviation of each value that is not left as given
     fields: Fields | None  # those of the model that change; None if no real machine is like this
-    misfits: dict[tuple[int, int], float]  # the errors over the terms, by log and joint
+    misfits: dict[tuple[int, int], float]  # the errors as a share of the terms, by (log, joint)
     set_aside: float  # the share of the spans that fit too badly to count
 
     @property
@@ -49,7 +50,7 @@ class Estimate(NamedTuple):
 
     @property
     def moving_joints(self) -> set[int]:
-        """Those that move enough for their equations to count."""
+        """The joints that move enough for their equations to count."""
         return {joint for _, joint in self.misfits}
 
     @property
@@ -61,37 +62,48 @@ class Estimate(NamedTuple):
 def estimate(
     spec: FitSpec, start: Plant, chosen: Collection[str], motions: Sequence[SmoothMotion]
 ) -> Estimate:
-    """Fit the motions. `chosen` names the fields of `start` that the user has set."""
+    """Fit the model to the logs.
+
+    Args:
+        spec: What can be fitted.
+        start: The model that the user gave.
+        chosen: The names of the fields of `start` that the user has set.
+        motions: One for each log, with our signs, zeros and units.
+    """
     problem = LeastSquares(spec, start, [Regression(spec, motion) for motion in motions])
     full = _with_limits(problem, _with_flaws(spec, start, problem))
-    free = full.free
-    variances = problem.variances(full) + np.sum(np.square(_biases(spec, start, problem, full)), 0)
-    widening = dict(zip(free, np.sqrt(variances / np.diag(full.inverse)), strict=True))
+    biases = _biases(spec, start, problem, full)
+    variances = problem.variances(full) + np.sum(np.square(biases), axis=0)
+    # How many times larger each deviation is than white noise would make it.
+    ratios = np.sqrt(variances / np.diag(full.covariance))
+    inflation = dict(zip(full.free, ratios, strict=True))
 
-    final = _with_vague_values_held(problem, full, widening)
-    values, fields = _nearest_real_machine(spec, start, chosen, problem, final, widening)
-    spreads = {}
-    for name, variance in zip(free, variances, strict=True):
+    final = _with_vague_values_held(problem, full, inflation)
+    values, fields = _nearest_real_machine(spec, start, chosen, problem, final, inflation)
+    deviations = {}
+    for name, variance in zip(full.free, variances, strict=True):
         if values[name] != problem.given.get(name):
             # Holding a value that is only assumed makes no other one surer.
-            spreads[name] = float(np.sqrt(variance + (values[name] - full.values[name]) ** 2))
+            moved = values[name] - full.values[name]
+            deviations[name] = float(np.sqrt(variance + moved**2))
     set_aside = float(full.is_outlier.sum() / max(len(full.errors), 1))
-    return Estimate(values, spreads, fields, problem.misfits(final.values), set_aside)
+    return Estimate(values, deviations, fields, problem.misfits(final.values), set_aside)
 
 
 def _with_flaws(spec: FitSpec, start: Plant, problem: LeastSquares) -> Solution:
     """Fit every value, and every flaw but the motors' limits."""
     first = problem.first_solution()
-    free = [*first.free, *(name for name in problem.flaws if not name.startswith("limit"))]
+    free = first.free + [name for name in problem.flaws if not name.startswith("limit")]
     solution = problem.solve(first.values, free)
-    if _worst_misfit(problem, solution) <= _GOOD_MISFIT:
+    if problem.worst_misfit(solution.values) <= _GOOD_MISFIT:
         return solution
-    # A zero or a scale may be so far off that the fit did not dare to go there.
-    daring = LeastSquares(spec, start, problem.regressions)
+    # A zero or a scale may be further off than its prior allows, so try with a wider prior.
+    wider = LeastSquares(spec, start, problem.regressions)
     for name, size in problem.flaws.items():
         if name.startswith("shift"):
-            daring.flaws[name] = size._replace(usual=size.largest)
-    return problem.solve(daring.solve(first.values, free, rounds=6).values, free)
+            wider.flaws[name] = size._replace(usual=size.largest)
+    nearer = wider.solve(first.values, free, rounds=6)
+    return problem.solve(nearer.values, free)
 
 
 def _with_limits(problem: LeastSquares, solution: Solution) -> Solution:
@@ -99,98 +111,129 @@ def _with_limits(problem: LeastSquares, solution: Solution) -> Solution:
 
     A limit above all the efforts has no slope to follow, so it is tried from well below them.
     """
-    for name, size in problem.flaws.items():
-        misfit = _worst_misfit(problem, solution)
-        if name.startswith("limit") and misfit > _GOOD_MISFIT / 3:
-            values = solution.values | {name: size.largest / 2}
-            limited = problem.solve(values, [*solution.free, name], rounds=8)
-            limit, joint = limited.values[name], int(name.split()[-1])
-            is_plausible = limit > _LOWEST_LIMIT * size.largest and any(
-                _cuts_more_than_noise(r.motion, joint, limit) for r in problem.regressions
-            )
-            if is_plausible and CLEARLY * _worst_misfit(problem, limited) < misfit:
-                solution = problem.solve(limited.values, limited.free)
+    for joint in range(len(problem.regressions[0].is_driven)):
+        name = flaw_name("limit", joint)
+        misfit = problem.worst_misfit(solution.values)
+        if name not in problem.flaws or misfit <= _GOOD_MISFIT / 3:
+            continue
+        largest_effort = problem.flaws[name].largest
+        values = solution.values | {name: largest_effort / 2}
+        limited = problem.solve(values, [*solution.free, name], rounds=8)
+        limit = limited.values[name]
+        motions = [regression.motion for regression in problem.regressions]
+        is_high_enough = limit > _LOWEST_LIMIT * largest_effort
+        is_real = any(_cuts_more_than_noise(motion, joint, limit) for motion in motions)
+        is_better = CLEARLY * problem.worst_misfit(limited.values) < misfit
+        if is_high_enough and is_real and is_better:
+            solution = problem.solve(limited.values, limited.free)
     return solution
 
 
 def _cuts_more_than_noise(motion: SmoothMotion, joint: int, limit: float) -> bool:
-    """A measured effort at its true limit also fits better with its noise cut off, but wrongly."""
+    """Return whether a limit cuts more off a joint's effort than its noise.
+
+    An effort that was measured after the limit acted also fits better with its noise cut off, but
+    that is no flaw of the log.
+    """
     excess = np.abs(motion.effort[joint]) - limit
-    if not (excess > 0).any():
+    cut_off = excess[excess > 0]
+    if len(cut_off) == 0:
         return False
-    return bool(np.sqrt(np.mean(excess[excess > 0] ** 2)) > _LEAST_CUT * motion.effort_noise[joint])
-
-
-def _worst_misfit(problem: LeastSquares, solution: Solution) -> float:
-    return max(problem.misfits(solution.values).values(), default=0.0)
+    return bool(np.sqrt(np.mean(cut_off**2)) > _LEAST_CUT * motion.effort_noise[joint])
 
 
 def _biases(spec: FitSpec, start: Plant, problem: LeastSquares, full: Solution) -> list[Array]:
     """Return how far the free values may be off, for each cause that no scatter shows."""
+
+    def difference(other: Solution) -> Array:
+        return np.array([other.values[name] - full.values[name] for name in full.free])
+
     biases = []
+    motions = [regression.motion for regression in problem.regressions]
     for span, most_stuck in _OTHER_WAYS:
-        regressions = [Regression(spec, r.motion, span, most_stuck) for r in problem.regressions]
-        if sum(r.is_usable.sum() for r in regressions) > len(full.errors) / 5:
-            other = LeastSquares(spec, start, regressions).solve(full.values, full.free, rounds=4)
-            biases.append(np.array([other.values[name] - full.values[name] for name in full.free]))
+        regressions = [Regression(spec, motion, span, most_stuck) for motion in motions]
+        equations = sum(regression.is_usable.sum() for regression in regressions)
+        if equations > len(full.errors) / 5:
+            other_way = LeastSquares(spec, start, regressions)
+            biases.append(difference(other_way.solve(full.values, full.free, rounds=4)))
 
     # The errors may all be noise in the logged efforts, or none of them.
-    other = problem.solve(full.values, full.free, is_plain=True, rounds=1)
-    biases.append(np.array([other.values[name] - full.values[name] for name in full.free]) / 2)
+    plain = problem.solve(full.values, full.free, is_plain=True, rounds=1)
+    biases.append(difference(plain) / 2)
 
     # A lag T looks like a delay T with T²/2 ü more, and holding for a time h takes away h²/24 ü.
-    smoothing = []
+    effort_errors = []
     for log, regression in enumerate(problem.regressions):
-        motion, lag = regression.motion, max(full.values.get(flaw_name("delay", log), 0.0), 0.0) / 2
-        bend = np.gradient(np.gradient(motion.effort, STEP, axis=1), STEP, axis=1)
-        smoothing.append(regression.mean(bend) * (lag**2 / 2 + motion.effort_period**2 / 24))
-    return [*biases, full.shift_by(problem.listed(smoothing))]
+        motion = regression.motion
+        delay = full.values.get(flaw_name("delay", log), 0.0)
+        lag = max(delay, 0.0) / 2
+        second_derivative = np.gradient(np.gradient(motion.effort, STEP, axis=1), STEP, axis=1)
+        factor = lag**2 / 2 + motion.effort_period**2 / 24
+        effort_errors.append(regression.mean(second_derivative) * factor)
+    biases.append(full.shift_by(problem.listed(effort_errors)))
+    return biases
 
 
-def _with_vague_values_held(problem: LeastSquares, full: Solution, widening: Values) -> Solution:
+def _with_vague_values_held(problem: LeastSquares, full: Solution, inflation: Values) -> Solution:
     """Hold each vague value, and fit the rest again. One goes at a time, since it may fix others.
 
     A value stays free if holding it makes some equation fit clearly worse.
     """
     misfits = problem.misfits(full.values)
-    solution, tried = full, set[tuple[str, float]]()
+    solution = full
+    tried: set[tuple[str, float]] = set()
     while True:
-        choices = [each for each in _ways_to_hold(problem, solution, widening) if each not in tried]
-        if not choices:
+        untried = [way for way in _ways_to_hold(problem, solution, inflation) if way not in tried]
+        if not untried:
             return solution
-        name, value = choices[0]
-        tried.add(choices[0])
+        name, value = untried[0]
+        tried.add((name, value))
         still_free = [other for other in solution.free if other != name]
         held = problem.solve(solution.values | {name: value}, still_free, rounds=6)
-        now = problem.misfits(held.values)
-        is_no_worse = all(now[key] <= CLEARLY * misfits[key] + 0.003 for key in misfits)
-        if is_no_worse or (value == 0 and solution.values[name] < 0):  # no friction is negative
+        held_misfits = problem.misfits(held.values)
+        is_no_worse = all(held_misfits[key] <= CLEARLY * misfits[key] + 0.003 for key in misfits)
+        was_negative_friction = value == 0 and solution.values[name] < 0
+        if is_no_worse or was_negative_friction:
             solution = held
 
 
 def _ways_to_hold(
-    problem: LeastSquares, solution: Solution, widening: Values
+    problem: LeastSquares, solution: Solution, inflation: Values
 ) -> list[tuple[str, float]]:
-    """Return each vague value with what it could be held at: the frictions first, vaguest first.
+    """Return each vague value's name with what it could be held at.
 
-    A friction is vague if it may well be 0, and a mass if its deviation is as large as itself.
+    The frictions come first, and the vaguest first among them.
     """
-    ranked = []
-    for name, variance in zip(solution.free, np.diag(solution.inverse), strict=True):
+    ways = []
+    ranks = {}
+    for name, variance in zip(solution.free, np.diag(solution.covariance), strict=True):
         if name not in problem.given:
             continue
-        value, spread = solution.values[name], widening[name] * math.sqrt(abs(variance))
+        value = solution.values[name]
+        deviation = inflation[name] * math.sqrt(abs(variance))
         is_mass = name in problem.unknowns
-        choices = []
-        if value < (spread if is_mass else SURE * spread):
-            if abs(value - problem.given[name]) <= SURE * spread:
-                choices.append(problem.given[name])
-            if value <= 0:  # the logs rule out the given value, but a mass cannot be 0 either
-                choices.append(spread / 4 if is_mass else 0.0)
-        if value > -SURE * spread or not is_mass:
-            rank = (is_mass, round(value / spread, 1))
-            ranked += [(rank, name, float(choice)) for choice in choices]
-    return [(name, value) for _, name, value in sorted(ranked, key=lambda each: each[0])]
+        ranks[name] = (is_mass, round(value / deviation, 1))
+        for held in _values_to_hold_at(value, deviation, problem.given[name], is_mass):
+            ways.append((name, float(held)))
+    return sorted(ways, key=lambda way: ranks[way[0]])
+
+
+def _values_to_hold_at(value: float, deviation: float, given: float, is_mass: bool) -> list[float]:
+    """Return what a value could be held at, or nothing if it is not vague.
+
+    A friction is vague if it may well be 0. A mass is vague if its deviation is as large as itself,
+    unless it is surely negative.
+    """
+    if value >= SURE * deviation:
+        return []
+    if is_mass and not -SURE * deviation < value < deviation:
+        return []
+    choices = []
+    if abs(value - given) <= SURE * deviation:
+        choices.append(given)
+    if value <= 0:  # the logs may rule out the given value. A friction can be 0, but a mass cannot.
+        choices.append(deviation / 4 if is_mass else 0.0)
+    return choices
 
 
 def _nearest_real_machine(
@@ -199,40 +242,49 @@ def _nearest_real_machine(
     chosen: Collection[str],
     problem: LeastSquares,
     final: Solution,
-    widening: Values,
+    inflation: Values,
 ) -> tuple[Values, Fields | None]:
-    """Return the values with their fields.
+    """Return the values, and the model's fields for them or None.
 
-    Noise may put them just past what is possible, as for a link that is nearly a point mass.
-    Then values nearby are tried, nearest first.
+    Noise may put the unknowns just past what is possible, as for a link that is nearly a point
+    mass. Then values are tried that are one, two and three deviations away, in random directions.
     """
     names = [name for name in final.free if name in problem.unknowns]
     places = [final.free.index(name) for name in names]
-    variances, axes = np.linalg.eigh(final.inverse[np.ix_(places, places)])
-    directions = np.random.default_rng(0).normal(size=(40, len(names)))
+    variances, axes = np.linalg.eigh(final.covariance[np.ix_(places, places)])
+    directions = np.random.default_rng(0).normal(size=(_NEARBY_DIRECTIONS, len(names)))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300
-    steps = (directions * np.sqrt(np.abs(variances))) @ axes.T * [widening[name] for name in names]
-    for step in np.vstack([np.zeros((1, len(names))), steps, 2 * steps, SURE * steps]).tolist():
-        values = final.values | {n: final.values[n] + x for n, x in zip(names, step, strict=True)}
-        with contextlib.suppress(UserError):
+    steps = (directions * np.sqrt(np.abs(variances))) @ axes.T
+    steps *= [inflation[name] for name in names]
+    no_step = np.zeros((1, len(names)))
+
+    for step in np.vstack([no_step, steps, 2 * steps, SURE * steps]).tolist():
+        values = dict(final.values)
+        for name, change in zip(names, step, strict=True):
+            values[name] += change
+        try:
             return values, _changed_fields(spec, start, chosen, values)
+        except UserError:
+            continue
     return final.values, None
 
 
 def _changed_fields(spec: FitSpec, start: Plant, chosen: Collection[str], values: Values) -> Fields:
     """Return the fields that differ from the start's, or raise UserError."""
-    fields = {name: values[name] for name in spec.frictions}
-    if not spec.unknowns_of(start).items() <= values.items():
-        fields = spec.fields_for(values, start, chosen) | fields
+    fields = {}
+    if any(values[name] != given for name, given in spec.unknowns_of(start).items()):
+        fields.update(spec.fields_for(values, start, chosen))
+    for name in spec.frictions:
+        fields[name] = values[name]
     coulombs = spec.frictions[len(spec.stictions) :]
     for stiction, coulomb in zip(spec.stictions, coulombs, strict=True):
-        if getattr(start, stiction, 0) and getattr(start, stiction) <= _rounded(values[coulomb]):
+        if 0 < getattr(start, stiction) <= _rounded(values[coulomb]):
             fields[stiction] = 0.0  # which means the same as the Coulomb friction
-    changed = {
-        name: _rounded(value)
-        for name, value in fields.items()
-        if _rounded(value) != _rounded(getattr(start, name))
-    }
+
+    changed = {}
+    for name, value in fields.items():
+        if _rounded(value) != _rounded(getattr(start, name)):
+            changed[name] = _rounded(value)
     replace(start, **changed)  # which checks their bounds
     return changed
 

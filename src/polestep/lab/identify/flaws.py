@@ -1,4 +1,4 @@
-"""How a real bench differs from its log.
+"""How a real bench differs from its log: the nuisance parameters of the fit.
 
 Each flaw is fitted along with the model, so that it biases no constant. None goes into the model.
 """
@@ -13,17 +13,17 @@ from polestep.numerics.arrays import Mask
 
 
 class Flaws(NamedTuple):
-    """Those of one log. Each tuple has an entry for each joint."""
+    """The flaws of one log. Each tuple has an entry for each joint."""
 
     delay: float  # s, from logging an effort until it acts
     shifts: tuple[float, ...]  # the angle to add to a position, or the logarithm of its scale
-    limits: tuple[float, ...]  # the most that acts, where an effort was logged before it was cut
+    limits: tuple[float, ...]  # the most effort that acts, if it was logged before it was cut
     dead_zones: tuple[float, ...]  # how much of a logged effort does not act
     offsets: tuple[float, ...]  # a constant effort, as from a tilted rail
 
 
 class FlawSize(NamedTuple):
-    """How large a flaw is thought to be. The usual size decides only where the logs do not."""
+    """How large a flaw is thought to be. The usual size is the standard deviation of its prior."""
 
     usual: float
     largest: float
@@ -31,14 +31,17 @@ class FlawSize(NamedTuple):
 
 _DELAY = FlawSize(0.03, 0.2)  # s
 _ZERO = FlawSize(0.05, 1.0)  # rad
-_SCALE = FlawSize(0.01, 1.5)
-_LIMIT = FlawSize(1.0, 1.0)  # of the largest effort
-_DEAD_ZONE = FlawSize(0.04, 0.4)  # likewise
-_OFFSET = FlawSize(0.03, 0.4)  # likewise
+_SCALE = FlawSize(0.01, 1.5)  # the logarithm of a factor
+# These are shares of the motor's largest effort.
+_OF_A_MOTOR = {
+    "limit": FlawSize(1.0, 1.0),
+    "dead zone": FlawSize(0.04, 0.4),
+    "offset": FlawSize(0.03, 0.4),
+}
 
 
 def flaw_name(kind: str, *indices: int) -> str:
-    """Return the name under which a flaw of some log or joint stands among the fitted values."""
+    """Return a flaw's name among the fitted values, such as `shift 0 1` for log 0 and joint 1."""
     return " ".join([kind, *map(str, indices)])
 
 
@@ -49,7 +52,7 @@ def is_of_another_log(name: str, log: int) -> bool:
 
 
 def possible_flaws(motions: Sequence[SmoothMotion], sliding: Sequence[bool]) -> dict[str, FlawSize]:
-    """Return each that these logs can have. Those of a motor are the same in all the logs."""
+    """Return each flaw that these logs can have, by name. A motor's are the same in every log."""
     flaws = {}
     for log, motion in enumerate(motions):
         if motion.effort.any():
@@ -58,20 +61,25 @@ def possible_flaws(motions: Sequence[SmoothMotion], sliding: Sequence[bool]) -> 
             flaws[flaw_name("shift", log, joint)] = _SCALE if slides else _ZERO
     largest = np.max([np.abs(motion.effort).max(axis=1) for motion in motions], axis=0)
     for joint in np.flatnonzero(largest).tolist():
-        for kind, size in (("limit", _LIMIT), ("dead zone", _DEAD_ZONE), ("offset", _OFFSET)):
-            flaws[flaw_name(kind, joint)] = FlawSize(*(share * largest[joint] for share in size))
+        effort = largest[joint]
+        for kind, share in _OF_A_MOTOR.items():
+            flaws[flaw_name(kind, joint)] = FlawSize(share.usual * effort, share.largest * effort)
     return flaws
 
 
 def flaws_of(values: Mapping[str, float], log: int, is_driven: Mask) -> Flaws:
     """Pick one log's flaws from the fitted values. Those that are not among them are absent."""
     joints = range(len(is_driven))
+    offsets = [0.0] * len(joints)
+    for j in joints:
+        if is_driven[j]:
+            offsets[j] = values.get(flaw_name("offset", j), 0.0)
     return Flaws(
-        values.get(flaw_name("delay", log), 0.0),
-        tuple(values.get(flaw_name("shift", log, j), 0.0) for j in joints),
-        tuple(values.get(flaw_name("limit", j), np.inf) for j in joints),
-        tuple(values.get(flaw_name("dead zone", j), 0.0) for j in joints),
-        tuple(values.get(flaw_name("offset", j), 0.0) if is_driven[j] else 0.0 for j in joints),
+        delay=values.get(flaw_name("delay", log), 0.0),
+        shifts=tuple(values.get(flaw_name("shift", log, j), 0.0) for j in joints),
+        limits=tuple(values.get(flaw_name("limit", j), np.inf) for j in joints),
+        dead_zones=tuple(values.get(flaw_name("dead zone", j), 0.0) for j in joints),
+        offsets=tuple(offsets),
     )
 
 
@@ -82,4 +90,5 @@ def corrected(
     if not any(shifts):
         return motion
     scales = np.where(sliding, np.exp(shifts), 1.0)
-    return motion.transformed(np.diag(scales), np.where(sliding, 0.0, shifts))
+    zeros = np.where(sliding, 0.0, shifts)
+    return motion.transformed(np.diag(scales), zeros)

@@ -13,42 +13,47 @@ from polestep.lab.identify.motion import STEP, SmoothMotion
 from polestep.numerics.arrays import Array
 from polestep.simulation.plant import Plant
 
-_STEPS = 62
+_STEPS = 62  # in a window
 WINDOW = _STEPS * STEP  # s
 
 
 class Prediction(NamedTuple):
-    """The positions of the model and of the machine, as (window, step, joint)."""
+    """The positions of the model and of the machine, in m or rad (windows × steps × joints)."""
 
-    time: Array  # (window, step)
+    time: Array  # windows × steps, in s
     predicted: Array
     measured: Array
 
     @property
     def errors(self) -> Array:
-        """How far off each window ends, as (window, joint). It is infinite if it ran away."""
-        return np.asarray(np.fmin(np.abs(self.predicted - self.measured)[:, -1], np.inf))
+        """How far off each window ends (windows × joints). It is infinite if it ran away."""
+        errors = np.abs(self.predicted - self.measured)[:, -1]
+        return np.where(np.isnan(errors), np.inf, errors)
 
 
 def predict(model: Plant, motion: SmoothMotion, flaws: Flaws) -> Prediction:
-    """Predict each window with no hit. Of the flaws, only the delay and the limits act."""
+    """Predict each window in which no joint hits a stop. Of the flaws, the delay and limits act."""
     points = motion.spans(_STEPS + 1, hop=_STEPS)
-    points = points[~motion.hits_a_stop[:, points].any(axis=(0, 2))]
+    has_a_hit = motion.hits_a_stop[:, points].any(axis=(0, 2))
+    points = points[~has_a_hit]
     measured = motion.position.T[points]
     motors = [model.joints.index(motor) for motor in model.motors]
-    efforts = motion.acting_effort(flaws.delay - STEP / 2, flaws.limits)[motors].T[points[:, :-1]]
+    mid_step_efforts = motion.acting_effort(flaws.delay - STEP / 2, flaws.limits)[motors]
+    efforts = mid_step_efforts.T[points[:, :-1]]
     if len(motors) == 1:
         efforts = efforts[..., 0]
 
     def positions(starts: Array, steps: int) -> Array:
         states = model.rollout(starts, efforts[:, :steps], STEP)
-        return np.concatenate([starts[:, None], states], axis=1)[..., : len(model.joints)]
+        with_starts = np.concatenate([starts[:, None], states], axis=1)
+        return with_starts[..., : len(model.joints)]
 
-    # The measured state is noisy. A line through the errors of the first third puts it right.
+    # The measured state is noisy. So a straight line is fitted to the errors in the first third of
+    # each window. Its offset corrects the starting position, and its slope the starting velocity.
     starts = np.hstack([measured[:, 0], motion.velocity.T[points[:, 0]]])
     third = _STEPS // 3
-    to_line = np.linalg.pinv(np.vander(STEP * np.arange(third + 1), 2, increasing=True))
+    fit_line = np.linalg.pinv(np.vander(STEP * np.arange(third + 1), 2, increasing=True))
     with np.errstate(all="ignore"):
-        lines = to_line @ (measured[:, : third + 1] - positions(starts, third))
+        lines = fit_line @ (measured[:, : third + 1] - positions(starts, third))
         starts += np.nan_to_num(lines, posinf=0.0, neginf=0.0).reshape(starts.shape)
         return Prediction(motion.time[points], positions(starts, _STEPS), measured)

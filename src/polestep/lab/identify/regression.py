@@ -19,18 +19,28 @@ from polestep.lab.base_parameters.terms import INERTIA
 from polestep.lab.identify.flaws import Flaws, corrected
 from polestep.lab.identify.motion import STEP, SmoothMotion
 from polestep.lab.identify.spec import FitSpec
-from polestep.numerics.arrays import Array, Mask
+from polestep.numerics.arrays import Array, IntArray, Mask
 
 SPAN = 0.4  # s
-OVERLAP = 4  # spans over each point
-MOST_STUCK = 0.25  # of a span's weight, in which a joint may be too slow to be sure that it slides
-_LEAST_OPEN = 0.25  # of a span's weight, which must lie outside the stops and hits
+OVERLAP = 4  # how many spans cover each point
+# These two are shares of a span's weight.
+MOST_STUCK = 0.25  # the most in which a joint may be too slow to be sure that it slides
+_LEAST_VALID = 0.25  # the least that must lie outside the stops and hits
 _REAL_STOP = 0.05  # s; a joint that is slow for less time is only turning back
 _FADE = 0.02  # s, over which the weight fades around a stop or a hit
 
 
 class Regression:
-    """One log's equations. Arrays are (joint, span)."""
+    """One log's averaged equations. Arrays are joints × spans, unless another shape is given.
+
+    Attributes:
+        motion: The log's motion.
+        is_driven: Whether each joint has an effort.
+        is_usable: Whether an equation counts.
+        stuck_share: The share of the weight in which a joint may be stuck.
+        velocity: The mean velocity.
+        acceleration: The mean acceleration.
+    """
 
     def __init__(
         self,
@@ -41,91 +51,108 @@ class Regression:
     ) -> None:
         self._spec = spec
         self.motion = motion
+        self.is_driven = motion.is_driven
         points = round(span / STEP)
         spans = motion.spans(points, hop=points // OVERLAP)
-        weight = np.sin(np.pi * (np.arange(points) + 0.5) / points) ** 2
-        weights = np.tile(weight / weight.sum(), len(spans))
-        self._averaging = csr_matrix(
-            (weights, spans.ravel(), points * np.arange(len(spans) + 1)),
-            shape=(len(spans), len(motion.time)),
-        )
-        self._gate = _gate(motion)
-        self._open_share = self.mean(np.ones_like(self._gate))
+        self._averaging = _averaging_matrix(spans, len(motion.time))
+        self._validity = _validity(motion)
+
+        self._valid_share = self.mean(np.ones_like(self._validity))
         self.stuck_share = self.mean(motion.may_be_stuck.astype(float))
-        self.is_usable: Mask = self._open_share > _LEAST_OPEN
-        self.is_usable &= self.stuck_share <= most_stuck * self._open_share
-        self.is_driven = motion.is_driven
-        self.acceleration = self.mean(motion.acceleration)
+        is_valid = self._valid_share > _LEAST_VALID
+        self.is_usable: Mask = is_valid & (self.stuck_share <= most_stuck * self._valid_share)
         self.velocity = self.mean(motion.velocity)
+        self.acceleration = self.mean(motion.acceleration)
         self._direction = self.mean(motion.direction)
-        self._names = list(dict.fromkeys(term.constant for term in spec.form.terms))
-        joints, pose = len(motion.position), motion.position[:, spans[:, points // 2]]
-        self._inertia_terms = np.zeros((len(spans), joints, joints, len(self._names)))
-        for term in spec.form.terms:
-            if term.part == INERTIA:
-                place = (slice(None), term.row, term.acceleration, self._names.index(term.constant))
-                self._inertia_terms[place] += term.shape(pose, pose)
+
+        self._constant_names = list(dict.fromkeys(term.constant for term in spec.form.terms))
+        middle_poses = motion.position[:, spans[:, points // 2]]
+        self._inertia_terms = self._inertia_terms_at(middle_poses)
         # A derivative varies one value at a time, so most of the work can be used again.
         self._terms = lru_cache(maxsize=4)(self._mean_terms)
         self._efforts = lru_cache(maxsize=4)(self._mean_efforts)
 
     def mean(self, values: Array) -> Array:
-        """Return the mean over each span, of values as (joint, point)."""
-        return np.asarray(self._averaging @ (self._gate * values).T).T
+        """Return the weighted mean over each span, of `values` (joints × points)."""
+        return np.asarray(self._averaging @ (self._validity * values).T).T
 
     def errors(self, constants: Mapping[str, float], frictions: Array, flaws: Flaws) -> Array:
-        """Return the left side less the right, in N or N·m. `frictions` is (2, joint)."""
+        """Return each equation's left side less its right, in N or N·m.
+
+        `frictions` (2 × joints) has the viscous friction b, and then the Coulomb friction c.
+        """
         viscous, coulomb = frictions[..., None]
-        left = self._terms(flaws.shifts) @ [constants[name] for name in self._names]
+        left = self._terms(flaws.shifts) @ self._in_order(constants)
         scales = np.where(self._spec.sliding, np.exp(flaws.shifts), 1.0)[:, None]
         left += viscous * scales * self.velocity + coulomb * self._direction
-        offsets = np.array(flaws.offsets)[:, None] * self._open_share
+        offsets = np.array(flaws.offsets)[:, None] * self._valid_share
         return np.asarray(left - self.effort(flaws) - offsets)
 
     def effort(self, flaws: Flaws) -> Array:
-        """Return the part of the logged efforts that acts."""
+        """Return the part of the logged efforts that acts, in N or N·m."""
         return self._efforts(flaws.delay, flaws.limits, flaws.dead_zones)
 
     def mass_matrices(self, constants: Mapping[str, float]) -> Array:
-        """Return M in each span's mean pose, as (span, joint, joint)."""
-        return np.asarray(self._inertia_terms @ [constants[name] for name in self._names])
+        """Return M in the middle of each span (spans × joints × joints)."""
+        return np.asarray(self._inertia_terms @ self._in_order(constants))
 
-    def mixing(self, matrices: Array) -> Array:
-        """Return what turns the motors' errors into errors of acceleration: (span, joint, joint).
+    def mixing(self, mass_matrices: Array) -> Array:
+        """Return, for each span, the matrix that turns the motors' errors into errors of motion.
 
         A small error in a torque may be a large one in the motion, and it is the motion that the
-        model must predict. Each row is scaled to stay in N or N·m. A joint with no motor keeps its
-        own equation, which is the most exact one.
+        model must predict. So this is M⁻¹, with each row scaled to stay in N or N·m. A joint with
+        no motor keeps its own equation, which is the most exact one.
         """
-        inverse = self._inverse_among(self.is_driven, matrices)
+        inverse = self._inverse_among(self.is_driven, mass_matrices)
         diagonal = np.diagonal(inverse, axis1=1, axis2=2)[..., None]
         return np.where(diagonal != 0, inverse / (diagonal + 1e-300), np.eye(len(self.is_driven)))
 
-    def surplus(self, matrices: Array, errors: Array, effort_share: float) -> Array:
-        """Return M⁻¹ e, by which the measured acceleration exceeds the model's: (joint, span).
+    def excess_acceleration(
+        self, mass_matrices: Array, errors: Array, effort_share: float
+    ) -> Array:
+        """Return M⁻¹ e, by which the measured acceleration exceeds the model's.
 
-        The `effort_share` of a motor's errors is put down to its logged effort instead.
+        The `effort_share` of a motor's errors e is taken for noise in its logged effort instead.
         """
-        of_all = self._inverse_among(np.ones_like(self.is_driven), matrices)
-        of_passive = self._inverse_among(~self.is_driven, matrices)
-        return times((1 - effort_share) * of_all + effort_share * of_passive, errors)
+        of_all = self._inverse_among(np.ones_like(self.is_driven), mass_matrices)
+        of_passive = self._inverse_among(~self.is_driven, mass_matrices)
+        return multiply_by_span((1 - effort_share) * of_all + effort_share * of_passive, errors)
 
-    def _inverse_among(self, joints: Mask, matrices: Array) -> Array:
+    def _in_order(self, constants: Mapping[str, float]) -> list[float]:
+        return [constants[name] for name in self._constant_names]
+
+    def _inverse_among(self, joints: Mask, mass_matrices: Array) -> Array:
         """Return M⁻¹ of some joints, with 0 for the others and for those that may be stuck."""
+        identity = np.eye(len(joints))
         is_free = (self.is_usable & joints[:, None]).T[..., None]
-        both_free, identity = is_free & is_free.swapaxes(1, 2), np.eye(len(joints))
-        never_singular = matrices + identity * (1e-9 * matrices + 1e-30)
+        both_free = is_free & is_free.swapaxes(1, 2)
+        never_singular = mass_matrices + identity * (1e-9 * mass_matrices + 1e-30)
         among_free = np.where(both_free, never_singular, identity)
         return np.asarray(np.linalg.inv(among_free) * both_free)
 
-    def _mean_terms(self, shifts: tuple[float, ...]) -> Array:
-        """Return what multiplies each constant, as (joint, span, constant)."""
-        motion = corrected(self.motion, shifts, self._spec.sliding)
-        q, v, a = motion.position, motion.velocity, motion.acceleration
-        table = np.zeros((len(q), len(self._names), q.shape[1]))
+    def _inertia_terms_at(self, poses: Array) -> Array:
+        """Return what multiplies each constant in M (spans × joints × joints × constants)."""
+        joints, spans = poses.shape
+        table = np.zeros((spans, joints, joints, len(self._constant_names)))
         for term in self._spec.form.terms:
-            table[term.row, self._names.index(term.constant)] += term.value(q, v, a)
-        return np.array([self._averaging @ of_joint.T for of_joint in table * self._gate[:, None]])
+            if term.part == INERTIA:
+                constant = self._constant_names.index(term.constant)
+                unused_velocities = poses
+                table[:, term.row, term.acceleration, constant] += term.shape(
+                    poses, unused_velocities
+                )
+        return table
+
+    def _mean_terms(self, shifts: tuple[float, ...]) -> Array:
+        """Return what multiplies each constant in each equation (joints × spans × constants)."""
+        motion = corrected(self.motion, shifts, self._spec.sliding)
+        joints, points = motion.position.shape
+        table = np.zeros((joints, len(self._constant_names), points))
+        for term in self._spec.form.terms:
+            value = term.value(motion.position, motion.velocity, motion.acceleration)
+            table[term.row, self._constant_names.index(term.constant)] += value
+        table *= self._validity[:, None]
+        return np.array([self._averaging @ of_joint.T for of_joint in table])
 
     def _mean_efforts(
         self, delay: float, limits: tuple[float, ...], dead_zones: tuple[float, ...]
@@ -135,14 +162,25 @@ class Regression:
         return self.mean(effort - lost)
 
 
-def _gate(motion: SmoothMotion) -> Array:
-    """Return a weight for each joint and point: 1, but fading to 0 where it stops or hits."""
-    stop = 2 * round(_REAL_STOP / STEP / 2) + 1  # points
-    has_stopped = maximum_filter1d(minimum_filter1d(motion.may_be_stuck, stop), stop)
-    is_shut = maximum_filter1d(has_stopped | motion.hits_a_stop, 2 * round(2 * _FADE / STEP) + 1)
-    return np.asarray(gaussian_filter1d(1.0 - is_shut, _FADE / STEP))
-
-
-def times(matrices: Array, vectors: Array) -> Array:
-    """Multiply each span's matrix, of (span, joint, joint), by its vectors: (..., joint, span)."""
+def multiply_by_span(matrices: Array, vectors: Array) -> Array:
+    """Multiply each span's matrix (spans × joints × joints) by its vectors (… × joints × spans)."""
     return np.asarray(np.einsum("sij,...js->...is", matrices, vectors))
+
+
+def _averaging_matrix(spans: IntArray, all_points: int) -> csr_matrix:
+    """Return the matrix (spans × points) that takes each span's mean under a Hann window."""
+    count, points = spans.shape
+    window = np.sin(np.pi * (np.arange(points) + 0.5) / points) ** 2
+    weights = np.tile(window / window.sum(), count)
+    row_starts = points * np.arange(count + 1)
+    return csr_matrix((weights, spans.ravel(), row_starts), shape=(count, all_points))
+
+
+def _validity(motion: SmoothMotion) -> Array:
+    """Return a weight for each joint and point. It is 1, but fades to 0 at a stop or a hit."""
+    stop_points = 2 * round(_REAL_STOP / STEP / 2) + 1
+    # A minimum filter and then a maximum filter remove each stop that is shorter than that.
+    has_stopped = maximum_filter1d(minimum_filter1d(motion.may_be_stuck, stop_points), stop_points)
+    margin_points = 2 * round(2 * _FADE / STEP) + 1
+    is_invalid = maximum_filter1d(has_stopped | motion.hits_a_stop, margin_points)
+    return np.asarray(gaussian_filter1d(1.0 - is_invalid, _FADE / STEP))

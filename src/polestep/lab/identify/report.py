@@ -17,11 +17,13 @@ from polestep.settings.errors import one_line
 from polestep.settings.fields import derived_keys, specs
 from polestep.simulation.plant import Plant
 
-_SHARP = 0.005  # a standard deviation against its value, so that the value is good to 2 %
-_LEAST_DELAY = 0.001  # s; smaller flaws are not worth a line
+_DETERMINED = 0.005  # the largest deviation, as a share of its value, that counts as determined
+# Flaws that are smaller than these are not worth a line.
+_LEAST_DELAY = 0.001  # s
 _LEAST_SHIFT = 0.005  # rad, or a share of the scale
-_LEAST_EFFORT = 0.005  # of the largest
-_LARGE_SHIFT = 0.1  # from this, the log has another zero or unit than ours
+_LEAST_EFFORT = 0.005  # as a share of the largest effort
+_LARGE_SHIFT = 0.1  # from this size, a shift counts as another zero or unit than ours
+_MOTOR_FLAWS = {"limit": "a limit", "dead zone": "a dead zone", "offset": "an offset"}
 
 
 def format_fit(spec: FitSpec, start: Plant, logs: Sequence[Log], result: Identified) -> str:
@@ -50,23 +52,31 @@ def other_conventions(spec: FitSpec, logs: Sequence[Log], result: Identified) ->
 
 
 def _values(spec: FitSpec, start: Plant, result: Identified) -> list[str]:
-    values, spreads = result.estimate.values, result.estimate.spreads
+    values = result.estimate.values
+    deviations = result.estimate.deviations
     labels = dict(spec.unknowns)
-    labels |= {name: (name, specs(type(start))[name].unit) for name in spec.frictions}
-    sharp: list[str] = []
-    rough: list[str] = []
-    following, as_given = [], []
+    for name in spec.frictions:
+        labels[name] = (name, specs(type(start))[name].unit)
+
+    determined = []
+    rough = []
+    following = []
+    as_given = []
     for name, (label, unit) in labels.items():
-        if name not in spreads:
+        if name not in deviations:
             as_given.append(label)
-        elif name in spec.unknowns and spreads[name] > 3 * values[name]:
+            continue
+        row = f"  {label:<14}{values[name]:.5g} ± {deviations[name]:.2g} {unit}"
+        if name in spec.unknowns and deviations[name] > 3 * values[name]:
             following.append(label)
+        elif deviations[name] <= _DETERMINED * values[name]:
+            determined.append(row)
         else:
-            rows = sharp if spreads[name] <= _SHARP * values[name] else rough
-            rows.append(f"  {label:<14}{values[name]:.5g} ± {spreads[name]:.2g} {unit}")
+            rough.append(row)
+
     lines = []
-    if sharp:
-        lines += ["Determined, with one standard deviation", *sharp]
+    if determined:
+        lines += ["Determined, with one standard deviation", *determined]
     if rough:
         lines += ["Only roughly determined, with one standard deviation", *rough]
     if as_given:
@@ -83,8 +93,9 @@ def _values(spec: FitSpec, start: Plant, result: Identified) -> list[str]:
 
 def _sure_flaw(result: Identified, name: str, least: float) -> float:
     """Return a flaw if it is surely there and large enough to matter, and otherwise 0."""
-    value, spread = result.estimate.values.get(name, 0.0), result.estimate.spreads.get(name, 0.0)
-    return value if abs(value) > max(SURE * spread, least) else 0.0
+    value = result.estimate.values.get(name, 0.0)
+    deviation = result.estimate.deviations.get(name, 0.0)
+    return value if abs(value) > max(SURE * deviation, least) else 0.0
 
 
 def _in_log(logs: Sequence[Log], index: int) -> str:
@@ -92,59 +103,63 @@ def _in_log(logs: Sequence[Log], index: int) -> str:
 
 
 def _shifts(spec: FitSpec, logs: Sequence[Log], result: Identified) -> list[tuple[float, str]]:
-    """Return the size of each error in a zero or a scale, with its words."""
+    """Return the size of each error in a zero or a scale, with a phrase for it."""
     found = []
     for log in range(len(logs)):
         for j, joint in enumerate(result.model.joints):
-            if shift := _sure_flaw(result, flaw_name("shift", log, j), _LEAST_SHIFT):
-                if spec.sliding[j]:
-                    text = f"must be multiplied by {math.exp(shift):.3g}"
-                else:
-                    text = f"has its zero off by {-math.degrees(shift):.2g}°"
-                found.append((abs(shift), f"{joint}_position {text}{_in_log(logs, log)}"))
+            shift = _sure_flaw(result, flaw_name("shift", log, j), _LEAST_SHIFT)
+            if shift == 0:
+                continue
+            if spec.sliding[j]:
+                text = f"must be multiplied by {math.exp(shift):.3g}"
+            else:
+                text = f"has its zero off by {-math.degrees(shift):.2g}°"
+            found.append((abs(shift), f"{joint}_position {text}{_in_log(logs, log)}"))
     return found
 
 
 def _flaws(spec: FitSpec, logs: Sequence[Log], result: Identified) -> list[str]:
     found = [text for size, text in _shifts(spec, logs, result) if size < _LARGE_SHIFT]
     for log in range(len(logs)):
-        if delay := _sure_flaw(result, flaw_name("delay", log), _LEAST_DELAY):
-            when = f"{1000 * abs(delay):.0f} ms {'after' if delay > 0 else 'before'}"
+        delay = _sure_flaw(result, flaw_name("delay", log), _LEAST_DELAY)
+        if delay != 0:
+            order = "after" if delay > 0 else "before"
+            when = f"{1000 * abs(delay):.0f} ms {order}"
             found.append(f"the efforts act {when} their rows{_in_log(logs, log)}")
     for j, joint in enumerate(result.model.joints):
-        least = _LEAST_EFFORT * max(np.abs(motion.effort[j]).max() for motion in result.motions)
+        largest_effort = max(np.abs(motion.effort[j]).max() for motion in result.motions)
         unit = "N" if spec.sliding[j] else "N·m"
-        for kind, words in (
-            ("limit", "a limit"),
-            ("dead zone", "a dead zone"),
-            ("offset", "an offset"),
-        ):
-            if size := _sure_flaw(result, flaw_name(kind, j), least):
+        for kind, words in _MOTOR_FLAWS.items():
+            size = _sure_flaw(result, flaw_name(kind, j), _LEAST_EFFORT * largest_effort)
+            if size != 0:
                 found.append(f"{joint}_effort has {words} of {size:.2g} {unit}")
-    heading = "Allowed for in the fit, but no part of the model"
-    return [heading, *(f"  {text}" for text in found)] if found else []
+    if not found:
+        return []
+    return ["Allowed for in the fit, but no part of the model", *(f"  {text}" for text in found)]
 
 
 def _fields(spec: FitSpec, start: Plant, result: Identified) -> list[str]:
     units = {name: field.unit for name, field in specs(type(start)).items()}
-    fields = result.estimate.fields or {}
-    lines = [spec.note] if fields else []
-    for name, value in fields.items():
+    changed = result.estimate.fields or {}
+    lines = [spec.note] if changed else []
+    for name, value in changed.items():
         lines.append(f"  {name:<14}{value:<12g}was {getattr(start, name):g} {units[name]}")
-    kept = [name for name in units if name not in (*fields, *derived_keys(result.model))]
+    derived = derived_keys(result.model)
+    kept = [name for name in units if name not in changed and name not in derived]
     return [*lines, f"Left as given: {', '.join(kept)}"]
 
 
 def _errors(spec: FitSpec, logs: Sequence[Log], result: Identified) -> list[str]:
-    count = sum(len(each.time) for each in result.predictions)
+    windows = sum(len(each.time) for each in result.predictions)
     lines = []
-    if count:
-        lines.append(f"RMS error of a prediction over {WINDOW:.2g} s, in {count} windows")
-        before, after = _rms(result.predictions_at_first), _rms(result.predictions)
+    if windows > 0:
+        lines.append(f"RMS error of a prediction over {WINDOW:.2g} s, in {windows} windows")
+        start_errors = _rms(result.start_predictions)
+        fitted_errors = _rms(result.predictions)
         for j, joint in enumerate(result.model.joints):
-            scale, unit = (1000.0, " mm") if spec.sliding[j] else (180 / math.pi, "°")
-            now, first = (f"{scale * errors[j]:.3g}{unit}" for errors in (after, before))
-            lines.append(f"  {joint:<14}{now}, against {first} at the start")
+            now = _distance(fitted_errors[j], spec.sliding[j])
+            before = _distance(start_errors[j], spec.sliding[j])
+            lines.append(f"  {joint:<14}{now}, against {before} at the start")
     used = STEP * sum(len(motion.time) for motion in result.motions)
     logged = sum(len(log.time) * np.median(np.diff(log.time)) for log in logs)
     if used < 0.9 * logged:
@@ -160,6 +175,12 @@ def _errors(spec: FitSpec, logs: Sequence[Log], result: Identified) -> list[str]
             "unexplained. The logs are noisy, or the machine has more to it."
         )
     return lines
+
+
+def _distance(error: float, slides: bool) -> str:
+    if slides:
+        return f"{1000 * error:.3g} mm"
+    return f"{math.degrees(error):.3g}°"
 
 
 def _rms(predictions: Sequence[Prediction]) -> Array:

@@ -1,5 +1,0 @@
-"""Moving to polynomials.py."""
-
-from polestep.mechanism.polynomials import PER_JOINT
-
-__all__ = ["PER_JOINT"]
