@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from _common import row, table
-from polestep.biped.physics.offline import WITH_HIP_YAW, varied_robot, wander
 from polestep.biped.physics.world import PUSH_TIME
 from polestep.biped.walking.navigation import FloorPose
+from support.biped import WITH_HIP_YAW, varied_robot, wander
 from support.busy import on_a_busy_computer
 
 T = TypeVar("T")

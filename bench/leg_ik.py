@@ -9,7 +9,7 @@ import numpy as np
 
 from _common import row, table
 from polestep.biped import Leg
-from polestep.biped.legs.leg import Point
+from polestep.biped.legs.rotations import Point
 
 TOLERANCE = 1e-6  # m and rad, at which mink may stop; `Leg.ik` is exact
 STANDING = (0.0, 0.0, -0.18)

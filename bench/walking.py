@@ -10,24 +10,24 @@ from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
 from _common import domain, row, table
-from polestep.biped.physics.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
 from polestep.biped.settings import BUILT_IN_MOTIONS
 from polestep.kondo.motions.library import MotionRequest
 from support import wait_for
+from support.biped import IDEAL_SERVOS, BipedUnderTest, varied_robot, wander
 
 GOOD = "within 10 %, tilt under 5°, odometry within 15 %"
 SETTLE = 2.5  # s to come to a stand
 
 
-def ideal_robot(*overrides: str) -> OfflineBiped:
-    return OfflineBiped(*IDEAL_SERVOS, *overrides)
+def ideal_robot(*overrides: str) -> BipedUnderTest:
+    return BipedUnderTest(*IDEAL_SERVOS, *overrides)
 
 
-def outcome(walk: OfflineBiped) -> str:
+def outcome(walk: BipedUnderTest) -> str:
     return "falls" if walk.fell else f"tilt {walk.worst_tilt:.1f}°"
 
 
-def heading(walk: OfflineBiped) -> float:
+def heading(walk: BipedUnderTest) -> float:
     return abs(math.degrees(walk.heading))
 
 

@@ -12,12 +12,12 @@ pytest.importorskip("mujoco")
 
 from polestep.biped.imu.attitude import Attitude
 from polestep.biped.legs.rotations import from_angles, to_angles
-from polestep.biped.physics.offline import IDEAL_SERVOS, WITH_HIP_YAW, OfflineBiped, varied_robot
 from polestep.biped.walking.navigation import FloorPose
 from polestep.kondo.motions.library import MotionRequest
 from polestep.kondo.safety.driver import Driver
 from polestep.kondo.safety.states import DriverState
 from polestep.settings.errors import UserError
+from support.biped import IDEAL_SERVOS, WITH_HIP_YAW, BipedUnderTest, varied_robot
 from support.busy import on_a_busy_computer
 
 WALK = (0.08, 0)
@@ -32,7 +32,7 @@ def spoil_the_imu(biped, spoil):
 @pytest.mark.parametrize("force", [2, -2])
 @pytest.mark.parametrize("use_imu", [True, False])
 def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
-    biped = OfflineBiped(f"use_imu={use_imu}")
+    biped = BipedUnderTest(f"use_imu={use_imu}")
     biped.physics.push((force, 0, 0))
     assert biped.run(5).fell != use_imu
     if use_imu:
@@ -43,7 +43,7 @@ def test_it_steps_to_catch_a_push_that_fells_it_without_an_imu(force, use_imu):
 @pytest.mark.parametrize("force", [2.2, -2.2])
 def test_it_braces_against_a_push_from_the_side_that_fells_it_without_an_imu(force):
     for use_imu in (True, False):
-        biped = OfflineBiped(f"use_imu={use_imu}", "imu.accel_bias=0").run(1)
+        biped = BipedUnderTest(f"use_imu={use_imu}", "imu.accel_bias=0").run(1)
         biped.physics.push((0, force, 0))
         assert biped.run(2.5).fell != use_imu
 
@@ -56,16 +56,16 @@ def test_its_own_rocking_does_not_keep_it_stepping_after_a_stop(seed, velocity):
 
 @pytest.mark.parametrize("slope", [[0.26, 0], [-0.26, 0], [0, 0.26]])
 def test_it_walks_upright_on_a_slope_only_with_an_imu(slope):
-    biped = OfflineBiped(f"floor_slope={slope}").run(4, WALK)
+    biped = BipedUnderTest(f"floor_slope={slope}").run(4, WALK)
     assert not biped.fell and biped.worst_tilt < 8
     x, y, z = biped.physics.position
     assert x > 0.18
     assert z - 0.18 == approx(np.tan(slope) @ (x, y), abs=0.015)
-    assert OfflineBiped(f"floor_slope={slope}", "use_imu=false").run(4, WALK).fell
+    assert BipedUnderTest(f"floor_slope={slope}", "use_imu=false").run(4, WALK).fell
 
 
 def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its_imu():
-    biped = OfflineBiped("floor_slope=[0.2, 0]", WITH_HIP_YAW).run(2.5, (0, 0, 0.7)).run(2.5)
+    biped = BipedUnderTest("floor_slope=[0.2, 0]", WITH_HIP_YAW).run(2.5, (0, 0, 0.7)).run(2.5)
     assert biped.heading > 1.4 and biped.worst_tilt < 8
     biped.play_saved(MotionRequest("bow").load(biped.settings.joints))
     assert "slopes" in biped.sources.ended[-1].problem
@@ -76,7 +76,7 @@ def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its
 
 def test_the_imu_holds_the_heading_of_a_robot_that_veers():
     held, free = (
-        OfflineBiped(f"use_imu={use_imu}", zero_errors=CROOKED).run(8, WALK).heading
+        BipedUnderTest(f"use_imu={use_imu}", zero_errors=CROOKED).run(8, WALK).heading
         for use_imu in (True, False)
     )
     assert abs(held) < math.radians(3) and abs(free) > math.radians(8)
@@ -103,7 +103,7 @@ def test_holding_the_heading_asks_no_more_of_the_hips_than_their_limits_allow():
 
 
 def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
-    biped = OfflineBiped(WITH_HIP_YAW, "use_imu=false", *IDEAL_SERVOS)
+    biped = BipedUnderTest(WITH_HIP_YAW, "use_imu=false", *IDEAL_SERVOS)
     biped.run(3, (0.05, 0, 0.5)).run(2.5, (0, 0))
     assert biped.heading == approx(1.5, rel=0.15)
     assert to_angles(biped.odometer.rotation)[2] == approx(1.5, rel=0.1)
@@ -114,20 +114,20 @@ def test_with_hip_yaw_it_turns_and_knows_it_even_without_an_imu():
     ("legs", "goal"), [((), (0.25, 0.1, 0.8)), ((WITH_HIP_YAW,), (-0.2, -0.15, 3.1))]
 )
 def test_it_walks_to_a_goal(legs, goal):
-    biped = OfflineBiped(*legs).walk_to(FloorPose(*goal))
+    biped = BipedUnderTest(*legs).walk_to(FloorPose(*goal))
     assert biped.supervisor.navigator.outcome == "reached"
     truth = FloorPose(*biped.physics.position[:2], biped.heading)
     assert truth.seen_from(FloorPose(*goal)).is_within(0.06, 0.15)
 
 
 def test_with_no_imu_a_goal_is_reached_by_dead_reckoning():
-    biped = OfflineBiped("use_imu=false").walk_to(FloorPose(0.15, 0.1, 1.0))
+    biped = BipedUnderTest("use_imu=false").walk_to(FloorPose(0.15, 0.1, 1.0))
     assert biped.supervisor.navigator.outcome == "reached"
     assert biped.heading == approx(1.0, abs=0.5)
 
 
 def test_a_goal_is_dropped_by_a_stop_by_cmd_vel_and_when_it_is_no_place():
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     supervisor, far = biped.supervisor, FloorPose(5, 0, 0)
     for bad, reason in [((math.nan, 0, 0), "finite"), ((1e308, 1e308, 0), "within 100 m")]:
         with pytest.raises(UserError, match=reason):
@@ -158,7 +158,7 @@ def tick_for(biped, seconds, velocity=None):
     [("hold", DriverState.STOPPED, (6, 0, 0)), ("free", DriverState.DISABLED, (0, -5, 0))],
 )
 def test_a_fall_stops_the_gait_until_the_robot_is_upright_and_enabled(on_fall, state, force):
-    biped = OfflineBiped(f"on_fall={on_fall}").run(1.5, WALK)
+    biped = BipedUnderTest(f"on_fall={on_fall}").run(1.5, WALK)
     biped.physics.push(force)
     assert biped.run(3, WALK).fell
     tick_for(biped, 0.5, WALK)
@@ -183,7 +183,7 @@ def test_a_fall_stops_the_gait_until_the_robot_is_upright_and_enabled(on_fall, s
 
 
 def test_reset_alone_brings_a_fallen_robot_back():
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.physics.push((-6, 0, 0))
     tick_for(biped, 2)
     biped.reset()
@@ -192,7 +192,7 @@ def test_reset_alone_brings_a_fallen_robot_back():
 
 @pytest.mark.parametrize("yaw", [0.0, 3.14])
 def test_a_bow_is_no_fall(yaw):
-    biped = OfflineBiped(f"biped_sim.imu.mounting=[0, 0, {yaw}]")
+    biped = BipedUnderTest(f"biped_sim.imu.mounting=[0, 0, {yaw}]")
     biped.play_saved(MotionRequest("bow").load(biped.settings.joints))
     assert biped.worst_tilt > 20 and not (biped.fell or biped.sources.ended[-1].problem)
 
@@ -200,10 +200,12 @@ def test_a_bow_is_no_fall(yaw):
 @pytest.mark.parametrize("truth", [[0, 0, 1.5708], [0, 0, 3.1416], [3.1416, 0, -1.5708]])
 def test_the_nod_finds_a_turned_imu_and_names_the_mounting_that_works(truth):
     sim = (f"biped_sim.imu.mounting={truth}", f"biped_motion.imu.mounting=[{truth[0]}, 0, 0]")
-    biped = OfflineBiped(*sim).run(2, WALK)
+    biped = BipedUnderTest(*sim).run(2, WALK)
     assert biped.supervisor.balance.is_idle and biped.worst_tilt < 5
     advice = re.search(r"imu.mounting to (\[.*\])", biped.supervisor.sensing.problem(biped.now))[1]
-    assert OfflineBiped(sim[0], f"biped_motion.imu.mounting={advice}").supervisor.sensing.is_checked
+    assert BipedUnderTest(
+        sim[0], f"biped_motion.imu.mounting={advice}"
+    ).supervisor.sensing.is_checked
 
 
 @pytest.mark.parametrize(
@@ -223,7 +225,7 @@ def test_the_nod_finds_a_driver_that_is_wrong(monkeypatch, gyro, accelerometer, 
     monkeypatch.setattr(
         SimulatedImu, "sense", lambda imu, t, w, f: sense(imu, t, w * gyro, f * accelerometer)
     )
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     assert problem in biped.supervisor.sensing.problem(biped.now)
     assert biped.supervisor.balance.is_idle
 
@@ -231,7 +233,7 @@ def test_the_nod_finds_a_driver_that_is_wrong(monkeypatch, gyro, accelerometer, 
 def test_the_nod_does_not_blame_the_imu_for_a_slow_bridge(monkeypatch):
     cycle, ticks = Driver.cycle, itertools.count()
     monkeypatch.setattr(Driver, "cycle", lambda driver: {} if next(ticks) % 3 else cycle(driver))
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     rate = re.search(
         r"joint_states came at only (\d+)", biped.supervisor.sensing.problem(biped.now)
     )
@@ -239,13 +241,13 @@ def test_the_nod_does_not_blame_the_imu_for_a_slow_bridge(monkeypatch):
 
 
 def test_the_nod_finds_an_imu_that_is_too_late():
-    biped = OfflineBiped("imu.delay=0.12")
+    biped = BipedUnderTest("imu.delay=0.12")
     assert re.search(r"it is 1\d\d ms late", biped.supervisor.sensing.problem(biped.now))
 
 
 @pytest.mark.parametrize("fault", ["silent", "NaN", "stuck"])
 def test_it_walks_on_when_the_imu_fails_in_mid_step(fault):
-    biped = OfflineBiped().run(1.7, WALK)
+    biped = BipedUnderTest().run(1.7, WALK)
     last = biped.physics.imu.take(math.inf)[-1]
     spoilers = {
         "silent": lambda reading: None,
@@ -258,7 +260,7 @@ def test_it_walks_on_when_the_imu_fails_in_mid_step(fault):
 
 
 def test_servos_that_are_stopped_wind_nothing_up():
-    biped = OfflineBiped().run(1)
+    biped = BipedUnderTest().run(1)
     biped.driver.stop()
     before = biped.run(0.1).supervisor.balance.slope
     biped.physics.floor_slope = (0.1, 0)
@@ -267,7 +269,7 @@ def test_servos_that_are_stopped_wind_nothing_up():
 
 @pytest.mark.parametrize(("prompt_for", "steps_out"), [(0, False), (2, True)])
 def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again(prompt_for, steps_out):
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.physics.floor_slope = (0.08, 0)
     for _ in range(70):
         biped.run(0.02).hold(0.02)
@@ -279,7 +281,7 @@ def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again(pro
 @pytest.mark.parametrize("seed", [7, 8])
 def test_on_a_busy_computer_the_imu_does_not_rock_a_turning_robot(seed):
     def worst_tilt(use_imu):
-        biped = on_a_busy_computer(OfflineBiped(f"use_imu={use_imu}"), seed)
+        biped = on_a_busy_computer(BipedUnderTest(f"use_imu={use_imu}"), seed)
         return biped.run(3, (0, 0, 0.3)).run(4, (0.04, -0.02, -0.3)).worst_tilt
 
     assert worst_tilt(use_imu=True) < worst_tilt(use_imu=False) + 2
@@ -287,7 +289,7 @@ def test_on_a_busy_computer_the_imu_does_not_rock_a_turning_robot(seed):
 
 def test_a_late_loop_levels_by_the_mean_lean_and_not_by_the_rocking():
     def swing_of_the_slope(is_prompt):
-        balance, attitude, pitches = OfflineBiped().supervisor.balance, Attitude(), []
+        balance, attitude, pitches = BipedUnderTest().supervisor.balance, Attitude(), []
         for t in np.arange(0, 4, 0.02):
             attitude.rotation = from_angles(0, 0.03 * math.sin(10 * t))
             balance.update(attitude, may_step=False, lets_go=False, is_prompt=is_prompt)
@@ -298,7 +300,7 @@ def test_a_late_loop_levels_by_the_mean_lean_and_not_by_the_rocking():
 
 
 def test_once_the_heading_is_lost_no_correction_of_it_lingers():
-    biped = OfflineBiped(zero_errors=CROOKED).run(5, WALK)
+    biped = BipedUnderTest(zero_errors=CROOKED).run(5, WALK)
     spoil_the_imu(biped, lambda reading: None)
     biped.run(3, (1e-3, 0))  # almost on the spot, so only a shear can part the feet lengthwise
     for _ in range(30):  # the targets of one stride, with the clock held

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from polestep.biped.physics.offline import OfflineBiped
+from support.biped import BipedUnderTest
 
 
 @pytest.mark.parametrize(
@@ -16,13 +16,13 @@ from polestep.biped.physics.offline import OfflineBiped
     ],
 )
 def test_small_soles_and_a_high_battery_walk_calmly_with_the_imu(build, speed):
-    biped = OfflineBiped(*build).run(5, (speed, 0)).run(2, (0, 0))
+    biped = BipedUnderTest(*build).run(5, (speed, 0)).run(2, (0, 0))
     assert biped.supervisor.sensing.is_checked
     assert not biped.fell and biped.worst_tilt < 8
     assert biped.sources.settled
 
 
 def test_a_standing_robot_does_not_rock_in_the_play_of_its_gears():
-    biped = OfflineBiped().run(3)
+    biped = BipedUnderTest().run(3)
     pitches = [biped.run(0.1).physics.rotation[2, 0] for _ in range(40)]
     assert max(pitches) - min(pitches) < 0.01

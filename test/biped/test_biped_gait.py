@@ -9,8 +9,8 @@ from polestep.biped.legs.robot import GRAVITY, Robot
 from polestep.biped.legs.rotations import to_angles
 from polestep.biped.settings import MotionSettings
 from polestep.biped.walking.gait import Velocity, Walker
-from polestep.biped.walking.odometry import FOOTSTEPS_KEPT, Odometer
-from polestep.biped.walking.preview_control import Preview
+from polestep.biped.walking.odometry import FOOTSTEPS_KEPT, Odometer, support_polygon
+from polestep.biped.walking.preview_control import PreviewController
 from polestep.numerics import discretize
 
 SETTINGS = MotionSettings()
@@ -22,7 +22,7 @@ def test_preview_gives_the_least_squares_optimum_of_the_whole_run():
     height, dt, n = 0.17, 0.02, 200
     reference = np.zeros((n + 100, 2))
     reference[60:75], reference[75:] = (0.03, 0.02), (0.05, -0.01)
-    preview = Preview(height, dt, 60)
+    preview = PreviewController(height, dt, 60)
     path = [preview.step(reference[k : k + 60]) for k in range(n)]
 
     Ad, Bd = discretize(np.eye(3, k=1), [0, 0, 1], dt)
@@ -88,7 +88,7 @@ def test_with_hip_yaw_it_walks_the_commanded_circle_and_the_soles_never_touch():
     for tick in range(300):  # six seconds, with 0.9 rad/s on a radius of 0.05 m, and the stop
         feet = walker.step(Velocity(0.045, 0, 0.9) if tick < 150 else None)
         odometer.update(tick / 50, robot.ik(feet))
-        left, right = (np.array(robot.support_polygon([sole]))[:, 1] for sole in feet)
+        left, right = (support_polygon(robot.body, [sole])[:, 1] for sole in feet)
         assert left.min() - right.max() > 0.004
     assert to_angles(odometer.rotation)[2] == approx(2.7, abs=0.01)
     on_the_circle = 0.05 * np.array([np.sin(2.7), 1 - np.cos(2.7)])

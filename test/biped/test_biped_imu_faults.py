@@ -12,9 +12,9 @@ from pytest import approx
 pytest.importorskip("mujoco")
 
 from polestep.biped.legs.rotations import from_angles, to_angles
-from polestep.biped.physics.offline import WITH_HIP_YAW, OfflineBiped
 from polestep.biped.physics.simulated_imu import SimulatedImu
 from polestep.kondo.safety.states import DriverState
+from support.biped import WITH_HIP_YAW, BipedUnderTest
 
 WALK = (0.08, 0)
 WITH_ORIENTATION = "biped_sim.imu.orientation=true"
@@ -27,7 +27,7 @@ def biped_with(monkeypatch):
 
     def build(driver, *overrides):
         monkeypatch.setattr(SimulatedImu, "take", lambda imu, now: map(driver, take(imu, now)))
-        return OfflineBiped(*overrides)
+        return BipedUnderTest(*overrides)
 
     return build
 
@@ -117,18 +117,18 @@ def test_a_gyro_whose_z_is_dead_is_named(biped_with):
 def test_a_crooked_board_does_not_make_the_robot_lean(orientation):
     mounting = np.radians([-5, 8, 3]).tolist()
     overrides = (f"biped_sim.imu.mounting={mounting}", f"biped_sim.imu.orientation={orientation}")
-    biped = OfflineBiped(*overrides).run(3)
+    biped = BipedUnderTest(*overrides).run(3)
     assert biped.worst_tilt < 1.5
     assert biped.odometer.rotation[2] == approx(biped.physics.rotation[2], abs=0.025)
     assert "crooked" in biped.supervisor.sensing.corrections
 
 
 def test_a_sound_imu_needs_no_correction():
-    assert not OfflineBiped().supervisor.sensing.corrections
+    assert not BipedUnderTest().supervisor.sensing.corrections
 
 
 def test_an_imu_that_is_only_turned_still_shows_a_fall_but_does_not_steer_odometry():
-    biped = OfflineBiped("biped_sim.imu.mounting=[0, 0, 1.57]")
+    biped = BipedUnderTest("biped_sim.imu.mounting=[0, 0, 1.57]")
     biped.physics.push((6, 0, 0))
     for _ in range(75):
         biped.tick()

@@ -10,14 +10,14 @@ pytest.importorskip("mujoco")
 
 import mujoco
 
-from polestep.biped.physics.offline import IDEAL_SERVOS, OfflineBiped, varied_robot, wander
 from polestep.biped.preflight import Preflight
+from support.biped import IDEAL_SERVOS, BipedUnderTest, varied_robot, wander
 
 
 @pytest.mark.parametrize("imu", ["use_imu=true", "use_imu=false"])
 @pytest.mark.parametrize("velocity", [(0.1, 0), (-0.1, 0), (0, 0.05), (0.15, 0)])
 def test_on_ideal_servos_it_walks_at_the_commanded_speed_and_odometry_agrees(velocity, imu):
-    walk = OfflineBiped(*IDEAL_SERVOS, imu).run(6, velocity).run(2.5, (0, 0))
+    walk = BipedUnderTest(*IDEAL_SERVOS, imu).run(6, velocity).run(2.5, (0, 0))
     travelled = walk.physics.position[:2]
     assert not walk.fell
     assert walk.worst_tilt < 5
@@ -27,7 +27,7 @@ def test_on_ideal_servos_it_walks_at_the_commanded_speed_and_odometry_agrees(vel
 
 
 def test_without_lateral_sway_it_falls_and_reset_stands_it_up():
-    walk = OfflineBiped("gait.sway=0", "use_imu=false").run(8, (0.1, 0))
+    walk = BipedUnderTest("gait.sway=0", "use_imu=false").run(8, (0.1, 0))
     assert walk.fell
     walk.physics.reset()
     walk.physics.advance(1.0)
@@ -40,7 +40,7 @@ def test_varied_robots_stay_up():
 
 
 def test_it_stays_up_through_random_commands_and_every_bench_motion():
-    walk = wander(OfflineBiped(*IDEAL_SERVOS), 15, seed=0)
+    walk = wander(BipedUnderTest(*IDEAL_SERVOS), 15, seed=0)
     for motion in ("sway", "foot", "squat", "march", "stand"):
         walk.play(motion)
         walk.run(5)
@@ -49,7 +49,7 @@ def test_it_stays_up_through_random_commands_and_every_bench_motion():
 
 
 def test_it_stays_up_and_walks_on_when_the_servos_hold_in_mid_step():
-    walk = OfflineBiped().run(1.68, (0.1, 0))
+    walk = BipedUnderTest().run(1.68, (0.1, 0))
     walk.hold(1.0)
     assert not walk.run(5, (0.1, 0)).fell
     assert walk.physics.position[0] > 0.25
@@ -57,28 +57,28 @@ def test_it_stays_up_and_walks_on_when_the_servos_hold_in_mid_step():
 
 @pytest.mark.parametrize(("period", "falls"), [(1.5, False), (0.7, True)])
 def test_preflight_foresees_whether_a_fast_sway_falls(period, falls):
-    walk = OfflineBiped(f"period={period}", "motion=sway", "use_imu=false", *IDEAL_SERVOS).run(6)
+    walk = BipedUnderTest(f"period={period}", "motion=sway", "use_imu=false", *IDEAL_SERVOS).run(6)
     assert walk.fell == falls
     assert bool(Preflight(walk.settings, 7.5).verdicts()["sway"].faults) == falls
 
 
 def test_preflight_knows_the_torque_on_the_knee_when_standing():
     light_legs = ("body.mass=0.6", "servo.mass=0.001", "body.sole_mass=0.001")
-    walk = OfflineBiped(*light_legs, "servo.gain=50", "use_imu=false", *IDEAL_SERVOS)
-    _, _, torque, _ = Preflight(walk.settings, 7.5).verdicts()["stand"].figures
+    walk = BipedUnderTest(*light_legs, "servo.gain=50", "use_imu=false", *IDEAL_SERVOS)
+    torque = Preflight(walk.settings, 7.5).verdicts()["stand"].torque
     assert torque.where.endswith("knee")
     measured = walk.physics.data.joint(torque.where).qfrc_actuator[0]
     assert torque.value == approx(abs(measured), rel=0.03)
 
 
 def test_a_freed_robot_collapses():
-    walk = OfflineBiped()
+    walk = BipedUnderTest()
     walk.driver.disable()
     assert walk.run(3).fell
 
 
 def test_a_servo_keeps_to_its_stall_torque_and_no_load_speed():
-    physics = OfflineBiped(*IDEAL_SERVOS).physics
+    physics = BipedUnderTest(*IDEAL_SERVOS).physics
     physics.model.opt.gravity[2], physics.data.qpos[2] = 0, 1  # afloat, with nothing to push on
     physics.shafts["l_ankle_pitch"].drive(1.1, 1.0)
     speeds, torques = [], []
@@ -92,7 +92,7 @@ def test_a_servo_keeps_to_its_stall_torque_and_no_load_speed():
 
 def afloat(*overrides):
     """Return physics whose body is held, with no gravity."""
-    physics = OfflineBiped(*IDEAL_SERVOS, "use_imu=false", *overrides).physics
+    physics = BipedUnderTest(*IDEAL_SERVOS, "use_imu=false", *overrides).physics
     physics.reset(hold=True)
     physics.model.opt.gravity[2], physics.model.geom("floor").conaffinity = 0, 0
     physics.model.geom("floor").contype = 0
@@ -120,7 +120,7 @@ def test_a_servo_stops_short_by_its_dead_band_or_by_its_friction_over_its_gain(f
 
 
 def test_a_push_gives_its_impulse_and_the_imu_feels_nothing_in_free_fall():
-    physics = OfflineBiped().physics
+    physics = BipedUnderTest().physics
     physics.reset()
     physics.data.qpos[2] = 5
     physics.push((0.6, -0.8, 0))
@@ -133,14 +133,14 @@ def test_a_push_gives_its_impulse_and_the_imu_feels_nothing_in_free_fall():
 
 
 def test_an_off_centre_body_leans_the_robot_that_way():
-    robots = (OfflineBiped(f"body.mass_offset=[{x}, 0]", "use_imu=false") for x in (-0.03, 0.03))
+    robots = (BipedUnderTest(f"body.mass_offset=[{x}, 0]", "use_imu=false") for x in (-0.03, 0.03))
     behind, ahead = (robot.physics.position[0] for robot in robots)
     assert ahead - behind > 0.003
 
 
 @pytest.mark.parametrize("gain", [8, 16])
 def test_on_servos_with_no_play_the_balance_leaves_a_standing_robot_still(gain):
-    robot = OfflineBiped(*IDEAL_SERVOS, f"servo.gain={gain}")
+    robot = BipedUnderTest(*IDEAL_SERVOS, f"servo.gain={gain}")
     start = robot.physics.position
     assert robot.run(5).worst_tilt < 2
     assert math.dist(robot.physics.position, start) < 0.003

@@ -7,7 +7,6 @@ from pytest import approx
 pytest.importorskip("mujoco")
 
 from polestep.biped.legs.joints import JOINTS
-from polestep.biped.physics.offline import OfflineBiped, varied_robot
 from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
 from polestep.kondo.motions.joint_player import Ended
 from polestep.kondo.motions.library import MotionRequest
@@ -15,6 +14,7 @@ from polestep.kondo.motions.motion import Motion
 from polestep.rig.config.loader import load_config
 from polestep.settings.errors import UserError
 from support import ROOT
+from support.biped import BipedUnderTest, varied_robot
 
 WITH_A_HEAD = f"joint_names=[{','.join(JOINTS)},head]", "joints.head.id=11"
 
@@ -47,7 +47,7 @@ def test_the_shipped_motions_stay_upright_on_varied_robots(request_text):
 
 
 def test_the_kick_takes_its_foot_off_the_floor_and_forward():
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.sources.play(saved(biped, "kick"))
     while biped.sources.doing != "kick":
         biped.tick()
@@ -56,7 +56,7 @@ def test_the_kick_takes_its_foot_off_the_floor_and_forward():
 
 
 def test_a_motion_waits_for_the_walk_and_a_walk_for_the_motion_with_no_jump_between():
-    biped = OfflineBiped().run(2, (0.1, 0))
+    biped = BipedUnderTest().run(2, (0.1, 0))
     lean = Motion(
         "lean", ("l_ankle_pitch", "r_ankle_pitch"), np.array([0.0]), np.full((1, 2), -0.8)
     )
@@ -72,7 +72,7 @@ def test_a_motion_waits_for_the_walk_and_a_walk_for_the_motion_with_no_jump_betw
 
 
 def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     kick = saved(biped, "kick")
     biped.sources.play(Motion("lift", kick.joints, kick.times[:3], kick.angles[:3]))
     biped.run(1).sources.play(saved(biped, "bow"))
@@ -81,7 +81,7 @@ def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
 
 
 def test_two_poses_that_wait_for_the_walk_are_both_reached():
-    biped = OfflineBiped().run(1, (0.05, 0))
+    biped = BipedUnderTest().run(1, (0.05, 0))
     for knee in ("l_knee", "r_knee"):
         biped.sources.go_to({knee: 1.45})
     assert trace(biped, 5)[1][-1, [2, 7]] == approx(1.45, abs=0.001)
@@ -89,7 +89,7 @@ def test_two_poses_that_wait_for_the_walk_are_both_reached():
 
 @pytest.mark.parametrize("pause", [0.0, 1.0])
 def test_after_a_stop_in_mid_motion_the_legs_ramp_back_to_standing(pause):
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.sources.play(saved(biped, "bow"))
     biped.run(2).driver.stop()
     biped.run(pause).sources.set_enabled(False)
@@ -100,7 +100,7 @@ def test_after_a_stop_in_mid_motion_the_legs_ramp_back_to_standing(pause):
 
 
 def test_a_trajectory_of_the_legs_interrupts_a_sway_and_is_held_until_the_next_walk():
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.play("sway")
     biped.run(2).sources.follow(one_point(1.0, l_hip_pitch=-0.9, r_hip_pitch=-0.9))
     doing, targets = trace(biped, 8)
@@ -112,7 +112,7 @@ def test_a_trajectory_of_the_legs_interrupts_a_sway_and_is_held_until_the_next_w
 def test_a_head_holds_or_follows_its_trajectory_and_leaves_the_walk_as_it_was():
     walks = []
     for turn in (False, True):
-        biped = OfflineBiped(*WITH_A_HEAD).run(2, (0.1, 0))
+        biped = BipedUnderTest(*WITH_A_HEAD).run(2, (0.1, 0))
         if turn:
             biped.sources.follow(one_point(0.5, head=1.0))
         doing, targets = trace(biped, 2, (0.1, 0))
@@ -122,13 +122,13 @@ def test_a_head_holds_or_follows_its_trajectory_and_leaves_the_walk_as_it_was():
 
 
 def test_a_joint_that_a_motion_of_the_whole_body_has_is_refused_to_others():
-    biped = OfflineBiped(*WITH_A_HEAD)
+    biped = BipedUnderTest(*WITH_A_HEAD)
     biped.sources.play(Motion("nod", ("l_knee", "head"), np.array([2.0]), np.array([[1.4, 0.5]])))
     with pytest.raises(UserError, match="a motion of the whole body has head"):
         biped.run(1.5).sources.follow(one_point(1.0, head=0.0))
 
 
 def test_the_kxr_l2s_shape_walks_and_kicks_over_two_buses():
-    biped = OfflineBiped(config=load_config("biped", ROOT / "config" / "kxr_l2.yaml"))
+    biped = BipedUnderTest(config=load_config("biped", ROOT / "config" / "kxr_l2.yaml"))
     biped.run(4, (0.08, 0)).play_saved(saved(biped, "kick mirror"))
     assert not biped.fell and biped.physics.position[0] > 0.2

@@ -5,7 +5,12 @@ import math
 import numpy as np
 
 from polestep.biped.legs.joints import HIP_YAWS, JOINTS
+from polestep.biped.legs.rotations import yaw_of
 from polestep.biped.physics.offline import OfflineBiped
+from polestep.biped.settings import OdometrySettings
+from polestep.biped.walking.navigation import FloorPose
+from polestep.biped.walking.pose_tracker import PoseTracker
+from polestep.numerics.arrays import wrap
 
 IDEAL_SERVOS = ("servo.backlash=0", "servo.dead_band=0", "servo.friction=0")
 WITH_HIP_YAW = f"joint_names=[{', '.join(JOINTS + HIP_YAWS)}]"
@@ -14,7 +19,56 @@ _WEAKENED = 0.85  # the share of the rated gain, torque and speed that a realist
 
 
 class BipedUnderTest(OfflineBiped):
-    """An offline biped with odometry, which a test can also hold, reset and send to a goal."""
+    """An offline biped with odometry, which a test can also hold, reset and send to a goal.
+
+    `heading` is the body's true yaw, in rad. It never wraps.
+    """
+
+    def walk_to(self, goal):
+        """Walk until a goal in `odom` is reached or given up, or the robot has fallen."""
+        self.sources.walk_to(self.now, goal)
+        while self.supervisor.navigator.goal is not None and not self.fell:
+            self.tick()
+        return self
+
+    def hold(self, seconds):
+        """Let time pass in the physics alone, while the servos keep their last targets."""
+        for _ in range(round(seconds * self.settings.rate)):
+            self._advance_physics()
+
+    def reset(self):
+        """Do what the service `reset` does."""
+        self.physics.reset(hold=True)
+        self.sources.note_reset(self.now)
+        self.driver.enable()  # as the bridge does with emulated servos
+        self.fell = False
+
+    def _build(self, config, zero_errors):
+        super()._build(config, zero_errors)
+        self._tracker = PoseTracker(config.settings("biped_odometry", OdometrySettings))
+        self._tracker.leave_the_imu_to_the_gait()
+        self.odometer = self._tracker.odometer
+        self.heading = 0.0
+
+    def _pass_on_imu(self, now, reading):
+        rotation = self.controller.take_imu(now, reading)
+        if rotation is not None:
+            self._tracker.take_attitude(now, rotation)
+
+    def _pass_on_joint_states(self, now, angles):
+        super()._pass_on_joint_states(now, angles)
+        if self._tracker.take_joint_states(now, now, angles):
+            x, y, _ = self.odometer.position.tolist()
+            self.controller.take_odometry(now, FloorPose(x, y, yaw_of(self.odometer.rotation)))
+
+    def _pass_on_output(self, now, output):
+        super()._pass_on_output(now, output)
+        if output.slide_angle is not None:
+            self.odometer.slide_to(output.slide_angle)
+
+    def _advance_physics(self):
+        super()._advance_physics()
+        self.heading += wrap(yaw_of(self.physics.rotation) - self.heading)
 
 
 def varied_robot(seed, *overrides, realistic=True):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polestep.biped.legs.joints import JOINTS, LEFT_LEG, LEG_JOINTS, RIGHT_LEG
-from polestep.biped.legs.rotations import from_quaternion, to_angles
+from polestep.biped.legs.rotations import from_quaternion, yaw_of
 from polestep.kondo.figures import servo_summary
 from polestep.kondo.settings import BridgeSettings
 from polestep.rig.figures.recording import Recording
@@ -14,41 +14,53 @@ from polestep.rig.figures.summary import Measure, Plot, Summary, lines_of, quant
 
 
 def read_velocity(message: Any, arrival: int) -> tuple[float, float, float]:
-    """Return the speed forward, to the left and round, of a Twist or a TwistStamped."""
+    """Return the speed forward and left (m/s) and round (rad/s) of a Twist or a TwistStamped."""
     twist = getattr(message, "twist", message)
     return twist.linear.x, twist.linear.y, twist.angular.z
 
 
 def read_pose(message: Any, arrival: int) -> tuple[float, float, float, float]:
-    """Return an Odometry's position and yaw."""
-    point, q = message.pose.pose.position, message.pose.pose.orientation
-    _, _, yaw = to_angles(from_quaternion((q.x, q.y, q.z, q.w)))
+    """Return an Odometry's position in m, and its yaw in rad."""
+    point = message.pose.pose.position
+    q = message.pose.pose.orientation
+    yaw = yaw_of(from_quaternion((q.x, q.y, q.z, q.w)))
     return point.x, point.y, point.z, yaw
 
 
 def summary(run: Recording, settings: BridgeSettings) -> Summary:
     """Say how closely the servos followed their commands, and where the body went."""
-    t, servos = run.time, servo_summary(run, JOINTS, settings.command_timeout)
-    figures, columns = servos.figures, servos.columns
-    paths, heights = {}, {}
-    for topic, name in (("odom", "odometry"), ("ground_truth", "physics")):
-        if topic in run.topics:
-            when, x, y, z, yaw = run.topics[topic].T
-            paths[name], heights[name] = (x, y), (when, 1000 * z)
-            moved = math.hypot(x[-1] - x[0], y[-1] - y[0])
-            figures.append(Measure(f"moved_{topic}", f"Moved, by {name}", moved, f"{moved:.3f} m"))
-            turned = np.unwrap(yaw)[-1] - yaw[0]
-            figures.append(quantity(f"turned_{topic}", f"Turned, by {name}", turned, "°"))
-            columns |= {f"{topic}_{axis}": run.held(topic, i) for i, axis in enumerate("xyz")}
-    names = [joint.replace("_", " ") for joint in LEG_JOINTS]
-    left, right = (run.position[:, [JOINTS.index(j) for j in leg]] for leg in (LEFT_LEG, RIGHT_LEG))
+    servos = servo_summary(run, JOINTS, settings.command_timeout)
+    figures = servos.figures
+    columns = servos.columns
+    paths = {}
+    heights = {}
+    for topic, source in (("odom", "odometry"), ("ground_truth", "physics")):
+        if topic not in run.topics:
+            continue
+        times, x, y, z, yaw = run.topics[topic].T
+        paths[source] = (x, y)
+        heights[source] = (times, 1000 * z)
+        moved = math.hypot(x[-1] - x[0], y[-1] - y[0])
+        turned = np.unwrap(yaw)[-1] - yaw[0]
+        figures.append(Measure(f"moved_{topic}", f"Moved, by {source}", moved, f"{moved:.3f} m"))
+        figures.append(quantity(f"turned_{topic}", f"Turned, by {source}", turned, "°"))
+        for index, axis in enumerate("xyz"):
+            columns[f"{topic}_{axis}"] = run.held(topic, index)
+
     commanded = np.column_stack([run.held("cmd_vel", axis, before=0.0) for axis in range(3)])
+    command_lines = lines_of(run.time, ("forward", "left", "turn"), commanded)
     plots = [
-        Plot("Left leg (°)", lines_of(t, names, np.degrees(left))),
-        Plot("Right leg (°)", lines_of(t, names, np.degrees(right))),
+        _leg_plot("Left leg (°)", run, LEFT_LEG),
+        _leg_plot("Right leg (°)", run, RIGHT_LEG),
         servos.plots[-1],
         Plot("Path of the body, x and y (m)", paths, path=True),
-        Plot("Last cmd_vel (m/s, rad/s)", lines_of(t, ("forward", "left", "turn"), commanded)),
+        Plot("Last cmd_vel (m/s, rad/s)", command_lines),
         Plot("Height of the hips (mm)", heights),
     ]
     return Summary(figures, plots, columns)
+
+
+def _leg_plot(title: str, run: Recording, leg: tuple[str, ...]) -> Plot:
+    labels = [joint.replace("_", " ") for joint in LEG_JOINTS]
+    angles = run.position[:, [JOINTS.index(joint) for joint in leg]]
+    return Plot(title, lines_of(run.time, labels, np.degrees(angles)))

@@ -2,12 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
+from polestep.biped.legs.robot import LEFT, RIGHT
 from polestep.biped.preflight import Preflight
 from polestep.biped.settings import MotionSettings
 from polestep.kondo.panel import GO_LIMP, joint_sliders, motion_buttons
@@ -24,13 +23,14 @@ from polestep.rig.panel.controls import (
     WalkButton,
 )
 from polestep.rig.panel.live_state import Live, Point
-from polestep.settings.fields import specs
+from polestep.settings.fields import build, specs
 
 _MOTION = "biped_motion"
-_WALK = 2 / 3  # of the gait's fastest
+_WALK = 2 / 3  # the buttons' speed, as a share of the gait's fastest
 _HEADROOM = 1.2  # a slider's end, over the size that the parameter file gives its motion
 _HIGHEST_MARCH = 2.0  # times `gait.lift`
 _LEAST_SLIDER = 10  # mm
+_BALL_SIZE = 1 / 18  # its radius, as a share of the robot's size
 # By motion, the parameter and the label of each of its sizes.
 _SIZES: dict[str, dict[str, str]] = {
     "stand": {},
@@ -43,7 +43,7 @@ _SIZES: dict[str, dict[str, str]] = {
 
 def panel(config: Config) -> Panel:
     """Enable, go limp, hold-to-walk, the motions with their sizes, and a ball on each foot."""
-    values, settings = config.parameters(_MOTION), config.controller_settings()
+    settings = config.settings(_MOTION, MotionSettings)
     saved = motion_buttons(settings.joints, _MOTION)
     has_physics = IsNot(Reported("biped_sim", "fallen"), None)
     power = [
@@ -53,18 +53,21 @@ def panel(config: Config) -> Panel:
     ]
     sections = [
         Section("", [power]),
-        Section("Walk", _walk_buttons(values, settings.has_hip_yaw), "while you hold a button"),
+        Section("Walk", _walk_buttons(settings), "while you hold a button"),
         Section("Motions", [*_motion_rows(settings), *saved], "or drag a foot by its ball"),
     ]
-    if extras := {name: settings.joints[name] for name in settings.extra_joints}:
+    if settings.extra_joints:
+        extras = {name: settings.joints[name] for name in settings.extra_joints}
         sections.append(Section("Other joints", joint_sliders(extras)))
-    toe = (0.45 * values["body.sole_length"], 0.0, 0.13 * values["body.sole_length"])
-    return Panel(sections, [_foot_ball(side, toe) for side in range(2)])
+    toe = (0.45 * settings.body.sole_length, 0.0, 0.13 * settings.body.sole_length)
+    return Panel(sections, [_foot_ball(side, toe) for side in (LEFT, RIGHT)])
 
 
-def _walk_buttons(values: Mapping[str, Any], has_hip_yaw: bool) -> list[list[Control]]:
-    ahead, aside = _WALK * values["gait.max_speed"], _WALK * values["gait.max_side_speed"]
-    turn = _WALK * values["gait.max_turn_rate"] if has_hip_yaw else values["gait.max_slide_rate"]
+def _walk_buttons(settings: MotionSettings) -> list[list[Control]]:
+    gait = settings.gait
+    ahead = _WALK * gait.max_speed
+    aside = _WALK * gait.max_side_speed
+    turn = _WALK * gait.max_turn_rate if settings.has_hip_yaw else gait.max_slide_rate
     return [
         [
             WalkButton("Turn left", (0.0, 0.0, turn)),
@@ -98,10 +101,13 @@ def _motion_rows(settings: MotionSettings) -> list[list[Control]]:
     return rows
 
 
-def _slider_ends(settings: MotionSettings) -> dict[str, Any]:
-    """Return each size's largest value. It is above the given one only if preflight passes that."""
+def _slider_ends(settings: MotionSettings) -> dict[str, float]:
+    """Return the end of each size's slider.
+
+    It is a little above the size in the settings, if preflight passes the motion at that size.
+    """
     declared = specs(settings)
-    ends: dict[str, Any] = {}
+    ends: dict[str, float] = {}
     for key in itertools.chain(*_SIZES.values()):
         scale = _millimetres_per_unit(settings, key)
         size = _HEADROOM * getattr(settings, key)
@@ -110,8 +116,9 @@ def _slider_ends(settings: MotionSettings) -> dict[str, Any]:
         elif key == "sway_amplitude":  # the gears' play tips a wider sway, unseen by preflight
             size = settings.sway_amplitude
         whole_millimetres = max(round(scale * size), _LEAST_SLIDER)
-        ends[key] = min(whole_millimetres / scale, declared[key].high or math.inf)
-    verdicts = Preflight(replace(settings, **ends)).verdicts()
+        highest = declared[key].high
+        ends[key] = min(whole_millimetres / scale, math.inf if highest is None else highest)
+    verdicts = Preflight(build(MotionSettings, ends, settings)).verdicts()
     for motion, labels in _SIZES.items():
         if verdicts[motion].faults:
             ends |= {key: getattr(settings, key) for key in labels}
@@ -123,7 +130,7 @@ def _millimetres_per_unit(settings: MotionSettings, key: str) -> float:
 
 
 def _foot_ball(side: int, toe: Point) -> Ball:
-    """Return a ball at the toe of the left foot (side 0) or the right, which drags that foot."""
+    """Return a ball at the toe of the LEFT or the RIGHT foot, which drags that foot."""
 
     def grab(live: Live, start: Drag) -> Callable[[Drag], Publish | None]:
         start_soles = np.array(live.poses.get("foot_targets", []))
@@ -137,4 +144,5 @@ def _foot_ball(side: int, toe: Point) -> Ball:
 
         return move
 
-    return Ball(1 / 18, lambda _: (f"{'lr'[side]}_sole", toe), "base_link", grab)
+    link = "l_sole" if side == LEFT else "r_sole"
+    return Ball(_BALL_SIZE, lambda _: (link, toe), "base_link", grab)

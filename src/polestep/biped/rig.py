@@ -1,7 +1,4 @@
-"""The biped, as shared code sees it."""
-
-from collections.abc import Mapping
-from typing import Any
+"""The biped, as shared code sees it: its nodes, topics, files and page."""
 
 from polestep.biped import figures, panel
 from polestep.biped.legs.joints import JOINTS, LEG_JOINTS
@@ -15,37 +12,41 @@ from polestep.biped.settings import (
 from polestep.kondo.motions.library import check_first_motion
 from polestep.kondo.settings import BridgeSettings
 from polestep.rig.config.loader import Config
-from polestep.rig.definition import PageLayout, Rig, Topic
+from polestep.rig.definition import PageLayout, Rig, Sections, Topic
 from polestep.settings.shipped_files import shipped
 
-_SERVO_FLAWS = ("backlash", "dead_band", "friction")
+_SERVO_FLAWS = ("servo.backlash", "servo.dead_band", "servo.friction")
 
 
 def _leg_chart(side: str) -> dict[str, str]:
     return {joint.replace("_", " "): f"position/{side}_{joint}" for joint in LEG_JOINTS}
 
 
-def _tell_the_bridge_the_legs(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _tell_the_bridge_the_legs(sections: Sections) -> dict[str, dict[str, object]]:
     """The first release saved the legs' size for `biped_motion`, but not for the bridge."""
-    bridge, motion = sections.get("krs3301_bridge", {}), sections.get("biped_motion", {})
-    if "stall_angle" not in bridge or "crouch" in bridge:  # a person's file, or a later one
+    bridge = sections.get("krs3301_bridge", {})
+    is_of_the_first_release = "stall_angle" in bridge and "crouch" not in bridge
+    if not is_of_the_first_release:
         return {}
-    legs = {key: v for key, v in motion.items() if key == "crouch" or key.startswith("model.")}
-    return {"krs3301_bridge": {key: v for key, v in legs.items() if key not in bridge}}
+    legs = {}
+    for key, value in sections.get("biped_motion", {}).items():
+        is_of_the_legs = key == "crouch" or key.startswith("model.")
+        if is_of_the_legs and key not in bridge:
+            legs[key] = value
+    return {"krs3301_bridge": legs}
 
 
-def _keep_the_servos_ideal(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _keep_the_servos_ideal(sections: Sections) -> dict[str, dict[str, object]]:
     """The first release had no flaws in its servos, so a file that it saved in full has none."""
-    physics, flaws = sections.get("biped_sim", {}), {f"servo.{flaw}" for flaw in _SERVO_FLAWS}
+    physics = sections.get("biped_sim", {})
     is_in_full = physics.keys() >= {"port", "servo.rotor_inertia", "joints.r_knee.zero"}
-    return (
-        {"biped_sim": dict.fromkeys(flaws, 0.0)}
-        if is_in_full and not flaws & physics.keys()
-        else {}
-    )
+    has_flaws = any(key in physics for key in _SERVO_FLAWS)
+    if has_flaws or not is_in_full:
+        return {}
+    return {"biped_sim": dict.fromkeys(_SERVO_FLAWS, 0.0)}
 
 
-def _upgrade(sections: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _upgrade(sections: Sections) -> dict[str, dict[str, object]]:
     return _tell_the_bridge_the_legs(sections) | _keep_the_servos_ideal(sections)
 
 
@@ -68,6 +69,7 @@ RIG = Rig(
     plant="krs3301_bridge",
     controller="biped_motion",
     physics="biped_sim",
+    has_servos=True,
     joints=JOINTS,
     status_joints=("l_knee", "r_knee"),
     urdf=shipped("urdf/biped.urdf.xacro"),

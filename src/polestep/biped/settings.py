@@ -1,4 +1,4 @@
-"""The parameters of the biped's nodes. Apart from the link lengths, the robot is assumed."""
+"""The parameters of the biped's nodes. Apart from the link lengths, the defaults are assumed."""
 
 from dataclasses import dataclass
 
@@ -100,13 +100,15 @@ class RobotSettings(JointSet):
         return tuple(name for name in self.joint_names if name not in self.leg_joints)
 
     def _check(self) -> None:
-        if missing := [name for name in JOINTS if name not in self.joint_names]:
+        missing = [name for name in JOINTS if name not in self.joint_names]
+        if missing:
             raise SettingError(
                 "joint_names",
                 f"lacks {missing[0]}, but the biped needs both legs. List all ten of their joints, "
                 "or run the rig servos",
             )
-        if len(missing := [name for name in HIP_YAWS if name not in self.joint_names]) == 1:
+        missing = [name for name in HIP_YAWS if name not in self.joint_names]
+        if len(missing) == 1:
             raise SettingError("joint_names", f"lacks {missing[0]}; list both hip yaws, or neither")
         if len(self.joint_names) > _MOST_JOINTS:
             raise SettingError("joint_names", f"has over {_MOST_JOINTS} joints; run the rig servos")
@@ -190,6 +192,3 @@ class PhysicsSettings(StandingSettings):
         live=True,
     )
     imu: ImuModel = ImuModel()
-
-
-LegBridgeSettings = BridgeSettings

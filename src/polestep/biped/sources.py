@@ -1,7 +1,7 @@
-"""Give the legs to one source at a time: the supervisor, or a saved motion or a trajectory.
+"""Give the legs to one source at a time: the supervisor, or a player of motions and trajectories.
 
-The legs change hands only in the standing pose. Whatever moves only the extra joints, such as a
-head, has a player of its own, and goes on while the legs walk.
+The legs change hands only in the standing pose; `LegOwner` in `states.py` has the rules. The extra
+joints, such as a head's, have a player of their own, which goes on while the legs walk.
 
 A stop, a fault, a fall or a reset ends all that was asked, and nothing may be asked until the
 servos are enabled. So `enable` starts only the ramp to standing and the nod.
@@ -13,6 +13,14 @@ from collections.abc import Collection, Mapping
 from polestep.biped.balance.falls import FallGuard
 from polestep.biped.legs.robot import Feet
 from polestep.biped.settings import MotionSettings
+from polestep.biped.states import (
+    OWNER_TRANSITIONS,
+    WAITING,
+    WAITING_FOR_A_NODE,
+    LegOwner,
+    OwnerEvent,
+    next_state,
+)
 from polestep.biped.supervisor import MotionSupervisor
 from polestep.biped.walking.gait import Velocity
 from polestep.biped.walking.navigation import FloorPose
@@ -35,37 +43,55 @@ _LONGEST_PAUSE = 3.0  # s. A robot that has stood still for longer is taken to h
 
 
 class MotionSources:
-    """The legs return to the supervisor after a motion. After a trajectory, only when asked."""
+    """Takes every request for a movement, and passes it to the source that can carry it out.
+
+    After a saved motion, the legs return to the supervisor. After a trajectory, they keep its last
+    pose until the supervisor is asked for something. Times are in s, and angles in rad.
+
+    Attributes:
+        owner: Who moves the legs.
+        ended: The saved motions and trajectories that have ended. The caller removes them.
+    """
 
     def __init__(self, settings: MotionSettings) -> None:
         self.supervisor = MotionSupervisor(settings)
         self.falls = FallGuard(self.supervisor.sensing, settings.on_fall)
-        self.ended = list[Ended]()
-        self._body = JointPlayer(settings, settings.joint_names)
-        self._extras = JointPlayer(settings, settings.extra_joints)
-        self._body.ended = self._extras.ended = self.ended
+        self.owner = LegOwner.SUPERVISOR
+        self.ended: list[Ended] = []
+
+        self._body = JointPlayer(settings, settings.joint_names)  # for whatever moves a leg
+        self._body.ended = self.ended
         self._body.may_start = False
+        self._extras = JointPlayer(settings, settings.extra_joints)
+        self._extras.ended = self.ended
+
         self._standing = dict(zip(settings.leg_joints, self.supervisor.standing_pose, strict=True))
-        self._player_has_legs = self._hands_back = False
-        self._is_enabled: bool | None = None  # None until the bridge is heard
-        self._latch = VelocityLatch()
         self._period = 1 / settings.rate
+        self._sole_width = settings.body.sole_width
+        self._latch = VelocityLatch()
+        self._is_enabled: bool | None = None  # None until the bridge is heard
         self._was_asked = False  # for anything but the motion that was given at start-up
         self._running_at = math.inf  # when the legs last could have followed
-        self._sole_width = settings.body.sole_width
 
     @property
     def doing(self) -> str:
-        """What the legs do."""
+        """What the legs do, in the words of the diagnostics."""
         if self.falls.has_fallen:
             return "fallen"
         if not self._player_has_legs:
             return self.supervisor.doing
-        return self._body.motion or ("stand" if self._hands_back else "trajectory")
+        if self._body.motion:
+            return self._body.motion
+        return "stand" if self.owner is LegOwner.PLAYER_RETURNING else "trajectory"
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the supervisor waits for another node, or for the legs to stand."""
+        return self._supervisor_has_legs and self.supervisor.activity in WAITING
 
     @property
     def settled(self) -> bool:
-        """Whether every motion has ended. Behind stopped servos, a player has none."""
+        """Whether every motion has ended. A player's motion ends when the servos are stopped."""
         if self.falls.has_fallen:
             return True
         if self._player_has_legs:
@@ -74,9 +100,8 @@ class MotionSources:
 
     @property
     def standing(self) -> bool:
-        """Whether the measured legs stand too."""
-        has_legs = not (self._player_has_legs or self.falls.has_fallen)
-        return self.settled and has_legs and self.supervisor.standing
+        """Whether every motion has ended, and the measured legs stand too."""
+        return self.settled and self._supervisor_has_legs and self.supervisor.standing
 
     @property
     def is_ready(self) -> bool:
@@ -88,16 +113,16 @@ class MotionSources:
         if self._is_enabled and not is_enabled:
             self.give_up(STOPPED)
         elif self._is_enabled is None and not is_enabled and self._was_asked:
-            self.give_up(NOT_ENABLED)  # or else the motion that was given at start-up stays
+            self.give_up(NOT_ENABLED)  # without a request, the motion of the start-up stays
         self._is_enabled = is_enabled
-        for source in (self._body, self._extras, self.supervisor, self.falls):
-            source.set_enabled(is_enabled)
+        for part in (self._body, self._extras, self.supervisor, self.falls):
+            part.set_enabled(is_enabled)
 
     def note_reset(self, now: float) -> None:
         """Note that a simulator has put the robot back at the origin, standing on a level floor."""
         self.falls.note_reset(now)
         self.give_up("the robot was reset")
-        self._player_has_legs = self._hands_back = False
+        self._note(OwnerEvent.RETURNED)
         self.supervisor.balance.reset()
         self.supervisor.take_back()
 
@@ -105,12 +130,12 @@ class MotionSources:
         """End all that was asked."""
         self.supervisor.end_requests(reason)
         self._latch.close()
-        self._hands_back = self._player_has_legs
-        for player in (self._body, self._extras):
-            player.give_up(reason)
+        self._note(OwnerEvent.REQUESTS_ENDED)
+        self._body.give_up(reason)
+        self._extras.give_up(reason)
 
     def drive(self, now: float, forward: float, left: float, turn: float = 0.0) -> Velocity:
-        """Take a cmd_vel and return it as limited, or raise UserError."""
+        """Take a cmd_vel, in m/s and rad/s. Return it as limited, or raise UserError."""
         is_zero = all(abs(speed) < STILL for speed in (forward, left, turn))
         self._latch.take(is_zero)
         if is_zero:
@@ -123,7 +148,7 @@ class MotionSources:
         return self.supervisor.drive(now, forward, left, turn)
 
     def walk_to(self, now: float, pose: FloorPose, is_relative: bool = False) -> None:
-        """Walk to a pose on the floor, or raise UserError."""
+        """Walk to a pose in `odom`, or with `is_relative` in `base_link`, or raise UserError."""
         self._accept_a_request()
         self.supervisor.walk_to(now, pose, is_relative)
 
@@ -135,24 +160,24 @@ class MotionSources:
         self.supervisor.go_to(None)
         if settings.motion == "stand":
             self._extras.halt()
-        self._hand_back()
+        self._take_the_legs_from_the_player()
 
     def place_feet(self, feet: Feet) -> None:
         """Take the feet to a pose and keep them there, or raise UserError."""
         self._accept_a_request()
-        apart = feet[0][1] - feet[1][1]
+        apart = feet[0][1] - feet[1][1]  # in y
         if apart < self._sole_width:
             raise UserError(
                 f"the legs would collide; keep the left foot at least {self._sole_width:g} m "
                 "to the left of the right one"
             )
         self.supervisor.go_to(feet)
-        self._hand_back()
+        self._take_the_legs_from_the_player()
 
     def measure(self, now: float, angles: Mapping[str, float]) -> None:
         """Take the angles of any joints, for the players."""
-        for player in (self._body, self._extras):
-            player.measure(now, angles)
+        self._body.measure(now, angles)
+        self._extras.measure(now, angles)
 
     def play(self, motion: Motion) -> None:
         """Play a saved motion, or raise UserError."""
@@ -160,13 +185,14 @@ class MotionSources:
         if player is self._body:
             self.supervisor.end_motion()
             self.supervisor.go_to(None)
-            if self._player_has_legs:  # the motion was checked from standing
-                self._hands_back, player.may_start = True, False
+            if self._player_has_legs:  # a motion is checked from standing, so it must start there
+                self._note(OwnerEvent.RETURN_ASKED)
+                player.may_start = False
         player.play(motion)
 
     def follow(self, trajectory: Trajectory, wait: float = 0.0) -> Playback | None:
         """Start a trajectory in `wait` seconds, or raise UserError. An empty one stops all."""
-        if not len(trajectory.times):
+        if trajectory.is_empty:
             self._body.halt()
             self._extras.halt()
             return None
@@ -178,32 +204,55 @@ class MotionSources:
         self._player_of(pose).go_to(pose)
 
     def step(self, now: float) -> tuple[Feet | None, dict[str, float]]:
-        """Return the foot targets, if the supervisor has the legs, and any players' commands."""
-        body, supervisor = self._body, self.supervisor
+        """Return the foot targets, if the supervisor has the legs, and the players' commands."""
         self._latch.age(self._period)
         self._give_up_after_a_pause(now)
-        if self._lies_fallen(now):
+        self._watch_for_a_fall(now)
+        if self.falls.has_fallen:
             return None, {}
-        if body.is_waiting and supervisor.balance.is_on_a_slope:
-            body.give_up("the floor slopes, and only the gait can level the body")
-        commands = body.step(now)
-        self._player_has_legs |= bool(commands)
-        self._hands_back |= bool(body.motion)
-        if commands.keys() & self._extras.reference.commanded:
-            self._extras.give_up("a motion of the whole body has taken its place")
-        commands |= self._extras.step(now)
-        supervisor.yielding = body.is_waiting
+
+        commands = self._step_players(now)
+        self.supervisor.yielding = self._body.is_waiting
         feet = None
         if self._player_has_legs:
-            supervisor.answered(now)
+            self.supervisor.answered(now)
             self._return_if_asked(now)
         else:
-            feet = supervisor.step(now)
-        body.may_start = not self._hands_back if self._player_has_legs else supervisor.can_hand_over
-        body.reference.handed_over = {} if self._player_has_legs else self._standing
+            feet = self.supervisor.step(now)
+
+        if self._player_has_legs:
+            self._body.may_start = self.owner is LegOwner.PLAYER
+            self._body.reference.handed_over = {}
+        else:
+            self._body.may_start = self.supervisor.can_hand_over
+            self._body.reference.handed_over = self._standing
         return feet, commands
 
+    @property
+    def _player_has_legs(self) -> bool:
+        return self.owner in (LegOwner.PLAYER, LegOwner.PLAYER_RETURNING)
+
+    @property
+    def _supervisor_has_legs(self) -> bool:
+        return not (self._player_has_legs or self.falls.has_fallen)
+
+    def _note(self, event: OwnerEvent) -> None:
+        self.owner = next_state(OWNER_TRANSITIONS, self.owner, event)
+
+    def _step_players(self, now: float) -> dict[str, float]:
+        if self._body.is_waiting and self.supervisor.balance.is_on_a_slope:
+            self._body.give_up("the floor slopes, and only the gait can level the body")
+        commands = self._body.step(now)
+        if commands:
+            self._note(OwnerEvent.PLAYER_MOVED)
+        if self._body.motion:
+            self._note(OwnerEvent.RETURN_ASKED)
+        if commands.keys() & self._extras.reference.commanded:
+            self._extras.give_up("a motion of the whole body has taken its place")
+        return commands | self._extras.step(now)
+
     def _refusal(self) -> str:
+        """Return why nothing may be asked now, or an empty text."""
         if self.falls.has_fallen:
             return f"{_FALLEN}; stand it up and call enable"
         return NOT_ENABLED if self._is_enabled is False else ""
@@ -215,48 +264,61 @@ class MotionSources:
             raise UserError(refusal)
         self._was_asked = True
 
-    def _hand_back(self) -> None:
-        """End what plays on the legs, and return them to the supervisor."""
-        self._hands_back = self._player_has_legs or bool(self._body.reference.commanded)
+    def _take_the_legs_from_the_player(self) -> None:
+        """End what plays on the legs, and have them returned to the supervisor."""
+        self._note(OwnerEvent.REQUESTS_ENDED)
+        if self._body.reference.commanded:
+            self._note(OwnerEvent.RETURN_ASKED)
         self._body.halt()
 
     def _give_up_after_a_pause(self, now: float) -> None:
         """When a node was frozen or dead for long, its return must not set the robot off."""
         if self._is_enabled and now - self._running_at > _LONGEST_PAUSE:
             self.give_up("a node has been silent")
-        is_paused = self.doing.startswith("waiting for joint_")
+        is_paused = self._supervisor_has_legs and self.supervisor.activity in WAITING_FOR_A_NODE
         if not (self._is_enabled and is_paused):
             self._running_at = now
 
-    def _lies_fallen(self, now: float) -> bool:
+    def _watch_for_a_fall(self, now: float) -> None:
+        """While the robot is down, the supervisor follows the measured legs and takes no step."""
         had_fallen = self.falls.has_fallen
         self.falls.update(now)
         if had_fallen or self.falls.has_fallen:
             self.give_up(_FALLEN)
-            self._player_has_legs = self._hands_back = False
+            self._note(OwnerEvent.RETURNED)
             self.supervisor.start_afresh()
             self.supervisor.answered(now)
-        return self.falls.has_fallen
 
     def _return_if_asked(self, now: float) -> None:
-        """Nothing is cut short for a walk, since that could leave the robot on one foot."""
+        """Take the player's legs to the standing pose, and then give them to the supervisor.
+
+        A walk waits until the player has finished, since stopping it could leave one foot up.
+        """
         body = self._body
         if not body.is_ready:
-            self._hands_back = True
-        elif not (body.reference.is_moving or body.motion):
-            self._hands_back |= self.supervisor.is_driven(now)
-            if self._hands_back and self._standing.items() <= body.reference.goals.items():
-                body.reference.let_go()
-                self.supervisor.take_back()
-                self._player_has_legs = self._hands_back = False
-            elif self._hands_back:
-                body.reference.follow(as_a_trajectory(self._standing), 0.0)
+            self._note(OwnerEvent.RETURN_ASKED)
+            return
+        if body.reference.is_moving or body.motion:
+            return
+        if self.supervisor.is_driven(now):
+            self._note(OwnerEvent.RETURN_ASKED)
+        if self.owner is not LegOwner.PLAYER_RETURNING:
+            return
+        goals = body.reference.goals
+        if all(goals.get(joint) == angle for joint, angle in self._standing.items()):
+            body.reference.let_go()
+            self.supervisor.take_back()
+            self._note(OwnerEvent.RETURNED)
+        else:
+            body.reference.follow(as_a_trajectory(self._standing), 0.0)
 
     def _player_of(self, joints: Collection[str]) -> JointPlayer:
         """Return the player for a new request, or raise UserError."""
         self._accept_a_request()
-        if self._standing.keys() & set(joints) or not self._extras.reference.joints:
+        moves_a_leg = any(name in self._standing for name in joints)
+        if moves_a_leg or not self._extras.reference.joints:
             return self._body
-        if taken := [name for name in joints if name in self._body.reference.commanded]:
+        taken = [name for name in joints if name in self._body.reference.commanded]
+        if taken:
             raise UserError(f"a motion of the whole body has {listing(taken)}; wait for its end")
         return self._extras

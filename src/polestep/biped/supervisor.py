@@ -1,25 +1,32 @@
-"""Decide what the legs do: walk, play a bench motion or go to a pose, always by way of standing.
+"""Make the foot targets: walk, play a bench motion or go to a pose, always by way of standing.
 
-Each step advances by one period, however late it comes, so nothing is ever caught up. When the
-nodes downstream fall silent the servos hold, so the supervisor holds too. After a short gap it
-carries on, and after a longer one it starts afresh from the pose that is measured.
+Each step advances the plan by one period, however late it comes, so lost time is never made up.
+While the nodes downstream are silent, the plan waits. The phases are in `states.py`.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from polestep.biped.balance.late_loop import Promptness
+from polestep.biped.balance.late_loop import LateLoopDetector
 from polestep.biped.balance.lean_feedback import Balancer
-from polestep.biped.bench_motions import Bench, Smooth
+from polestep.biped.bench_motions import BenchMotions, SmoothFollower
+from polestep.biped.downstream import DownstreamWatch
 from polestep.biped.imu.attitude import ImuReading
-from polestep.biped.imu.sensing import Sensing
+from polestep.biped.imu.sensing import ImuSensing
 from polestep.biped.legs.leg import Unreachable
 from polestep.biped.legs.robot import Angles, Feet, Robot
-from polestep.biped.rehearsal import Rehearsal, bench_script, march_script
+from polestep.biped.rehearsal import check_reach
 from polestep.biped.settings import MotionSettings
+from polestep.biped.states import (
+    PHASE_TRANSITIONS,
+    START_EVENTS,
+    Activity,
+    Phase,
+    PhaseEvent,
+    next_state,
+)
 from polestep.biped.walking.gait import Velocity, Walker
 from polestep.biped.walking.navigation import FloorPose, Navigator
 from polestep.biped.walking.speed_limit import SpeedLimit
@@ -28,49 +35,67 @@ from polestep.settings.errors import UserError
 
 _VELOCITY_TIMEOUT = 0.5  # s
 _FIRST_MEASUREMENT = 2.0  # s to wait for one, before starting from the standing pose
-_PAUSE_AFTER = 0.07  # s of silence after which the motion waits
-# Seconds of silence that cause a restart. The bridge holds after 0.2 s without a command.
-_RESTART_AFTER = {"joint_commands": 0.18, "joint_states": 0.5}
 _GLIDE_SPEED = 0.8  # rad/s, which the bridge's ramp keeps up with
 _STANDS_WITHIN = 0.2  # rad from the standing pose, at which a motion may start
 _ARRIVED_WITHIN = 0.05  # rad, at which the legs are reported as standing
-_NODDING = "checking the IMU"
 
 
 class MotionSupervisor:
-    """The only source of foot targets. `doing` says what the last step was for.
+    """The only source of foot targets. Call `step` once a period. Times are in s.
 
-    While `yielding`, it stands as soon as it is not driven, so that a player can have the legs.
+    Attributes:
+        phase: What makes the targets now.
+        activity: What the last step was for.
+        standing_pose: The legs' angles when they stand, in rad.
+        yielding: Set this when a player waits for the legs. They then stand, unless they walk.
     """
 
     def __init__(self, settings: MotionSettings) -> None:
+        self._settings = settings
         self._robot = Robot(settings)
         self._standing = self._robot.standing(settings.crouch)
-        self._planned = self._feet = self._standing  # before and after the IMU's corrections
-        self.standing_pose = self._measured = self._robot.ik(self._standing)
-        self._walker, self._bench = Walker(settings), Bench(settings)
+        self.standing_pose = self._robot.ik(self._standing)
+
+        self._walker = Walker(settings)
+        self._bench = BenchMotions(settings)
         self._speed_limit = SpeedLimit(settings)
-        self.sensing, self.balance = Sensing(settings), Balancer(settings, self._walker)
+        self._downstream = DownstreamWatch(settings.rate)
+        self._loop = LateLoopDetector(1 / settings.rate)
+        self.sensing = ImuSensing(settings)
+        self.balance = Balancer(settings, self._walker)
         self.navigator = Navigator(self._walker, self._speed_limit.top)
-        self._settings = replace(settings, motion="stand")
-        self._goal: Angles | None = None
-        self._velocity, self._velocity_time = Velocity(), -math.inf
-        self._heard: dict[str, float] = {}
-        self._promptness = Promptness(1 / settings.rate)
-        self._first_step: float | None = None
-        self.doing, self.yielding, self.is_enabled = "waiting for joint_states", False, False
+
+        self._motion = Activity.STAND  # the built-in motion that is asked for
+        self._foot_goal: Angles | None = None
+        self._velocity = Velocity()
+        self._velocity_at = -math.inf
+
+        self.phase = Phase.STANDING
+        self.activity = Activity.WAITING_FOR_STATES
+        self.yielding = False
+        self.is_enabled = False
+        self._measured = self.standing_pose
+        self._planned = self._standing  # before the IMU's corrections
+        self._targets = self._standing  # after them
+        self._first_step_at: float | None = None
+        self._awaits_a_pose = False
         self.configure(settings)
         self._restart(self._standing)
 
     @property
+    def doing(self) -> str:
+        """The activity, in the words of the diagnostics."""
+        return self.activity.value
+
+    @property
     def motion(self) -> str:
         """The built-in motion that is asked for. A walk or a stop sets it back to `stand`."""
-        return self._settings.motion
+        return self._motion.value
 
     @property
     def settled(self) -> bool:
         """Whether every motion has ended, and the targets rest in the standing pose."""
-        return self.doing == "stand" and self._is_at_rest()
+        return self.activity is Activity.STAND and self.phase is Phase.STANDING
 
     @property
     def standing(self) -> bool:
@@ -84,13 +109,13 @@ class MotionSupervisor:
 
     @property
     def slide_angle(self) -> float:
-        """How far the gait has meant to turn the robot by sliding, in all."""
+        """The sum of all the turns by sliding that the gait has planned, in rad."""
         return self._walker.slide_angle
 
     @property
     def velocity(self) -> Velocity:
         """The last cmd_vel, as the gait takes it: slower while the loop runs late."""
-        if self._promptness.is_prompt:
+        if self._loop.is_prompt:
             return self._velocity
         return self._speed_limit.for_a_late_loop(self._velocity)
 
@@ -99,192 +124,221 @@ class MotionSupervisor:
         self._restart(self._standing)
 
     def start_afresh(self) -> None:
-        """Forget the floor's slope and any goal, and go on from the measured pose."""
+        """Forget the floor's slope and any foot goal, and go on from the measured pose."""
         self.balance.reset()
-        self._goal = None
-        self._restart(self._as_planned(self._measured))
+        self._foot_goal = None
+        self._restart(self._nearest_plan(self._measured))
 
     def end_motion(self) -> None:
         """Forget the built-in motion and any foot goal. What is under way fades out."""
-        self._settings = replace(self._settings, motion="stand")
-        self._goal = None
+        self._motion = Activity.STAND
+        self._foot_goal = None
 
     def end_requests(self, reason: str) -> None:
         """Forget all that was asked, with the steps that are planned, and glide to standing."""
         self.end_motion()
         self.navigator.give_up(reason)
         self._velocity = Velocity()
-        self._go_on_from_the_legs()
+        self._drop_the_plan()
 
     def set_enabled(self, is_enabled: bool) -> None:
-        """Take the bridge's state. The IMU corrects only servos that follow."""
+        """Take the bridge's state. The balance acts only while the servos are enabled."""
         if is_enabled and not self.is_enabled:
-            self._go_on_from_the_legs()
+            self._drop_the_plan()
             self.sensing.start_over()
             if not self.balance.fits(self._robot.sole_rotations(self._measured)):
-                self.start_afresh()  # they were moved by hand, perhaps to another floor
+                self.start_afresh()  # the legs were moved by hand, perhaps to another floor
         self.is_enabled = is_enabled
 
     def is_driven(self, now: float) -> bool:
-        """Say whether a cmd_vel or a goal_pose asks for a walk."""
+        """Return whether a cmd_vel or a goal_pose asks for a walk."""
         return self._has_a_velocity(now) or self.navigator.goal is not None
 
     def configure(self, settings: MotionSettings) -> None:
         """Take new live settings, or raise UserError if the legs cannot do their motion."""
-        if settings.motion == "march":
-            script = march_script(settings)
-        else:  # the same path in fewer samples, so that a slider does not hold up the next step
-            script = bench_script(replace(settings, rate=10.0, period=4.0), settings.motion)
-        if fault := Rehearsal(settings, script).fault:
-            raise UserError(
-                f"the legs cannot do {settings.motion}: {fault}. "
-                "Make the motion smaller; `polestep preflight` checks them all"
-            )
-        if settings.motion != self._settings.motion:
+        check_reach(settings)
+        motion = Activity(settings.motion)
+        if motion is not self._motion:
             self.go_to(None)
+        self._motion = motion
         self._settings = settings
 
     def go_to(self, feet: Feet | None) -> None:
         """Move to a pose and stay there, or raise Unreachable. None returns to the motion."""
-        self._goal = self._robot.ik(feet) if feet else None
+        self._foot_goal = None if feet is None else self._robot.ik(feet)
         self.navigator.give_up("another motion has taken its place")
 
     def walk_to(self, now: float, pose: FloorPose, is_relative: bool = False) -> None:
-        """Walk to a pose on the floor, or raise UserError."""
+        """Walk to a pose in `odom`, or with `is_relative` in `base_link`, or raise UserError."""
         if not self.is_enabled:
             raise UserError(NOT_ENABLED)
         self.navigator.go_to(now, pose, is_relative)
         self.end_motion()
 
     def drive(self, now: float, forward: float, left: float, turn: float = 0.0) -> Velocity:
-        """Walk for the next half second. Return the velocity, limited to what the legs can do."""
+        """Walk for the next half second, at `forward` and `left` in m/s and `turn` in rad/s.
+
+        Return that velocity, limited to what the legs can do, or raise UserError.
+        """
         self._velocity = self._speed_limit.apply(Velocity(forward, left, turn))
-        self._velocity_time = now
+        self._velocity_at = now
         if any(self._velocity):
             self.end_motion()
             self.navigator.give_up("cmd_vel has taken its place")
         return self._velocity
 
     def sense(self, now: float, reading: ImuReading) -> None:
-        """Take a reading of the IMU."""
+        """Take a reading of the IMU, in its own axes."""
         self.sensing.take(now, reading, is_still=self.settled)
 
     def answered(self, now: float) -> None:
         """Note that the foot targets are being turned into joint commands."""
-        self._heard["joint_commands"] = now
+        self._downstream.hear_commands(now)
 
     def measure(self, now: float, angles: Sequence[float]) -> None:
-        """Note the measured angles."""
-        if "joint_states" not in self._heard or self._silent(now) or self._awaits_a_pose:
-            self._restart(self._as_planned(angles))
-        self._heard["joint_states"], self._measured = now, tuple(angles)
+        """Take the legs' measured angles, in rad and in the order of `Robot.joints`."""
+        downstream = self._downstream
+        if not downstream.has_heard_states or downstream.silence(now) or self._awaits_a_pose:
+            self._restart(self._nearest_plan(angles))
+        downstream.hear_states(now)
+        self._measured = tuple(angles)
         self.sensing.measure(now, angles)
-        self._promptness.beat(now)
+        self._loop.note_cycle(now)
 
     def step(self, now: float) -> Feet | None:
         """Return the next foot targets, or None while it is not known where the legs are."""
-        if self._first_step is None:
-            self._first_step = now
-        if "joint_states" not in self._heard and now - self._first_step < _FIRST_MEASUREMENT:
+        if self._first_step_at is None:
+            self._first_step_at = now
+        is_starting = now - self._first_step_at < _FIRST_MEASUREMENT
+        if is_starting and not self._downstream.has_heard_states:
             return None
-        if topic := self._silent(now):
-            self.doing = f"waiting for {topic}"
+        waiting = self._downstream.silence(now)
+        if waiting is not None:
+            self.activity = waiting
             self._restart(self._planned)
-        elif now - min(self._heard.values(), default=now) < max(
-            _PAUSE_AFTER, 2.5 / self._settings.rate
-        ):
+        elif not self._downstream.must_pause(now):
             self._advance(now)
-        return self._feet
+        return self._targets
 
     def _advance(self, now: float) -> None:
-        """Plan a period, and correct it by the IMU."""
+        """Plan one period, and correct it by the IMU."""
         if self.yielding:
-            self._goal = None
-        may_catch = self._walker.walking or (self._is_at_rest() and not self._goal)
-        balances = self.is_enabled and (may_catch or self._bench.moving)
-        lets_go = self.yielding and not self._walker.walking
-        attitude = self.sensing.attitude(now) if balances and not lets_go else None
-        is_prompt = self._promptness.is_prompt
-        self.balance.update(attitude, may_catch, lets_go, is_prompt)
-        # Steering by the heading rocks the body, which a late loop cannot damp.
-        self._planned = self._plan(now, attitude.heading if attitude and is_prompt else None)
+            self._foot_goal = None
+        is_walking = self.phase is Phase.WALKING
+        may_step = is_walking or (self.phase is Phase.STANDING and self._foot_goal is None)
+        lets_go = self.yielding and not is_walking
+        attitude = None
+        if self.is_enabled and not lets_go and (may_step or self.phase is Phase.BENCH_MOTION):
+            attitude = self.sensing.attitude(now)
+        self.balance.update(attitude, may_step, lets_go, self._loop.is_prompt)
+        if self._walker.walking:  # the balance may have begun a step, to catch a push
+            self._note(PhaseEvent.WALK)
+
+        # Steering by the heading rocks the body, and a late loop cannot damp that.
+        heading = None
+        if attitude is not None and self._loop.is_prompt:
+            heading = attitude.heading
+        self._planned = self._plan(now, heading)
         self.balance.follow_the_swing()
-        self._feet = self._corrected(self._planned, self._feet)
+        self._targets = self._corrected(self._planned, fallback=self._targets)
 
     def _plan(self, now: float, heading: float | None) -> Feet:
-        self.doing = wish = self._wish(now)
-        velocity = {"walk": self.velocity, "march": Velocity()}.get(wish)
-        if wish == "goal_pose":
-            velocity = self.navigator.velocity(now)
-        lift_scale = self._settings.march_scale if wish == "march" else 1.0
-        if self._walker.walking:
-            return self._walker.step(velocity, lift_scale, heading)
-        if self._bench.moving:
-            return self._bench.step(wish, self._settings)
-        if wish in ("goal", "stand") or not self._pose.at(self.standing_pose):
-            return self._robot.fk(self._pose.step(self._goal or self.standing_pose).tolist())
-        if self._off_standing() > _STANDS_WITHIN and not self.sensing.nod:
-            self.doing = "waiting for the legs to stand"
-            return self._planned
-        if wish == _NODDING:
-            return self.sensing.step_nod(now)
-        if velocity is not None:
-            return self._walker.step(velocity, lift_scale, heading)
-        return self._bench.step(wish, self._settings)
+        """Return the next uncorrected targets. A request waits until the phase before has ended."""
+        request = self._request(now)
+        self.activity = request
+        velocity = self._velocity_for(request, now)
+        if self.phase is Phase.STANDING:
+            event = START_EVENTS[request]
+            if event is not PhaseEvent.GLIDE and self._off_standing() > _STANDS_WITHIN:
+                self.activity = Activity.WAITING_TO_STAND
+                return self._planned
+            self._note(event)
 
-    def _wish(self, now: float) -> str:
-        """Return what the legs should do, which they may only begin once they stand."""
-        may_nod = self.is_enabled and not (self._goal or self.yielding)
-        sets_out = self.is_driven(now) and not self._walker.walking
-        if self.sensing.nod or (may_nod and self.sensing.wants_a_nod(now, may_retry=sets_out)):
-            return _NODDING
+        if self.phase is Phase.WALKING:
+            lift_scale = self._settings.march_scale if request is Activity.MARCH else 1.0
+            feet = self._walker.step(velocity, lift_scale, heading)
+            has_finished = not self._walker.walking
+        elif self.phase is Phase.BENCH_MOTION:
+            feet = self._bench.step(request.value, self._settings)
+            has_finished = not self._bench.moving
+        elif self.phase is Phase.NODDING:
+            feet = self.sensing.step_nod(now)
+            has_finished = self.sensing.nod is None
+        else:
+            goal = self.standing_pose if self._foot_goal is None else self._foot_goal
+            feet = self._robot.fk(self._glide.step(goal).tolist())
+            has_finished = self._glide.is_at(self.standing_pose)
+        if has_finished:
+            self._note(PhaseEvent.FINISHED)
+        return feet
+
+    def _request(self, now: float) -> Activity:
+        """Return the most urgent of the things that the legs are asked to do."""
+        if self.phase is Phase.NODDING or self._is_time_to_nod(now):
+            return Activity.NOD
         if self._has_a_velocity(now):
-            return "walk"
-        if self.navigator.goal:
-            return "goal_pose"
-        if self._goal:
-            return "goal"
-        return "stand" if self.yielding else self._settings.motion
+            return Activity.WALK
+        if self.navigator.goal is not None:
+            return Activity.GOAL_POSE
+        if self._foot_goal is not None:
+            return Activity.FOOT_GOAL
+        return Activity.STAND if self.yielding else self._motion
+
+    def _velocity_for(self, request: Activity, now: float) -> Velocity | None:
+        """Return the gait's velocity, or None if it is to come to a stand."""
+        if request is Activity.WALK:
+            return self.velocity
+        if request is Activity.MARCH:
+            return Velocity()
+        if request is Activity.GOAL_POSE:
+            return self.navigator.velocity(now)
+        return None
+
+    def _is_time_to_nod(self, now: float) -> bool:
+        if not self.is_enabled or self.yielding or self._foot_goal is not None:
+            return False
+        sets_out = self.is_driven(now) and self.phase is not Phase.WALKING
+        return self.sensing.wants_a_nod(now, may_retry=sets_out)
 
     def _has_a_velocity(self, now: float) -> bool:
-        return any(self._velocity) and now - self._velocity_time < _VELOCITY_TIMEOUT
+        return any(self._velocity) and now - self._velocity_at < _VELOCITY_TIMEOUT
 
-    def _is_at_rest(self) -> bool:
-        moving = self._walker.walking or self._bench.moving or self.sensing.nod
-        return not moving and self._pose.at(self.standing_pose)
+    def _note(self, event: PhaseEvent) -> None:
+        self.phase = next_state(PHASE_TRANSITIONS, self.phase, event)
 
-    def _go_on_from_the_legs(self) -> None:
+    def _drop_the_plan(self) -> None:
         """Drop a plan that is under way, since stopped servos have not followed it."""
-        if not self._is_at_rest():
-            self._restart(self._as_planned(self._measured))
+        if self.phase is not Phase.STANDING:
+            self._restart(self._nearest_plan(self._measured))
             self._awaits_a_pose = True  # the last one may be from before the legs came to rest
 
     def _corrected(self, planned: Feet, fallback: Feet) -> Feet:
         return self._robot.within_reach(self.balance.correct(planned), fallback)
 
-    def _as_planned(self, angles: Sequence[float]) -> Feet:
-        """Return the plan that is nearest to a measured pose."""
+    def _nearest_plan(self, angles: Sequence[float]) -> Feet:
+        """Return the uncorrected targets that come nearest to a measured pose."""
         if self.balance.is_idle:
             return self._robot.fk(self._robot.nearest_level_pose(angles))
         return self.balance.on_a_level_floor(self._robot.fk(angles))
 
     def _off_standing(self) -> float:
-        pose = self._robot.ik(self._corrected(self._standing, self._standing))
+        """Return how far the worst joint is from the corrected standing pose, in rad."""
+        pose = self._robot.ik(self._corrected(self._standing, fallback=self._standing))
         return float(np.abs(np.subtract(self._measured, pose)).max())
 
-    def _silent(self, now: float) -> str:
-        late = (topic for topic, then in self._heard.items() if now - then > _RESTART_AFTER[topic])
-        return next(late, "")
-
     def _restart(self, feet: Feet) -> None:
+        """End every motion, and glide on from these targets."""
         self._awaits_a_pose = False
         try:
             angles = self._robot.ik(feet)
         except Unreachable:  # such as limp legs; the bridge's own ramp brings those in
             angles = self.standing_pose
         self._planned = self._robot.fk(angles)
-        self._pose = Smooth(angles, _GLIDE_SPEED, 1 / self._settings.rate)
+        self._glide = SmoothFollower(angles, _GLIDE_SPEED, 1 / self._settings.rate)
         self._walker.reset()
         self._bench.reset()
         self.sensing.nod = None
-        self._feet = self._corrected(self._planned, self._planned)
+        self._targets = self._corrected(self._planned, fallback=self._planned)
+        self._note(PhaseEvent.RESTARTED)
+        if self._glide.is_at(self.standing_pose):
+            self._note(PhaseEvent.FINISHED)

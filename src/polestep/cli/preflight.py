@@ -45,69 +45,104 @@ def run(args: argparse.Namespace) -> int:
     calibration = Calibration.load(bridge)
     if calibration.stored:
         print(f"Using the calibration in {calibration.path}")
-    if reason := why_it_cannot_stand(bridge, calibration.joints):
+    reason = why_it_cannot_stand(bridge, calibration.joints)
+    if reason:
         print(reason)
         return 1
     for name, joint in calibration.joints.items():
-        if note := lost_travel(name, joint):
+        note = lost_travel(name, joint)
+        if note:
             print(note)
     mounted = replace(motions, joints=within_reach(motions.joints, calibration.joints))
     preflight = Preflight(mounted, bridge.max_speed)
+    quick_check_passes = _check_quickly(preflight)
+    if not args.physics:
+        print("To try the motions in MuJoCo, add --physics.")
+        return 0 if quick_check_passes else 1
+    limits = [f"joints.{name}.limits={list(each.limits)}" for name, each in mounted.joints.items()]
+    physics_passes = _check_in_physics(config.with_overrides(limits), preflight, motions.use_imu)
+    return 0 if physics_passes else 1
+
+
+def _check_quickly(preflight: Preflight) -> bool:
+    """Print what the model alone shows. Return whether every motion passes."""
     verdicts = preflight.verdicts()
     table = Table("motion", "", "to limits", "speed", "torque", "balance", box=box.SIMPLE_HEAD)
     for name, verdict in verdicts.items():
-        table.add_row(name, _mark(bool(verdict.faults)), *_figures(verdict))
-    speed, torque = f"≤ {preflight.speed_limit:g}", f"≤ {preflight.torque_limit:.2f}"
-    table.add_row("allowed", "", "≥ 0", speed, torque, f"≥ {1000 * BALANCE_MARGIN:g}", style="dim")
+        table.add_row(name, _mark(fails=bool(verdict.faults)), *_figures(verdict))
+    allowed = (
+        "≥ 0",
+        f"≤ {preflight.speed_limit:g}",
+        f"≤ {preflight.torque_limit:.2f}",
+        f"≥ {1000 * BALANCE_MARGIN:g}",
+    )
+    table.add_row("allowed", "", *allowed, style="dim")
     Console().print(table)
 
-    faults = [f"{name}: {fault}." for name, verdict in verdicts.items() for fault in verdict.faults]
+    for name, verdict in verdicts.items():
+        for fault in verdict.faults:
+            print(f"{name}: {fault}.")
     ahead, aside = preflight.fastest_walk()
     if ahead is None or aside is None:
-        advice = "Fastest safe walk: none, since marching fails. Put that right first."
+        print("Fastest safe walk: none, since marching fails. Put that right first.")
     else:
-        advice = (
-            f"Fastest safe walk: {ahead:.3f} m/s forward or back, {aside:.3f} m/s sideways.\n"
-            "Keep gait.max_speed and gait.max_side_speed within those."
-        )
-    print(*faults, advice, sep="\n")
+        print(f"Fastest safe walk: {ahead:.3f} m/s forward or back, {aside:.3f} m/s sideways.")
+        print("Keep gait.max_speed and gait.max_side_speed within those.")
     print(f"\n{_BLIND_SPOTS}")
     for doubt in preflight.doubts(verdicts):
         print(f"Warning: {doubt}.")
-    if args.physics:
-        limits = [f"joints.{n}.limits={list(joint.limits)}" for n, joint in mounted.joints.items()]
-        return _run_in_physics(config.with_overrides(limits), preflight, motions.use_imu)
-    print("To try the motions in MuJoCo, add --physics.")
-    return 1 if faults else 0
+    return not any(verdict.faults for verdict in verdicts.values())
 
 
-def _run_in_physics(config: Config, preflight: Preflight, has_imu: bool) -> int:
-    """A robot must stay up without its IMU too, since that may be absent, or fail."""
+def _check_in_physics(config: Config, preflight: Preflight, has_imu: bool) -> bool:
+    """Print how each motion goes in MuJoCo. Return whether the robot stays up in all of them.
+
+    A robot that has an IMU must stay up without it too, since it may fail.
+    """
     from polestep.biped.physics.trials import try_in_physics
 
-    ways = {"without an IMU": False} | ({"with an IMU": True} if has_imu else {})
+    ways = {"without an IMU": False}
+    if has_imu:
+        ways["with an IMU"] = True
     table = Table("in physics", "", *(f"tilt {way}" for way in ways), box=box.SIMPLE_HEAD)
-    faults, out_of_reach = [], preflight.out_of_reach()
+    faults = []
+    out_of_reach = preflight.out_of_reach()
     with Console().status("Trying the motions in MuJoCo"):
         for name, motion in preflight.motions.items():
             if name in out_of_reach:
                 faults.append(f"{name}: it is out of reach.")
                 table.add_row(name, _mark(fails=True))
                 continue
-            trials = {way: try_in_physics(config, motion, imu) for way, imu in ways.items()}
-            faults += [f"{name}, {way}: {t.fault}." for way, t in trials.items() if t.fault]
-            tilts = ("-" if trial.fault else f"{trial.tilt:.1f}°" for trial in trials.values())
-            table.add_row(name, _mark(any(trial.fault for trial in trials.values())), *tilts)
+            tilts = []
+            fails = False
+            for way, use_imu in ways.items():
+                trial = try_in_physics(config, motion, use_imu)
+                tilts.append("-" if trial.fault else f"{trial.tilt:.1f}°")
+                if trial.fault:
+                    faults.append(f"{name}, {way}: {trial.fault}.")
+                    fails = True
+            table.add_row(name, _mark(fails), *tilts)
     Console().print(table)
-    print(*faults or ["It stays up in every motion. That is still only simulation."], sep="\n")
-    return 1 if faults else 0
+    for fault in faults:
+        print(fault)
+    if not faults:
+        print("It stays up in every motion. That is still only simulation.")
+    return not faults
 
 
 def _mark(fails: bool) -> Text:
     return Text("FAIL", "bold red") if fails else Text("ok", "green")
 
 
-def _figures(verdict: MotionVerdict) -> tuple[str, ...]:
-    units = [(1, "{:.2f} rad"), (1, "{:.1f} rad/s"), (1, "{:.2f} N·m"), (1000, "{:.0f} mm")]
-    known = zip(verdict.figures, units, strict=False)
-    return tuple(text.format(scale * worst.value) for worst, (scale, text) in known)
+def _figures(verdict: MotionVerdict) -> list[str]:
+    """Return the table's cells for the figures that a motion has."""
+    cells = []
+    if verdict.limit_margin is not None:
+        cells.append(f"{verdict.limit_margin.value:.2f} rad")
+    if verdict.speed is not None:
+        cells.append(f"{verdict.speed.value:.1f} rad/s")
+    if verdict.torque is not None:
+        cells.append(f"{verdict.torque.value:.2f} N·m")
+    if verdict.balance is not None:
+        cells.append(f"{1000 * verdict.balance.value:.0f} mm")
+    return cells

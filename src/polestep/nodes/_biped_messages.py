@@ -2,22 +2,33 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-from geometry_msgs.msg import Pose, PoseArray, PoseStamped, Quaternion, QuaternionStamped, Vector3
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import (
+    Point,
+    Pose,
+    PoseArray,
+    PoseStamped,
+    Quaternion,
+    QuaternionStamped,
+    Vector3,
+)
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import Imu, JointState
+from sensor_msgs.msg import Imu
+from std_msgs.msg import Header
 
 from polestep.biped.imu.attitude import ImuReading
 from polestep.biped.legs.robot import Feet, Sole
-from polestep.biped.legs.rotations import Point, from_quaternion, to_angles, to_quaternion
+from polestep.biped.legs.rotations import from_quaternion, to_angles, to_quaternion
 from polestep.biped.walking.navigation import FloorPose
 from polestep.numerics.arrays import SECOND, Array
 from polestep.ros.markers import to_point
-from polestep.ros.messages import read_angles, to_nanoseconds
+from polestep.ros.messages import to_nanoseconds
 from polestep.ros.node import RigNode
 from polestep.settings.errors import UserError
+from polestep.settings.fields import S
 
 _NO_TURN = (0.0, 0.0, 0.0, 1.0)  # what a message holds if nobody fills it in
 _NOT_GIVEN = -1.0  # as the first number of an Imu's covariance
@@ -27,30 +38,32 @@ def read_feet(message: PoseArray, with_orientations: bool = False) -> Feet:
     """Return the two soles, or raise UserError. Without their orientations they are level."""
     if len(message.poses) != 2:
         raise UserError(f"it has {len(message.poses)} poses; send two, the left sole and the right")
-    if _frame_of(message) not in ("", "base_link"):
+    if _frame_of(message.header) not in ("", "base_link"):
         frame = message.header.frame_id[:40]
         raise UserError(f"it is in the frame {frame!r}; give the soles in base_link")
-    left, right = (
-        Sole(*_numbers(pose.position), *(_angles(pose.orientation) if with_orientations else ()))
-        for pose in message.poses
-    )
-    return left, right
+    left, right = message.poses
+    return _read_sole(left, with_orientations), _read_sole(right, with_orientations)
 
 
 def feet_message(feet: Feet) -> PoseArray:
     """Return the soles' poses, with an empty header."""
-    poses = [Pose(position=to_point(sole[:3]), orientation=_quaternion(sole[3:])) for sole in feet]
+    poses = []
+    for sole in feet:
+        orientation = _quaternion((sole.roll, sole.pitch, sole.yaw))
+        poses.append(Pose(position=to_point(sole.position), orientation=orientation))
     return PoseArray(poses=poses)
 
 
 def read_floor_pose(pose: Pose) -> FloorPose:
     """Return a pose as it is seen from above."""
-    return FloorPose(pose.position.x, pose.position.y, _angles(pose.orientation)[2])
+    _, _, yaw = _angles(pose.orientation)
+    return FloorPose(pose.position.x, pose.position.y, yaw)
 
 
 def read_goal(message: PoseStamped) -> tuple[FloorPose, bool]:
     """Return the goal and whether it is relative to the robot, or raise UserError."""
-    if (frame := _frame_of(message)) not in ("", "odom", "base_link"):
+    frame = _frame_of(message.header)
+    if frame not in ("", "odom", "base_link"):
         raise UserError(
             f"it is in the frame {frame[:40]!r}; give it in odom or base_link, and in RViz make "
             "odom the Fixed Frame"
@@ -64,8 +77,8 @@ def read_imu(message: Imu) -> ImuReading:
     is_given = message.orientation_covariance[0] != _NOT_GIVEN and (q.x, q.y, q.z, q.w) != _NO_TURN
     return ImuReading(
         to_nanoseconds(message.header.stamp) / SECOND,
-        np.array(_numbers(message.angular_velocity)),
-        np.array(_numbers(message.linear_acceleration)),
+        np.array(read_vector(message.angular_velocity)),
+        np.array(read_vector(message.linear_acceleration)),
         _rotation(q) if is_given else None,
     )
 
@@ -97,38 +110,49 @@ def read_attitude(message: QuaternionStamped) -> Array:
     return rotation
 
 
-class MeasuredAngles:
-    """Gathers the angles of `joints` from `joint_states`, where a message may name only some."""
+class MovingBase(Protocol):
+    """The pose and the velocity of `base_link`, as odometry or the physics has them."""
 
-    def __init__(self, joints: Sequence[str]) -> None:
-        self._joints = joints
-        self._angles: dict[str, float] = {}
+    @property
+    def position(self) -> Array:
+        """(3,), in m."""
 
-    def read(self, message: JointState) -> list[float] | None:
-        """Return all the angles, if the message has news of them and none is still unknown."""
-        news = read_angles(message, self._joints)
-        self._angles |= news
-        complete = news and len(self._angles) == len(self._joints)
-        return [self._angles[name] for name in self._joints] if complete else None
+    @property
+    def rotation(self) -> Array:
+        """(3, 3)."""
+
+    @property
+    def twist(self) -> Array:
+        """(6,), the linear and then the angular velocity, in `base_link`."""
 
 
-def odometry_message(node: RigNode[Any], stamp: Any, base: Any) -> Odometry:
-    """Describe `base_link` in `odom`. `base` has a position, a rotation and a twist."""
+def odometry_message(node: RigNode[S], stamp: Time, base: MovingBase) -> Odometry:
+    """Describe `base_link` in `odom`."""
     message = Odometry(child_frame_id=node.frame("base_link"))
-    message.header.stamp, message.header.frame_id = stamp, node.frame("odom")
+    message.header.stamp = stamp
+    message.header.frame_id = node.frame("odom")
     message.pose.pose.position = to_point(base.position)
     message.pose.pose.orientation = _quaternion(to_angles(base.rotation))
     twist = base.twist
-    message.twist.twist.linear, message.twist.twist.angular = _vector(twist[:3]), _vector(twist[3:])
+    message.twist.twist.linear = _vector(twist[:3])
+    message.twist.twist.angular = _vector(twist[3:])
     return message
 
 
-def _frame_of(message: Any) -> str:
-    return str(message.header.frame_id).rpartition("/")[2]
-
-
-def _numbers(vector: Any) -> Point:
+def read_vector(vector: Vector3 | Point) -> tuple[float, float, float]:
+    """Return its x, y and z."""
     return vector.x, vector.y, vector.z
+
+
+def _read_sole(pose: Pose, with_orientation: bool) -> Sole:
+    if with_orientation:
+        return Sole(*read_vector(pose.position), *_angles(pose.orientation))
+    return Sole(*read_vector(pose.position))
+
+
+def _frame_of(header: Header) -> str:
+    """Return the frame's name without its namespace."""
+    return str(header.frame_id).rpartition("/")[2]
 
 
 def _vector(numbers: Array) -> Vector3:
@@ -139,10 +163,12 @@ def _vector(numbers: Array) -> Vector3:
 def _rotation(q: Quaternion) -> Array | None:
     """Return None for a quaternion of zeros, which means that there is no orientation."""
     size = math.hypot(q.x, q.y, q.z, q.w)
-    return from_quaternion([value / size for value in (q.x, q.y, q.z, q.w)]) if size else None
+    if size == 0:
+        return None
+    return from_quaternion((q.x / size, q.y / size, q.z / size, q.w / size))
 
 
-def _angles(q: Quaternion) -> Point:
+def _angles(q: Quaternion) -> tuple[float, float, float]:
     rotation = _rotation(q)
     return (0.0, 0.0, 0.0) if rotation is None else to_angles(rotation)
 

@@ -42,7 +42,8 @@ class LegIk(RigNode[IkSettings]):
     def _on_targets(self, message: PoseArray) -> None:
         self.diagnostics.count_cycle()
         try:
-            feet = read_feet(message, self._has_our_gait or self.settings.use_orientations)
+            with_orientations = self._has_our_gait or self.settings.use_orientations
+            feet = read_feet(message, with_orientations)
             self._angles = self._robot.ik(feet, approximate=self.settings.approximate)
         except UserError as error:
             self.warn("foot_targets", f"Keeping the last good command: {error}")
@@ -58,7 +59,3 @@ class LegIk(RigNode[IkSettings]):
 
 def main() -> None:
     run(LegIk)
-
-
-if __name__ == "__main__":
-    main()

@@ -15,21 +15,24 @@ import math
 import numpy as np
 
 from polestep.biped.legs.rotations import turned
-from polestep.numerics.arrays import Pair
+from polestep.numerics.arrays import Array, Pair
 
 _GAIN = 2.0  # k, in 1/s
 _SHARE_IN_A_LATE_WALK = 0.25  # of k
 _STEADY_ENOUGH = 0.9  # to take the roll unfiltered
-_MOST_LEAN = math.radians(2)  # that counts
+_MOST_LEAN = math.radians(2)  # a larger lean counts as this one
 _LOW_PASS_TIME = 0.3  # s, the filter's time constant; a walk rocks at about 10 rad/s
-_PLAY, _STEADY_WITHIN = math.radians(1.7), math.radians(0.3)
+_PLAY = math.radians(1.7)  # the largest lean that the play in the gears explains
+_STEADY_WITHIN = math.radians(0.3)  # of the filtered lean
 _STEEPEST = math.radians(20)
 
 
 class Leveller:
     """`slope` is γ: the floor's roll and pitch, as seen from an upright body, in rad.
 
-    `steadiness` is that of `catching.py`, which is 1 for a robot that does not tip easily.
+    Args:
+        dt: The period, in s.
+        steadiness: As in `push_recovery.py`. It is 1 for a robot that does not tip easily.
     """
 
     def __init__(self, dt: float, steadiness: float) -> None:
@@ -51,16 +54,16 @@ class Leveller:
     def fade(self) -> None:
         """Take one period's step back to a level floor."""
         most = _GAIN * _MOST_LEAN * self._dt
-        self.slope = self.slope - np.clip(self.slope, -most, most)
+        self.slope = self.slope - _within(self.slope, most)
 
     def update(self, lean: Pair, heading: float, is_walking: bool, is_prompt: bool) -> None:
-        """Advance by one period. `lean` is the body's roll and pitch."""
+        """Advance by one period. `lean` is the body's roll and pitch. All angles are in rad."""
         if self._heading is not None:  # the floor stays, while the body turns
             roll, pitch = self.slope
             self.slope = np.array(turned(roll, pitch, self._heading - heading))
         self._heading = heading
 
-        error = np.clip(lean, -_MOST_LEAN, _MOST_LEAN)
+        error = _within(np.array(lean), _MOST_LEAN)
         gap = error - self._filtered_lean
         self._filtered_lean += gap * self._dt / (_LOW_PASS_TIME + self._dt)
         if is_walking and is_prompt:
@@ -73,4 +76,9 @@ class Leveller:
             rate = _GAIN * np.where(is_play, 0.0, error)
         else:
             rate = _GAIN * self._filtered_lean
-        self.slope = np.clip(self.slope + rate * self._dt, -_STEEPEST, _STEEPEST)
+        self.slope = _within(self.slope + rate * self._dt, _STEEPEST)
+
+
+def _within(values: Array, limit: float) -> Array:
+    """Return the values clipped to ±limit. For two values, `np.clip` is several times slower."""
+    return np.minimum(np.maximum(values, -limit), limit)

@@ -8,7 +8,7 @@ Here h is the hips' height and ω the pendulum's frequency, and k > 1 allows for
 soles can take up an error of about half their length. What is beyond that, u, grows until the foot
 lands. So the landing moves by u exp(ω t_left / 2), and the step is hurried.
 
-Lengths are shares of the sole or of the hips' height, so that they scale with the robot.
+The lengths below are shares of the sole or of the hips' height, so that they scale with the robot.
 
 A robot must not take the rocking of its own walk for a push, since each catch would rock it more.
 That rocking grows with the speed, and as the soles shrink or the mass rises. So the error that is
@@ -18,48 +18,58 @@ sole's size over the height of the mass, as a share of the shipped robot's, and 
 
 import math
 
-from polestep.biped.legs.robot import GRAVITY
+from polestep.biped.legs.robot import GRAVITY, LEFT, RIGHT
 from polestep.biped.settings import Body, MotionSettings
 from polestep.biped.walking.footsteps import Footstep
 from polestep.biped.walking.gait import Walker
 from polestep.numerics.arrays import Pair, clip
 
 _RATE_WEIGHTS = (1.0, 1.3)  # k, for the roll and for the pitch
-_STEPS_OUT_AT, _TOLERATED = 0.39, 0.58  # of the sole's length
-_TOLERATED_AT_SPEED = 0.13  # more of it for the length of a step, since a fast walk rocks more
-_TOLERATED_IN_A_SLIDE = 0.1  # m/rad of its turn, and so does a sliding turn
+_STEPS_OUT_AT = 0.39  # of the sole's length: the error at which a standing robot steps
+_TOLERATED = 0.58  # of the sole's length: the error that needs no change of a step
+_TOLERATED_AT_SPEED = 0.13  # of the stride, on top of that, since a fast walk rocks more
+_TOLERATED_IN_A_SLIDE = 0.1  # m for each rad of a sliding turn, which also rocks more
 _TOLERATED_SIDEWAYS = 0.22  # of the sole's width
-_STEADY_LENGTH, _STEADY_WIDTH = 0.49, 0.27  # of the mass's height; the shipped soles are that large
 _TOLERATED_WHEN_BRISK = (1.2, 2.0)  # sideways and ahead, times the step's briskness
+# The size of the shipped soles, as shares of the height of the mass.
+_STEADY_LENGTH = 0.49
+_STEADY_WIDTH = 0.27
 _ROCKING = math.radians(6)  # a walk may roll this far by itself
-_CLIMBING = math.radians(4)
-_GAIN, _SIDEWAYS_GAIN = 1.06, 10.0  # the latter in 1/s
-_LONGEST_BACK, _LONGEST_FORWARD, _WIDEST = 0.45, 0.65, 0.22  # of the hips' height
+_CLIMBING = math.radians(4)  # a floor that rises more is a climb
+_GAIN = 1.06
+_SIDEWAYS_GAIN = 10.0  # 1/s
+# The largest step, as shares of the hips' height.
+_LONGEST_BACK = 0.45
+_LONGEST_FORWARD = 0.65
+_WIDEST = 0.22
 _LANDING_SPEED = 0.57  # m/s at which the landing may move; the servos could not follow more
-_HURRY, _MOST_HURRY = 32.0, 1.66  # 1/m, and times the usual pace
-_FIRST_PHASE, _FIRST_SWAY = 0.4, 0.27  # a step out of a stand has no time to shift the weight
+_HURRY = 32.0  # the share by which the pace rises for each m of u
+_MOST_HURRY = 1.66  # times the usual pace
+# A step out of a stand has no time to shift the weight, so it starts late and sways little.
+_FIRST_PHASE = 0.4
+_FIRST_SWAY = 0.27
 
 
-class Catcher:
+class PushRecovery:
     """Changes the walker's plan. `excess` is u, left and forward, in m. `steadiness` is s."""
 
     def __init__(self, settings: MotionSettings, walker: Walker) -> None:
-        self._walker, self._settings, self._dt = walker, settings, 1 / settings.rate
-        self._height = settings.model.length - settings.crouch
+        self._walker = walker
+        self._settings = settings
+        self._dt = 1 / settings.rate
+        self._height = settings.model.length - settings.crouch  # h, in m
         self.steadiness = _steadiness(settings.body, GRAVITY / walker.frequency**2)
         self.excess: Pair = (0.0, 0.0)
 
     def update(self, lean: Pair, rate: Pair) -> None:
-        """Take the body's roll and pitch, and their rates."""
-        walker, body = self._walker, self._settings.body
-        by_roll, by_pitch = (
-            self._height * (angle + weight * speed / walker.frequency)
-            for angle, speed, weight in zip(lean, rate, _RATE_WEIGHTS, strict=True)
-        )
-        ahead, aside = by_pitch + walker.capture_offset(), -by_roll
-        steps_out_at = _STEPS_OUT_AT * body.sole_length / self.steadiness**2
+        """Take the body's roll and pitch in rad, and their rates in rad/s."""
+        walker = self._walker
+        aside = -self._capture_error(lean[0], rate[0], _RATE_WEIGHTS[0])
+        ahead = self._capture_error(lean[1], rate[1], _RATE_WEIGHTS[1]) + walker.capture_offset()
+        steps_out_at = _STEPS_OUT_AT * self._settings.body.sole_length / self.steadiness**2
         if walker.plan.steps[0].swing is None and abs(ahead) > steps_out_at:
-            self._step_out(swing=int(aside > 0))
+            self._step_out(swing=RIGHT if aside > 0 else LEFT)
+
         step = walker.plan.steps[0]
         tolerated_aside, tolerated_ahead = self._tolerated(step)
         left = _beyond(aside, tolerated_aside)
@@ -76,6 +86,10 @@ class Catcher:
             walker.plan.drop_the_stop()
             walker.plan.lay_out()
 
+    def _capture_error(self, lean: float, rate: float, rate_weight: float) -> float:
+        """Return h (e + k ė / ω), in m."""
+        return self._height * (lean + rate_weight * rate / self._walker.frequency)
+
     def _tolerated(self, step: Footstep) -> Pair:
         """Return the capture point's error that needs no catch, sideways and ahead, in m."""
         body = self._settings.body
@@ -87,9 +101,14 @@ class Catcher:
         return aside + more_aside * briskness, ahead + more_ahead * briskness
 
     def _should_widen(self, step: Footstep, excess: float, roll: float) -> bool:
-        """It would undo a sidestep, delay a stop or hinder a climb, so then it takes more roll."""
+        """Return whether to widen this step to catch a sideways fall.
+
+        The legs cannot cross, so only a fall towards the swinging foot can be caught. A wider step
+        would undo a sidestep, delay a stop or hinder a climb. In those cases the step is widened
+        only if the body rolls more than a walk does by itself.
+        """
         walker = self._walker
-        falls_to_the_swing = excess < 0 if step.swing else excess > 0  # the legs cannot cross
+        falls_to_the_swing = excess < 0 if step.swing == RIGHT else excess > 0
         sidesteps = any(planned.sidestep for planned in walker.plan.steps)
         is_cheap = step.is_steered and not sidesteps and walker.rise < _CLIMBING
         return falls_to_the_swing and (is_cheap or abs(roll) > _ROCKING)
@@ -114,6 +133,7 @@ class Catcher:
         step.left = clip(step.left + change, -widest, widest)
 
     def _gradual(self, change: float) -> float:
+        """Limit a move of the landing to what the servos can follow in one period."""
         return clip(change, -_LANDING_SPEED * self._dt, _LANDING_SPEED * self._dt)
 
 
@@ -125,4 +145,5 @@ def _steadiness(body: Body, mass_height: float) -> float:
 
 
 def _beyond(value: float, limit: float) -> float:
+    """Return the part of a value that lies outside ±limit."""
     return value - clip(value, -limit, limit)

@@ -16,22 +16,26 @@ from polestep.biped.legs.rotations import (
 )
 from polestep.numerics.arrays import Array, wrap
 
-_LEAN_TIME = 2.0  # s in which the accelerometer corrects the lean
-_FIRST_LEAN_TIME = 0.02  # s; it starts short, since one reading is a poor guess
+_LEAN_TIME = 2.0  # s in which the accelerometer corrects the lean; this is τ
+_FIRST_LEAN_TIME = 0.02  # s; τ starts short, since one reading is a poor guess
 _BIAS_TIME = 3.0  # s of rest that the gyro's bias is averaged over
 _BIAS_DRIFTS_BY = 0.02  # rad/s; a steady rate that is further from the bias may be a real turn
 _NEW_BIAS_AFTER = 3.0  # s of rest at such a rate, after which it is the bias after all
-_STEADY_RATE, _STEADY_FORCE = 0.3, 1.0  # rad/s, and m/s² from gravity's
-_LOST_ANGLE, _LOST_TIME = math.radians(10), 0.2  # rad, for so many s
+# The accelerometer shows the way up only while the body turns slowly, and hardly accelerates.
+_STEADY_RATE = 0.3  # rad/s
+_STEADY_FORCE = 1.0  # m/s² more or less than gravity
+# An estimate that disagrees with the readings by this angle, for this long, is started again.
+_LOST_ANGLE = math.radians(10)
+_LOST_TIME = 0.2  # s
 
 
 class ImuReading(NamedTuple):
     """One reading, as sensor_msgs/Imu has it (REP-145)."""
 
     time: float  # s
-    rate: Array  # rad/s
-    force: Array  # m/s², which at rest points up
-    orientation: Array | None = None
+    rate: Array  # (3,), in rad/s
+    force: Array  # (3,), in m/s²; at rest it points up
+    orientation: Array | None = None  # (3, 3), from an IMU that has a filter of its own
 
     @property
     def up(self) -> Array:
@@ -41,7 +45,7 @@ class ImuReading(NamedTuple):
         return np.asarray(self.orientation[2])
 
     def in_axes(self, mounting: Array) -> "ImuReading":
-        """Return it in the axes of the body on which the IMU is mounted."""
+        """Return it in the body's axes. `mounting` is the IMU's 3 × 3 rotation on the body."""
         orientation = None if self.orientation is None else self.orientation @ mounting.T
         return ImuReading(self.time, mounting @ self.rate, mounting @ self.force, orientation)
 
@@ -117,15 +121,14 @@ class Attitude:
         return np.asarray(self.rotation[2])
 
     def update(self, reading: ImuReading, dt: float, is_still: bool = False) -> None:
-        """Take a reading, `dt` after the last. `is_still` says that the legs do not move."""
+        """Take a reading, `dt` s after the last. `is_still` says that the legs do not move."""
         self.rate = reading.rate - self.bias.value
         if not self._has_begun or self._has_lost_track(reading, dt):
             self._set_lean(reading.up)
             self._lean_time = _FIRST_LEAN_TIME
         elif reading.orientation is None:
             self._lean_time = min(self._lean_time + dt / 2, _LEAN_TIME)
-            (fx, fy, fz), (ux, uy, uz) = reading.up.tolist(), self.up.tolist()
-            pull = np.array([fy * uz - fz * uy, fz * ux - fx * uz, fx * uy - fy * ux])
+            pull = _cross(reading.up, self.up)
             self._turn((self.rate + pull / self._lean_time) * dt)
         else:
             self._turn(self.rate * dt)
@@ -138,7 +141,11 @@ class Attitude:
             self._rest.start_over()
 
     def change_axes(self, gyro_signs: Array, turn: Array) -> None:
-        """Go on with readings whose rates are multiplied by signs, and which are then turned."""
+        """Keep the estimate valid when the readings get a new correction.
+
+        From now on, their rates are multiplied by `gyro_signs`, of shape (3,), and they are then
+        rotated by the 3 × 3 matrix `turn`.
+        """
         self.bias.value = turn @ (gyro_signs * self.bias.value)
         self._set_lean(turn @ self.up)
         self._rest.start_over()
@@ -153,18 +160,24 @@ class Attitude:
 
     def _learn_the_bias(self, reading: ImuReading, dt: float) -> None:
         rest = self._rest.add(reading.rate, GRAVITY * reading.up, dt)
-        if rest and self.bias.learn(rest):
+        if rest is not None and self.bias.learn(rest):
             self._set_lean(rest.force)  # the wrong bias has dragged the estimate away
 
     def _has_lost_track(self, reading: ImuReading, dt: float) -> bool:
-        """Say whether the way up keeps disagreeing with the estimate, as after a hard fall."""
-        is_telling = reading.orientation is not None or (
-            math.hypot(*self.rate) < _STEADY_RATE
-            and abs(math.hypot(*reading.force) - GRAVITY) < _STEADY_FORCE
-        )
-        disagrees = is_telling and angle_between(reading.up, self.up) > _LOST_ANGLE
+        """Return whether the way up keeps disagreeing with the estimate, as after a hard fall."""
+        turns_slowly = math.hypot(*self.rate.tolist()) < _STEADY_RATE
+        feels_only_gravity = abs(math.hypot(*reading.force.tolist()) - GRAVITY) < _STEADY_FORCE
+        shows_the_way_up = reading.orientation is not None or (turns_slowly and feels_only_gravity)
+        disagrees = shows_the_way_up and angle_between(reading.up, self.up) > _LOST_ANGLE
         self._lost = self._lost + dt if disagrees else 0.0
         if self._lost < _LOST_TIME:
             return False
         self._lost = 0.0
         return True
+
+
+def _cross(a: Array, b: Array) -> Array:
+    """Return a × b. For one pair of vectors, `np.cross` is many times slower."""
+    ax, ay, az = a.tolist()
+    bx, by, bz = b.tolist()
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])

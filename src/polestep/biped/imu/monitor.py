@@ -13,7 +13,9 @@ from polestep.numerics.arrays import Array, clip
 STALE_AFTER = 0.1  # s
 UPRIGHT_WITHIN = math.radians(30)
 
-_MOST_RATE, _MOST_FORCE = 40.0, 300.0  # rad/s and m/s², which no IMU of this kind can measure
+# No IMU of this kind can measure more than these.
+_MOST_RATE = 40.0  # rad/s
+_MOST_FORCE = 300.0  # m/s²
 _MOST_BIAS = math.radians(30)  # rad/s on any axis; an MPU-6050 may have 20°/s
 _MOST_LEAP = 8.0  # rad/s from one reading to the next
 _GRAVITY_WITHIN = 2.5  # m/s²
@@ -25,7 +27,8 @@ _STEADY_AFTER = 0.5  # s of good readings
 class ImuMonitor:
     """Passes good readings on to `attitude`, in the axes of `base_link`.
 
-    An IMU that has never shown the body upright may as well be mounted wrongly, so it is not used.
+    An IMU that has never shown the body upright could be mounted wrongly, so it is not used.
+    Times are in s.
     """
 
     def __init__(self, settings: OdometrySettings) -> None:
@@ -39,12 +42,14 @@ class ImuMonitor:
         self._levelling = np.eye(3)
         self._up_by_gravity = np.array([0.0, 0.0, 1.0])
         self._has_leapt = False
-        self._heard = self._changed = self._steady_since = -math.inf
+        self._heard_at = -math.inf
+        self._changed_at = -math.inf  # when a reading last differed from the one before
+        self._steady_since = -math.inf
         self._fault = ""
 
     @property
     def up(self) -> Array:
-        """The way up, in the body's axes. The gyro has no say in it until it `is_checked`."""
+        """The way up, in the body's axes. Until the IMU `is_checked`, the gyro is not used."""
         return self.attitude.up if self.is_checked else self._up_by_gravity
 
     @property
@@ -69,39 +74,41 @@ class ImuMonitor:
         self._fault = _fault_in(reading)
         if self._fault:
             return
-        last, reading = self.reading, self._corrected(reading)
+        reading = self._corrected(reading)
         if self._is_wild(reading):
             return
-        dt = reading.time - last.time if last else 0.0
-        if not 0 < dt <= STALE_AFTER:  # no stamps, or a gap
-            dt = clip(now - self._heard, 0.0, STALE_AFTER) if last else 0.0
+        last = self.reading
+        dt = self._time_since_the_last(now, reading)
         self.reading = reading
-        self._heard = now
-        if not (last and _are_the_same(reading, last)):
-            if now - self._changed > STALE_AFTER:
+        self._heard_at = now
+        if last is None or not _are_the_same(reading, last):
+            if now - self._changed_at > STALE_AFTER:
                 self._steady_since = now
-            self._changed = now
-        if now - self._changed > _HANGS_AFTER:  # a sensor that hangs does not go on turning
+            self._changed_at = now
+        if now - self._changed_at > _HANGS_AFTER:  # a sensor that hangs does not go on turning
             return
         self.attitude.update(reading, dt, is_still)
-        share = dt / (_GRAVITY_TIME + dt) if last else 1.0
+        share = 1.0 if last is None else dt / (_GRAVITY_TIME + dt)
         self._up_by_gravity = self._up_by_gravity + share * (reading.up - self._up_by_gravity)
-        self._has_been_upright |= self.is_upright and self._feels_gravity()
+        if not self._has_been_upright:
+            self._has_been_upright = self.is_upright and self._feels_gravity()
 
     def is_usable(self, now: float) -> bool:
-        """Say whether its readings tell how the body lies."""
-        is_live = now - self._changed <= STALE_AFTER
+        """Return whether its readings tell how the body lies."""
+        is_live = now - self._changed_at <= STALE_AFTER
         return self._has_been_upright and is_live and self._worst_bias() <= _MOST_BIAS
 
     def is_steady(self, now: float) -> bool:
-        """Say whether it has been usable for long enough to balance by."""
+        """Return whether it has been usable for long enough to balance by."""
         return self.is_usable(now) and now - self._steady_since >= _STEADY_AFTER
 
     def problem(self, now: float) -> str:
-        """Return what is wrong with the IMU, or nothing. To have none at all is no problem."""
-        if now - self._heard > STALE_AFTER:
-            return self._fault or ("it has gone silent; check its driver" if self.reading else "")
-        if self.reading and not self._has_been_upright:
+        """Return what is wrong with the IMU, or an empty text. A robot need not have one."""
+        if now - self._heard_at > STALE_AFTER:
+            if self._fault or self.reading is None:
+                return self._fault
+            return "it has gone silent; check its driver"
+        if self.reading is not None and not self._has_been_upright:
             if not self._feels_gravity():
                 force = math.hypot(*self.reading.force)
                 return f"it reads {force:.1f} for gravity, and not 9.8; its driver must give m/s²"
@@ -109,24 +116,36 @@ class ImuMonitor:
                 f"it shows the body {math.degrees(tilt_of(self.up)):.0f}° from upright; stand the "
                 "robot up, or if it stands, correct imu.mounting"
             )
-        if now - self._changed > STALE_AFTER:
+        if now - self._changed_at > STALE_AFTER:
             return "it repeats one reading; check its wiring"
         if self._worst_bias() > _MOST_BIAS:
             return f"its gyro reads {self._worst_bias():.2g} at rest; its driver must give rad/s"
         return ""
 
+    def _time_since_the_last(self, now: float, reading: ImuReading) -> float:
+        """Use the readings' stamps, or their arrival if they have no stamps or there is a gap."""
+        if self.reading is None:
+            return 0.0
+        dt = reading.time - self.reading.time
+        if 0 < dt <= STALE_AFTER:
+            return dt
+        return clip(now - self._heard_at, 0.0, STALE_AFTER)
+
     def _corrected(self, reading: ImuReading) -> ImuReading:
         reading = reading.in_axes(self.mounting)
-        return reading._replace(rate=self._gyro_signs * reading.rate).in_axes(self._levelling)
+        reading = reading._replace(rate=self._gyro_signs * reading.rate)
+        return reading.in_axes(self._levelling)
 
     def _is_wild(self, reading: ImuReading) -> bool:
         """One leap of the rate is a bit that flipped on the wire. Two in a row are believed."""
-        leaps = self.reading is not None and math.dist(reading.rate, self.reading.rate) > _MOST_LEAP
+        if self.reading is None:
+            return False
+        leaps = math.dist(reading.rate.tolist(), self.reading.rate.tolist()) > _MOST_LEAP
         self._has_leapt = leaps and not self._has_leapt
         return self._has_leapt
 
     def _worst_bias(self) -> float:
-        return float(np.abs(self.attitude.bias.value).max())
+        return float(max(map(abs, self.attitude.bias.value.tolist())))
 
     def _feels_gravity(self) -> bool:
         if self.reading is None or self.reading.orientation is not None:
@@ -135,7 +154,8 @@ class ImuMonitor:
 
 
 def _fault_in(reading: ImuReading) -> str:
-    rate, force = math.hypot(*reading.rate), math.hypot(*reading.force)
+    rate = math.hypot(*reading.rate.tolist())
+    force = math.hypot(*reading.force.tolist())
     orientation = 0.0 if reading.orientation is None else float(reading.orientation.sum())
     if not math.isfinite(rate + force + orientation):
         return "it gives NaN or infinity; check its driver"
@@ -145,4 +165,4 @@ def _fault_in(reading: ImuReading) -> str:
 
 
 def _are_the_same(a: ImuReading, b: ImuReading) -> bool:
-    return np.array_equal(a.rate, b.rate) and np.array_equal(a.force, b.force)
+    return bool(a.rate.tolist() == b.rate.tolist() and a.force.tolist() == b.force.tolist())

@@ -13,8 +13,11 @@ import numpy as np
 from polestep.numerics.arrays import Array
 
 _JOINTS_WITHIN = 0.01  # rad
-_REST_TIME, _PARTS = 0.4, 4  # s, and the parts of that time whose means are compared
-_RATE_WITHIN, _FORCE_WITHIN = 0.015, 0.06  # rad/s and m/s², on top of what noise explains
+_REST_TIME = 0.4  # s
+_PARTS = 4  # of that time, whose means are compared
+# How far those means may differ, on top of what the noise explains.
+_RATE_WITHIN = 0.015  # rad/s
+_FORCE_WITHIN = 0.06  # m/s²
 _STANDARD_ERRORS = 3.0
 
 
@@ -56,13 +59,15 @@ class RestDetector:
         self._duration = 0.0
 
     def add(self, rate: Array, force: Array, dt: float) -> Rest | None:
-        """Take a reading, `dt` after the last. Return the rest that it completes, if any."""
+        """Take a reading, `dt` s after the last. Return the rest that it completes, if any."""
         self._rates.append(rate)
         self._forces.append(force)
         self._duration += dt
         if self._duration < _REST_TIME or len(self._rates) < _PARTS:
             return None
-        rates, forces, duration = np.array(self._rates), np.array(self._forces), self._duration
+        rates = np.array(self._rates)
+        forces = np.array(self._forces)
+        duration = self._duration
         self.start_over()
         if _is_steady(rates, _RATE_WITHIN) and _is_steady(forces, _FORCE_WITHIN):
             return Rest(duration, rates.mean(axis=0), forces.mean(axis=0))
@@ -70,7 +75,7 @@ class RestDetector:
 
 
 def _is_steady(values: Array, within: float) -> bool:
-    """Say whether each part of some readings, of shape (n, 3), has the mean of the whole.
+    """Return whether each part of some readings, of shape (n, 3), has the mean of the whole.
 
     The noise is taken from the changes between neighbours, to which a slow movement adds little.
     """

@@ -1,4 +1,4 @@
-"""The one decision on what the IMU may be used for, which serves all that use it.
+"""Decide, in one place, what the IMU may be used for.
 
 | The IMU                                            | Balance, odometry | The fall guard   |
 |----------------------------------------------------|-------------------|------------------|
@@ -14,7 +14,8 @@ import numpy as np
 
 from polestep.biped.imu.attitude import Attitude, ImuReading
 from polestep.biped.imu.monitor import ImuMonitor
-from polestep.biped.imu.nod import Nod, NodResult
+from polestep.biped.imu.nod import Nod
+from polestep.biped.imu.nod_fit import NodResult
 from polestep.biped.imu.rest import StillJoints
 from polestep.biped.legs.robot import Feet, Robot
 from polestep.biped.legs.rotations import angle_between, from_angles, tilt_of
@@ -28,16 +29,18 @@ _RETRY_AFTER = 10.0  # s
 _NOTABLY_CROOKED = math.radians(4)  # less may be the accelerometer's own error
 
 
-class Sensing:
+class ImuSensing:
     """The IMU as the gait sees it. `nod` is the check of its mounting, while that is under way."""
 
     def __init__(self, settings: MotionSettings) -> None:
-        self._robot, self._dt = Robot(settings), 1 / settings.rate
+        self._robot = Robot(settings)
+        self._dt = 1 / settings.rate
         self._standing = self._robot.standing(settings.crouch)
         self.monitor = ImuMonitor(settings)
         self.nod: Nod | None = None
         self._result: NodResult | None = None
-        self._checked_at = self._up_at = -math.inf
+        self._checked_at = -math.inf
+        self._upright_at = -math.inf
         self._angles: Sequence[float] = self._robot.ik(self._standing)
         self._joints = StillJoints()
 
@@ -48,7 +51,7 @@ class Sensing:
 
     @property
     def corrections(self) -> str:
-        """What the nod has found wrong with the IMU and put right, in sentences, or nothing."""
+        """What the nod has found wrong with the IMU and put right, in sentences, if anything."""
         if self._result is None:
             return ""
         sentences = []
@@ -65,18 +68,19 @@ class Sensing:
     def take(self, now: float, reading: ImuReading, is_still: bool) -> None:
         """Take a reading in the IMU's own axes. `is_still` says that no motion is under way."""
         before = self.monitor.reading
-        stands = self.nod.is_waiting if self.nod else is_still
+        stands = is_still if self.nod is None else self.nod.is_waiting
         self.monitor.take(now, reading, stands and self._joints.are_still)
-        if self.nod and self.monitor.reading and self.monitor.reading is not before:
-            self.nod.watch(now, self.monitor.reading)
+        accepted = self.monitor.reading
+        if self.nod is not None and accepted is not None and accepted is not before:
+            self.nod.watch(now, accepted)
         if not self._is_tipped_over():
-            self._up_at = now
+            self._upright_at = now
 
     def measure(self, now: float, angles: Sequence[float]) -> None:
-        """Take the legs' angles."""
+        """Take the legs' angles, in rad."""
         self._angles = angles
         self._joints.measure(angles)
-        if self.nod:
+        if self.nod is not None:
             left, right = self._robot.sole_rotations(angles)
             self.nod.measure(now, left[:, 2] + right[:, 2])
 
@@ -90,27 +94,31 @@ class Sensing:
         return self.monitor.attitude.rotation if is_fit else None
 
     def sees_a_fall(self, now: float) -> bool:
-        """Say whether the robot has tipped over."""
+        """Return whether the robot has tipped over."""
         result = self._result
-        if result and result.problem and not result.shows_falls:
+        if result is not None and result.problem and not result.shows_falls:
             return False
-        lasts = now - self._up_at >= (_FALL_LASTS if self.is_checked else _UNCHECKED_FALL_LASTS)
-        return self.monitor.is_usable(now) and lasts and self._is_tipped_over()
+        must_last = _FALL_LASTS if self.is_checked else _UNCHECKED_FALL_LASTS
+        has_lasted = now - self._upright_at >= must_last
+        return has_lasted and self.monitor.is_usable(now) and self._is_tipped_over()
 
     def problem(self, now: float) -> str:
-        """Return why an IMU is not used to balance, or nothing."""
-        if self._result is None:
-            return self.monitor.problem(now)
-        if self._result.certain:
-            return self._result.problem or self.monitor.problem(now)
-        return self.monitor.problem(now) or self._result.problem
+        """Return why an IMU is not used to balance, or an empty text."""
+        result = self._result
+        if result is not None and result.certain and result.problem:
+            return result.problem
+        problem_now = self.monitor.problem(now)
+        if problem_now or result is None:
+            return problem_now
+        return result.problem
 
     def wants_a_nod(self, now: float, may_retry: bool) -> bool:
-        """Say whether it is time to check the IMU."""
-        is_due = self._result is None or (
-            may_retry and not self._result.certain and now - self._checked_at > _RETRY_AFTER
-        )
-        return is_due and self.monitor.is_steady(now)
+        """Return whether it is time to check the IMU, or to repeat a doubtful check."""
+        if self._result is not None:
+            is_due = not self._result.certain and now - self._checked_at > _RETRY_AFTER
+            if not (may_retry and is_due):
+                return False
+        return self.monitor.is_steady(now)
 
     def step_nod(self, now: float) -> Feet:
         """Begin the nod or go on with it, and return its foot targets."""

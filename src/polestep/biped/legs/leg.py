@@ -23,19 +23,29 @@ class Unreachable(UserError):
 
 @dataclass(frozen=True, kw_only=True)
 class Leg(LegLengths):
-    """Link lengths of one leg, top to bottom, in metres."""
+    """The kinematics of one leg. Its link lengths, in m, are the fields of `LegLengths`."""
 
     @property
     def length(self) -> float:
-        """From the hip roll axis to the sole, when straight."""
+        """From the hip roll axis to the sole when the leg is straight, in m."""
         return self.hip_offset + self.thigh + self.shank + self.ankle_offset + self.sole
 
     def ik(self, sole_in_hip: Sequence[float]) -> LegAngles:
-        """Return the angles that put a level sole there, or raise Unreachable."""
+        """Return the five angles, in rad, that put a level sole at (x, y, z), in m.
+
+        The hip roll turns the leg's plane through the ankle roll axis, which is `sole` above the
+        target. In that plane, the thigh and the shank are a two-link arm. The ankle then undoes
+        the leg's roll and pitch.
+
+        Raises:
+            Unreachable: No pose of the leg does so.
+        """
         x, y, z = sole_in_hip
         down = -z - self.sole
-        height = hypot(y, down) - self.hip_offset - self.ankle_offset
-        return self._bend(x, height if down > 0 else 0.0, atan2(y, down), sole_in_hip)
+        roll = atan2(y, down)
+        height = hypot(y, down) - self.hip_offset - self.ankle_offset if down > 0 else 0.0
+        hip, knee = self._hip_and_knee(x, height, sole_in_hip)
+        return roll, hip, knee, -hip - knee, -roll
 
     def ik_tilted(self, sole_in_hip: Sequence[float], normal: Sequence[float]) -> LegAngles:
         """Like `ik`, for a sole whose upward normal is this unit vector.
@@ -44,15 +54,24 @@ class Leg(LegLengths):
         rolled leg, the normal is (sin φ cos a, −sin a, cos φ cos a), for the foot's pitch φ and the
         ankle roll a.
         """
-        nx, ny, nz = normal
-        x, y, z = (p + self.sole * n for p, n in zip(sole_in_hip, normal, strict=True))
+        normal_x, normal_y, normal_z = normal
+        sole_x, sole_y, sole_z = sole_in_hip
+        x = sole_x + self.sole * normal_x  # of the ankle roll axis
+        y = sole_y + self.sole * normal_y
+        z = sole_z + self.sole * normal_z
         roll = atan2(y, -z)
-        aside, up = cos(roll) * ny + sin(roll) * nz, cos(roll) * nz - sin(roll) * ny
-        pitch, ankle_roll = atan2(nx, up), -atan2(aside, hypot(nx, up))
-        ahead = x + self.ankle_offset * sin(pitch)
-        height = hypot(y, z) - self.hip_offset - self.ankle_offset * cos(pitch)
-        _, hip, knee, level, _ = self._bend(ahead, height if z < 0 else 0.0, roll, sole_in_hip)
-        return roll, hip, knee, level + pitch, ankle_roll
+
+        normal_aside = cos(roll) * normal_y + sin(roll) * normal_z
+        normal_up = cos(roll) * normal_z - sin(roll) * normal_y
+        foot_pitch = atan2(normal_x, normal_up)
+        ankle_roll = -atan2(normal_aside, hypot(normal_x, normal_up))
+
+        ahead = x + self.ankle_offset * sin(foot_pitch)
+        height = 0.0
+        if z < 0:
+            height = hypot(y, z) - self.hip_offset - self.ankle_offset * cos(foot_pitch)
+        hip, knee = self._hip_and_knee(ahead, height, sole_in_hip)
+        return roll, hip, knee, -hip - knee + foot_pitch, ankle_roll
 
     def ik_approximate(self, sole_in_hip: Sequence[float]) -> LegAngles:
         """Like `ik`, by the formula of hobby firmware, which rolls the leg as if it were straight.
@@ -60,49 +79,73 @@ class Leg(LegLengths):
         It is exact at y = 0, and about 10 mm off at the far corners of the bench motions.
         """
         x, y, z = sole_in_hip
-        ratio = y / (self.length - self.sole)
-        if not -1 <= ratio <= 1:
+        sin_roll = y / (self.length - self.sole)
+        if not -1 <= sin_roll <= 1:
             raise Unreachable(self._explain(sole_in_hip, "is too far to the side"))
+        roll = asin(sin_roll)
         height = -z - self.sole - self.hip_offset - self.ankle_offset
-        return self._bend(x, height, asin(ratio), sole_in_hip)
+        hip, knee = self._hip_and_knee(x, height, sole_in_hip)
+        return roll, hip, knee, -hip - knee, -roll
 
     def fk(self, angles: Sequence[float]) -> Point:
-        """Return the sole's position, for any five angles."""
+        """Return the sole's position in m, for any five angles in rad."""
         return self.chain(angles)[-1]
 
     def chain(self, angles: Sequence[float]) -> list[Point]:
-        """Return the positions of the five joints, and then of the sole."""
+        """Return the positions of the five joints and then of the sole, in m."""
         roll, hip, knee, ankle, ankle_roll = angles
-        s, c = sin(roll), cos(roll)
+        sin_roll = sin(roll)
+        cos_roll = cos(roll)
+        foot_pitch = hip + knee + ankle
+        links = (  # the length and the pitch of each
+            (self.hip_offset, 0.0),
+            (self.thigh, hip),
+            (self.shank, hip + knee),
+            (self.ankle_offset, foot_pitch),
+        )
+        # x and `down` are in the plane of the leg, which the hip roll tilts.
+        x = 0.0
+        down = 0.0
         points = [(0.0, 0.0, 0.0)]
-        x = down = 0.0  # in the plane of the leg, which the hip roll tilts
-        foot = hip + knee + ankle
-        links = (self.hip_offset, self.thigh, self.shank, self.ankle_offset)
-        for length, pitch in zip(links, (0.0, hip, hip + knee, foot), strict=True):
-            x, down = x - length * sin(pitch), down + length * cos(pitch)
-            points.append((x, s * down, -c * down))
-        along, aside = self.sole * cos(ankle_roll), self.sole * sin(ankle_roll)
-        x, down = x - along * sin(foot), down + along * cos(foot)
-        return [*points, (x, s * down + c * aside, s * aside - c * down)]
+        for length, pitch in links:
+            x -= length * sin(pitch)
+            down += length * cos(pitch)
+            points.append((x, sin_roll * down, -cos_roll * down))
 
-    def _bend(self, x: float, height: float, roll: float, target: Sequence[float]) -> LegAngles:
-        """Solve thigh and shank, with the ankle pitch axis `height` below the hip's."""
-        t, k = self.thigh, self.shank
-        cosine = (x * x + height * height - t * t - k * k) / (2 * t * k)
-        if not (height > 0 and -1 <= cosine <= 1):  # NaN comes this way too
-            if not (height > 0 and cosine >= -1):
-                raise Unreachable(self._explain(target, "is too close to the hip, or above it"))
-            if cosine > 1 + _ROUNDING:
-                excess = 1000 * (hypot(x, height) - t - k)
+        # The ankle roll turns the last link out of that plane.
+        along = self.sole * cos(ankle_roll)
+        aside = self.sole * sin(ankle_roll)
+        x -= along * sin(foot_pitch)
+        down += along * cos(foot_pitch)
+        points.append((x, sin_roll * down + cos_roll * aside, sin_roll * aside - cos_roll * down))
+        return points
+
+    def _hip_and_knee(
+        self, x: float, height: float, target: Sequence[float]
+    ) -> tuple[float, float]:
+        """Return the angles that put the ankle pitch axis x ahead of the hip's, and `height` below.
+
+        By the law of cosines, cos(knee) = (x² + height² − thigh² − shank²) / (2 thigh shank).
+        `target` is only for the error's message.
+        """
+        thigh = self.thigh
+        shank = self.shank
+        cos_knee = (x * x + height * height - thigh * thigh - shank * shank) / (2 * thigh * shank)
+        if not (height > 0 and cos_knee >= -1):  # NaN comes this way too
+            raise Unreachable(self._explain(target, "is too close to the hip, or above it"))
+        if cos_knee > 1:
+            if cos_knee > 1 + _ROUNDING:
+                excess = 1000 * (hypot(x, height) - thigh - shank)
                 raise Unreachable(self._explain(target, f"is {excess:.5g} mm out of reach"))
-            cosine = 1.0
-        knee = acos(cosine)
-        hip = -atan2(x, height) - atan2(k * sin(knee), t + k * cosine)
-        return roll, hip, knee, -hip - knee, -roll
+            cos_knee = 1.0
+        knee = acos(cos_knee)
+        hip = -atan2(x, height) - atan2(shank * sin(knee), thigh + shank * cos_knee)
+        return hip, knee
 
     def _explain(self, target: Sequence[float], problem: str) -> str:
         if not all(map(isfinite, target)):
             problem = "is not finite"
-        elif 0.3 < hypot(*target) / 1000 / self.length < 1.2:
+        elif 0.3 < hypot(*target) / 1000 / self.length < 1.2:  # in mm, it would fit the leg
             problem += "; positions are in metres, not millimetres"
-        return f"({', '.join(f'{value:.4g}' for value in target)}) m from the hip {problem}"
+        numbers = ", ".join(f"{value:.4g}" for value in target)
+        return f"({numbers}) m from the hip {problem}"

@@ -1,4 +1,9 @@
-"""Rotations in space, as 3 × 3 matrices. Pitch is positive nose down, as ROS has it (REP-103)."""
+"""Rotations in space, as 3 × 3 matrices. Pitch is positive nose down, as ROS has it (REP-103).
+
+Angles are in rad. These functions run for each reading of the IMU and each measurement of the
+joints. On one rotation at a time, SciPy's `Rotation` takes 6 to 100 times as long, so they are
+written out here. A test compares the two.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,8 +17,9 @@ Point = tuple[float, float, float]
 
 def from_angles(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Array:
     """Return Rz(yaw) Ry(pitch) Rx(roll), which is what `rpy` means in a URDF."""
-    sr, sp, sy = math.sin(roll), math.sin(pitch), math.sin(yaw)
-    cr, cp, cy = math.cos(roll), math.cos(pitch), math.cos(yaw)
+    sr, cr = math.sin(roll), math.cos(roll)
+    sp, cp = math.sin(pitch), math.cos(pitch)
+    sy, cy = math.sin(yaw), math.cos(yaw)
     return np.array(
         [
             [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
@@ -25,8 +31,9 @@ def from_angles(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Arra
 
 def to_angles(rotation: Array) -> Point:
     """Return the roll, pitch and yaw that make up a rotation."""
-    (xx, _, _), (yx, _, _), up = rotation.tolist()
-    return (*lean_of(up), math.atan2(yx, xx))
+    x_row, y_row, up = rotation.tolist()
+    roll, pitch = lean_of(up)
+    return roll, pitch, math.atan2(y_row[0], x_row[0])
 
 
 def lean_of(up: Vector) -> tuple[float, float]:
@@ -52,7 +59,8 @@ def from_vector(turn: Array) -> Array:
 def small_turn(before: Array, after: Array) -> Array:
     """Return the vector of the small turn between two rotations, in the body's own axes."""
     turn = before.T @ after
-    return np.asarray((turn - turn.T)[(2, 0, 1), (1, 2, 0)] / 2)
+    skew = ((turn - turn.T) / 2).tolist()
+    return np.array([skew[2][1], skew[0][2], skew[1][0]])
 
 
 def from_quaternion(quaternion: Sequence[float]) -> Array:
@@ -69,8 +77,9 @@ def from_quaternion(quaternion: Sequence[float]) -> Array:
 
 def to_quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:
     """Return the unit quaternion (x, y, z, w) of three angles."""
-    halves = (roll / 2, pitch / 2, yaw / 2)
-    (cr, cp, cy), (sr, sp, sy) = map(math.cos, halves), map(math.sin, halves)
+    sr, cr = math.sin(roll / 2), math.cos(roll / 2)
+    sp, cp = math.sin(pitch / 2), math.cos(pitch / 2)
+    sy, cy = math.sin(yaw / 2), math.cos(yaw / 2)
     return (
         cy * cp * sr - sy * sp * cr,
         cy * sp * cr + sy * cp * sr,
@@ -81,7 +90,13 @@ def to_quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, 
 
 def angle_between(a: Array, b: Array) -> float:
     """Return the angle between two vectors, neither of which is zero."""
-    return math.acos(clip(float(a @ b) / math.sqrt((a @ a) * (b @ b)), -1.0, 1.0))
+    cosine = float(a @ b) / math.sqrt((a @ a) * (b @ b))
+    return math.acos(clip(cosine, -1.0, 1.0))
+
+
+def yaw_of(rotation: Array) -> float:
+    """Return the heading of a rotation's x axis, seen from above."""
+    return math.atan2(rotation[1, 0], rotation[0, 0])
 
 
 def turned(x: float, y: float, angle: float) -> tuple[float, float]:

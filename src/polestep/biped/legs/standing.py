@@ -16,14 +16,16 @@ def within_reach(joints: Joints, mounted: Joints) -> Joints:
     cut = {}
     for name, joint in joints.items():
         low, high = reach(mounted[name])
-        cut[name] = replace(joint, limits=(max(low, joint.limits[0]), min(high, joint.limits[1])))
+        lowest, highest = joint.limits
+        cut[name] = replace(joint, limits=(max(low, lowest), min(high, highest)))
     return Joints(cut)
 
 
 def why_it_cannot_stand(settings: BridgeSettings, mounted: Joints) -> str:
-    """Name the joints that cannot reach the standing pose as they are mounted, or return nothing.
+    """Return a text that names the joints that cannot reach the standing pose, or an empty one.
 
-    A pose outside the limits in `settings` is not the mounting's fault, and `biped_motion` says so.
+    Only the mounting of the servos counts here. If the pose is outside the limits in `settings`,
+    `biped_motion` reports that.
     """
     if not set(JOINTS) <= mounted.keys():  # it is another kind of robot
         return ""
@@ -34,10 +36,10 @@ def why_it_cannot_stand(settings: BridgeSettings, mounted: Joints) -> str:
         return ""
     short = []
     for name, angle in zip(JOINTS, join_legs(leg, leg), strict=True):
-        allowed = settings.joints[name].limits
+        lowest, highest = settings.joints[name].limits
         low, high = reach(mounted[name])
         missing = max(low - angle, angle - high)
-        if allowed[0] <= angle <= allowed[1] and missing > 0:
+        if lowest <= angle <= highest and missing > 0:
             short.append(f"{name} stops {math.ceil(math.degrees(missing))}° short")
     if not short:
         return ""

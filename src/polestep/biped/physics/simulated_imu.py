@@ -17,8 +17,10 @@ class SimulatedImu:
     """Reads scale × truth + bias + noise, in its own axes. `sense` is called each IMU_PERIOD."""
 
     def __init__(self, model: ImuModel) -> None:
-        self._random, self._delay = np.random.default_rng(model.seed), model.delay
+        self._random = np.random.default_rng(model.seed)
+        self._delay = model.delay
         self._to_own_axes = from_angles(*model.mounting).T
+        # Each error has a row for the gyro, and one for the accelerometer.
         self._noise = np.array([[model.gyro_noise], [model.accel_noise]])
         self._bias = self._draw() * [[model.gyro_bias], [model.accel_bias]]
         self._scale = 1 + self._draw() * model.scale_error
@@ -26,10 +28,11 @@ class SimulatedImu:
         self._on_their_way: deque[ImuReading] = deque(maxlen=_KEPT)
 
     def sense(self, time: float, rate: Array, force: Array) -> None:
-        """Take the body's true angular velocity and specific force, in its axes."""
+        """Take the body's true angular velocity (rad/s) and specific force (m/s²), in its axes."""
         truth = np.array([rate, force]) @ self._to_own_axes.T
-        reading = ImuReading(time, *(self._scale * truth + self._bias + self._noise * self._draw()))
-        if self._filter:
+        measured = self._scale * truth + self._bias + self._noise * self._draw()
+        reading = ImuReading(time, rate=measured[0], force=measured[1])
+        if self._filter is not None:
             self._filter.update(reading, IMU_PERIOD)
             reading = reading._replace(orientation=self._filter.rotation)
         self._on_their_way.append(reading)
@@ -46,8 +49,9 @@ class SimulatedImu:
 
 
 def slowed(reading: ImuReading, pause: float) -> ImuReading:
-    """Return a reading whose period took `pause` longer on the wall, while the physics stood still.
+    """Correct a reading for a `pause`, in s of wall time, during which the physics stood still.
 
-    Its rate is the mean over all that time, so that rate × time between stamps is the true turn.
+    Its rate becomes the mean over the whole time since the last reading. So the rate, times the
+    time between the stamps, is still the true turn.
     """
     return reading._replace(rate=reading.rate * IMU_PERIOD / (IMU_PERIOD + pause))

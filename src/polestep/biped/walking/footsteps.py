@@ -1,7 +1,8 @@
 """A plan of footsteps on the floor, and the path of the soles and of the ZMP that it gives.
 
-The floor's origin is where the walk began. A row of the plan is one period: the ZMP's x and y, and
-then x, y, z and yaw of the left sole and of the right.
+The ZMP is the zero-moment point, at which the floor's push acts. Lengths are in m, and angles in
+rad. The floor's origin is where the walk began. A row of the plan is one period: the ZMP's x and y,
+and then x, y, z and yaw of the left sole and of the right.
 """
 
 import itertools
@@ -10,11 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polestep.biped.legs.robot import LEFT, RIGHT
 from polestep.biped.legs.rotations import turned
 from polestep.biped.settings import MotionSettings
 from polestep.numerics.arrays import Array
 
-ZMP, SOLES = slice(0, 2), (slice(2, 6), slice(6, 10))  # the parts of a row
+# The parts of a row.
+ZMP = slice(0, 2)
+SOLES = (slice(2, 6), slice(6, 10))
 
 _CLEARANCE = 0.008  # m between the soles' corners in a turn
 _BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much more
@@ -24,26 +28,28 @@ _BRISK_STRIDE = 0.16  # of the hips' height; a longer one rocks the body much mo
 class Footstep:
     """One step. It starts on both feet, while the ZMP moves, and then a foot swings.
 
-    The foot lands beside the other one, but for `forward` and `left` (m) and `turn` (rad).
+    The foot lands beside the other one, moved by `forward` and `left` (m) and `turn` (rad).
     """
 
     ticks: float  # how many periods it takes
-    swing: int | None = None  # 0 is the left foot. With None, the ZMP moves between the feet.
+    swing: int | None = None  # LEFT or RIGHT. With None, the ZMP moves between the feet.
     forward: float = 0.0
     left: float = 0.0
     turn: float = 0.0
     slide: float = 0.0  # rad by which the body is to turn by sliding, which the plan does not show
-    lift: float = 0.0
+    lift: float = 0.0  # m
     is_steered: bool = False  # it belongs to a walk, and not to its stop or to the catch of a push
     sway: float = 1.0  # how far the ZMP goes, from between the feet to the stance foot
 
     def __post_init__(self) -> None:
-        self.stride, self.sidestep = self.forward, self.left  # as it was planned, before any push
+        # These keep the step as it was planned, before any push has changed it.
+        self.stride = self.forward
+        self.sidestep = self.left
 
     @property
     def closes(self) -> bool:
         """Whether it leaves the feet side by side."""
-        return not (self.forward or self.left or self.turn)
+        return self.forward == 0 and self.left == 0 and self.turn == 0
 
     def briskness(self, hip_height: float) -> float:
         """Return by how much its stride is longer than that of a calm walk, in m."""
@@ -53,14 +59,18 @@ class Footstep:
 class FootstepPlan:
     """`steps[0]` is under way, and has come as far as `phase`, which goes from 0 to 1.
 
-    `rows` has the periods after that. Call `lay_out` after any change to the steps.
+    `row` is the present period, and `rows` has those after it.
+    Call `lay_out` after any change to the steps.
     """
 
     def __init__(self, settings: MotionSettings, first: Footstep) -> None:
-        self._body, self._double_support = settings.body, settings.gait.double_support
+        self._body = settings.body
+        self._double_support = settings.gait.double_support
         hip = self._body.hip_width / 2
         self._start = np.array([0, 0, 0, hip, 0, 0, 0, -hip, 0, 0.0])  # the row before `steps[0]`
-        self.steps, self.phase, self.row = [first], 0.0, self._start
+        self.steps = [first]
+        self.phase = 0.0
+        self.row = self._start
         self.lay_out()
 
     def lay_out(self) -> None:
@@ -76,28 +86,35 @@ class FootstepPlan:
 
     def start_over(self, step: Footstep, phase: float) -> None:
         """Drop every step, and begin this one at a phase. Both feet must be down."""
-        self.steps, self.phase, self._start = [step], phase, self.row
+        self.steps = [step]
+        self.phase = phase
+        self._start = self.row
         self.lay_out()
 
     def drop_the_stop(self) -> None:
-        """Forget the rest that is planned, since a changed step may not leave the feet closed."""
+        """Forget the planned stop, since a changed step may not leave the feet side by side."""
         self.steps = list(itertools.takewhile(lambda step: step.swing is not None, self.steps))
 
     def advance(self) -> None:
         """Go on to the next `row`."""
-        self.row, self.rows = self.rows[0], self.rows[1:]
+        self.row = self.rows[0]
+        self.rows = self.rows[1:]
         self.phase += 1 / self.steps[0].ticks
         if self.phase > 1 - 1e-9:
-            self.steps, self.phase, self._start = self.steps[1:], 0.0, self.row
+            self.steps = self.steps[1:]
+            self.phase = 0.0
+            self._start = self.row
 
     def _rows_of(self, step: Footstep, start: Array, begun: float = 0.0) -> Array:
         """Return a step's rows after the phase `begun`. `start` is the row before the step."""
         count = math.ceil((1 - begun - 1e-9) * step.ticks)
         phase = np.minimum(begun + np.arange(1, count + 1) / step.ticks, 1)
         rows = np.tile(start, (count, 1))
+        # First the ZMP moves to the stance foot, at a steady speed.
         shifted = np.minimum(phase / self._double_support, 1)
         rows[:, ZMP] += np.outer(shifted, self._zmp_of(step, start) - start[ZMP])
         if step.swing is not None:
+            # Then the other foot travels along a cosine, and rises in a parabola over that path.
             swung = np.maximum((phase - self._double_support) / (1 - self._double_support), 0)
             travel = (1 - np.cos(math.pi * swung)) / 2
             sole = rows[:, SOLES[step.swing]]
@@ -106,17 +123,22 @@ class FootstepPlan:
         return rows
 
     def _zmp_of(self, step: Footstep, start: Array) -> Array:
+        """Return the x and y to which the ZMP moves in a step."""
         if step.swing is None:
-            return np.asarray((start[SOLES[0]] + start[SOLES[1]])[:2] / 2)
+            return np.asarray((start[SOLES[LEFT]] + start[SOLES[RIGHT]])[:2] / 2)
         x, y, _, yaw = start[SOLES[1 - step.swing]].tolist()
         inwards = (1 - step.sway) * self._body.hip_width / 2
-        return np.add((x, y), turned(0.0, -inwards if step.swing else inwards, yaw))
+        to_the_left = inwards if step.swing == LEFT else -inwards
+        return np.add((x, y), turned(0.0, to_the_left, yaw))
 
     def _landing(self, step: Footstep, swing: int, start: Array) -> Array:
-        """Soles at an angle to each other need more room between them."""
+        """Return the x, y, z and yaw at which the swinging foot lands."""
         body = self._body
-        corners = body.sole_width + body.sole_length * abs(math.sin(step.turn / 2)) + _CLEARANCE
-        width = max(body.hip_width, corners) if step.turn else body.hip_width
+        width = body.hip_width
+        if step.turn:  # soles at an angle to each other need more room between them
+            corners = body.sole_width + body.sole_length * abs(math.sin(step.turn / 2))
+            width = max(width, corners + _CLEARANCE)
+        beside = width if swing == LEFT else -width
         x, y, _, yaw = start[SOLES[1 - swing]].tolist()
-        dx, dy = turned(step.forward, step.left + (-width if swing else width), yaw + step.turn / 2)
+        dx, dy = turned(step.forward, step.left + beside, yaw + step.turn / 2)
         return np.array([x + dx, y + dy, 0.0, yaw + step.turn])

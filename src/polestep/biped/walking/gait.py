@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.biped.legs.joints import HIP_YAWS
-from polestep.biped.legs.robot import GRAVITY, Feet, Robot, Sole
+from polestep.biped.legs.robot import GRAVITY, LEFT, RIGHT, Feet, Robot, Sole
 from polestep.biped.legs.rotations import turned
 from polestep.biped.settings import MotionSettings
 from polestep.biped.walking.footsteps import SOLES, ZMP, Footstep, FootstepPlan
-from polestep.biped.walking.preview_control import Preview
+from polestep.biped.walking.preview_control import PreviewController
 from polestep.biped.walking.steering import Steering
 from polestep.numerics.arrays import Array, clip
 
@@ -19,7 +19,8 @@ _HORIZON = 0.6  # s of plan that the controller sees, and that a new command can
 _AT_REST = 5e-5  # m
 _HURRIED_BELOW = 0.9  # of the usual time; a shorter step was a stumble, or the catch of a push
 # Uphill the feet slip back, and the body rocks more. These shares are added for each rad of rise.
-_UPHILL_STRIDE, _UPHILL_SWAY = 0.8, 0.9
+_UPHILL_STRIDE = 0.8
+_UPHILL_SWAY = 0.9
 
 
 class Velocity(NamedTuple):
@@ -29,95 +30,121 @@ class Velocity(NamedTuple):
     left: float = 0.0
     turn: float = 0.0
 
+    def scaled(self, factor: float) -> "Velocity":
+        """Return it times a factor, which leaves its path on the floor the same."""
+        return Velocity(factor * self.forward, factor * self.left, factor * self.turn)
+
 
 class Walker:
     """Turns a velocity into foot targets, one period at a time. It starts and ends standing.
 
-    `swing` is the foot that was off the floor in the last period, if any. `slide_angle` is how far
-    all the steps so far were meant to turn the robot by sliding. `rise` is the floor's angle ahead,
-    if it is known to go up.
+    Attributes:
+        walking: False while the robot stands.
+        swing: The foot that was off the floor in the last period: LEFT, RIGHT or None.
+        ticks: The number of periods in a usual step.
+        frequency: ω = √(g / h) of the pendulum that stands for the robot, in 1/s.
+        slide_angle: How far all the steps so far were meant to turn the robot by sliding, in rad.
+        rise: The floor's angle ahead, in rad. The balance sets it when the floor goes up.
     """
 
     def __init__(self, settings: MotionSettings) -> None:
         robot = Robot(settings)
-        self._settings, self._gait, self._dt = settings, settings.gait, 1 / settings.rate
+        self._settings = settings
+        self._gait = settings.gait
+        self._dt = 1 / settings.rate
         self._standing = robot.standing(settings.crouch)
-        self._share, self._mass_height = _pendulum(robot, self._standing)
-        self.frequency = math.sqrt(GRAVITY / self._mass_height)  # ω of that pendulum, in 1/s
-        self._horizon = round(_HORIZON * settings.rate)
-        self.ticks = max(3, round(self._gait.step_time * settings.rate))  # of a usual step
+        self._moving_share, self._mass_height = _pendulum(robot, self._standing)
+        self.frequency = math.sqrt(GRAVITY / self._mass_height)
+        self.ticks = max(3, round(self._gait.step_time * settings.rate))
+        self._horizon = round(_HORIZON * settings.rate)  # in periods
         self._steering = Steering(settings, self.ticks * self._dt)
         self._most_turn = _most_turn(robot)
-        self.slide_angle = self.rise = 0.0
+        self.slide_angle = 0.0
+        self.rise = 0.0
         self.reset()
 
     def reset(self) -> None:
         """Forget the walk under way."""
         self.walking = False
-        self._yaw = self._turn = self._last_turn = 0.0
         self.swing: int | None = None
-        self._preview = Preview(self._mass_height, self._dt, self._horizon)
         self.plan = FootstepPlan(self._settings, Footstep(self._horizon))
-        self._begun: Footstep | None = None
+        self._preview = PreviewController(self._mass_height, self._dt, self._horizon)
+        self._begun: Footstep | None = None  # the last step that has been steered
+        self._yaw = 0.0  # rad, of the body over the plan's floor
+        self._body_turn = 0.0  # rad, during this step
+        self._last_step_turn = 0.0  # rad
         self._steering.reset()
 
     def step(
         self, velocity: Velocity | None, lift_scale: float = 1.0, heading: float | None = None
     ) -> Feet:
-        """Return the next foot targets. A velocity of zero marches, and None comes to a stand.
+        """Advance by one period, and return the foot targets.
 
-        `lift_scale` sets the height of the steps yet to be planned. `heading` is the IMU's.
+        Args:
+            velocity: For the steps that are yet to be planned. Zero marches on the spot, and None
+                comes to a stand.
+            lift_scale: The height of those steps, over `gait.lift`.
+            heading: The IMU's, in rad. With it, the steps correct the heading.
         """
-        self.walking |= velocity is not None
+        if velocity is not None:
+            self.walking = True
         if not self.walking:
             return self._standing
-        plan, step = self.plan, self.plan.steps[0]
+        plan = self.plan
+        step = plan.steps[0]
         if step is not self._begun:
             self._begin(step)
         while len(plan.rows) < self._horizon or len(plan.steps) < 2:
             plan.add(self._next_step(velocity, lift_scale))
         x, y = self._preview.step(self._reference()[: self._horizon]).tolist()
         plan.advance()
-        phase = plan.phase or 1.0
+
+        phase = plan.phase if plan.phase > 0 else 1.0  # at 0, `step` has just ended
         self.swing = step.swing if phase > self._gait.double_support else None
         # Divide by the ticks of a usual step, so that a hurried one turns at the same rate.
         self.slide_angle += step.slide / self.ticks
-        self._steering.follow(self._turn / self.ticks, heading)
+        self._steering.follow(self._body_turn / self.ticks, heading)
         feet = self._steering.sheared(self._soles_seen_from(x, y), phase)
         if velocity is None and self._has_settled():
             self.reset()
         return feet
 
     def capture_offset(self) -> float:
-        """Return how far the body's capture point, c + ċ / ω, is ahead of what the plan needs.
+        """Return how far the capture point, c + ċ / ω, is ahead of what the plan needs, in m.
 
         The plan needs the mean of the ZMP to come, weighted by exp(−ω t).
         """
         if not self.walking:
             return 0.0
-        reference, decay = self._reference(), math.exp(-self.frequency * self._dt)
+        reference = self._reference()
+        decay = math.exp(-self.frequency * self._dt)
         weights = (1 - decay) * decay ** np.arange(len(reference))
-        weights[-1] += 1 - weights.sum()
+        weights[-1] += 1 - weights.sum()  # the last point stands for all later ones
         position, speed, _ = self._preview.state
         x, y = (position + speed / self.frequency - weights @ reference).tolist()
-        return self._share * turned(x, y, -self._yaw)[0]
+        ahead, _ = turned(x, y, -self._yaw)
+        return self._moving_share * ahead
 
     def moves_to_come(self) -> Iterator[tuple[float, float, float]]:
-        """Yield how far each planned step will still take the body: forward, left and round."""
-        yield 0.0, 0.0, self._steering.lag if self.walking else 0.0
+        """Yield each planned step's remaining move of the body: forward, left (m), round (rad)."""
+        if self.walking:
+            yield 0.0, 0.0, self._steering.lag
         for index, step in enumerate(self.plan.steps):
-            share = 1.0 if index else 1 - self.plan.phase
+            share = 1 - self.plan.phase if index == 0 else 1.0
             yield share * step.forward, share * step.left / 2, share * (step.turn + step.slide)
 
     def _begin(self, step: Footstep) -> None:
         """Steer a step. With hip yaw, the body turns by the mean of this step and the last."""
         is_recovering = self._begun is not None and self._was_hurried(self._begun)
-        self._begun, self._turn = step, step.slide + (step.turn + self._last_turn) / 2
-        self._last_turn = step.turn
+        self._begun = step
+        self._body_turn = step.slide + (step.turn + self._last_step_turn) / 2
+        self._last_step_turn = step.turn
         if not self._settings.has_hip_yaw:
             self._steering.begin_slide(step, is_recovering)
-        elif step.is_steered and (extra := self._steering.extra_turn()):
-            step.turn = clip(step.turn + extra, -self._most_turn, self._most_turn)
+            return
+        extra_turn = self._steering.extra_turn()
+        if step.is_steered and extra_turn != 0:
+            step.turn = clip(step.turn + extra_turn, -self._most_turn, self._most_turn)
             self.plan.drop_the_stop()
             self.plan.lay_out()
 
@@ -125,20 +152,26 @@ class Walker:
         return step.swing is not None and step.ticks < _HURRIED_BELOW * self.ticks
 
     def _reference(self) -> Array:
-        """The rest of the mass stays between the feet, so the base must go further than the ZMP."""
+        """Return the planned ZMP of the mass that moves with the base, with shape (periods, 2).
+
+        The rest of the mass stays between the feet, so this must go further than the robot's ZMP.
+        """
         rows = self.plan.rows
-        between = (rows[:, SOLES[0]] + rows[:, SOLES[1]])[:, :2] / 2
-        return np.asarray(between + (rows[:, ZMP] - between) / self._share)
+        between = (rows[:, SOLES[LEFT]] + rows[:, SOLES[RIGHT]])[:, :2] / 2
+        return np.asarray(between + (rows[:, ZMP] - between) / self._moving_share)
 
     def _soles_seen_from(self, x: float, y: float) -> Feet:
         """Return the soles for a base above this point of the floor."""
-        soles, floor = [self.plan.row[part].tolist() for part in SOLES], self._standing[0].z
-        self._yaw = (soles[0][3] + soles[1][3]) / 2
-        left, right = (
-            Sole(*turned(sole_x - x, sole_y - y, -self._yaw), floor + z, yaw=yaw - self._yaw)
-            for sole_x, sole_y, z, yaw in soles
-        )
-        return left, right
+        left = self.plan.row[SOLES[LEFT]].tolist()
+        right = self.plan.row[SOLES[RIGHT]].tolist()
+        self._yaw = (left[3] + right[3]) / 2
+        floor = self._standing[LEFT].z
+
+        def in_base(sole_x: float, sole_y: float, height: float, yaw: float) -> Sole:
+            ahead, aside = turned(sole_x - x, sole_y - y, -self._yaw)
+            return Sole(ahead, aside, floor + height, yaw=yaw - self._yaw)
+
+        return in_base(*left), in_base(*right)
 
     def _has_settled(self) -> bool:
         if any(step.swing is not None for step in self.plan.steps):
@@ -151,11 +184,11 @@ class Walker:
         last = self.plan.steps[-1]
         if velocity is None and last.closes:
             return Footstep(1 if last.swing is None else self.ticks)
-        wanted = self._for_the_rise(velocity or Velocity())
+        wanted = Velocity() if velocity is None else self._for_the_rise(velocity)
         forward, left, turn = (speed * self.ticks * self._dt for speed in wanted)
-        swing = int((left or turn) < 0) if last.swing is None else 1 - last.swing
+        swing = _first_foot(left, turn) if last.swing is None else 1 - last.swing
         # Sideways, the leading foot covers two steps' distance, and the other one closes up.
-        leads = left < 0 if swing else left > 0
+        leads = left > 0 if swing == LEFT else left < 0
         return Footstep(
             self.ticks,
             swing,
@@ -169,8 +202,15 @@ class Walker:
         )
 
     def _for_the_rise(self, velocity: Velocity) -> Velocity:
+        """Lengthen the forward steps uphill, where the feet slip back."""
         uphill = min(velocity.forward * (1 + _UPHILL_STRIDE * self.rise), self._gait.max_speed)
         return velocity._replace(forward=max(velocity.forward, uphill))
+
+
+def _first_foot(left: float, turn: float) -> int:
+    """Return the foot that starts a walk: the one on the side to which the robot goes or turns."""
+    direction = left if left != 0 else turn
+    return RIGHT if direction < 0 else LEFT
 
 
 def _most_turn(robot: Robot) -> float:
@@ -181,11 +221,14 @@ def _most_turn(robot: Robot) -> float:
 
 
 def _pendulum(robot: Robot, standing: Feet) -> tuple[float, float]:
-    """Return the share of the mass that moves with the base, and the height at which it moves.
+    """Return the share of the mass that moves with the base, and its mean height in m.
 
-    The legs outweigh the body, and each of their masses moves with the base as far as it is high.
+    The legs outweigh the body, so they count too. A mass at the height of the hips moves as far as
+    the base does, one on the floor does not move, and one between moves in proportion.
     """
-    floor = standing[0].z
+    floor = standing[LEFT].z
     heights = robot.mass_points(robot.ik(standing))[:, 2] - floor
     moving = robot.masses * np.minimum(heights / -floor, 1)
-    return float(moving.sum() / robot.masses.sum()), float(moving @ heights / moving.sum())
+    share = float(moving.sum() / robot.masses.sum())
+    height = float(moving @ heights / moving.sum())
+    return share, height

@@ -16,12 +16,14 @@ _PACE = 0.6  # of the top speeds
 _TURN_PACE = 0.85
 _GAIN = 1.5  # 1/s
 _NEAR = 0.12  # m, within which it steps sideways and backwards, and does not face the goal first
-_ARRIVED = (0.015, math.radians(3))  # m and rad, at which it stops
-_GOOD_ENOUGH = (0.03, math.radians(6))  # once it stands, or it sets out again
+_ARRIVED = (0.015, math.radians(3))  # m and rad from the goal, at which it stops
+_GOOD_ENOUGH = (0.03, math.radians(6))  # if it then stands further off, it sets out again
+_GIVEN_UP = "given up"
 _MOST_ATTEMPTS = 3
 _FARTHEST = 100.0  # m
 _LOST_AFTER = 0.5  # s without a pose
-_STUCK_AFTER = 30.0  # s without coming 2 cm nearer
+_PROGRESS = 0.02  # m
+_STUCK_AFTER = 30.0  # s without coming that much nearer
 
 
 class FloorPose(NamedTuple):
@@ -41,51 +43,80 @@ class FloorPose(NamedTuple):
         forward, left = turned(self.x - other.x, self.y - other.y, -other.yaw)
         return FloorPose(forward, left, wrap(self.yaw - other.yaw))
 
+    def distance_to(self, other: "FloorPose") -> float:
+        """Return the distance between the two places, in m."""
+        return math.hypot(self.x - other.x, self.y - other.y)
+
     def is_within(self, distance: float, angle: float) -> bool:
-        """Say whether it is this near to the origin and its heading."""
+        """Return whether it is within `distance` m and `angle` rad of the origin."""
         return math.hypot(self.x, self.y) <= distance and abs(self.yaw) <= angle
 
 
 class Navigator:
-    """`goal` is None while there is nowhere to go. `outcome` says what became of the last one."""
+    """Chooses the velocity that leads to a goal. Poses are in `odom`, and times in s.
+
+    Args:
+        walker: The gait, whose planned steps are taken into account.
+        top: The fastest speeds.
+
+    Attributes:
+        goal: None while there is nowhere to go.
+        outcome: What has become of the last goal, in words.
+    """
 
     def __init__(self, walker: Walker, top: Velocity) -> None:
-        self._walker, self._top = walker, top
         self.goal: FloorPose | None = None
         self.outcome = ""
-        self._pose, self._heard = FloorPose(0.0, 0.0, 0.0), -math.inf
-        self._attempts, self._is_stopping = 0, False
-        self._nearest = self._nearest_at = math.inf
+        self._walker = walker
+        self._top = top
+        self._pose = FloorPose(0.0, 0.0, 0.0)
+        self._located_at = -math.inf
+        self._attempts = 0
+        self._is_stopping = False
+        self._nearest = math.inf  # m from the goal
+        self._nearest_at = math.inf
+
+    @property
+    def has_given_up(self) -> bool:
+        """Whether the last goal was dropped before it was reached."""
+        return self.outcome.startswith(_GIVEN_UP)
 
     def locate(self, now: float, pose: FloorPose) -> None:
         """Take the robot's pose."""
         if all(map(math.isfinite, pose)):
-            self._pose, self._heard = pose, now
+            self._pose = pose
+            self._located_at = now
 
     def go_to(self, now: float, goal: FloorPose, is_relative: bool = False) -> None:
-        """Set out for a pose, or raise UserError."""
+        """Set out for a pose, or raise UserError. A relative one is in the robot's own axes."""
         if not all(map(math.isfinite, goal)):
             raise UserError("its pose is not finite")
-        if now - self._heard > _LOST_AFTER:
+        if now - self._located_at > _LOST_AFTER:
             raise UserError("nothing comes on odom, so it is not known where the robot is")
         if not all(self._top):
             raise UserError("these legs cannot step; `polestep preflight` says why")
-        goal = self._pose.moved(*goal) if is_relative else goal
-        if (distance := math.dist(goal[:2], self._pose[:2])) > _FARTHEST:
+        if is_relative:
+            goal = self._pose.moved(*goal)
+        distance = goal.distance_to(self._pose)
+        if distance > _FARTHEST:
             raise UserError(f"it is {distance:.3g} m away; give a goal within {_FARTHEST:g} m")
-        self.goal, self.outcome, self._attempts = goal, "on its way", 0
-        self._nearest, self._nearest_at = distance, now
-        self._is_stopping = not self._walker.walking
+        self.goal = goal
+        self.outcome = "on its way"
+        self._attempts = 0
+        self._nearest = distance
+        self._nearest_at = now
+        self._is_stopping = not self._walker.walking  # so that it first checks if it is there
 
     def give_up(self, reason: str) -> None:
         """Drop the goal, if there is one."""
-        if self.goal:
-            self.goal, self.outcome = None, f"given up, since {reason}"
+        if self.goal is not None:
+            self.goal = None
+            self.outcome = f"{_GIVEN_UP}, since {reason}"
 
     def velocity(self, now: float) -> Velocity | None:
         """Return the velocity that leads to the goal, or None to stand."""
         self._check_progress(now)
-        if not self.goal:
+        if self.goal is None:
             return None
         planned = self._pose
         for move in self._walker.moves_to_come():
@@ -93,35 +124,48 @@ class Navigator:
         gap = self.goal.seen_from(planned)
         if self._is_stopping and not self._walker.walking:
             self._arrive_or_set_out(gap)
-        self._is_stopping |= gap.is_within(*_ARRIVED)
+        if gap.is_within(*_ARRIVED):
+            self._is_stopping = True
         return None if self._is_stopping else self._towards(gap)
 
     def _check_progress(self, now: float) -> None:
-        if self.goal and (left := math.dist(self.goal[:2], self._pose[:2])) < self._nearest - 0.02:
-            self._nearest, self._nearest_at = left, now
-        if now - self._heard > _LOST_AFTER:
+        if self.goal is None:
+            return
+        distance = self.goal.distance_to(self._pose)
+        if distance < self._nearest - _PROGRESS:
+            self._nearest = distance
+            self._nearest_at = now
+        if now - self._located_at > _LOST_AFTER:
             self.give_up("odom has gone silent")
         elif now - self._nearest_at > _STUCK_AFTER:
             self.give_up("the robot comes no nearer")
 
     def _arrive_or_set_out(self, gap: FloorPose) -> None:
         if gap.is_within(*_GOOD_ENOUGH):
-            self.goal, self.outcome = None, "reached"
+            self.goal = None
+            self.outcome = "reached"
         elif self._attempts == _MOST_ATTEMPTS:
             miss = f"{1000 * math.hypot(gap.x, gap.y):.0f} mm and {abs(math.degrees(gap.yaw)):.0f}°"
             self.give_up(f"the robot still stands {miss} from it")
         else:
-            self._attempts, self._is_stopping = self._attempts + 1, False
+            self._attempts += 1
+            self._is_stopping = False
 
     def _towards(self, gap: FloorPose) -> Velocity:
-        ahead, aside, turn = _PACE * self._top.forward, _PACE * self._top.left, self._top.turn
+        """Return the velocity for a goal at `gap`, in the robot's own axes."""
+        most_forward = _PACE * self._top.forward
+        most_left = _PACE * self._top.left
+        most_turn = _TURN_PACE * self._top.turn
         if math.hypot(gap.x, gap.y) < _NEAR:
-            forward, left, angle = _GAIN * gap.x, _GAIN * gap.y, gap.yaw
-        else:
+            angle = gap.yaw
+            forward = _GAIN * gap.x
+            left = _GAIN * gap.y
+        else:  # face the goal, and walk only while it is less than 45° to the side
             angle = math.atan2(gap.y, gap.x)
-            forward, left = ahead * max(0.0, math.cos(min(2 * abs(angle), math.pi))), 0.0
+            forward = most_forward * max(0.0, math.cos(min(2 * abs(angle), math.pi)))
+            left = 0.0
         return Velocity(
-            clip(forward, -ahead, ahead),
-            clip(left, -aside, aside),
-            clip(_GAIN * angle, -_TURN_PACE * turn, _TURN_PACE * turn),
+            clip(forward, -most_forward, most_forward),
+            clip(left, -most_left, most_left),
+            clip(_GAIN * angle, -most_turn, most_turn),
         )

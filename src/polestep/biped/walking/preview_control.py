@@ -16,29 +16,43 @@ from polestep.numerics.arrays import Array
 _JERK_COST = 1e-7  # s⁶
 
 
-class Preview:
-    """Moves the mass from rest at the origin. `state` has the rows c, ċ, c̈, and columns x, y."""
+class PreviewController:
+    """Moves the mass from rest at the origin. `state` has the rows c, ċ, c̈, and columns x, y.
+
+    Args:
+        height: h, in m.
+        dt: The period, in s.
+        samples: How many periods of the reference it is shown.
+    """
 
     def __init__(self, height: float, dt: float, samples: int) -> None:
-        self._loop, self._input, self._gains = _design(height, dt, samples)
+        self._closed_loop, self._input, self._gains = _design(height, dt, samples)
         self.state = np.zeros((3, 2))
 
     def step(self, reference: Array) -> Array:
-        """Advance by one period and return c. `reference` is the next `samples` points."""
-        self.state = self._loop @ self.state + self._input * (self._gains @ reference)
+        """Advance by one period, and return c in m. `reference` has shape (samples, 2), in m."""
+        feedforward = self._gains @ reference
+        self.state = self._closed_loop @ self.state + self._input * feedforward
         return np.asarray(self.state[0])
 
 
 @functools.lru_cache(maxsize=8)
 def _design(height: float, dt: float, samples: int) -> tuple[Array, Array, Array]:
-    A, B, zmp = np.eye(3, k=1), [0, 0, 1], np.array([1, 0, -height / GRAVITY])
-    gain = lqr(A, B, np.outer(zmp, zmp), _JERK_COST, dt).gain
+    """Return the closed loop's matrix (3, 3), its input (3, 1) and the preview's gains."""
+    A = np.eye(3, k=1)  # three integrators, with the jerk as their input
+    B = [0, 0, 1]
+    C = np.array([1, 0, -height / GRAVITY])  # p = C @ state
+    K = lqr(A, B, np.outer(C, C), _JERK_COST, dt).gain
     Ad, Bd = discretize(A, B, dt)
-    loop = Ad - Bd @ gain
-    # The gain on the sample k periods ahead goes as the ZMP's response to a jerk k periods ago.
+    closed_loop = Ad - Bd @ K
+
+    # The gain on the sample k periods ahead is proportional to the response of p to a jerk that
+    # came k periods ago. The last sample also gets the gains of all the later ones.
     gains = np.empty(samples)
     response = Bd[:, 0]
     for k in range(samples - 1):
-        gains[k], response = zmp @ response, loop @ response
-    gains[-1] = zmp @ np.linalg.solve(np.eye(3) - loop, response)  # and all later ones
-    return loop, Bd, gains * gain[0, 0] / gains.sum()  # a steady reference is met exactly
+        gains[k] = C @ response
+        response = closed_loop @ response
+    gains[-1] = C @ np.linalg.solve(np.eye(3) - closed_loop, response)
+    gains = gains * K[0, 0] / gains.sum()  # so that a steady reference is met exactly
+    return closed_loop, Bd, gains

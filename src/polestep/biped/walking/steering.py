@@ -20,20 +20,24 @@ from polestep.biped.settings import MotionSettings
 from polestep.biped.walking.footsteps import Footstep
 from polestep.numerics.arrays import clip
 
-_SHEAR_FOR_A_TURN, _SHEAR_GAIN, _SHEAR_INTEGRAL_GAIN = 0.2, 0.06, 0.03  # m/rad, and m/rad/s
+_SHEAR_FOR_A_TURN = 0.2  # k_t, in m/rad
+_SHEAR_GAIN = 0.06  # k_p, in m/rad
+_SHEAR_INTEGRAL_GAIN = 0.03  # k_i, in m/(rad·s)
 _MOST_SHEAR = 0.027  # m; more trips the robot up
 _MOST_SHEAR_WHEN_BRISK = 0.009  # m
 _SHEAR_IN_A_RECOVERY = 0.5  # of the usual one
-_SHEAR_BEGINS, _SHEAR_ENDS = 0.9, 0.25  # phases: as one step lands, and early in the next
-_YAW_GAIN, _MOST_YAW = 0.3, 0.15  # of Δψ, and rad, added to one step
+_SHEAR_BEGINS = 0.9  # the phase of a step, as its foot lands
+_SHEAR_ENDS = 0.25  # the phase of the next step
+_YAW_GAIN = 0.3  # the share of Δψ that is added to one step, with hip yaw
+_MOST_YAW = 0.15  # rad
 _MOST_LAG = 0.6  # rad; more is forgotten, so that a robot that was held back does not spin on
 
 
 class Steering:
-    """`lag` is Δψ. It is kept while the robot stands, so that a next walk makes up for it."""
+    """`lag` is Δψ, in rad. It is kept while the robot stands, so the next walk makes up for it."""
 
     def __init__(self, settings: MotionSettings, step_time: float) -> None:
-        self._dt, self._step_time = 1 / settings.rate, step_time
+        self._step_time = step_time
         self._hip_height = settings.model.length - settings.crouch
         self.lag = 0.0
         self.reset()
@@ -41,23 +45,29 @@ class Steering:
     def reset(self) -> None:
         """End a walk."""
         self._heading: float | None = None
-        self._integral = self._stroke = self._shear = self._first_shear = 0.0
+        self._integral = 0.0  # m
+        self._stroke = 0.0  # s of this step, in m
+        self._shear = 0.0  # m by which the left foot is pushed ahead of the right one now
+        self._first_shear = 0.0  # m, as this step began
 
     def follow(self, turned: float, heading: float | None) -> None:
-        """Take how far the steps have turned in a period, and the IMU's heading, if any."""
+        """Take how far the steps have turned in a period, and the IMU's heading, in rad."""
         if heading is None:
-            self.lag = self._integral = 0.0
+            self.lag = 0.0
+            self._integral = 0.0
         elif self._heading is not None:
-            self.lag = clip(self.lag + turned - (heading - self._heading), -_MOST_LAG, _MOST_LAG)
+            truly_turned = heading - self._heading
+            self.lag = clip(self.lag + turned - truly_turned, -_MOST_LAG, _MOST_LAG)
         self._heading = heading
 
     def extra_turn(self) -> float:
-        """Return what legs with hip yaw add to the turn of a step."""
+        """Return what legs with hip yaw add to the turn of a step, in rad."""
         return clip(_YAW_GAIN * self.lag, -_MOST_YAW, _MOST_YAW)
 
     def begin_slide(self, step: Footstep, is_recovering: bool) -> None:
         """Choose the shear of a step that begins. `is_recovering` is true after a stumble."""
-        self._first_shear, self._stroke = self._shear, 0.0
+        self._first_shear = self._shear
+        self._stroke = 0.0
         if not step.is_steered:
             return
         most = max(_MOST_SHEAR - step.briskness(self._hip_height), _MOST_SHEAR_WHEN_BRISK)
@@ -71,16 +81,15 @@ class Steering:
     def sheared(self, feet: Feet, phase: float) -> Feet:
         """Return the feet with this period's shear. `phase` is how far the step has come."""
         end = self._stroke / 2
-        if phase <= _SHEAR_ENDS:
+        if phase <= _SHEAR_ENDS:  # finish the stroke that the last step began
             self._shear = self._first_shear + (end - self._first_shear) * phase / _SHEAR_ENDS
-        elif phase <= _SHEAR_BEGINS:
+        elif phase <= _SHEAR_BEGINS:  # go back while one foot is up
             undone = (phase - _SHEAR_ENDS) / (_SHEAR_BEGINS - _SHEAR_ENDS)
             self._shear = end * math.cos(math.pi * undone)
-        else:
-            self._shear = -end + self._stroke * (phase - _SHEAR_BEGINS) / (
-                1 - _SHEAR_BEGINS + _SHEAR_ENDS
-            )
+        else:  # begin the next stroke
+            stroke_length = 1 - _SHEAR_BEGINS + _SHEAR_ENDS  # as a share of a step
+            self._shear = -end + self._stroke * (phase - _SHEAR_BEGINS) / stroke_length
         left, right = feet
-        return left._replace(x=left.x + self._shear / 2), right._replace(
-            x=right.x - self._shear / 2
-        )
+        left = left._replace(x=left.x + self._shear / 2)
+        right = right._replace(x=right.x - self._shear / 2)
+        return left, right

@@ -7,7 +7,9 @@ silence that counts depends on the stream's own pace.
 import math
 from collections import deque
 
-_GAPS = 3  # of the stream, which make a silence
+from polestep.numerics.arrays import clip
+
+_GAPS = 3  # a silence as long as this many of the stream's gaps is its end
 _SHORTEST_SILENCE = 1.0  # s
 _LONGEST_SILENCE = 3.0  # s
 
@@ -37,6 +39,7 @@ class VelocityLatch:
         """Let time pass in which messages could arrive. A freeze of this node does not count."""
         self._silence += seconds
         usual_gap = max(self._gaps, default=0.0)
-        if self._silence > min(max(_GAPS * usual_gap, _SHORTEST_SILENCE), _LONGEST_SILENCE):
+        ends_after = clip(_GAPS * usual_gap, _SHORTEST_SILENCE, _LONGEST_SILENCE)
+        if self._silence > ends_after:
             self._is_streaming = False
             self.is_closed = False
