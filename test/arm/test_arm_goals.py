@@ -138,3 +138,12 @@ def test_a_bad_goal_is_refused_and_the_good_one_goes_on(bad, code, reason):
     refusal = bench.keeper.start(bad)
     assert refusal.code is code and reason in refusal.reason
     assert bench.run(2)[0].code is ErrorCode.SUCCESSFUL
+
+
+def test_a_goal_that_cannot_start_when_its_time_comes_ends_with_the_reason():
+    bench = Bench()
+    bench.controller.target.go_to((-0.6, 0.3))
+    bench.keeper.start(goal(end=(0.2, 0.3), seconds=0.01, wait=2.0))  # where the arm is now
+    result, when = bench.run(3)
+    assert result.code is ErrorCode.INVALID_GOAL and "needs over 50 rad/s" in result.reason
+    assert when == approx(2.0, abs=2 * DT)

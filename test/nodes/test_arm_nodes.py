@@ -60,13 +60,13 @@ def test_the_arm_draws_the_circle_then_takes_targets_and_trajectories(ros):
         (targets, PointStamped(header=Header(frame_id="map")), "send it in world"),
         (paths, JointTrajectory(joint_names=["elbow"], points=[point]), "2 positions for 1"),
     ]:
-        line = ros.status(
+        line = ros.latest(
             "arm_controller", reason, meanwhile=lambda p=publisher, m=bad: p.publish(m)
         )
         assert "drawing a circle" in line.message
 
     targets.publish(PointStamped(header=Header(frame_id="world"), point=Point(x=0.2, y=0.1, z=0.6)))
     wait_for(lambda: math.dist(arm.tip(states[-1].position), (0.2, 0.6)) < 1e-4)
-    assert ros.status("arm_controller", "following").values[0].value == "hold"
+    assert ros.latest("arm_controller", "following").values[0].value == "hold"
     paths.publish(JointTrajectory(joint_names=["elbow", "shoulder"], points=[point]))
     wait_for(lambda: list(states[-1].position) == approx([1.0, 0.5], abs=1e-4))

@@ -27,11 +27,12 @@ class Knee:
     """The measured angles of `l_knee`."""
 
     def __init__(self, ros):
-        self._states = ros.listen(JointState, "joint_states")
+        self.angles = []
+        ros.node.create_subscription(JointState, "joint_states", self._on_state, 1000)
 
-    @property
-    def angles(self):
-        return [state.position[2] for state in self._states if tuple(state.name) == JOINTS]
+    def _on_state(self, state):
+        if tuple(state.name) == JOINTS:
+            self.angles.append(state.position[2])
 
     def next(self, count, meanwhile=None):
         since = len(self.angles)
@@ -40,6 +41,7 @@ class Knee:
 
 
 def test_enable_starts_nothing_that_the_biped_was_asked_before(ros):
+    ros.hear_diagnostics()
     for node in (BRIDGE, "leg_ik", "biped_odometry"):
         ros.start(node)
     ros.start(MOTION, {"motion": "squat"})
@@ -60,9 +62,9 @@ def test_enable_starts_nothing_that_the_biped_was_asked_before(ros):
     wait_for(lambda: ros.parameter(MOTION, "motion") == "stand")
     assert "not enabled" in ros.set_parameters(MOTION, {"motion": "sway"}).reason
     motions.publish(String(data="march"))
-    ros.status(MOTION, "Ignored motion: the servos are not enabled")
+    ros.latest(MOTION, "Ignored motion: the servos are not enabled")
     feet.publish(PoseArray(poses=[Pose(position=Point(y=y, z=-0.16)) for y in (0.03, -0.03)]))
-    ros.status(MOTION, "Ignored foot_goals: the servos are not enabled")
+    ros.latest(MOTION, "Ignored foot_goals: the servos are not enabled")
     enable_and_see_it_stand()
 
     motions.publish(String(data="march"))
@@ -71,7 +73,7 @@ def test_enable_starts_nothing_that_the_biped_was_asked_before(ros):
     wait_for(lambda: ros.parameter(MOTION, "motion") == "stand", meanwhile=stream)
     assert ros.call(Trigger, "stop").success
     enable_and_see_it_stand(meanwhile=stream)
-    ros.status(MOTION, "send zero first", meanwhile=stream)
+    ros.latest(MOTION, "send zero first", meanwhile=stream)
     cmd_vel.publish(Twist())
     ros.status(MOTION, "walk", meanwhile=stream)
 
@@ -79,10 +81,10 @@ def test_enable_starts_nothing_that_the_biped_was_asked_before(ros):
         goal = PoseStamped(pose=Pose(position=Point(x=5.0 + attempt)))
         goal.header.frame_id = "odom"
         assert ros.call(Trigger, "stop").success
-        wait_for(lambda: values(ros.status(MOTION))["goal_pose"] != "on its way")
+        wait_for(lambda: values(ros.latest(MOTION))["goal_pose"] != "on its way")
         assert ros.call(SetBool, "enable", data=True).success
         goals.publish(goal)
-        wait_for(lambda: values(ros.status(MOTION))["goal_pose"] == "on its way")
+        wait_for(lambda: values(ros.latest(MOTION))["goal_pose"] == "on its way")
 
 
 def test_servos_refuse_what_they_cannot_follow_and_a_second_copy_of_the_rig_moves_nothing(ros):
@@ -106,12 +108,13 @@ def test_servos_refuse_what_they_cannot_follow_and_a_second_copy_of_the_rig_move
     assert values(ros.status(BRIDGE))["state"] == "stopped"
 
     send(0.0)
-    ros.status("servo_player", "not enabled")
+    ros.latest("servo_player", "not enabled")
     held = knee.angles[-1]
     assert ros.call(SetBool, "enable", data=True).success
     assert knee.next(50)[:50] == approx([held] * 50, abs=0.001)
 
 
+@pytest.mark.slow
 def test_in_physics_a_reset_enables_unless_a_stop_is_sent_after_it(ros):
     pytest.importorskip("mujoco")
     port = {"port": str(ros.folder / "pty")}
@@ -122,7 +125,7 @@ def test_in_physics_a_reset_enables_unless_a_stop_is_sent_after_it(ros):
     reset, stop = (ros.node.create_client(Trigger, name) for name in ("reset", "stop"))
     for _ in range(7):
         assert ros.call(Trigger, "stop").success and ros.call(Trigger, "reset").success
-        wait_for(lambda: values(ros.status(BRIDGE))["state"] == "enabled")
+        wait_for(lambda: values(ros.latest(BRIDGE))["state"] == "enabled")
         wait_for(lambda: reset.service_is_ready() and stop.service_is_ready())
         calls = [client.call_async(Trigger.Request()) for client in (reset, stop)]
         wait_for(lambda calls=calls: all(call.done() for call in calls))

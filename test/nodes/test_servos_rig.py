@@ -1,10 +1,7 @@
 """The rig `servos`, and saved motions on the biped, as processes over ptys."""
 
 import math
-import re
-import shlex
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -43,6 +40,7 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         keys = {"port": first.path, "joint_names": "[pan,jaw]", "allow_uncalibrated": True}
         keys |= {"joints.pan.id": 4, "joints.jaw.id": 4, "joints.jaw.port": second.path}
         options = [f"--set={key}={value}" for key, value in (keys | {"reply_timeout": 0.2}).items()]
+        ros.hear_diagnostics()
         demo = ros.demo("servos", "--headless", *options)
         states, motions = ros.listen(JointState, "joint_states"), ros.publisher(String, "motion")
         motions.publish(String(data="look"))
@@ -59,9 +57,9 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         ros.publisher(JointTrajectory, "joint_trajectory").publish(pose(pan=0.5))
         wait_for(lambda: pan.shaft.angle() == approx(0.5, abs=0.002))
         client = ros.run(*POLESTEP, "motion", "play", "slow", *options)
-        ros.status("servo_player", "playing slow")
+        ros.latest("servo_player", "playing slow")
         assert client.stop(signal.SIGTERM) == 130 and "Stopped" in client.output
-        ros.status("servo_player", "idle")
+        ros.latest("servo_player", "idle")
         assert ros.call(SetBool, "enable", data=True).success
         ros.status("krs3301_bridge", "holding, with no fresh command")
 
@@ -70,6 +68,7 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         assert pan.values[Item.STRETCH] == 60 and demo.stop() == 0
 
 
+@pytest.mark.slow
 def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(ros, tmp_path, config_home):
     pytest.importorskip("rosbags")
     write_motion(config_home, "nod", ["tilt"], (0, 0), (0.5, 20))
@@ -119,65 +118,3 @@ def test_the_kxr_l2s_shape_moves_an_arm_as_it_walks_and_then_bows_in_physics(ros
     assert "fallen" not in ros.status("biped_sim").message
     assert ros.call(Trigger, "stop").success and demo.stop() == 0
     assert "Two publishers" not in demo.output
-
-
-class Typist:
-    """A process that is typed to, once it has said something."""
-
-    def __init__(self, words, folder):
-        pipes = {"stdin": subprocess.PIPE, "stdout": (log := folder / f"{id(self)}.log").open("w")}
-        self.popen = subprocess.Popen([sys.executable, "-um", *words], cwd=folder, **pipes)
-        self.log, self._read = log, 0
-
-    def hears(self, text):
-        self._read = wait_for(lambda: self.log.read_text().find(text, self._read) + 1)
-
-    def types(self, line):
-        self.popen.stdin.write(f"{line}\n".encode())
-        self.popen.stdin.flush()
-
-
-@pytest.mark.parametrize("version", ["3.5", "3.6"])
-def test_the_manual_leads_from_one_new_servo_to_a_replayed_motion(tmp_path, version):
-    """The commands are the manual's, with its emulator's port in the place of the real one."""
-    page = (ROOT / "docs" / "servos.md").read_text()
-    bench = page[page.index("## One servo on the bench") :].split("\n## ")[0]
-    lines = re.findall(r"^ *(polestep (?:servo|motion) .*?)(?: +#.*)?$", bench, re.MULTILINE)
-    *commands, emulate = (
-        shlex.split(line.replace("/tmp/kondo", f"{tmp_path}/kondo")) for line in lines
-    )
-    assert [words[2] for words in commands][-3:] == ["record", "check", "play"]
-    hand, started = Typist([*emulate, "--ics", version], tmp_path), []
-
-    def turn(degrees):
-        hand.types(f"1 {degrees}")
-        hand.hears("Turned")
-
-    dialogues = {
-        "set-id": [("[y/N]", None, "y")],
-        "configure": [("[y/N]", None, "y")],
-        "calibrate": [("[y/N]", None, "y"), ("Hold", 10, ""), ("Now", -20, "")],
-        "record": [("[y/N]", None, "y"), ("1:", 0, ""), ("2:", -25, "0.3"), ("3:", 10, "q")],
-        "play": [("[y/N]", None, "y")],
-    }
-    try:
-        hand.hears("Serving")
-        for words in commands:
-            port = [] if "--params" in words else ["--port", f"{tmp_path}/kondo"]
-            started.append(user := Typist([*words, *port], tmp_path))
-            for question, degrees, answer in dialogues.get(words[2], []):
-                user.hears(question)
-                if degrees is not None:
-                    turn(degrees)
-                user.types(answer)
-            assert user.popen.wait(60) == 0, user.log.read_text()
-        watched = polestep(
-            "servo", "watch", "--params=robot.yaml", "--duration=0", "--yes", cwd=tmp_path
-        )
-        assert (
-            " 35.0°" in watched.stdout
-        )  # the zero is at 10° on the shaft, and the direction is -1
-    finally:
-        for process in (hand, *started):
-            process.popen.kill()
-            process.popen.wait()

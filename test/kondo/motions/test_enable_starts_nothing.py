@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.legs.robot import Robot
 from polestep.biped.settings import MotionSettings
 from polestep.biped.sources import MotionSources
 from polestep.biped.walking.navigation import FloorPose
 from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.joints import Joint, Joints
 from polestep.kondo.motions.gate import BridgeReport, RequestGate
 from polestep.kondo.motions.joint_player import JointPlayer
@@ -38,6 +39,10 @@ LEGS_AND_HEAD = {
 }
 CROUCHED = ((0.01, 0.0325, -0.16), (0.01, -0.0325, -0.16))
 WALK = (0.1, 0.0)
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 class Servos:
@@ -186,8 +191,10 @@ def assert_only_the_ramp(rig, angles):
     assert np.abs(np.diff(angles[1:], axis=0)).max() * 50 < 1
 
 
-@pytest.mark.parametrize("kind", [Servos, Biped])
-@pytest.mark.parametrize("version", ["3.5", "3.6"])
+@pytest.mark.parametrize(
+    ("version", "kind"),
+    [("3.5", Servos), ("3.6", Servos), slow("3.5", Biped), ("3.6", Biped)],
+)
 def test_in_a_random_walk_of_requests_faults_and_stops(kind, version, rounds=20):
     dice, counts = random.Random(f"{kind.__name__} {version}"), Counter()
     rig = kind(version)
@@ -218,7 +225,7 @@ def test_in_a_random_walk_of_requests_faults_and_stops(kind, version, rounds=20)
     assert len(rig.refusals) > rounds / 3
 
 
-@pytest.mark.parametrize("kind", [Servos, Biped])
+@pytest.mark.parametrize("kind", [Servos, slow(Biped)])
 def test_a_request_that_overtakes_the_report_of_its_enable_is_carried_out(kind):
     dice = random.Random(0)
     for name in kind().requests(dice):
@@ -230,7 +237,7 @@ def test_a_request_that_overtakes_the_report_of_its_enable_is_carried_out(kind):
         assert np.ptp(rig.run(3), axis=0).max() > 0.05 and not rig.refusals, name
 
 
-@pytest.mark.parametrize("gap", [1, 50, 100])
+@pytest.mark.parametrize("gap", [1, slow(50), 100])
 @pytest.mark.parametrize("release", ["zero", "silence"])
 def test_a_cmd_vel_that_streams_through_a_stop_must_first_return_to_zero(gap, release):
     rig = Biped(emulated=True)
@@ -296,12 +303,12 @@ def test_a_foot_goal_that_crosses_the_legs_is_refused():
     assert "would collide" in rig.refusals[0] and np.ptp(rig.run(1), axis=0).max() < 0.001
 
 
-@pytest.mark.parametrize("way", ["fall", "limp", "reset"])
+@pytest.mark.parametrize("way", ["fall", slow("limp"), "reset"])
 def test_in_physics_a_fall_or_a_reset_ends_all_that_was_asked(way):
     pytest.importorskip("mujoco")
-    from polestep.biped.physics.offline import OfflineBiped
+    from support.biped import BipedUnderTest
 
-    biped = OfflineBiped()
+    biped = BipedUnderTest()
     biped.play("march")
     biped.run(1.5)
     if way == "fall":

@@ -229,3 +229,35 @@ def test_after_an_abort_a_blocked_servo_stops_pushing(how):
     assert pan.target < 0.9
     head.run(1.2)
     assert pan.target == approx(1.2, abs=math.radians(3.5))
+
+
+@pytest.mark.parametrize("wait", [0.0, 600.0])
+def test_an_empty_trajectory_stops_the_joints_whatever_its_stamp(wait):
+    head = Head()
+    head.player.follow(points((10, -1.0)))
+    where = head.run(1)[-1, 0]
+    head.player.follow(Trajectory.empty(), wait)
+    assert head.run(2)[:, 0] == approx(where, abs=0.02)
+
+
+@pytest.mark.parametrize("waits_for", ["its stamp", "its turn"])
+def test_a_trajectory_that_is_withdrawn_while_it_waits_never_starts(waits_for):
+    head = Head()
+    head.player.may_start = waits_for == "its stamp"
+    playback = head.player.follow(points((0, 0.0)), wait=0.5)
+    head.run(0.2)
+    assert playback.progress().time < 0
+    playback.withdraw()
+    assert playback.progress() is None and not head.player.is_waiting
+    head.player.may_start = True
+    assert head.run(1)[:, 0] == approx(1.2, abs=0.001)
+    assert not head.player.ended
+
+
+def test_a_withdrawn_pose_is_no_part_of_the_next_one():
+    head = Head()
+    head.player.may_start = False
+    head.player.follow(points((0, 0.0))).withdraw()
+    head.player.go_to({"tilt": 0.2})
+    head.player.may_start = True
+    assert head.run(2)[-1] == approx([1.2, 0.2], abs=0.001)

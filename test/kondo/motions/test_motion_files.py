@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.interpolate import CubicHermiteSpline
 
-from polestep.biped.legs.joints import DEFAULT_JOINTS, JOINTS
+from polestep.biped.legs.joints import JOINTS
 from polestep.biped.legs.robot import Robot
 from polestep.biped.settings import RobotSettings
 from polestep.control.trajectories.planning import plan_trajectory
 from polestep.control.trajectories.spline import Waypoint
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.joints import Joint
 from polestep.kondo.motions.library import MotionRequest, motions_for, path_to_save
 from polestep.kondo.motions.motion import Motion
@@ -45,11 +47,14 @@ def test_the_played_curve_meets_each_keyframe_never_overshoots_and_has_the_check
     motion = random_motion(seed)
     start = Waypoint.at_rest(motion.angles[0].tolist())
     played = plan_trajectory(motion.joints, start, motion.trajectory(0.0), 1.0)
+    scipys = CubicHermiteSpline(motion.times, motion.angles, motion.velocities)
     for k in range(1, len(motion.times)):
         times = np.linspace(*motion.times[k - 1 : k + 1], 200)
         angles, speeds, _ = np.transpose([played.at(t) for t in times], (1, 0, 2))
         ends = motion.angles[k - 1 : k + 1]
-        assert angles[[0, -1]] == approx(ends) and angles == approx(motion.angles_at(times))
+        assert angles[[0, -1]] == approx(ends)
+        assert np.abs(angles - scipys(times)).max() < 1e-12
+        assert np.abs(angles - motion.angles_at(times)).max() < 1e-12
         assert (ends.min(0) - 1e-12 <= angles).all() and (angles <= ends.max(0) + 1e-12).all()
         assert np.abs(speeds).max(axis=0) == approx(motion.top_speeds()[k], rel=0.01)
 

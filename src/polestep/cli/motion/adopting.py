@@ -1,16 +1,15 @@
 """`polestep motion adopt`."""
 
 import argparse
-from typing import Any
 
-from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._actions import Actions, add_action, confirm
 from polestep.cli.servo._setup import RobotSetup
 from polestep.kondo.motions.library import MotionRequest, path_to_save
 from polestep.kondo.motions.motion_file import add_robot
 from polestep.settings.errors import UserError
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `adopt`."""
     parser = add_action(actions, adopt, port=False, baud=False, asks=True)
     parser.add_argument("names", nargs="+", metavar="NAME", help="a motion of yours")

@@ -4,9 +4,8 @@ import argparse
 import importlib.util
 import math
 from collections.abc import Mapping
-from typing import Any
 
-from polestep.cli.servo._actions import add_action, aligned
+from polestep.cli.servo._actions import Actions, add_action, aligned
 from polestep.cli.servo._setup import RobotSetup
 from polestep.kondo.calibration.mounting import reach
 from polestep.kondo.motions.library import MotionRequest, read_speed, saved_motions
@@ -17,7 +16,7 @@ from polestep.settings.errors import UserError, listing, one_line
 from polestep.settings.optional import how_to_install
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add the two actions."""
     add_action(actions, list_, port=False, baud=False)
     check_parser = add_action(actions, check, port=False, baud=False)

@@ -5,10 +5,9 @@ import contextlib
 import importlib.util
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from polestep.cli.motion.checking import add_request, request_of
-from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._actions import Actions, add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, holding
 from polestep.kondo.motions.joint_player import JointPlayer
 from polestep.kondo.motions.library import find_motion
@@ -25,7 +24,7 @@ from polestep.ros.startup.run_plan import clean_namespace
 from polestep.settings.errors import UserError
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `play`."""
     parser = add_action(actions, play, asks=True)
     add_request(parser)

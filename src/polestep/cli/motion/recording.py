@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from polestep.cli._keys import ignore_endings
-from polestep.cli.servo._actions import add_action, confirm
+from polestep.cli.servo._actions import Actions, add_action, confirm
 from polestep.cli.servo._setup import RobotSetup, require_answers
 from polestep.kondo.calibration.mounting import reach
 from polestep.kondo.motions.library import path_to_save
@@ -41,7 +41,7 @@ class _TimedPose(NamedTuple):
     angles: list[float]  # rad, one for each joint
 
 
-def add_actions(actions: Any) -> None:
+def add_actions(actions: Actions) -> None:
     """Add `record`."""
     add = add_action(actions, record, asks=True).add_argument
     add("name", metavar="NAME", help="what to call the motion")
