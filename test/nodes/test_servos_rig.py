@@ -15,9 +15,10 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from polestep.cli import main
 from polestep.kondo.emulator import EmulatedBus, EmulatedServo, PtyServer
 from polestep.kondo.wire.frames import Item
-from support import ROOT, polestep, wait_for
+from support import ROOT, wait_for
 from support.servos import write_motion
 
 POLESTEP = sys.executable, "-m", "polestep"
@@ -69,12 +70,14 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
 
 
 @pytest.mark.slow
-def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(ros, tmp_path, config_home):
+def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(
+    ros, tmp_path, config_home, capsys, monkeypatch
+):
     pytest.importorskip("rosbags")
     write_motion(config_home, "nod", ["tilt"], (0, 0), (0.5, 20))
-    (urdf := tmp_path / "head.urdf").write_text(
-        polestep("urdf", "servos", "--params", ROOT / "config" / "pan_tilt.yaml").stdout
-    )
+    assert main(["urdf", "servos", "--params", str(ROOT / "config" / "pan_tilt.yaml")]) == 0
+    urdf = tmp_path / "head.urdf"
+    urdf.write_text(capsys.readouterr().out)
     options = "--params", ROOT / "config" / "pan_tilt.yaml", "--urdf", urdf, "--motion", "nod"
     demo = ros.demo("servos", "--headless", "--record", tmp_path / "run", *options)
     demo.says("Recording joint_states")
@@ -82,8 +85,10 @@ def test_the_pan_tilt_is_recorded_and_its_bag_opens_no_file(ros, tmp_path, confi
     wait_for(lambda: angle_of("tilt", states) == approx(math.radians(20), abs=0.002))
     assert demo.stop() == 0
     urdf.unlink()
-    report = polestep("report", tmp_path / "run", "--csv", tmp_path / "run.csv", cwd=tmp_path)
-    assert "Tracking error" in report.stdout and "stopped answering" not in report.stdout
+    monkeypatch.chdir(tmp_path)
+    assert main(["report", "run", "--csv", "run.csv"]) == 0
+    report = capsys.readouterr().out
+    assert "Tracking error" in report and "stopped answering" not in report
     assert "tilt_wanted" in (tmp_path / "run.csv").read_text()
 
 

@@ -140,6 +140,7 @@ class Arm(WithDerived, Plant):
             cos: Likewise.
         """
         a, b, d, g1, g2 = self._constants
+        diagonal_product = a * d
         viscous1, viscous2 = self.viscous_friction
         has_viscous_friction = viscous1 != 0 or viscous2 != 0
         dry = dry_friction(self)
@@ -161,7 +162,7 @@ class Arm(WithDerived, Plant):
             on_forearm = tau2 - centrifugal * q1_dot * q1_dot - g2 * cos(q1 + q2)
 
             # Solve [[a, coupling], [coupling, d]] (θ̈1, θ̈2) = (on_upper_link, on_forearm).
-            determinant = a * d - coupling * coupling
+            determinant = diagonal_product - coupling * coupling
             theta1_ddot = (d * on_upper_link - coupling * on_forearm) / determinant
             theta2_ddot = (a * on_forearm - coupling * on_upper_link) / determinant
             return theta1_ddot, theta2_ddot - theta1_ddot

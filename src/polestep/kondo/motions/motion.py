@@ -1,7 +1,7 @@
 """A taught motion: poses at given times, which cubics join with no overshoot."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,10 +55,6 @@ class Motion:
     def angles_at(self, times: Array) -> Array:
         """Return the angles (rad) at these times (s), with shape (times, joints)."""
         return np.column_stack([curve.positions_at(times) for curve in self._curves()])
-
-    def curve(self) -> Callable[[Array], Array]:
-        """Return `angles_at`."""
-        return self.angles_at
 
     def top_speeds(self) -> Array:
         """Return each joint's top speed (rad/s) on the way to each keyframe, shaped as `angles`."""
