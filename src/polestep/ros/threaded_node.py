@@ -42,7 +42,7 @@ class SideNode:
     def close(self) -> None:
         """Stop spinning, and leave the graph."""
         self._open = False
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # ends `spin_once`, which `wake` alone does not
         self._thread.join()
         self._executor.shutdown()
         self.node.destroy_node()

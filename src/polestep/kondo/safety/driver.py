@@ -57,7 +57,6 @@ class Driver:
         self.state = DriverState.DISCONNECTED
         self.problem = f"Opening {settings.port}."  # why it is disconnected, or in a fault
         self.bus_group = BusGroup(buses, settings, fingerprints or {})
-        self.harness = self.bus_group
         self.clock = self.bus_group.clock
         self.enables = 0  # how often the servos have been enabled
         self.stops = 0  # how often they have been stopped

@@ -1,9 +1,9 @@
 """The URDF that shows a set of servos: the user's, or else a rack with a horn for each."""
 
+import html
 import logging
 from collections.abc import Mapping
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 from polestep.kondo.calibration.mounting import reach
 from polestep.kondo.joints import Joint
@@ -71,5 +71,6 @@ def _rack(joints: Mapping[str, Joint]) -> str:
         x = column * _SPACING
         z = -row * _SPACING
         low, high = reach(joint)
-        parts.append(_SERVO.format(name=escape(name), x=x, z=z, low=low, high=high))
+        escaped = html.escape(name, quote=False)
+        parts.append(_SERVO.format(name=escaped, x=x, z=z, low=low, high=high))
     return f'<robot name="servos">\n  <link name="rack"/>{"".join(parts)}\n</robot>\n'
