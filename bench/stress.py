@@ -4,7 +4,6 @@ import math
 import os
 import random
 import sys
-from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState
@@ -14,9 +13,10 @@ from polestep.numerics.arrays import wrap
 from support import RIGS, stress, wait_for
 from support.graph import upright
 from support.network import TwoHosts, why_not
+from support.ros import Ros
 
 
-def overload(ros: Any) -> None:
+def overload(ros: Ros) -> None:
     for _ in range(4 * (os.cpu_count() or 1)):
         ros.run(sys.executable, "-c", "while True: pass")
 
@@ -25,7 +25,7 @@ def stops(busy: bool) -> str:
     with domain() as ros:
         if busy:
             overload(ros)
-        times = stress.stops_in_a_flood(ros, 40)
+        times = [stop.seconds for stop in stress.stops_in_a_flood(ros, 40)]
     return f"answered in {np.median(times):.2f} s (median), {max(times):.2f} s at worst"
 
 

@@ -200,6 +200,7 @@ def test_play_refuses_a_bad_motion_at_once_and_stops_at_an_obstacle(head, config
     assert "pan stalled" in head.motion("play", "near", code=2)
 
 
+@pytest.mark.slow
 def test_check_says_whether_the_biped_falls(head, config_home):
     pytest.importorskip("mujoco")
     write_motion(config_home, "lift", ["r_hip_pitch", "r_knee"], (0.5, -90, 120), (3, -90, 120))

@@ -10,6 +10,7 @@ from polestep.kondo.calibration.mounting import lost_travel
 from polestep.kondo.emulator import Fault
 from polestep.kondo.joints import Joint, Joints
 from polestep.kondo.safety.states import DriverEvent, DriverState, next_state
+from polestep.kondo.settings import BridgeSettings
 from polestep.kondo.wire import frames
 from polestep.rig.config.loader import config_from_text, load_config
 from polestep.settings.errors import UserError
@@ -166,3 +167,8 @@ def test_a_slip_in_the_joints_gets_its_line_and_the_fix(tmp_path, rig, names, jo
 def test_the_kxr_l2s_shape_has_the_same_eight_ids_on_two_buses(rig):
     buses = load_config(rig, ROOT / "config" / "kxr_l2.yaml").plant_settings().buses
     assert [[joint.id for joint in bus.values()] for bus in buses.values()] == [[*range(1, 9)]] * 2
+
+
+def test_both_shipped_rigs_give_the_bridge_the_defaults_that_it_has_alone():
+    for rig in ("servos", "biped"):
+        assert load_config(rig).plant_settings() == BridgeSettings()

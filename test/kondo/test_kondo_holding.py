@@ -160,7 +160,7 @@ def test_a_blocked_joint_outside_its_limits_gives_up_the_ramp_into_them():
     assert len(set(robot.tap.counts(2))) == 1
 
 
-@pytest.mark.parametrize("gain", [3.0, 8.0])
+@pytest.mark.parametrize("gain", [3.0, pytest.param(8.0, marks=pytest.mark.slow)])
 def test_a_biped_in_a_squat_keeps_its_height_through_many_stops(gain):
     pytest.importorskip("mujoco")
     from support.biped import BipedUnderTest

@@ -1,6 +1,7 @@
 """Random robots, faults, hostile commands and playback, judged on the wire and at the shafts."""
 
 import contextlib
+import itertools
 import math
 import random
 from collections import Counter, defaultdict
@@ -148,9 +149,16 @@ def disturb(robot, watchers, dice):
             watcher.line.plugged, watcher.enabling = True, request
 
 
-@pytest.mark.parametrize("flips", [False, True], ids=["detectable", "with-flipped-bits"])
-@pytest.mark.parametrize("echo", [True, False])
-@pytest.mark.parametrize("version", ["3.5", "3.6"])
+def lines():
+    """Yield every kind of line. The two that are not slow have each value between them."""
+    for case in itertools.product(["3.5", "3.6"], [True, False], [False, True]):
+        version, echo, flips = case
+        is_fast = case in [("3.5", True, True), ("3.6", False, False)]
+        name = f"{version}-{echo}-{'with-flipped-bits' if flips else 'detectable'}"
+        yield pytest.param(*case, id=name, marks=[] if is_fast else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize(("version", "echo", "flips"), list(lines()))
 def test_nothing_unsafe_gets_through_in_190_000_exchanges(version, echo, flips):
     pytest.importorskip("sensor_msgs.msg")
     dice = random.Random(f"{version} {echo} {flips}")

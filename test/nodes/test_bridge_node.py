@@ -53,6 +53,7 @@ def crouch_angles(height):
 
 def test_commands_arrive_on_the_pty_as_the_right_bytes_and_bad_ones_never(ros, pty):
     tap = pty.bus.fault
+    ros.hear_diagnostics()
     bridge = start(ros, pty)
     ros.start("leg_ik")
     states = ros.listen(JointState, "joint_states")
@@ -65,7 +66,7 @@ def test_commands_arrive_on_the_pty_as_the_right_bytes_and_bad_ones_never(ros, p
     both = sending(name=["r_knee", "l_hip_roll"], position=[math.pi / 4, -0.1])
     wait_for(lambda: len(states) > 10, meanwhile=both)
     assert tap.counts() == [] and list(states[-1].effort) == []
-    assert values(ros.status(NODE, "waiting for enable"))["hardware"] == "real"
+    assert values(ros.latest(NODE, "waiting for enable"))["hardware"] == "real"
     assert ros.call(SetBool, "enable", data=True).success
 
     old = JointState(name=["l_knee"], position=[1.0])
@@ -145,7 +146,6 @@ def test_a_flood_and_a_freeze_leave_no_backlog_and_no_jump(ros, pty):
         bridge.signal(signal.SIGCONT)
         flood(0.0, 1)
 
-    ros.status(NODE, "enabled")
     wait_for(lambda: max(tap.counts(3), default=0) > 7700, meanwhile=lambda: flood(2.3))
     bridge.signal(signal.SIGSTOP)
     wait_for(lambda: time.monotonic() - times[-1] > 1.0, meanwhile=lambda: flood(2.3))
@@ -161,6 +161,7 @@ def test_a_flood_and_a_freeze_leave_no_backlog_and_no_jump(ros, pty):
 
 
 def test_on_its_own_it_serves_an_emulator_and_enables_itself(ros):
+    ros.hear_diagnostics()
     ros.start(NODE, {"joints.l_knee.id": 0, "joints.l_knee.direction": -1})
     states = ros.listen(JointState, "joint_states")
     commands = ros.publisher(JointState, "joint_commands")
@@ -169,19 +170,21 @@ def test_on_its_own_it_serves_an_emulator_and_enables_itself(ros):
         lambda: states and list(states[-1].position[2:3]) == approx([0.2], abs=1e-3),
         meanwhile=lambda: commands.publish(bend),
     )
-    found = values(ros.status(NODE, "enabled"))
+    found = values(ros.latest(NODE, "enabled"))
     assert (found["hardware"], found["state"]) == ("emulated", "enabled")
     assert ros.call(SetBool, "enable", data=False).message == "Disabled. The servos are limp."
 
 
 def test_stop_has_a_node_of_its_own_that_follows_the_bridges_remapping(ros):
+    ros.hear_diagnostics()
     ros.start(NODE, {}, "-r", "__ns:=/lab", "-r", "__node:=legs", "-r", "stop:=halt")
-    ros.status("lab/legs", "enabled")
+    ros.latest("lab/legs", "enabled")
     assert ros.call(Trigger, "lab/halt").success
-    ros.status("lab/legs", "stopped")
+    ros.latest("lab/legs", "stopped")
     wait_for(lambda: ("_legs_stop", "/lab") in ros.node.get_node_names_and_namespaces())
 
 
+@pytest.mark.slow
 def test_from_a_box_of_servos_to_a_standing_robot(pty, ros, monkeypatch, capsys):
     desk, motors, box = Desk(monkeypatch, capsys), {name: Motor() for name in JOINTS}, []
     for n, name in enumerate(JOINTS):  # all ID 0, and mounted any way round

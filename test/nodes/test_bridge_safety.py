@@ -17,6 +17,7 @@ import rclpy
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
+from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.emulator import EmulatedBus, PtyServer
 from support import ROOT, adapter, stress, wait_for
 from support.network import TwoHosts, why_not
@@ -54,14 +55,33 @@ def wait_for_cycles(tap, count, meanwhile=None):
     wait_for(lambda: len(tap.requests) > start + 10 * count, meanwhile=meanwhile)
 
 
-@pytest.mark.parametrize("hardship", ["none", "frozen", "flooded"])
-def test_an_enable_sent_before_a_stop_never_outlives_it(ros, pty, hardship):
-    bridge, tap = start(ros, pty), pty.bus.fault
-    (enable, stop), bend = clients(ros), bending(ros)
+@pytest.fixture(scope="module")
+def shared_bridge(shared_ros):
+    """A bridge and the Tap on its wire. Each test that shares them moves a joint of its own."""
+    with PtyServer(EmulatedBus(adapter.leg_servos(), fault=Tap())) as server:
+        bridge = start(shared_ros, server)
+        yield bridge, server.bus.fault
+        bridge.end()
+
+
+@pytest.mark.parametrize(
+    ("hardship", "joint"),
+    [
+        ("none", "l_hip_pitch"),
+        ("frozen", "r_knee"),
+        pytest.param("flooded", "l_knee", marks=pytest.mark.slow),
+    ],
+)
+def test_an_enable_sent_before_a_stop_never_outlives_it(
+    shared_ros, shared_bridge, request, hardship, joint
+):
+    ros, (bridge, tap), servo = shared_ros, shared_bridge, DEFAULT_JOINTS[joint].id
+    (enable, stop), bend = clients(ros), bending(ros, joint=joint)
     assert ros.call(SetBool, "enable", data=True).success and ros.call(Trigger, "stop").success
     if hardship == "flooded":
-        stress.start_flood(ros, 120, name=["l_knee"], position=[2.0])
-        wait_for(lambda: ros.node.count_publishers("joint_commands") == 2)
+        publishers = ros.node.count_publishers("joint_commands")
+        request.addfinalizer(stress.start_flood(ros, 120, name=[joint], position=[2.0]).end)
+        wait_for(lambda: ros.node.count_publishers("joint_commands") > publishers)
     for _ in range(12):
         if hardship == "frozen":
             bridge.signal(signal.SIGSTOP)
@@ -70,11 +90,11 @@ def test_an_enable_sent_before_a_stop_never_outlives_it(ros, pty, hardship):
         wait_for(lambda calls=calls: all(call.done() for call in calls))
         assert calls[1].result().success
         wait_for_cycles(tap, 2)
-        frozen = tap.counts(KNEE)[-1]
+        frozen = tap.counts(servo)[-1]
         wait_for_cycles(tap, 4, bend)
-        assert tap.counts(KNEE)[-1] == frozen
+        assert tap.counts(servo)[-1] == frozen
     assert ros.call(Trigger, "stop").success and ros.call(SetBool, "enable", data=True).success
-    wait_for(lambda: tap.counts(KNEE)[-1] > frozen, meanwhile=bend)
+    wait_for(lambda: tap.counts(servo)[-1] > frozen, meanwhile=bend)
 
 
 @pytest.mark.parametrize("sink", ["a stopped terminal", "a full pipe"])
@@ -92,15 +112,16 @@ def test_output_that_nobody_reads_holds_up_neither_the_wire_nor_stop(ros, pty, s
     command = sys.executable, "-m", "polestep.nodes", NODE, "--ros-args"
     options = "-p", f"port:={pty.path}", "-p", "emulated:=true"
     bridge = ros.run(*command, *options, output=inlet)
-    ros.status(NODE, "is nan", meanwhile=bending(ros, math.nan))
+    ros.latest(NODE, "is nan", meanwhile=bending(ros, math.nan))
     wait_for(lambda: pty.bus.fault.counts(KNEE)[-1:] > [7600], meanwhile=bending(ros))
     assert ros.call(Trigger, "stop").success
-    ros.status(NODE, "stopped")
+    ros.latest(NODE, "stopped")
     assert bridge.stop() == 0
     os.close(inlet)
     os.close(outlet)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_profile", [False, True])
 def test_a_node_announces_itself_often_unless_the_user_has_a_profile(ros, own_profile):
     """Counts the announcements that reach a free DDS port while the node reports three times."""
@@ -156,13 +177,13 @@ def test_enable_refuses_a_robot_whose_horn_keeps_it_from_standing(ros, pty, conf
 
 def test_a_second_bridge_never_answers_for_the_first(ros, pty):
     start(ros, pty)
-    ros.status(NODE, "waiting for enable")
+    ros.latest(NODE, "waiting for enable")
     twin = start(ros, pty)
     assert twin.wait() == 2 and "Another bridge serves /enable" in twin.output
     assert ros.call(SetBool, "enable", data=True).success
 
     start(ros, pty, "-r", "__ns:=/other")
-    ros.status(f"other/{NODE}", "is busy")
+    ros.latest(f"other/{NODE}", "is busy")
     answer = ros.call(Trigger, "other/stop")
     assert not answer.success and "may be moving the servos" in answer.message
 

@@ -14,11 +14,14 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from polestep.arm import Arm
+from polestep.kondo.emulator import EmulatedBus, PtyServer
 from polestep.numerics.arrays import wrap
 from polestep.ros.messages import to_nanoseconds
-from support import RIGS, wait_for
+from support import RIGS, adapter, wait_for
 from support.graph import upright
+from support.servos import Tap
 
+KNEE = 3  # its servo's ID
 FLOOD = """
 import json, sys, time, rclpy
 from rclpy.serialization import serialize_message
@@ -43,6 +46,13 @@ class Flood(NamedTuple):
     growth: int  # bytes
 
 
+class Stop(NamedTuple):
+    """What passed between the request for a stop and its answer."""
+
+    seconds: float
+    cycles: int  # of the bridge, as the emulated bus counted them
+
+
 def on_circle(states, count=100):
     distances = (math.dist(Arm().tip(s.position), (0.5, 0.1)) for s in states[-count:])
     return len(states) >= count and all(abs(d - 0.15) < 0.01 for d in distances)
@@ -59,7 +69,7 @@ def kill_and_restart(ros, rig, victims):
         if victim == RIGS[rig].controller:
             wait_for(lambda: not any(states[-1].effort) and not controlled(states, 5))
         else:
-            ros.status(RIGS[rig].controller, "waiting for joint_states")
+            ros.latest(RIGS[rig].controller, "waiting for joint_states")
         states.clear()
         started, nodes[victim] = time.monotonic(), ros.start(victim)
         wait_for(lambda: controlled(states))
@@ -73,19 +83,40 @@ def start_flood(ros, seconds, **command):
 
 
 def stops_in_a_flood(ros, count):
-    """Flood the bridge, and return the seconds that each call of `stop` takes."""
-    states, times = ros.listen(JointState, "joint_states"), []
-    ros.start("krs3301_bridge")
-    start_flood(ros, ros.lifetime, name=["l_knee"], position=[0.3])
-    wait_for(lambda: states and max(states[-1].position) > 0.2)
-    for _ in range(count):
-        assert ros.call(SetBool, "enable", data=True).success
-        ros.status("krs3301_bridge", "enabled")
-        asked = time.monotonic()
-        assert ros.call(Trigger, "stop").success
-        times.append(time.monotonic() - asked)
-        ros.status("krs3301_bridge", "stopped")
-    return times
+    """Stop a flooded bridge `count` times while a knee moves, and return a Stop for each.
+
+    It fails if the knee goes any further after a stop has been answered.
+    """
+    tap = Tap()
+    with PtyServer(EmulatedBus(adapter.leg_servos(), fault=tap)) as server:
+        # At this speed, the knee is on its way for over 2000 cycles.
+        bridge = ros.start(
+            "krs3301_bridge", {"port": server.path, "emulated": True, "max_speed": 0.05}
+        )
+        assert ros.call(Trigger, "stop").success  # so that no later call waits for discovery
+        sender = start_flood(ros, ros.lifetime, name=["l_knee"], position=[2.3])
+        stops = [_stop_a_moving_knee(ros, tap) for _ in range(count)]
+        sender.end()
+        assert bridge.stop() == 0
+    return stops
+
+
+def _stop_a_moving_knee(ros, tap):
+    def targets():  # one for each cycle
+        return tap.counts(KNEE)
+
+    assert ros.call(SetBool, "enable", data=True).success
+    start = targets()[-1]
+    wait_for(lambda: targets()[-1] > start + 5)
+
+    cycles_before, asked = len(targets()), time.monotonic()
+    assert ros.call(Trigger, "stop").success
+    seconds, cycles_after = time.monotonic() - asked, len(targets())
+
+    wait_for(lambda: len(targets()) > cycles_after + 5)
+    # One target may still have been on its way to the servo.
+    assert len(set(targets()[cycles_after + 1 :])) == 1
+    return Stop(seconds, cycles_after - cycles_before)
 
 
 def flood(ros, seconds):
