@@ -5,7 +5,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import mujoco
 import numpy as np
@@ -13,37 +12,43 @@ import numpy as np
 from _common import race, row, table
 from plants import in_mujoco
 from polestep import simulate
+from polestep.numerics.arrays import Array
 from support import ROOT, polestep
 
-RATE, SUBSTEPS, SECONDS = 200, 5, 10
+RATE = 200  # Hz
+SUBSTEPS = 5  # of the integrator, in a period
+SECONDS = 10
 START = [0.1, 0.15, 0.0, 0.0]
 LQR_GAIN = np.array([-10.0, -78.1, -12.1, -18.7])
 PD_GAIN = np.array([[60.0, 0.0, 8.0, 0.0], [0.0, 20.0, 0.0, 1.5]])
 
 
-def compare(rig: str, control: Callable[[Any, float], Any], limits: list[float]) -> None:
+def compare(rig: str, control: Callable[[Array, float], Array], limits: list[float]) -> None:
     """MuJoCo takes a period's steps in one call, and its own `ctrlrange` limits the effort."""
     model = in_mujoco(rig, len(limits))
     model.actuator_ctrllimited[:] = True
     model.actuator_ctrlrange[:] = [(-limit, limit) for limit in limits]
 
-    def peer() -> Any:
-        data, states = mujoco.MjData(model), np.empty((RATE * SECONDS, 4))
+    def peer() -> Array:
+        data = mujoco.MjData(model)
+        states = np.empty((RATE * SECONDS, 4))
         qpos, qvel, ctrl = data.qpos, data.qvel, data.ctrl
-        qpos[:], qvel[:] = START[:2], START[2:]
+        qpos[:] = START[:2]
+        qvel[:] = START[2:]
         for period in range(RATE * SECONDS):
-            states[period] = state = np.concatenate((qpos, qvel))
+            state = np.concatenate((qpos, qvel))
+            states[period] = state
             ctrl[:] = control(state, period / RATE)
             mujoco.mj_step(model, data, SUBSTEPS)
         return states
 
-    def ours() -> Any:
+    def ours() -> Array:
         return simulate(rig, control, seconds=SECONDS, settings={"initial_state": START}).state
 
     np.testing.assert_allclose(ours(), peer(), atol=1e-9)
     our_time, peer_time = race(ours, peer, rounds=21)
     times = f"{our_time * 1e3:.0f} ms", f"{peer_time * 1e3:.0f} ms"
-    row(f"{SECONDS} s of the {rig}", *times, f"{peer_time / our_time:.2f}×", "1.5×")
+    row(f"{SECONDS} s of the {rig}", *times, f"{peer_time / our_time:.2f}×")
 
 
 def marking(rig: str, count: int) -> float:
@@ -59,10 +64,11 @@ def marking(rig: str, count: int) -> float:
 
 
 if __name__ == "__main__":
-    table("`simulate`", "polestep", "MuJoCo", "Ratio", "Target")
+    table("`simulate`", "polestep", "MuJoCo", "Ratio")
     compare("cartpole", lambda state, t: -LQR_GAIN @ state, [15.0])
     compare("arm", lambda state, t: -PD_GAIN @ state, [30.0, 15.0])
-    table("Marking", "30 files", "90 files", "Cost grows", "Target for 30")
+    table("Marking", "30 files", "90 files", "Cost grows")
     for name in ("cartpole", "arm"):
-        few, many = marking(name, 30), marking(name, 90)
-        row(name, f"{few:.1f} s", f"{many:.1f} s", f"{many / few:.1f}×", "60 s")
+        few = marking(name, 30)
+        many = marking(name, 90)
+        row(name, f"{few:.1f} s", f"{many:.1f} s", f"{many / few:.1f}×")

@@ -47,7 +47,11 @@ def laptop(tmp_path):
 @pytest.mark.parametrize(
     ("needs", "command", "expected"),
     [
-        ("numpy", ["score", "cartpole", "gone.py", "--scenarios", "set.yaml"], "gone.py, line 2"),
+        (
+            "numpy",
+            ["score", "cartpole", "gone.py", "--scenarios=set.yaml", "--jobs=1"],
+            "gone.py, line 2",
+        ),
         slow("matplotlib", ["tune", "cartpole", "--set", "rate=20"], "Wrote tune.png"),
         slow("sympy", ["derive", "cartpole"], "θ̈"),
         ("numpy", ["check", "arm", "endless.py", "--timeout", "1"], "still running after 1 s"),

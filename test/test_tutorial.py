@@ -11,8 +11,12 @@ import sys
 import pytest
 
 from polestep.cli import main
+from polestep.lab.score.scenarios import read_scenarios
+from polestep.lab.simulate.run import run_experiment
+from polestep.rig.config.loader import load_config
 from support import NO_LAUNCH, ROOT, can_launch, wait_for
 
+CONTROLLERS = ROOT / "examples" / "controllers"
 PROGRAMS = {"polestep": [sys.executable, "-m", "polestep"], "python": [sys.executable]}
 
 
@@ -111,22 +115,39 @@ def test_a_node_of_ones_own_swings_the_pole_up(ros):
 
 
 @pytest.mark.slow
-def test_the_examples_solve_the_assignment_and_a_pasted_gain_does_not(tmp_path, monkeypatch):
-    pytest.importorskip("control")
+def test_the_commands_of_the_assignment_pass_an_example_and_not_a_pasted_gain(
+    tmp_path, monkeypatch
+):
     save_files("teaching.md", tmp_path)
     monkeypatch.chdir(tmp_path)
-    folder, arm = tmp_path / "handed-in", shutil.ignore_patterns("arm*")
-    shutil.copytree(ROOT / "examples" / "controllers", folder, ignore=arm)
+    folder = tmp_path / "handed-in"
+    folder.mkdir()
+    shutil.copy(CONTROLLERS / "cartpole_pid.py", folder)
     pasted = "control = lambda x, t, target: x @ [10, 78, 12, 19] - 10 * target[0]"
     (folder / "pasted.py").write_text(pasted)
     failed = set()
     for line in blocks("teaching.md", "sh")[0].splitlines():
-        assert main(line.split()[1:]) == 0
+        assert main([*line.split()[1:], "--jobs", "1"]) == 0
         with (tmp_path / line.split()[-1]).open() as file:
             rows = list(csv.DictReader(file))
-        assert len(rows) == 10
+        assert len(rows) == 6
         failed |= {row["controller"] for row in rows if row["verdict"] != "passed"}
     assert failed == {"handed-in/pasted.py"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["poles", "mpc"])
+def test_the_other_examples_solve_the_assignment_too(name, tmp_path):
+    """They run in this process, which gives the figures of `score` sooner."""
+    if name == "poles":
+        pytest.importorskip("control")
+    save_files("teaching.md", tmp_path)
+    config = load_config("cartpole")
+    for file in ("public.yaml", "hidden.yaml"):
+        for scenario in read_scenarios(tmp_path / file, config):
+            for _, experiment in scenario.experiments(config.rig):
+                figures = run_experiment(experiment, CONTROLLERS / f"cartpole_{name}.py").figures
+                assert all(abs(figures[key]) <= limit for key, limit in scenario.limits.items())
 
 
 def test_the_models_alone_balance_the_pole():

@@ -22,7 +22,7 @@ from polestep.control.target import Target
 from polestep.control.user_code.controller import ControllerSource, UserController, controller_file
 from polestep.lab.simulate.experiment import make_experiment, simulated_config, with_settings
 from polestep.numerics.arrays import Array, Efforts, Pair, wrap
-from polestep.rig.registry import shipped_rigs
+from polestep.rig.registry import GYM_NAMES
 from polestep.settings.errors import UserError
 from polestep.settings.fields import read_number
 from polestep.settings.optional import require
@@ -248,8 +248,5 @@ def _end_stops_of(plant: SimSettings) -> list[Pair]:
     return stops
 
 
-for _rig in shipped_rigs():
-    if _rig.gym_name:
-        gymnasium.register(
-            f"polestep/{_rig.gym_name}", f"{__name__}:RigEnv", kwargs={"rig": _rig.name}
-        )
+for _rig, _name in GYM_NAMES.items():
+    gymnasium.register(f"polestep/{_name}", f"{__name__}:RigEnv", kwargs={"rig": _rig})

@@ -39,9 +39,11 @@ def test_an_event_for_a_subscription_that_is_gone_does_not_end_the_node(ros):
     assert node.stop() == 0
 
 
+@pytest.mark.slow
 def test_a_controller_file_has_the_blas_threads_of_the_users_own_python(ros, tmp_path):
     """With another number, a large product rounds differently than under `simulate`."""
-    (file := tmp_path / "mine.py").write_text(
+    file = tmp_path / "mine.py"
+    file.write_text(
         "import os\nprint('threads:', os.environ.get('OPENBLAS_NUM_THREADS'), flush=True)\n"
         "def control(state, t): return 0.0\n"
     )

@@ -38,7 +38,7 @@ def with_a_full_disk():
     [
         (
             "numpy",
-            "score cartpole mine.py --scenarios set.yaml",
+            "score cartpole mine.py --scenarios set.yaml --jobs 1",
             "--csv a.csv --json b.json",
             "0/1",
         ),

@@ -59,7 +59,7 @@ def score(tmp_path, monkeypatch, capfd):
 
 def test_an_accident_is_that_students_verdict_in_that_scenario_alone(score):
     files = {f"{index}.py": student(accident) for index, accident in enumerate(ACCIDENTS)}
-    _, rows = score(files, TWO, "--timeout", "60")
+    _, rows = score(files, TWO, "--timeout", "60", "--jobs", "1")
     for name, (verdict, problem) in zip(files, ACCIDENTS.values(), strict=True):
         assert rows[name, "first"]["verdict"] == verdict
         assert rows[name, "first"]["reason"].startswith(f"at 0.010 s, {name}, line 4: {problem}")
@@ -93,7 +93,7 @@ def test_marks_are_those_of_simulate_and_names_stay_text(score, tmp_path):
       hanging: {seconds: 1}
     """
     name = "=1+1 \x1b[2Jé.py"
-    printed, rows = score({name: student("pass")}, scenarios, "--csv", "marks.csv")
+    printed, rows = score({name: student("pass")}, scenarios, "--csv", "marks.csv", "--jobs", "1")
     runs = [
         simulate(
             "cartpole",
@@ -123,7 +123,7 @@ def test_marks_are_those_of_simulate_and_names_stay_text(score, tmp_path):
 def test_ours_passes_the_standard_set_and_doing_nothing_passes_none(rig, tmp_path, capsys):
     motors = load_config(rig).rig.motors
     (tmp_path / "idle.py").write_text(f"control = lambda: {[0] * len(motors)}")
-    assert main(["score", rig, str(tmp_path)]) == 0
+    assert main(["score", rig, str(tmp_path), "--jobs", "1"]) == 0
     _, ours, idle = capsys.readouterr().out.splitlines()[:3]
     count = len(yaml.safe_load(RIGS[rig].scenarios.read_text())["scenarios"])
     assert ours.endswith(f" {count}/{count}") and idle.endswith(f" 0/{count}")
