@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.spatial import ConvexHull
 
 from polestep.biped.legs.joints import HIP_YAWS, JOINTS
-from polestep.biped.legs.robot import GRAVITY, Robot
+from polestep.biped.legs.robot import GRAVITY, Robot, Sole
 from polestep.biped.legs.rotations import to_angles
+from polestep.biped.legs.support_polygon import distances_inside
 from polestep.biped.settings import MotionSettings
 from polestep.biped.walking.gait import Velocity, Walker
 from polestep.biped.walking.odometry import FOOTSTEPS_KEPT, Odometer, support_polygon
@@ -126,3 +128,13 @@ def test_odometry_gives_the_angular_velocity_of_a_body_that_leans():
     odometer.update(0.0, angles)
     odometer.update(0.01, angles + np.tile((0, 0, 0, 0.002, -0.001), 2))
     assert odometer.twist[3:] == approx((0.1, -0.2, 0), abs=1e-3)
+
+
+def test_the_distance_inside_the_soles_is_that_from_the_nearest_edge_of_their_hull():
+    first, second, points = np.random.default_rng(0).uniform(-0.08, 0.08, (3, 60, 2))
+    second[:10] = first[:10]  # on one foot
+    distances = distances_inside(SETTINGS.body, first, second, points)
+    for one, other, point, distance in zip(first, second, points, distances, strict=True):
+        corners = support_polygon(SETTINGS.body, [Sole(*one, 0), Sole(*other, 0)])
+        outside = ConvexHull(corners).equations @ (*point, 1)
+        assert distance == approx(-outside.max(), abs=1e-12)

@@ -14,7 +14,7 @@ pytest.importorskip("mujoco")
 from polestep.biped.legs.rotations import from_angles, to_angles
 from polestep.biped.physics.simulated_imu import SimulatedImu
 from polestep.kondo.safety.states import DriverState
-from support.biped import WITH_HIP_YAW, BipedUnderTest
+from support.biped import WITH_HIP_YAW, BipedUnderTest, ready_biped
 
 WALK = (0.08, 0)
 WITH_ORIENTATION = "biped_sim.imu.orientation=true"
@@ -65,12 +65,26 @@ def odometry_yaw(biped):
 @pytest.mark.parametrize(
     ("driver", "overrides"),
     [
-        pytest.param(gyro(offset=(20, -20, 20)), (), id="offset"),
+        pytest.param(gyro(offset=(20, -20, 20)), (), id="offset", marks=pytest.mark.slow),
         pytest.param(gyro(scale=(1, 1, -1), offset=(1.9, -8.2, 5)), (), id="reversed z"),
-        pytest.param(gyro(scale=(1, 1, -1)), (WITH_HIP_YAW,), id="reversed z with hip yaw"),
-        pytest.param(now_and_then(gyro(offset=(0, 0, 2048))), (), id="wild rates"),
-        pytest.param(clockwise_yaw, (WITH_ORIENTATION,), id="clockwise yaw"),
-        pytest.param(wild_angles(1.0, 0, 2.0), (WITH_ORIENTATION,), id="wild yaws and rolls"),
+        pytest.param(
+            gyro(scale=(1, 1, -1)),
+            (WITH_HIP_YAW,),
+            id="reversed z with hip yaw",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            now_and_then(gyro(offset=(0, 0, 2048))), (), id="wild rates", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            clockwise_yaw, (WITH_ORIENTATION,), id="clockwise yaw", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            wild_angles(1.0, 0, 2.0),
+            (WITH_ORIENTATION,),
+            id="wild yaws and rolls",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_fault_that_is_corrected_leaves_the_heading_and_odometry_true(
@@ -84,6 +98,7 @@ def test_a_fault_that_is_corrected_leaves_the_heading_and_odometry_true(
     assert odometry_yaw(biped) - odometry_start == approx(biped.heading - start, abs=0.04)
 
 
+@pytest.mark.slow
 def test_the_offset_is_learnt_also_when_a_motion_is_given_at_the_start(biped_with):
     biped = biped_with(gyro(offset=(1.9, -8.2, 15)), "motion=march").run(5)
     assert biped.sources.doing == "march" and biped.supervisor.sensing.is_checked
@@ -94,9 +109,13 @@ def test_the_offset_is_learnt_also_when_a_motion_is_given_at_the_start(biped_wit
     "driver",
     [
         pytest.param(gyro(scale=57.3), id="degrees"),
-        pytest.param(gyro(scale=57.3, offset=(2.7, -0.6, 1.8)), id="degrees with an offset"),
-        pytest.param(gyro(scale=2), id="twice the range"),
-        pytest.param(gyro(scale=0.5), id="half the range"),
+        pytest.param(
+            gyro(scale=57.3, offset=(2.7, -0.6, 1.8)),
+            id="degrees with an offset",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(gyro(scale=2), id="twice the range", marks=pytest.mark.slow),
+        pytest.param(gyro(scale=0.5), id="half the range", marks=pytest.mark.slow),
     ],
 )
 def test_a_gyro_in_the_wrong_units_is_named_and_changes_nothing(biped_with, driver):
@@ -113,7 +132,7 @@ def test_a_gyro_whose_z_is_dead_is_named(biped_with):
     assert "twist" in problem_of(biped) and biped.supervisor.balance.is_idle
 
 
-@pytest.mark.parametrize("orientation", [False, True])
+@pytest.mark.parametrize("orientation", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_crooked_board_does_not_make_the_robot_lean(orientation):
     mounting = np.radians([-5, 8, 3]).tolist()
     overrides = (f"biped_sim.imu.mounting={mounting}", f"biped_sim.imu.orientation={orientation}")
@@ -124,7 +143,7 @@ def test_a_crooked_board_does_not_make_the_robot_lean(orientation):
 
 
 def test_a_sound_imu_needs_no_correction():
-    assert not BipedUnderTest().supervisor.sensing.corrections
+    assert not ready_biped().supervisor.sensing.corrections
 
 
 def test_an_imu_that_is_only_turned_still_shows_a_fall_but_does_not_steer_odometry():

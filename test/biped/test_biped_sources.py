@@ -14,7 +14,7 @@ from polestep.kondo.motions.motion import Motion
 from polestep.rig.config.loader import load_config
 from polestep.settings.errors import UserError
 from support import ROOT
-from support.biped import BipedUnderTest, varied_robot
+from support.biped import BipedUnderTest, ready_biped, varied_robot
 
 WITH_A_HEAD = f"joint_names=[{','.join(JOINTS)},head]", "joints.head.id=11"
 
@@ -38,6 +38,7 @@ def one_point(time, **pose):
     return Trajectory.from_points([*pose], [TrajectoryPoint(time, [*pose.values()])])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("request_text", ["bow", "kick", "kick mirror", "kick speed=0.5"])
 def test_the_shipped_motions_stay_upright_on_varied_robots(request_text):
     for biped in map(varied_robot, range(2)):
@@ -47,7 +48,7 @@ def test_the_shipped_motions_stay_upright_on_varied_robots(request_text):
 
 
 def test_the_kick_takes_its_foot_off_the_floor_and_forward():
-    biped = BipedUnderTest()
+    biped = ready_biped()
     biped.sources.play(saved(biped, "kick"))
     while biped.sources.doing != "kick":
         biped.tick()
@@ -56,7 +57,7 @@ def test_the_kick_takes_its_foot_off_the_floor_and_forward():
 
 
 def test_a_motion_waits_for_the_walk_and_a_walk_for_the_motion_with_no_jump_between():
-    biped = BipedUnderTest().run(2, (0.1, 0))
+    biped = ready_biped().run(2, (0.1, 0))
     lean = Motion(
         "lean", ("l_ankle_pitch", "r_ankle_pitch"), np.array([0.0]), np.full((1, 2), -0.8)
     )
@@ -72,7 +73,7 @@ def test_a_motion_waits_for_the_walk_and_a_walk_for_the_motion_with_no_jump_betw
 
 
 def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
-    biped = BipedUnderTest()
+    biped = ready_biped()
     kick = saved(biped, "kick")
     biped.sources.play(Motion("lift", kick.joints, kick.times[:3], kick.angles[:3]))
     biped.run(1).sources.play(saved(biped, "bow"))
@@ -81,7 +82,7 @@ def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
 
 
 def test_two_poses_that_wait_for_the_walk_are_both_reached():
-    biped = BipedUnderTest().run(1, (0.05, 0))
+    biped = ready_biped().run(1, (0.05, 0))
     for knee in ("l_knee", "r_knee"):
         biped.sources.go_to({knee: 1.45})
     assert trace(biped, 5)[1][-1, [2, 7]] == approx(1.45, abs=0.001)
@@ -89,7 +90,7 @@ def test_two_poses_that_wait_for_the_walk_are_both_reached():
 
 @pytest.mark.parametrize("pause", [0.0, 1.0])
 def test_after_a_stop_in_mid_motion_the_legs_ramp_back_to_standing(pause):
-    biped = BipedUnderTest()
+    biped = ready_biped()
     biped.sources.play(saved(biped, "bow"))
     biped.run(2).driver.stop()
     biped.run(pause).sources.set_enabled(False)
@@ -100,7 +101,7 @@ def test_after_a_stop_in_mid_motion_the_legs_ramp_back_to_standing(pause):
 
 
 def test_a_trajectory_of_the_legs_interrupts_a_sway_and_is_held_until_the_next_walk():
-    biped = BipedUnderTest()
+    biped = ready_biped()
     biped.play("sway")
     biped.run(2).sources.follow(one_point(1.0, l_hip_pitch=-0.9, r_hip_pitch=-0.9))
     doing, targets = trace(biped, 8)
@@ -109,10 +110,11 @@ def test_a_trajectory_of_the_legs_interrupts_a_sway_and_is_held_until_the_next_w
     assert trace(biped, 3, (0.1, 0))[0] == ["stand", "walk"]
 
 
+@pytest.mark.slow
 def test_a_head_holds_or_follows_its_trajectory_and_leaves_the_walk_as_it_was():
     walks = []
     for turn in (False, True):
-        biped = BipedUnderTest(*WITH_A_HEAD).run(2, (0.1, 0))
+        biped = ready_biped(*WITH_A_HEAD).run(2, (0.1, 0))
         if turn:
             biped.sources.follow(one_point(0.5, head=1.0))
         doing, targets = trace(biped, 2, (0.1, 0))
@@ -122,12 +124,13 @@ def test_a_head_holds_or_follows_its_trajectory_and_leaves_the_walk_as_it_was():
 
 
 def test_a_joint_that_a_motion_of_the_whole_body_has_is_refused_to_others():
-    biped = BipedUnderTest(*WITH_A_HEAD)
+    biped = ready_biped(*WITH_A_HEAD)
     biped.sources.play(Motion("nod", ("l_knee", "head"), np.array([2.0]), np.array([[1.4, 0.5]])))
     with pytest.raises(UserError, match="a motion of the whole body has head"):
         biped.run(1.5).sources.follow(one_point(1.0, head=0.0))
 
 
+@pytest.mark.slow
 def test_the_kxr_l2s_shape_walks_and_kicks_over_two_buses():
     biped = BipedUnderTest(config=load_config("biped", ROOT / "config" / "kxr_l2.yaml"))
     biped.run(4, (0.08, 0)).play_saved(saved(biped, "kick mirror"))

@@ -108,7 +108,7 @@ def test_a_goal_is_reached_and_kept_until_the_motion_changes_or_it_walks():
     assert rig.supervisor.doing == "stand"
 
 
-@pytest.mark.parametrize("step_time", [0.3, 0.42])
+@pytest.mark.parametrize("step_time", [pytest.param(0.3, marks=pytest.mark.slow), 0.42])
 @pytest.mark.parametrize("velocity", [(0.15, 0), (0, -0.06)])
 def test_both_feet_are_down_within_1_5_s_of_cmd_vel_going_stale(velocity, step_time):
     rig = Rig(gait=Gait(step_time=step_time))

@@ -66,9 +66,9 @@ def test_bad_input_exits_with_2(capsys):
 @pytest.mark.parametrize(
     ("key", "motion", "doubt"),
     [
-        ("body.mass=0.6", "sway", "gives way"),
+        pytest.param("body.mass=0.6", "sway", "gives way", marks=pytest.mark.slow),
         ("servo.gain=1", "sway", "gives way"),
-        ("model.hip_offset=0", Velocity(0.15), "collide"),
+        pytest.param("model.hip_offset=0", Velocity(0.15), "collide", marks=pytest.mark.slow),
     ],
 )
 def test_what_only_physics_sees_is_doubted_by_the_quick_check(key, motion, doubt):
@@ -81,6 +81,7 @@ def test_what_only_physics_sees_is_doubted_by_the_quick_check(key, motion, doubt
     assert try_in_physics(config, motion, use_imu=False).fault
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "expected", "words"),
     [("servo.no_load_speed=7", 0, "stays up in every motion"), ("servo.gain=1", 1, "sway, with")],

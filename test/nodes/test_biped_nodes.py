@@ -61,6 +61,7 @@ def test_a_foot_target_arrives_on_the_pty_as_the_right_bytes_and_a_bad_one_never
     wire = []
     bus = EmulatedBus(servos_for(DEFAULT_JOINTS), fault=wire.append)
     with PtyServer(bus, tmp_path / "pty") as server:
+        ros.hear_diagnostics()
         ros.start("krs3301_bridge", {"port": server.path, "emulated": True})
         ros.start("leg_ik")
         commands = ros.listen(JointState, "joint_commands")
@@ -76,7 +77,7 @@ def test_a_foot_target_arrives_on_the_pty_as_the_right_bytes_and_a_bad_one_never
             "l_knee would be at": feet((0, 0, -0.13), (0, 0, -0.18)),
             "send two": feet((0, 0, -0.18)),
         }.items():
-            ros.status("leg_ik", reason, meanwhile=lambda bad=bad: targets.publish(bad))
+            ros.latest("leg_ik", reason, meanwhile=lambda bad=bad: targets.publish(bad))
         assert set(wire[since:]) == set(expected)
         assert np.ptp(leg_angles(commands), axis=0).max() == 0
 
@@ -117,11 +118,12 @@ class PhysicsRig:
             "biped_motion": motion,
             "biped_odometry": {},
         }
+        ros.hear_diagnostics()
         for name in self.parameters:
             self.start(name)
         self.truth, self.odom = ros.listen(Odometry, "ground_truth"), ros.listen(Odometry, "odom")
         self.states = ros.listen(JointState, "joint_states")
-        ros.status("krs3301_bridge", "following")
+        ros.latest("krs3301_bridge", "following")
         wait_for(lambda: self.truth and self.odom)
 
     def start(self, name):
@@ -156,17 +158,17 @@ def test_it_walks_through_all_the_nodes_and_the_pty(ros):
         (motion, String(data="sqaut"), "did you mean squat?"),
         (cmd_vel, Twist(angular=Vector3(x=1.0)), "Only linear.x"),
     ]:
-        ros.status("biped_motion", warning, meanwhile=lambda p=publisher, m=message: p.publish(m))
+        ros.latest("biped_motion", warning, meanwhile=lambda p=publisher, m=message: p.publish(m))
     motion.publish(String(data="squat"))
     wait_for(lambda: place(truth[-1])[2] < 0.165)
     assert "l_knee" in ros.set_parameters("biped_motion", {"squat_depth": 0.06}).reason
     fast = Twist(linear=Vector3(x=0.5))
-    ros.status("biped_motion", "limited to (0.15, 0)", meanwhile=lambda: cmd_vel.publish(fast))
+    ros.latest("biped_motion", "limited to (0.15, 0)", meanwhile=lambda: cmd_vel.publish(fast))
 
     assert ros.call(SetBool, "enable", data=False).success
-    assert ros.status("biped_sim", "fallen").level == b"\2"
+    assert ros.latest("biped_sim", "fallen").level == b"\2"
     assert ros.call(Trigger, "reset").success
-    ros.status("biped_sim", "upright")
+    ros.latest("biped_sim", "upright")
     wait_for(lambda: place(truth[-1]) == approx((0, 0, 0.18), abs=0.003))
     for node in rig.nodes.values():
         node.signal(signal.SIGTERM)
@@ -187,7 +189,7 @@ def upright(odometry):
 
 def says(ros, key, value, **options):
     def is_so():
-        return {v.key: v.value for v in ros.status("biped_motion").values}.get(key) == value
+        return {v.key: v.value for v in ros.latest("biped_motion").values}.get(key) == value
 
     wait_for(is_so, 60, **options)
 
@@ -208,7 +210,7 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
         pose=Pose(position=Point(x=0.08), orientation=truth[-1].pose.pose.orientation)
     )
     goal.header.frame_id = "map"
-    ros.status("biped_motion", "give it in odom", meanwhile=lambda: goals.publish(goal))
+    ros.latest("biped_motion", "give it in odom", meanwhile=lambda: goals.publish(goal))
     goal.header.frame_id = "odom"
     goals.publish(goal)
     says(ros, "goal_pose", "reached")
@@ -216,8 +218,8 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
 
     pushes.publish(Wrench(force=Vector3(y=6.0)))
     wait_for(lambda: upright(odom[-1]) < 0.5, meanwhile=lambda: cmd_vel.publish(turn))
-    assert ros.status("biped_motion", "has fallen").level == b"\2"
-    ros.status("krs3301_bridge", "stopped")
+    assert ros.latest("biped_motion", "has fallen").level == b"\2"
+    ros.latest("krs3301_bridge", "stopped")
     assert ros.call(SetBool, "enable", data=True).success  # while it lies
     ros.status("krs3301_bridge", "stopped")
     since = len(rig.states)
@@ -231,7 +233,7 @@ def test_it_turns_falls_and_resumes_through_all_the_nodes_and_the_pty(ros):
     wait_for(lambda: yaw(truth[-1]) > 0.2, 60, meanwhile=lambda: cmd_vel.publish(turn))
     assert upright(truth[-1]) > 0.9
     rig.nodes["biped_sim"].signal(signal.SIGSTOP)
-    ros.status("biped_motion", "Going on without the IMU")
+    ros.latest("biped_motion", "Going on without the IMU")
     rig.nodes["biped_sim"].signal(signal.SIGCONT)
 
 

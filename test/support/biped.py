@@ -1,6 +1,12 @@
 """Bipeds in MuJoCo for tests and benchmarks. Import this only after `importorskip("mujoco")`."""
 
+import copy
+import copyreg
+import functools
 import math
+import queue
+import threading
+from unittest import mock
 
 import numpy as np
 
@@ -69,6 +75,28 @@ class BipedUnderTest(OfflineBiped):
     def _advance_physics(self):
         super()._advance_physics()
         self.heading += wrap(yaw_of(self.physics.rotation) - self.heading)
+
+
+def ready_biped(*overrides):
+    """Return `BipedUnderTest(*overrides)`, as a copy of one that has already checked its IMU.
+
+    That saves 3 s of simulation each time. A test that changes how the robot starts, such as by a
+    monkeypatch, must make its own.
+    """
+    return _copy_of(_first_biped(overrides))
+
+
+@functools.lru_cache(maxsize=16)
+def _first_biped(overrides):
+    return BipedUnderTest(*overrides)
+
+
+def _copy_of(biped):
+    """The driver's locks and queues are idle between two ticks, so the copy gets new ones."""
+    makers = (threading.Lock, threading.RLock, queue.SimpleQueue)
+    made_anew = {type(make()): lambda _, make=make: (make, ()) for make in makers}
+    with mock.patch.dict(copyreg.dispatch_table, made_anew):
+        return copy.deepcopy(biped)
 
 
 def varied_robot(seed, *overrides, realistic=True):
