@@ -8,7 +8,7 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,11 +19,14 @@ from support.biped import WITH_HIP_YAW, varied_robot, wander
 from support.busy import on_a_busy_computer
 
 T = TypeVar("T")
+Case = TypeVar("Case")
+Overrides = tuple[str, ...]
 
 ROBOTS = 40
 WALK = (0.08, 0.0)
 NO_IMU = ("use_imu=false",)
-FORE_AFT, SIDEWAYS = [(1, 0), (-1, 0)], [(0, 1), (0, -1)]
+FORE_AFT = [(1, 0), (-1, 0)]
+SIDEWAYS = [(0, 1), (0, -1)]
 SLOPES = {"up": (15, 0), "down": (-15, 0), "across": (0, 15)}  # degrees
 SMALLEST_SOLES = ("body.sole_length=0.05", "body.sole_width=0.03")
 HEAVIEST_BODY = ("body.mass=0.4", "body.mass_height=0.1")
@@ -35,7 +38,7 @@ BUILDS = {
 }
 
 
-def on_robots(trial: Callable[..., T], cases: Iterable[Any], robots: int = ROBOTS) -> list[T]:
+def on_robots(trial: Callable[..., T], cases: Iterable[Case], robots: int = ROBOTS) -> list[T]:
     """Run `trial(seed, case)` for each robot and each case."""
     with multiprocessing.Pool() as pool:
         return pool.starmap(trial, [(seed, case) for case in cases for seed in range(robots)], 4)
@@ -46,9 +49,12 @@ def share(passes: Iterable[bool]) -> str:
     return f"{sum(passes)} of {len(passes)} ({np.mean(passes):.0%})"
 
 
-def withstands(seed: int, way: Any, impulse: float, walks: bool, overrides: Any) -> bool:
+def withstands(
+    seed: int, way: tuple[int, int], impulse: float, walks: bool, overrides: Overrides
+) -> bool:
     """Each robot is pushed at another moment of its stride, and watched for 4 s."""
-    robot, velocity = varied_robot(seed, *overrides), WALK if walks else None
+    robot = varied_robot(seed, *overrides)
+    velocity = WALK if walks else None
     robot.run(2 + 0.02 * (7 * seed % 30), velocity)
     robot.physics.push(np.array([*way, 0]) * impulse / PUSH_TIME)
     return not robot.run(4, velocity).fell
@@ -66,7 +72,7 @@ def pushes() -> None:
         row(f"{impulse:.2f} N·s {name}", *(share(on_robots(t, ways)) for t in trials), target)
 
 
-def climbs(seed: int, degrees: Any, overrides: Any) -> bool:
+def climbs(seed: int, degrees: tuple[int, int], overrides: Overrides) -> bool:
     slope = np.radians(degrees) * (1, (-1) ** seed)
     robot = varied_robot(seed, f"floor_slope={slope.tolist()}", *overrides).run(1)
     start = robot.physics.position
@@ -79,7 +85,7 @@ def slopes() -> None:
         row(f"15° {name}: 0.4 m in 10 s", *map(share, results), "85 %")
 
 
-def drift(seed: int, overrides: Any) -> float:
+def drift(seed: int, overrides: Overrides) -> float:
     robot = varied_robot(seed, *overrides)
     start = robot.heading
     return math.inf if robot.run(30, WALK).fell else abs(math.degrees(robot.heading - start))
@@ -94,9 +100,10 @@ def heading() -> None:
     row("Heading within 10° after 30 s", *cells, "median 5°; 90 %")
 
 
-def turn_error(seed: int, overrides: Any, rate: float) -> float:
+def turn_error(seed: int, overrides: Overrides, rate: float) -> float:
     """Return the share by which the mean rate over 9 s is off. Odd robots turn to the right."""
-    robot, velocity = varied_robot(seed, *overrides), (0, 0, rate * (-1) ** seed)
+    robot = varied_robot(seed, *overrides)
+    velocity = (0, 0, rate * (-1) ** seed)
     start = robot.run(1.8, velocity).heading
     robot.run(9, velocity)
     return math.inf if robot.fell else abs((robot.heading - start) / (9 * velocity[2]) - 1)
@@ -112,11 +119,13 @@ def turns() -> None:
         row(f"{rate:g} rad/s {name}, within {within:.0%}", *cells, "90 %")
 
 
-def square_miss(seed: int, overrides: Any, by_goals: bool) -> float:
+def square_miss(seed: int, overrides: Overrides, by_goals: bool) -> float:
     """Return how far from its start the robot truly ends."""
     robot = varied_robot(seed, *overrides)
-    start, corner = robot.physics.position, FloorPose(0, 0, 0)
-    side, turn = 21 * 0.3, 17 * 0.3  # s, in whole steps, since each step takes one command
+    start = robot.physics.position
+    corner = FloorPose(0, 0, 0)
+    side = 21 * 0.3  # s, in whole steps, since each step takes one command
+    turn = 17 * 0.3
     for _ in range(4):
         if by_goals:
             corner = corner.moved(0.5, 0, math.pi / 2)
@@ -141,14 +150,18 @@ def squares() -> None:
         row(f"A 0.5 m square by {name}, within 0.10 m", *cells, "90 %")
 
 
-def stays_up(seed: int, overrides: Any, speed: float | None, is_busy: bool = False) -> bool:
+def stays_up(seed: int, overrides: Overrides, speed: float | None, is_busy: bool = False) -> bool:
     robot = varied_robot(seed, *overrides)
     if is_busy:
         on_a_busy_computer(robot, seed)
-    return not (robot.run(10, (speed, 0)) if speed else wander(robot, 20, seed)).fell
+    if speed is None:
+        wander(robot, 20, seed)
+    else:
+        robot.run(10, (speed, 0))
+    return not robot.fell
 
 
-def walks_and_stops(seed: int, overrides: tuple[str, ...], speed: float) -> bool:
+def walks_and_stops(seed: int, overrides: Overrides, speed: float) -> bool:
     return not varied_robot(seed, *overrides).run(8, (speed, 0)).run(2, (0, 0)).fell
 
 

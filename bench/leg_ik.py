@@ -18,14 +18,17 @@ STANDING = (0.0, 0.0, -0.18)
 def mink_solver(leg: Leg) -> Callable[[Point], Sequence[float]]:
     """Return mink's IK for one leg alone, started each time from the standing pose."""
     spec = mujoco.MjSpec()
-    body, drop = spec.worldbody, 0.0
+    body = spec.worldbody
+    drop = 0.0
     lengths = (leg.hip_offset, leg.thigh, leg.shank, leg.ankle_offset, leg.sole)
     for axis, length in zip((0, 1, 1, 1, 0), lengths, strict=True):
-        body, drop = body.add_body(pos=(0, 0, -drop)), length
+        body = body.add_body(pos=(0, 0, -drop))
+        drop = length
         body.add_joint(axis=np.eye(3)[axis])
         body.add_geom(size=(0.01, 0, 0))
     body.add_site(name="sole", pos=(0, 0, -drop))
-    configuration, start = mink.Configuration(spec.compile()), np.array(leg.ik(STANDING))
+    configuration = mink.Configuration(spec.compile())
+    start = np.array(leg.ik(STANDING))
     task = mink.FrameTask("sole", "site", position_cost=1.0, orientation_cost=0.1)
 
     def solve(target: Point) -> Sequence[float]:

@@ -55,7 +55,8 @@ def steady(velocity: tuple[float, float], target: str, *overrides: str) -> None:
 
 
 def varied(imu: str) -> str:
-    up, turns = 0, []
+    up = 0
+    turns = []
     for seed in range(100):
         walk = varied_robot(seed, imu, realistic=False).run(10, (0.08, 0))
         up += not walk.fell
@@ -89,11 +90,13 @@ def through_the_nodes() -> None:
     """Walk on wall time, through five processes, DDS and the pty, on realistic servos."""
     with domain() as ros:
         ros.demo("biped", "--physics", "--headless")
-        truth, odom = ros.listen(Odometry, "ground_truth"), ros.listen(Odometry, "odom")
+        truth = ros.listen(Odometry, "ground_truth")
+        odom = ros.listen(Odometry, "odom")
         cmd_vel = ros.publisher(Twist, "cmd_vel")
         ros.status("biped_motion", "checking the IMU")
         ros.status("biped_motion", "stand")
-        end, forward = time.monotonic() + 60, Twist(linear=Vector3(x=0.1))
+        end = time.monotonic() + 60
+        forward = Twist(linear=Vector3(x=0.1))
         wait_for(lambda: time.monotonic() > end, 70, meanwhile=lambda: cmd_vel.publish(forward))
         cmd_vel.publish(Twist())
         time.sleep(SETTLE)

@@ -15,8 +15,11 @@ from polestep.biped.physics.offline import OfflineBiped
 from polestep.rig.config.loader import load_config
 from polestep.rig.config.urdf import build_urdf
 
-WIDTH, HEIGHT, OVERSAMPLING = 320, 240, 2
-SPEED, FRAME_TIME = 0.1, 0.04
+WIDTH = 320  # pixels
+HEIGHT = 240
+OVERSAMPLING = 2
+SPEED = 0.1  # m/s
+FRAME_TIME = 0.04  # s
 TILE = 0.06  # m, one stride at that speed, so that the loop has no seam
 FRAMES = 30  # two strides
 
@@ -42,17 +45,24 @@ def scene() -> mujoco.MjModel:
     tiles.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "tiles"
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(4, 4, 1), material="tiles")
     spec.worldbody.add_light(pos=(1.2, -1, 3), dir=(-0.3, 0.35, -1), diffuse=(0.3,) * 3, exponent=0)
-    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.62,) * 3, (0.3,) * 3
-    spec.visual.global_.fovy, spec.stat.extent = 20, 1
+    spec.visual.headlight.ambient = (0.62,) * 3
+    spec.visual.headlight.diffuse = (0.3,) * 3
+    spec.visual.global_.fovy = 20
+    spec.stat.extent = 1
     return spec.compile()
 
 
 def main() -> None:
-    walk, model = OfflineBiped().run(3, (SPEED, 0)), scene()
-    data, frames = mujoco.MjData(model), []
+    walk = OfflineBiped().run(3, (SPEED, 0))
+    model = scene()
+    data = mujoco.MjData(model)
+    frames = []
     camera = mujoco.MjvCamera()
-    camera.distance, camera.azimuth, camera.elevation = 0.88, 118, -17
-    start, physics = walk.physics.position[0], walk.physics
+    camera.distance = 0.88
+    camera.azimuth = 118
+    camera.elevation = -17
+    physics = walk.physics
+    start = physics.position[0]
     with mujoco.Renderer(model, HEIGHT * OVERSAMPLING, WIDTH * OVERSAMPLING) as renderer:
         for frame in range(FRAMES):
             base = (*physics.position, *reversed(to_angles(physics.rotation)))

@@ -48,12 +48,13 @@ def test_it_braces_against_a_push_from_the_side_that_fells_it_without_an_imu(for
         assert biped.run(2.5).fell != use_imu
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "velocity"),
     [
         (0, WALK),
-        pytest.param(1, (0, 0.05), marks=pytest.mark.slow),
-        pytest.param(2, (0, 0, 0.3), marks=pytest.mark.slow),
+        (1, (0, 0.05)),
+        (2, (0, 0, 0.3)),
     ],
 )
 def test_its_own_rocking_does_not_keep_it_stepping_after_a_stop(seed, velocity):
@@ -97,9 +98,8 @@ def test_the_imu_holds_the_heading_of_a_robot_that_veers():
     assert abs(held) < math.radians(3) and abs(free) > math.radians(8)
 
 
-@pytest.mark.parametrize(
-    ("legs", "rate"), [((), -0.3), pytest.param((WITH_HIP_YAW,), 1.0, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("legs", "rate"), [((), -0.3), ((WITH_HIP_YAW,), 1.0)])
 def test_it_turns_at_the_commanded_rate_and_odometry_agrees(legs, rate):
     biped = varied_robot(1, *legs).run(5, (0, 0, rate)).run(2.5, (0, 0))
     assert biped.heading == approx(5 * rate, rel=0.1)
@@ -315,7 +315,8 @@ def test_a_loop_that_misses_its_periods_only_levels_until_it_is_prompt_again(pro
     assert biped.run(0.2).sources.settled != steps_out
 
 
-@pytest.mark.parametrize("seed", [7, pytest.param(8, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [7, 8])
 def test_on_a_busy_computer_the_imu_does_not_rock_a_turning_robot(seed):
     def worst_tilt(use_imu):
         biped = on_a_busy_computer(ready_biped(f"use_imu={use_imu}"), seed)

@@ -24,6 +24,7 @@ def test_small_soles_and_a_high_battery_walk_calmly_with_the_imu(build, speed):
     assert biped.sources.settled
 
 
+@pytest.mark.slow
 def test_a_standing_robot_does_not_rock_in_the_play_of_its_gears():
     biped = ready_biped().run(3)
     pitches = [biped.run(0.1).physics.rotation[2, 0] for _ in range(40)]

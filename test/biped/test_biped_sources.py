@@ -81,6 +81,7 @@ def test_a_second_motion_waits_until_the_legs_are_back_from_the_first():
     assert biped.sources.ended == [Ended("lift"), Ended("bow")] and biped.sources.standing
 
 
+@pytest.mark.slow
 def test_two_poses_that_wait_for_the_walk_are_both_reached():
     biped = ready_biped().run(1, (0.05, 0))
     for knee in ("l_knee", "r_knee"):

@@ -131,7 +131,7 @@ def odometry_message(node: RigNode[S], stamp: Time, base: MovingBase) -> Odometr
     message = Odometry(child_frame_id=node.frame("base_link"))
     message.header.stamp = stamp
     message.header.frame_id = node.frame("odom")
-    message.pose.pose.position = to_point(base.position)
+    message.pose.pose.position = to_point(base.position.tolist())
     message.pose.pose.orientation = _quaternion(to_angles(base.rotation))
     twist = base.twist
     message.twist.twist.linear = _vector(twist[:3])
