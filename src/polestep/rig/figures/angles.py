@@ -4,11 +4,14 @@ import math
 
 from polestep.numerics.arrays import wrap
 
-_WIDEST = 200.0  # degrees
+_LARGEST = 200.0  # degrees
 
 
 class ShownAngles:
-    """Degrees within about half a turn. An angle that rests at 180° keeps its sign."""
+    """Turns angles into degrees from −200 to 200.
+
+    The range is wider than a turn, so that an angle that rests near 180° keeps its sign.
+    """
 
     def __init__(self) -> None:
         self._last: dict[str, float] = {}
@@ -16,8 +19,9 @@ class ShownAngles:
     def degrees(self, name: str, radians: float) -> float:
         """Return the next value to show of the angle with this name."""
         shown = math.degrees(wrap(radians))
-        across = shown - math.copysign(360, shown)  # the same direction, with the other sign
-        if abs(across) < _WIDEST and abs(across - self._last.get(name, shown)) < 180:
-            shown = across
+        last = self._last.get(name, shown)
+        with_other_sign = shown - math.copysign(360, shown)  # the same direction
+        if abs(with_other_sign) < _LARGEST and abs(with_other_sign - last) < 180:
+            shown = with_other_sign
         self._last[name] = shown
         return shown
