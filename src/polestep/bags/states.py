@@ -1,7 +1,8 @@
 """Turn the messages on joint_states into one row for each state of the rig.
 
-The topic can have several publishers. Some name a joint each, and belong together. Others, such as
-a joint_state_publisher that was left running, repeat the rig's joints with values of their own.
+The topic can have several publishers. Some name one joint each, and belong together. Others, such
+as a joint_state_publisher that was left running, repeat the rig's joints with values of their own.
+A bag does not say who published a message, so publishers are told apart by how their messages look.
 """
 
 from dataclasses import dataclass
@@ -16,105 +17,150 @@ Integers = NDArray[np.int64]
 
 _OTHER_CLOCK = 1_000_000_000  # ns between two publishers' clocks
 _NEAR = 500_000_000  # ns; a joint's value from further away says nothing about a state
-_TURNS_TAKEN = 6  # changes from one publisher to the other, which a restart does not explain
-_LEAP, _LEAPS = 0.05, 5  # m or rad, and how many make a second publisher
+_LEAST_ALTERNATIONS = 6  # changes from one publisher to the other; a restart explains fewer
+_LEAST_LEAP = 0.05  # m or rad
+_LEAST_LEAP_COUNT = 5  # that shows a second publisher
 
 
 @dataclass(frozen=True)
 class States:
-    """A row for each message or state. A value that it lacks is NaN."""
+    """A row for each message, or for each state. A value that a row lacks is NaN."""
 
     stamps: Integers  # ns
     arrivals: Integers  # ns, by the recorder's clock
-    order: Integers  # its place among all the messages in the bag
+    indices: Integers  # among all the messages that were read from the bag
     shapes: Integers  # the same number for messages with the same names, frame and fields
-    values: Array  # (rows, 3, joints): position, velocity and effort
+    values: Array  # shape (rows, 3, joints): position, velocity and effort
 
-    def __getitem__(self, rows: Mask | Integers) -> "States":
-        if rows.dtype == bool and rows.all():  # an hour's states are too large to copy for nothing
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def __getitem__(self, rows: Mask) -> "States":
+        if rows.all():  # an hour's states are too large to copy for nothing
             return self
-        return States(*(column[rows] for column in vars(self).values()))
+        return States(
+            stamps=self.stamps[rows],
+            arrivals=self.arrivals[rows],
+            indices=self.indices[rows],
+            shapes=self.shapes[rows],
+            values=self.values[rows],
+        )
 
     @property
     def positions(self) -> Array:
-        """A column for each joint."""
+        """Shape (rows, joints)."""
         return self.values[:, 0]
 
 
 def one_row_for_each_state(messages: States, notes: list[str]) -> States:
-    """Leave out other publishers' messages, with a note, and join those that belong together."""
-    ours = _without_rivals(messages)
-    states = _joined(ours)
-    intruding = _constant_intruder(states)
-    if left_out := len(messages.stamps) - len(ours.stamps) + intruding.sum():
+    """Leave out other publishers' messages, with a note, and join those that belong together.
+
+    Raises:
+        UserError: Two publishers move the joints, and cannot be told apart.
+    """
+    is_from_a_rival = _from_rival_publishers(messages)
+    states = _joined(messages[~is_from_a_rival])
+    is_from_a_lookalike = _from_a_constant_lookalike(states)
+    left_out = is_from_a_rival.sum() + is_from_a_lookalike.sum()
+    if left_out:
         notes.append(
             f"joint_states has a second publisher, whose {left_out:,} messages are left out. "
             "Was a joint_state_publisher running?"
         )
-    return states[~intruding]
+    return states[~is_from_a_lookalike]
 
 
-def _without_rivals(messages: States) -> States:
-    """Of two publishers that take turns with one joint, keep the moving or the busier one."""
-    publishers = messages.shapes * len(messages.shapes) + _clocks(messages)
-    keep = np.ones(len(publishers), bool)
+def _from_rival_publishers(messages: States) -> Mask:
+    """Find the messages of publishers that alternate with the rig's on some joint.
+
+    A publisher is known by its messages' shape and its clock. The rig's is the one that moves the
+    joint, or else the one that publishes most.
+    """
+    publishers = messages.shapes * len(messages) + _clock_numbers(messages)
+    is_from_a_rival = np.zeros(len(messages), bool)
     for position in messages.positions.T:
-        names_it = keep & np.isfinite(position)
-        senders, counts = np.unique(publishers[names_it], return_counts=True)
-        ranks = {
-            sender: (np.ptp(position[names_it & (publishers == sender)]) > 0, count)
-            for sender, count in zip(senders.tolist(), counts.tolist(), strict=True)
-            if count >= _TURNS_TAKEN / 2
-        }
-        for rival in sorted(ranks, key=ranks.__getitem__)[:-1]:
-            main = max(ranks, key=ranks.__getitem__)
-            turns = publishers[names_it & np.isin(publishers, (main, rival))]
-            if np.count_nonzero(np.diff(turns)) >= _TURNS_TAKEN:
-                keep &= publishers != rival
-    return messages[keep]
+        names_the_joint = np.isfinite(position) & ~is_from_a_rival
+        senders = publishers[names_the_joint]
+        ranked = _ranked(senders, position[names_the_joint])
+        for rival in ranked[:-1]:
+            of_these_two = senders[np.isin(senders, (ranked[-1], rival))]
+            alternations = np.count_nonzero(np.diff(of_these_two))
+            if alternations >= _LEAST_ALTERNATIONS:
+                is_from_a_rival |= publishers == rival
+    return is_from_a_rival
 
 
-def _clocks(messages: States) -> Integers:
+def _ranked(senders: Integers, position: Array) -> list[int]:
+    """Return the publishers of one joint, with the one most likely to be the rig's last."""
+    ranks = {}
+    for sender in np.unique(senders).tolist():
+        its_positions = position[senders == sender]
+        if len(its_positions) >= _LEAST_ALTERNATIONS / 2:
+            moves_the_joint = np.ptp(its_positions) > 0
+            ranks[sender] = (moves_the_joint, len(its_positions))
+    return sorted(ranks, key=lambda sender: ranks[sender])
+
+
+def _clock_numbers(messages: States) -> Integers:
     """Number the clocks behind the stamps, by how far each is from the recorder's."""
     offsets = messages.stamps - messages.arrivals
     ordered = np.sort(offsets)
-    firsts = ordered[1:][np.diff(ordered) > _OTHER_CLOCK]
-    return np.searchsorted(firsts, offsets, side="right")
+    starts_a_clock = np.diff(ordered) > _OTHER_CLOCK
+    return np.searchsorted(ordered[1:][starts_a_clock], offsets, side="right")
 
 
 def _joined(messages: States) -> States:
-    """Give each message of the busiest joint the other joints' values that came nearest to it."""
-    named = np.isfinite(messages.positions)
-    busiest = named[:, named.sum(axis=0).argmax()]
-    states = messages[busiest]
-    for joint, has_it in enumerate(named.T):
-        if (has_it & ~busiest).any():
-            values, arrivals = messages.values[has_it, :, joint], messages.arrivals[has_it]
-            midpoints = arrivals[:-1] + np.diff(arrivals) // 2
-            nearest = np.searchsorted(midpoints, states.arrivals)
-            states.values[:, :, joint] = values[nearest]
-            if len(arrivals) > 1:
-                reach = max(_NEAR, 3 * float(np.median(np.diff(arrivals))))
-                is_silent = np.abs(arrivals[nearest] - states.arrivals) > reach
-                states.values[is_silent, :, joint] = np.nan
+    """Make a state of each message of the busiest joint, with the other joints' nearest values."""
+    names_joint = np.isfinite(messages.positions)  # shape (messages, joints)
+    busiest_joint = names_joint.sum(axis=0).argmax()
+    is_a_state = names_joint[:, busiest_joint]
+    states = messages[is_a_state]
+    for joint, names_it in enumerate(names_joint.T):
+        has_messages_of_its_own = (names_it & ~is_a_state).any()
+        if has_messages_of_its_own:
+            values = messages.values[names_it, :, joint]
+            arrivals = messages.arrivals[names_it]
+            states.values[:, :, joint] = _nearest(values, arrivals, states.arrivals)
     return states
 
 
-def _constant_intruder(states: States) -> Mask:
-    """Find a second publisher whose messages look like the rig's, by their leaps out and back."""
+def _nearest(values: Array, arrivals: Integers, wanted: Integers) -> Array:
+    """Return the row of `values` that arrived nearest to each wanted time, or NaN if far."""
+    steps = np.diff(arrivals)
+    midpoints = arrivals[:-1] + steps // 2
+    nearest = np.searchsorted(midpoints, wanted)
+    rows = values[nearest]
+    if len(arrivals) > 1:
+        furthest = max(_NEAR, 3 * float(np.median(steps)))
+        rows[np.abs(arrivals[nearest] - wanted) > furthest] = np.nan
+    return rows
+
+
+def _from_a_constant_lookalike(states: States) -> Mask:
+    """Find the messages of a second publisher that look just like the rig's.
+
+    With those, the positions leap to one constant pose and straight back, again and again.
+    """
     positions = np.nan_to_num(states.positions)
-    none = np.zeros(len(positions), bool)
-    if len(positions) < 3:
+    none = np.zeros(len(states), bool)
+    if len(states) < 3:
         return none
-    out = np.abs(wrap(positions[1:-1] - positions[:-2])).max(axis=1)
-    across = np.abs(wrap(positions[2:] - positions[:-2])).max(axis=1)
-    leaps = (out > max(_LEAP, 10 * float(np.median(across)))) & (across < out / 5)
-    if leaps.sum() < _LEAPS:
+    before = positions[:-2]
+    middle = positions[1:-1]
+    after = positions[2:]
+    to_the_middle = np.abs(wrap(middle - before)).max(axis=1)
+    past_the_middle = np.abs(wrap(after - before)).max(axis=1)
+    goes_far = to_the_middle > max(_LEAST_LEAP, 10 * float(np.median(past_the_middle)))
+    comes_back = past_the_middle < to_the_middle / 5
+    is_a_leap = goes_far & comes_back
+    if is_a_leap.sum() < _LEAST_LEAP_COUNT:
         return none
-    poses, counts = np.unique(positions[1:-1][leaps], axis=0, return_counts=True)
-    if counts.max() < 0.4 * leaps.sum():
+
+    poses, counts = np.unique(middle[is_a_leap], axis=0, return_counts=True)
+    if counts.max() < 0.4 * is_a_leap.sum():  # so the second publisher moves too
         raise UserError(
             "The positions on joint_states leap to and fro, so two publishers share the topic, "
             "and the bag cannot tell them apart. Give each a namespace, and record again."
         )
-    return np.asarray((positions == poses[counts.argmax()]).all(axis=1))
+    constant_pose = poses[counts.argmax()]
+    return np.asarray((positions == constant_pose).all(axis=1))

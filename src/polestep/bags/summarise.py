@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from polestep.numerics.arrays import Array, wrap
+from polestep.numerics.arrays import Array, Mask, wrap
 from polestep.rig.definition import Rig
 from polestep.rig.figures.measures import jumps, peak
 from polestep.rig.figures.recording import Recording
@@ -19,61 +19,89 @@ from polestep.rig.figures.summary import (
     settling_figures,
     with_energy,
 )
+from polestep.settings.fields import Settings
+from polestep.simulation.settings import LoopSettings
 
-_ANGLE_BAND, _LENGTH_BAND = math.radians(2), 0.02  # rad and m from the reference, or from the end
+# How near its reference, or its final position, a joint counts as settled.
+_ANGLE_BAND = math.radians(2)
+_LENGTH_BAND = 0.02  # m
 
 
-def summarise(rig: Rig, run: Recording, settings: Any) -> Summary:
-    """`settings` are the plant's."""
-    summary = rig.figures(run, settings) if rig.figures else _general_figures(rig, run, settings)
-    states = {
-        f"{joint}_{name}": getattr(run, name)[:, index]
-        for name in ("position", "velocity", "effort")
-        for index, joint in enumerate(rig.joints)
-    }
-    summary.columns = {"time": run.time, **states, **summary.columns}
+def summarise(rig: Rig, run: Recording, settings: Settings) -> Summary:
+    """Return the figures, the plots and the CSV columns of a run. `settings` are the plant's."""
+    if rig.figures is not None:
+        summary = rig.figures(run, settings)
+    else:
+        summary = _general_summary(rig, run, cast(LoopSettings, settings).effort_limits)
+
+    columns = {"time": run.time}
+    quantities = {"position": run.position, "velocity": run.velocity, "effort": run.effort}
+    for name, values in quantities.items():
+        for index, joint in enumerate(rig.joints):
+            columns[f"{joint}_{name}"] = values[:, index]
+    summary.columns = columns | summary.columns
     return summary
 
 
-def _general_figures(rig: Rig, run: Recording, settings: Any) -> Summary:
+def _general_summary(rig: Rig, run: Recording, effort_limits: Sequence[float]) -> Summary:
     """Say where the joints ended, when they came to rest there, and what efforts that took."""
-    t = run.time
-    slides = np.isin(rig.joints, rig.sliding_joints)
-    resets = [jumps(t, position) for position in run.position.T]
-    events = np.concatenate([run.rows("disturbance")[:, 0], run.rows("target")[:, 0], *resets])
-    offset = run.position - np.where(np.isnan(run.reference), run.position[-1], run.reference)
-    near = np.where(slides, np.abs(offset) <= _LENGTH_BAND, np.abs(wrap(offset)) <= _ANGLE_BAND)
-    band = rig.units(rig.joints, "2°", "2 cm")
-    settled = near.all(axis=1) & ~run.unanswered
-    numbers = settling_figures(t, settled, events, band)
-    for joint, sliding, last in zip(rig.joints, slides, run.position[-1].tolist(), strict=True):
-        text, last = _format_position(last, sliding), last if sliding else wrap(last)
-        numbers.append(Measure(f"final_position_{joint}", f"Final position, {joint}", last, text))
-    for motor, limit in zip(rig.motors, settings.effort_limits, strict=True):
-        most = peak(run.effort[:, rig.joints.index(motor)])
+    pushes = run.rows("disturbance")[:, 0]
+    new_targets = run.rows("target")[:, 0]
+    resets = [jumps(run.time, position) for position in run.position.T]
+    events = np.concatenate([pushes, new_targets, *resets])
+    settled = _is_near_its_goal(rig, run) & ~run.unanswered
+
+    figures = settling_figures(run.time, settled, events, rig.units(rig.joints, "2°", "2 cm"))
+    for joint, position in zip(rig.joints, run.position[-1].tolist(), strict=True):
+        figures.append(_final_position(joint, position, slides=joint in rig.sliding_joints))
+    for motor, limit in zip(rig.motors, effort_limits, strict=True):
+        largest = peak(run.effort[:, rig.joints.index(motor)])
         unit = "N" if motor in rig.sliding_joints else "N·m"
-        numbers.append(quantity(f"peak_effort_{motor}", f"Peak effort, {motor}", most, unit, limit))
-
-    def plot(title: str, joints: Sequence[str], values: Array) -> list[Plot]:
-        """The other joints' lines are left blank, so that each joint keeps its colour."""
-        if len(joints) == 1 < len(rig.joints):  # one line gets no legend
-            title += f", {joints[0]}"
-        shown = np.where(np.isin(rig.joints, joints), values, math.nan)
-        return [Plot(title, lines_of(t, rig.joints, shown))] if joints else []
-
-    plots = [
-        *plot("Angle (°)", rig.turning_joints, np.degrees(run.position)),
-        *plot("Position (m)", rig.sliding_joints, run.position),
-        *plot(f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})", rig.joints, run.velocity),
-        *plot(f"Effort ({rig.units(rig.motors, 'N·m', 'N')})", rig.motors, run.effort),
-    ]
-    return with_energy(run, Summary(numbers, plots, {}, events, settled))
+        label = f"Peak effort, {motor}"
+        figures.append(quantity(f"peak_effort_{motor}", label, largest, unit, limit))
+    summary = Summary(figures, _plots(rig, run), events=events, settled=settled)
+    return with_energy(run, summary)
 
 
-def _format_position(position: float, sliding: bool) -> str:
-    """Adding 0.0 turns a rounded −0.0 into 0.0."""
+def _is_near_its_goal(rig: Rig, run: Recording) -> Mask:
+    """Return for each state whether all joints are near their reference, or else their end."""
+    goal = np.where(np.isnan(run.reference), run.position[-1], run.reference)
+    error = run.position - goal
+    is_near_as_a_length = np.abs(error) <= _LENGTH_BAND
+    is_near_as_an_angle = np.abs(wrap(error)) <= _ANGLE_BAND
+    slides = np.isin(rig.joints, rig.sliding_joints)
+    return np.asarray(np.where(slides, is_near_as_a_length, is_near_as_an_angle).all(axis=1))
+
+
+def _final_position(joint: str, position: float, slides: bool) -> Measure:
+    if not slides:
+        position = wrap(position)
+    # Adding 0.0 turns a rounded −0.0 into 0.0.
     if math.isnan(position):
-        return "not recorded"
-    if sliding:
-        return f"{round(position, 3) + 0.0:.3f} m"
-    return f"{round(math.degrees(wrap(position)), 1) + 0.0:.1f}°"
+        text = "not recorded"
+    elif slides:
+        text = f"{round(position, 3) + 0.0:.3f} m"
+    else:
+        text = f"{round(math.degrees(position), 1) + 0.0:.1f}°"
+    return Measure(f"final_position_{joint}", f"Final position, {joint}", position, text)
+
+
+def _plots(rig: Rig, run: Recording) -> list[Plot]:
+    speed_unit = rig.units(rig.joints, "rad/s", "m/s")
+    effort_unit = rig.units(rig.motors, "N·m", "N")
+    contents: list[tuple[str, Sequence[str], Array]] = [
+        ("Angle (°)", rig.turning_joints, np.degrees(run.position)),
+        ("Position (m)", rig.sliding_joints, run.position),
+        (f"Speed ({speed_unit})", rig.joints, run.velocity),
+        (f"Effort ({effort_unit})", rig.motors, run.effort),
+    ]
+    plots = []
+    for title, joints, values in contents:
+        if not joints:
+            continue
+        if len(joints) == 1 and len(rig.joints) > 1:  # a single line gets no legend
+            title += f", {joints[0]}"
+        # The other joints get blank lines, so that each joint has the same colour in every plot.
+        shown = np.where(np.isin(rig.joints, joints), values, math.nan)
+        plots.append(Plot(title, lines_of(run.time, rig.joints, shown)))
+    return plots

@@ -1,15 +1,15 @@
 """Write a rosbag2 that survives a kill, a full disk, and other programs that open it meanwhile.
 
-It is sqlite3, because a commit makes everything before it readable with no index or metadata. While
-it records it keeps a write-ahead log, in which a reader never holds up the writer.
+The storage is sqlite3, because there a commit makes everything before it readable, with no index
+or metadata. During the recording it keeps a write-ahead log, so a reader never holds up the writer.
 """
 
 import contextlib
-import itertools
 import os
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from rosbags.interfaces import (
     Connection,
@@ -30,8 +30,21 @@ from polestep.settings.errors import UserError
 _MOST_UNWRITTEN = 200_000_000  # bytes that wait in memory while the file is locked
 
 
+class _Unwritten(NamedTuple):
+    topic: str
+    kind: str
+    time: int
+    data: bytes
+    latched: bool
+
+
 class BagWriter:
-    """A new bag. After a failed write, `failure` says why and later messages are dropped."""
+    """A new bag, in `directory` or, if that holds anything, in a numbered folder beside it.
+
+    Attributes:
+        path: The folder that it has chosen.
+        failure: Why a write has failed, or "". After a failure, all messages are dropped.
+    """
 
     def __init__(self, directory: Path) -> None:
         check_sqlite_path(directory)
@@ -50,33 +63,42 @@ class BagWriter:
         distribution = f"ROS2_{os.environ.get('ROS_DISTRO', 'jazzy').upper()}"
         self._types = get_typestore(Stores.__members__.get(distribution, Stores.LATEST))
         self._connections: dict[str, Connection] = {}
-        self._unwritten: list[tuple[str, str, int, bytes, bool]] = []
+        self._unwritten: list[_Unwritten] = []
         self._unwritten_bytes = 0
         self.failure = ""
 
     def write(self, topic: str, kind: str, time: int, data: bytes, latched: bool = False) -> None:
-        """Add a serialized message, received at `time` nanoseconds. `flush` stores it."""
+        """Add a message, which `flush` then stores.
+
+        Args:
+            topic: Its full name.
+            kind: Its type, such as `std_msgs/msg/String`.
+            time: When it was received, in nanoseconds.
+            data: The serialized message.
+            latched: Whether a player is to offer the topic as transient local.
+        """
         if not self.failure:
-            self._unwritten.append((topic, kind, time, data, latched))
+            self._unwritten.append(_Unwritten(topic, kind, time, data, latched))
             self._unwritten_bytes += len(data)
 
     def flush(self) -> None:
         """Make the messages so far safe on disk, unless another program is changing the file."""
         if self.failure:
             return
-        with self._guard():
-            if self._lock() or self._unwritten_bytes > _MOST_UNWRITTEN:
+        with self._noting_failure():
+            has_the_lock = self._try_to_lock()
+            if has_the_lock or self._unwritten_bytes > _MOST_UNWRITTEN:
                 self._store()
 
     def close(self) -> None:
         """Finish the bag."""
         if self.failure:
             return
-        with self._guard():
-            if not self._lock():
+        with self._noting_failure():
+            if not self._try_to_lock():
                 self._move_to_a_copy()
             self._store()
-            if not self._end_the_log():
+            if not self._try_to_end_the_log():
                 self._move_to_a_copy()
             self._writer.close()
 
@@ -84,14 +106,15 @@ class BagWriter:
     def _database(self) -> sqlite3.Connection:
         return self._storage.connection
 
-    def _lock(self) -> bool:
-        return self._unless_locked("BEGIN IMMEDIATE")
+    def _try_to_lock(self) -> bool:
+        return self._try_to_execute("BEGIN IMMEDIATE")
 
-    def _end_the_log(self) -> bool:
+    def _try_to_end_the_log(self) -> bool:
         """Turn the bag into one plain file, as other tools expect it."""
-        return self._unless_locked("PRAGMA journal_mode = DELETE")
+        return self._try_to_execute("PRAGMA journal_mode = DELETE")
 
-    def _unless_locked(self, statement: str) -> bool:
+    def _try_to_execute(self, statement: str) -> bool:
+        """Return False if another program has locked the database."""
         try:
             self._database.execute(statement).fetchall()
         except sqlite3.OperationalError as error:
@@ -107,9 +130,10 @@ class BagWriter:
                     topic, kind, typestore=self._types, offered_qos_profiles=[_qos(latched)]
                 )
             self._writer.write(self._connections[topic], time, data)
-        self._unwritten, self._unwritten_bytes = [], 0
+        self._unwritten = []
+        self._unwritten_bytes = 0
         self._database.commit()
-        with contextlib.suppress(sqlite3.Error):  # the log has it all, if the file cannot take it
+        with contextlib.suppress(sqlite3.Error):  # if this fails, the log still has it all
             self._database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def _move_to_a_copy(self) -> None:
@@ -124,13 +148,13 @@ class BagWriter:
         self._storage.reconnect()
 
     @contextlib.contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _noting_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            cause = (
-                "Another program is changing it." if "locked" in str(error) else "Is the disk full?"
-            )
+            cause = "Is the disk full?"
+            if "locked" in str(error):
+                cause = "Another program is changing it."
             self.failure = (
                 f"Recording stopped: {error}. {cause} "
                 f"`polestep report` still reads what {self.path} holds."
@@ -146,9 +170,13 @@ def _free_path(directory: Path) -> Path:
         with contextlib.suppress(OSError):
             directory.rmdir()  # which succeeds only on an empty folder
     if directory == Path.cwd() or directory.is_mount():
-        directory /= "polestep-bag"  # beside these would be another place altogether
-    numbered = (directory.with_name(f"{directory.name}-{n}") for n in itertools.count(2))
-    return next(p for p in itertools.chain([directory], numbered) if not os.path.lexists(p))
+        directory /= "polestep-bag"  # a folder beside these is not where the user would look
+    candidate = directory
+    number = 1
+    while os.path.lexists(candidate):
+        number += 1
+        candidate = directory.with_name(f"{directory.name}-{number}")
+    return candidate
 
 
 def _qos(latched: bool) -> Qos:

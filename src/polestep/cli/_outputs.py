@@ -8,9 +8,14 @@ from polestep.settings.errors import UserError, listing, printable
 
 
 def write_outputs(writers: Mapping[Path, Callable[[Path], None]]) -> None:
-    """Try every file, and say which were written. Then raise UserError if any was not."""
+    """Call each writer with its path, and print which files were written.
+
+    Raises:
+        UserError: Some file could not be written. All the others have been tried first.
+    """
     sys.stdout.flush()
-    written, problems = [], []
+    written = []
+    problems = []
     for path, write in writers.items():
         try:
             write(path)

@@ -1,10 +1,9 @@
 """Print the figures of a recorded run, and draw one page of plots. Needs no ROS."""
 
 import argparse
-import contextlib
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import Progress
@@ -21,6 +20,11 @@ from polestep.settings.optional import require
 
 if TYPE_CHECKING:
     from polestep.bags.reader import Bag
+    from polestep.kondo.settings import BridgeSettings
+    from polestep.simulation.settings import SimSettings
+
+_BAG_SUFFIXES = (".db3", ".mcap", ".yaml", ".zstd")
+_NO_CONFIG = "The bag has no usable rig_config, so lengths and limits are the shipped ones."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,66 +50,97 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Report on the bag."""
     require("A report", "rosbags", "matplotlib")
-    from polestep.bags.gather import read_recording
     from polestep.bags.output import draw
     from polestep.bags.reader import Bag
     from polestep.bags.summarise import summarise
     from polestep.bags.table import write_csv
 
-    path = args.bag.resolve()
-    name = path.parent.name if path.name == "metadata.yaml" else path.name
-    output = args.output or Path(f"{name.removesuffix('.db3').removesuffix('.mcap')}-report.png")
-    _check_outputs(output, args.csv)
-    own = find_rig(args.rig) if args.rig else None
-    joints = [joint for rig in known_rigs(own) for joint in rig.joints]
-    renamed = renamings("--joint", args.joint, joints)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Reading", total=None)
-        with Bag(args.bag, args.namespace, args.topic, renamed, own) as bag:
-            settings, notes = _plant_settings(bag, own)
-            period = 0.0 if bag.rig.has_servos or notes else 1 / settings.rate
-            recorded = read_recording(
-                bag, period, lambda done: progress.update(task, completed=done, total=1)
-            )
-    summary = summarise(bag.rig, recorded, settings)
-    summary.figures += _timing_figures(recorded, settings.rate)
-    print(bag.rig.title + (f" in {printable(bag.namespace)}" if bag.namespace else ""))
+    bag_name = _bag_name(args.bag)
+    plots_path = args.output
+    if plots_path is None:
+        stem = bag_name.removesuffix(".db3").removesuffix(".mcap")
+        plots_path = Path(f"{stem}-report.png")
+    _check_outputs(plots_path, args.csv)
+
+    own_rig = find_rig(args.rig) if args.rig else None
+    known_joints = [joint for rig in known_rigs(own_rig) for joint in rig.joints]
+    renamed = renamings("--joint", args.joint, known_joints)
+    with Bag(args.bag, args.namespace, args.topic, renamed, own_rig) as bag:
+        settings = _recorded_plant_settings(bag, own_rig)
+        notes = []
+        period = 0.0  # which is known only for a simulated plant with its own settings
+        if settings is None:
+            settings = load_config(bag.rig).plant_settings()
+            notes.append(_NO_CONFIG)
+        elif not bag.rig.has_servos:
+            period = 1 / settings.rate
+        recording = _read_with_progress_bar(bag, period)
+
+    summary = summarise(bag.rig, recording, settings)
+    summary.figures += _timing_figures(recording, settings.rate)
+    heading = bag.rig.title
+    if bag.namespace:
+        heading += f" in {printable(bag.namespace)}"
+    print(heading)
     print(format_figures(summary.figures))
-    for note in [*notes, *recorded.notes]:
+    for note in notes + recording.notes:
         print(printable(note))
 
-    subtitle = printable(f"{name}  {bag.namespace}".strip())
-    writers = {output: partial(draw, summary, bag.rig.title, subtitle)}
+    subtitle = printable(f"{bag_name}  {bag.namespace}".strip())
+    writers = {plots_path: partial(draw, summary, bag.rig.title, subtitle)}
     if args.csv:
         writers[args.csv] = partial(write_csv, summary)
     write_outputs(writers)
     return 0
 
 
-def _timing_figures(run: Recording, rate: float) -> list[Measure]:
-    return [
-        Measure("achieved_rate", "Achieved rate", run.rate, f"{run.rate:.1f} Hz of {rate:g}"),
-        Measure("duration", "Duration", run.time[-1], f"{run.time[-1]:.1f} s"),
-    ]
+def _bag_name(path: Path) -> str:
+    path = path.resolve()
+    if path.name == "metadata.yaml":
+        return path.parent.name
+    return path.name
 
 
 def _check_outputs(plots: Path, csv: Path | None) -> None:
-    """Refuse before the long read, and never write over a part of a bag."""
-    if plots.suffix.lower() not in (".png", ".pdf", ".svg"):
+    """Refuse a bad name before the long read, and never write over a part of a bag."""
+    plots_suffix = plots.suffix.lower()
+    if plots_suffix not in (".png", ".pdf", ".svg"):
         raise UserError(f"{plots}: the plots need a name that ends in .png, .pdf or .svg.")
-    if csv and csv.suffix.lower() in (".db3", ".mcap", ".yaml", ".zstd", plots.suffix.lower()):
+    if csv is not None and csv.suffix.lower() in (*_BAG_SUFFIXES, plots_suffix):
         raise UserError(f"{csv}: that would not be a table's name. End it in .csv.")
-    for path in filter(None, (plots, csv)):
-        if not path.parent.is_dir():
+    for path in (plots, csv):
+        if path is not None and not path.parent.is_dir():
             raise UserError(f"{path}: there is no folder {path.parent}. Create it first.")
 
 
-def _plant_settings(bag: "Bag", own: Rig | None) -> tuple[Any, list[str]]:
-    """Return the plant's settings, and a note if they are not the run's own."""
-    with contextlib.suppress(UserError):
-        config = config_from_text(bag.text("rig_config"), own)
-        if config.rig.name == bag.rig.name:
-            return config.plant_settings(), []
-    note = "The bag has no usable rig_config, so lengths and limits are the shipped ones."
-    return load_config(bag.rig).plant_settings(), [note]
+def _recorded_plant_settings(
+    bag: "Bag", own_rig: Rig | None
+) -> "SimSettings | BridgeSettings | None":
+    """Return the plant's settings from the bag's `rig_config`, or None if that is not usable."""
+    try:
+        config = config_from_text(bag.text("rig_config"), own_rig)
+        if config.rig.name != bag.rig.name:
+            return None
+        settings: SimSettings | BridgeSettings = config.plant_settings()
+    except UserError:
+        return None
+    return settings
+
+
+def _read_with_progress_bar(bag: "Bag", period: float) -> Recording:
+    from polestep.bags.gather import read_recording
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Reading", total=1)
+        return read_recording(bag, period, lambda done: progress.update(task, completed=done))
+
+
+def _timing_figures(run: Recording, wanted_rate: float) -> list[Measure]:
+    duration = run.time[-1]
+    return [
+        Measure(
+            "achieved_rate", "Achieved rate", run.rate, f"{run.rate:.1f} Hz of {wanted_rate:g}"
+        ),
+        Measure("duration", "Duration", duration, f"{duration:.1f} s"),
+    ]
