@@ -4,9 +4,8 @@ Only what is displayed is played, and under the namespace `replay`. No command i
 """
 
 from pathlib import Path
-from typing import Any
 
-from launch import LaunchContext, LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import Shutdown
 from launch_ros.actions import Node
 
@@ -33,7 +32,7 @@ ARGUMENTS = {
 }
 
 
-def replay(context: LaunchContext, given: dict[str, str]) -> list[Any]:
+def replay(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     """Check the arguments and the bag, then start the player and the viewers."""
     require("A replay", "rosbags")
     from polestep.bags.playback import Playback
@@ -43,25 +42,28 @@ def replay(context: LaunchContext, given: dict[str, str]) -> list[Any]:
     page = build(WebSettings, {**given, "replay": True})
     with Bag(Path(player.bag).expanduser(), player.rig_namespace or None) as bag:
         Playback(bag, player)  # which refuses an offset past the end
-        rig, urdf = bag.rig, bag.descriptions()["robot_description"]
-    outer = full_namespace(surroundings(context).pushed_namespace, given["namespace"])
-    inner = f"{outer}/replay".lstrip("/")
+        rig = bag.rig
+        urdf = bag.descriptions()["robot_description"]
+    player_namespace = full_namespace(surroundings(context).pushed_namespace, given["namespace"])
+    replay_namespace = f"{player_namespace}/replay".lstrip("/")
 
-    viewers = [tools.state_publisher(state_publisher_parameters(urdf, inner) | WALL_TIME)]
+    publisher_parameters = state_publisher_parameters(urdf, replay_namespace) | WALL_TIME
+    viewers = [tools.state_publisher(publisher_parameters)]
     if truth("rviz", given["rviz"]):
-        viewers.append(tools.rviz(rviz_file(rig, urdf, inner, given["rviz_config"]), WALL_TIME))
+        rviz_config = rviz_file(rig, urdf, replay_namespace, given["rviz_config"])
+        viewers.append(tools.rviz(rviz_config, WALL_TIME))
     if truth("web", given["web"]):
         viewers.append(tools.web_view(flatten(page)))
     return [
         Node(
             package="polestep",
             executable="bag_player",
-            namespace=f"/{outer}",
+            namespace=f"/{player_namespace}",
             parameters=[tools.typed(flatten(player) | WALL_TIME)],
             output="screen",
             on_exit=Shutdown(),
         ),
-        tools.in_namespace(context, inner, viewers),
+        tools.in_namespace(context, replay_namespace, viewers),
     ]
 
 

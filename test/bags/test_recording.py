@@ -85,6 +85,7 @@ def test_a_full_disk_ends_the_recording_and_keeps_what_was_flushed(tmp_path):
     assert count_states(tmp_path / "bag") == flushed > 500
 
 
+@pytest.mark.slow
 def test_a_demo_is_recorded_whole_from_its_start_and_a_killed_recorder_loses_little(ros, tmp_path):
     from rclpy.qos import qos_profile_sensor_data
     from std_msgs.msg import Float64

@@ -1,7 +1,10 @@
 """A replay shows a bag, and commands nothing."""
 
+import json
 import math
 import os
+import re
+import socket
 import sys
 
 import pytest
@@ -13,7 +16,7 @@ from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
 from polestep.settings.errors import UserError
 from support import NO_LAUNCH, ROOT, can_launch, polestep, wait_for
-from support.bags import decaying_cartpole, joints, number, text, write_bag
+from support.bags import decaying_cartpole, joints, number, status_line, text, write_bag
 
 AT_OFFSET = 0.5 * math.exp(-4)  # the pole's angle, 4 s into the bag
 needs_ros_tools = pytest.mark.skipif(not can_launch(), reason=NO_LAUNCH)
@@ -25,6 +28,8 @@ def bag(tmp_path):
     for t in (4.0, 4.5, 5.0):
         messages.append((t, "/lab/joint_commands", joints(t, ["cart"], effort=[9])))
         messages += [(t, "/lab/cart_target", number(1)), (t, "/lab/motion", text("march"))]
+        for node in ("lab/cartpole_lqr", "lab/web_view", "elsewhere/cartpole_sim"):
+            messages.append(status_line(t, node, "running"))
     return write_bag(tmp_path / "bag", sorted(messages, key=lambda row: row[0]))
 
 
@@ -46,17 +51,23 @@ def test_playback_keeps_its_pace_starts_at_the_offset_and_loops(bag):
 
 
 def test_the_player_publishes_only_displays_and_stops_for_a_controller(ros, bag):
+    from diagnostic_msgs.msg import DiagnosticArray
     from sensor_msgs.msg import JointState
-    from std_msgs.msg import String
+    from std_msgs.msg import Float64, String
 
     from polestep.ros.node import LATCHED
 
     states = ros.listen(JointState, "replay/joint_states")
+    times = ros.listen(Float64, "replay/time")
+    diagnostics = ros.listen(DiagnosticArray, "replay/diagnostics")
     player = ros.start("bag_player", {"bag": str(bag), "offset": 4, "speed": 10})
     wait_for(lambda: len(states) > 300)  # which is more than once round
     stamps = [(s.header.stamp.sec, s.header.stamp.nanosec) for s in states]
     assert stamps == sorted(stamps)
     assert max(state.position[1] for state in states) == pytest.approx(AT_OFFSET)
+    assert min(time.data for time in times) == pytest.approx(4)
+    names = {line.name for array in diagnostics for line in array.status}
+    assert names == {"replay/replay", "replay/cartpole_lqr"}
     descriptions = ros.listen(String, "replay/robot_description", LATCHED)
     assert "<robot" in wait_for(lambda: descriptions)[0].data
 
@@ -73,6 +84,29 @@ def test_the_player_publishes_only_displays_and_stops_for_a_controller(ros, bag)
     assert "would answer the replayed states" in player.output
 
 
+@pytest.mark.slow
+def test_web_view_shows_what_the_player_publishes_and_offers_no_control(ros, bag):
+    pytest.importorskip("viser")
+    from websockets.sync.client import connect
+
+    viewer = ros.start("web_view", {"replay": True, "web_port": 0}, "-r", "__ns:=/replay")
+    ros.start("bag_player", {"bag": str(bag), "offset": 4})
+    port = wait_for(lambda: re.search(r"http://127.0.0.1:(\d+)\s", viewer.output))[1]
+    line = socket.create_connection(("127.0.0.1", int(port)))  # so that no proxy is asked
+    shown = {"nodes": [], "samples": []}
+    with connect(f"ws://127.0.0.1:{port}/live", sock=line) as tab:
+
+        def take_frame():
+            shown.update(json.loads(tab.recv(timeout=40)))
+            tab.send(json.dumps({"seen": shown["time"]}))
+
+        wait_for(lambda: len(shown["nodes"]) == 2 and shown["samples"], meanwhile=take_frame)
+    assert [node["node"] for node in shown["nodes"]] == ["cartpole_lqr", "replay"]
+    assert (shown["headline"]["title"], shown["layout"]["sections"]) == ("Replay", [])
+    assert 4 <= shown["samples"][-1][0] <= 6
+
+
+@pytest.mark.slow
 @needs_ros_tools
 def test_the_launch_file_turns_a_bag_into_transforms_from_an_offset(ros, bag):
     from tf2_msgs.msg import TFMessage
@@ -86,6 +120,7 @@ def test_the_launch_file_turns_a_bag_into_transforms_from_an_offset(ros, bag):
     assert 0 < max(abs(t.transform.translation.x) for t in moving) < 0.3 * math.exp(-3.9)
 
 
+@pytest.mark.slow
 @needs_ros_tools
 def test_our_bag_plays_in_ros2_bag_and_its_recording_of_that_is_reported(ros, tmp_path):
     pytest.importorskip("matplotlib")

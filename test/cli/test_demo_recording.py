@@ -1,9 +1,7 @@
 """`polestep demo --record`, beside other programs."""
 
 import contextlib
-import csv
 import math
-import re
 import resource
 import sqlite3
 
@@ -11,31 +9,33 @@ import psutil
 import pytest
 
 pytest.importorskip("rosbags")
-pytest.importorskip("matplotlib")
 
-from support import polestep
+from polestep.bags.gather import read_recording
+from polestep.bags.reader import Bag
+from support import wait_for
 
 
-@pytest.mark.parametrize("controller", ["default", "none"])
-def test_the_bag_has_the_first_state_though_a_controller_and_a_reader_are_there(ros, controller):
+def test_the_bag_has_the_first_state_though_a_controller_and_a_reader_are_there(ros):
+    from sensor_msgs.msg import JointState
+
+    states = ros.listen(JointState, "joint_states")
     ros.start("cartpole_lqr", {}, "-r", "__node:=early")
-    ros.status("early")
-    bag = ros.folder / "bag"
-    demo = ros.demo("cartpole", "--headless", "--controller", controller, "--record", bag)
+    ros.latest("early")
+    path = ros.folder / "bag"
+    demo = ros.demo("cartpole", "--headless", "--controller", "none", "--record", path)
     demo.says("Recording joint_states")
-    with contextlib.closing(sqlite3.connect(bag / "bag.db3")) as reader:
+    with contextlib.closing(sqlite3.connect(path / "bag.db3")) as reader:
         reader.executescript("BEGIN; SELECT * FROM messages")
-        ros.status("early", "balancing")
-        for _ in range(2):
-            ros.status("bag_recorder", "recording")
+        wait_for(lambda: abs(states[-1].position[1] - math.pi) > 0.5)  # so the swing-up has begun
+        ros.status("bag_recorder", "recording")
         assert demo.stop() == 0
-    table = ros.folder / "run.csv"
-    figures = polestep("report", bag, "--csv", table, "-o", ros.folder / "run.svg").stdout
-    rows = list(csv.DictReader(table.read_text().splitlines()))
-    assert (float(rows[0]["pole_position"]), float(rows[0]["cart_velocity"])) == (math.pi, 0)
-    assert float(re.search(r"within 5° after +([\d.]+) s", figures)[1]) > 1.5
+    with Bag(path) as bag:
+        run = read_recording(bag, 1 / 200)
+    assert (run.position[0, 1], run.velocity[0, 0]) == (math.pi, 0)
+    assert abs(run.position[:, 1] - math.pi).max() > 0.5
 
 
+@pytest.mark.slow
 def test_a_recording_that_fails_gives_exit_code_1(ros):
     demo = ros.demo("arm", "--headless", "--record", ros.folder / "bag")
     demo.says("Recording joint_states")

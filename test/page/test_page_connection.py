@@ -99,6 +99,7 @@ def test_an_open_tab_outlives_its_server_and_its_rig_and_a_dead_viewer_stops_not
     page.context.close()
 
 
+@pytest.mark.slow
 def test_a_page_that_cannot_start_leaves_the_rig_running(ros):
     nowhere = "lan_address=192.0.2.77"  # which no interface has, so nothing is opened
     demo = ros.demo("cartpole", "--lan", "--set", nowhere)

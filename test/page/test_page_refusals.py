@@ -9,7 +9,7 @@ from polestep.page.wording import reworded, sentence
 from polestep.rig.config.loader import load_config
 from polestep.rig.panel.commands import Publish, answered
 from polestep.rig.panel.controls import Drag
-from polestep.rig.panel.live_state import WARN
+from polestep.rig.panel.live_state import ERROR, OK, WARN
 from polestep.settings.errors import UserError
 from polestep.settings.fields import build
 from support import ROOT
@@ -116,6 +116,33 @@ def test_a_nodes_warning_about_the_pages_own_message_is_kept_as_a_refusal():
     bench.wait(5)
     bench.hear("arm_controller")
     assert bench.refusals == ["It is out of reach."]
+
+
+@pytest.mark.parametrize("afterwards", [{}, {"warning": "the node x is missing its rate"}])
+def test_a_nodes_warning_stays_as_long_as_a_refusal_after_the_node_has_dropped_it(
+    cartpole, afterwards
+):
+    notes = []
+    for second in range(11):
+        cartpole.hear("cartpole_sim")
+        if second < 3:
+            cartpole.hear("cartpole_lqr", WARN, warning="1 m is too near an end")
+        else:
+            cartpole.hear("cartpole_lqr", WARN if afterwards else OK, **afterwards)
+        notes.append(cartpole.words[1])
+        cartpole.wait(1)
+    assert notes[:10] == ["1 m is too near an end."] * 10
+    assert "too near" not in notes[10]
+
+
+def test_a_warning_that_is_kept_gives_way_to_a_newer_one_and_to_an_error(cartpole):
+    cartpole.hear("cartpole_lqr", WARN, warning="the first")
+    cartpole.wait(3)
+    cartpole.hear("cartpole_lqr")
+    cartpole.hear("cartpole_sim", WARN, warning="the second")
+    assert cartpole.words[1] == "The second."
+    cartpole.hear("cartpole_lqr", ERROR, "it has failed")
+    assert cartpole.words[1] == "It has failed."
 
 
 def test_a_drag_whose_start_was_refused_does_not_go_on_from_an_earlier_one():

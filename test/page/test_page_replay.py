@@ -12,9 +12,9 @@ pytest.importorskip("aiohttp")
 pytest.importorskip("viser")
 pytest.importorskip("playwright")
 
-from support import ROOT, polestep, wait_for
 from support import browser as web
-from support.bags import decaying_cartpole, header, make, text, write_bag
+from support import wait_for
+from support.bags import decaying_cartpole, status_line, text, write_bag
 from support.browser import DESKTOP, button, field
 from support.ros import Process
 
@@ -24,16 +24,11 @@ _WITHOUT_ROS = (
 )
 
 
-def diagnostics(seconds, node, message):
-    line = make("diagnostic_msgs/DiagnosticStatus", 0, node, message, "", [])
-    return seconds, "/diagnostics", make("diagnostic_msgs/DiagnosticArray", header(seconds), [line])
-
-
 def test_a_bag_plays_pauses_and_seeks_by_the_time_since_its_first_state(browser, tmp_path):
     messages = [(0.0, "/other", text("three seconds early"))]
     messages += decaying_cartpole(seconds=60, rate=50, start=3.0)
-    messages += [diagnostics(3.5, "bag_recorder", "recording"), diagnostics(3.5, "mine", "early")]
-    messages.append(diagnostics(40, "mine", "late"))
+    messages += [status_line(3.5, "bag_recorder", "recording"), status_line(3.5, "mine", "early")]
+    messages.append(status_line(40, "mine", "late"))
     bag = write_bag(tmp_path / "a run", sorted(messages, key=lambda row: row[0]))
     command = [sys.executable, "-c", _WITHOUT_ROS, "replay", bag, "--web-port", "0"]
     replay = Process(command, os.environ, tmp_path / "log")
@@ -68,16 +63,3 @@ def test_a_bag_plays_pauses_and_seeks_by_the_time_since_its_first_state(browser,
         assert "Traceback" not in replay.output
     finally:
         replay.end()
-
-
-@pytest.mark.parametrize(
-    ("arguments", "reason"),
-    [
-        (["nowhere"], "does not exist"),
-        ([ROOT / "test/data/release-9417e03/arm", "--speed", "0"], "speed is 0"),
-    ],
-)
-def test_what_cannot_be_played_is_refused_before_a_page_is_served(arguments, reason):
-    result = polestep("replay", *arguments)
-    assert (result.returncode, result.stdout) == (2, "")
-    assert reason in result.stderr

@@ -3,8 +3,8 @@
 import pytest
 
 from polestep.page.access import Access
+from polestep.page.hold_to_walk import HoldToWalk
 from polestep.rig.config.page_settings import WebSettings
-from polestep.rig.panel.hold_to_walk import HoldToWalk
 from polestep.settings.errors import UserError
 
 FORWARD, STILL = (0.1, 0.0, 0.2), (0.0, 0.0, 0.0)

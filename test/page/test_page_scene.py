@@ -31,7 +31,8 @@ def viser_scene():
 def show(viser_scene):
     def make(rig):
         config = load_config(rig)
-        robot = UrdfModel(urdf := build_urdf(config))
+        urdf = build_urdf(config)
+        robot = UrdfModel(urdf)
         return Scene(viser_scene, config.rig, robot, [], print), robot, urdf
 
     yield make
@@ -43,7 +44,8 @@ def test_each_body_is_drawn_where_yourdfpy_puts_its_link(show, viser_scene, rig)
     _, robot, urdf = show(rig)
     peer = yourdfpy.URDF.load(io.BytesIO(urdf.encode()))
     angles = np.random.default_rng(1).uniform(-1, 1, len(robot.values))
-    robot.move(pose := dict(zip(robot.values, angles, strict=True)))
+    pose = dict(zip(robot.values, angles, strict=True))
+    robot.move(pose)
     peer.update_cfg(pose)
     for joint in peer.actuated_joints:
         drawn, name = np.eye(4), robot._frames[joint.name].name
@@ -61,8 +63,12 @@ def test_a_true_pose_goes_before_odometry_and_takes_the_markers_on_the_floor_alo
     scene.markers.take([marker(markers.POINTS, [(0, 0, 0)])])
     scene.draw(Picture(0.0, odometry | truth, [], fallen=False))
     assert robot.locate("base_link")[:3, 3] == pytest.approx([0, 2, 0.18])
-    (origin,) = scene.markers._shown.values()
+    (origin,) = handles(scene)
     assert origin.position == pytest.approx([0, 1, 0.5])  # a metre behind it, as in odometry
+
+
+def handles(scene):
+    return [drawn.handle for drawn in scene.markers._drawn.values()]
 
 
 def marker(kind, points, action=0, frame="odom", seconds=0):
@@ -77,12 +83,13 @@ def marker(kind, points, action=0, frame="odom", seconds=0):
 
 
 def test_markers_are_drawn_where_rviz_would_and_bad_ones_are_not(show):
-    (scene, robot, _), line = show("biped"), [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]
+    scene, robot, _ = show("biped")
+    line = [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]
 
     def shown(*arguments, **options):
         scene.markers.take([marker(*arguments, **options)])
         scene.markers.draw(5.0)
-        return [handle for handle in scene.markers._shown.values() if handle.visible]
+        return [handle for handle in handles(scene) if handle.visible]
 
     assert len(shown(markers.LINE_STRIP, line)[0].points) == 3
     assert [len(handle.points) for handle in shown(markers.LINE_LIST, line)] == [2]

@@ -13,7 +13,6 @@ import pytest
 
 pytest.importorskip("aiohttp")
 pytest.importorskip("viser")
-pytest.importorskip("yourdfpy")
 
 import msgspec
 import viser
@@ -22,14 +21,13 @@ from websockets.sync.client import connect
 
 from polestep.page.page import Page
 from polestep.page.scene import Scene
-from polestep.page.visitor import TOO_LATE
-from polestep.rig.config.loader import load_config
+from polestep.page.visitor import FRAME_PERIOD, TOO_LATE
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.panel.commands import CallService, Publish, answered
-from polestep.rig.panel.common_controls import panel_of
 from polestep.rig.panel.live_state import OK, Live
 from polestep.settings.errors import UserError
 from support import wait_for
+from support.page_bench import load_once
 
 CAMERA = {"wxyz": (1, 0, 0, 0), "position": (1, 1, 1), "look_at": (0, 0, 0), "fov": 1.0}
 CAMERA |= {"near": 0.1, "far": 9.0, "image_height": 9, "image_width": 9, "up_direction": (0, 0, 1)}
@@ -57,7 +55,9 @@ class Tab:
     """Speaks the page's protocol. `state` is all the frames so far, the newest on top."""
 
     def __init__(self, site, **options):
-        self._site, self.state, self._requests = site, {}, 0
+        self.state = {}
+        self._site = site
+        self._requests = 0
         self.socket = open_socket(site.port, "/live", **options)
         self.until(lambda: "layout" in self.state)
 
@@ -65,7 +65,12 @@ class Tab:
         self.socket.send(json.dumps({"seen": self.state.get("time"), **message}))
 
     def until(self, condition):
-        wait_for(condition, meanwhile=self._listen)
+        """Take and answer frames until a condition holds. Each try waits for the socket."""
+        deadline = time.monotonic() + 40
+        while not condition():
+            assert time.monotonic() < deadline, "still waiting after 40 s"
+            if self.receive():
+                self.send()
 
     def ask(self, **message):
         """Send a request, and wait until it has been dealt with."""
@@ -86,35 +91,43 @@ class Tab:
         """Take a frame without answering it, and return whether there was one."""
         self._site.tick()
         with contextlib.suppress(TimeoutError):
-            self.state |= json.loads(self.socket.recv(timeout=0.01))
+            self.state |= json.loads(self.socket.recv(timeout=0.003))
+            self._site.now += 1.1 * FRAME_PERIOD  # so that the next frame is due
             return True
         return False
 
-    def _listen(self):
-        if self.receive():
-            self.send()
-
 
 class Site(contextlib.ExitStack):
-    """A page of the biped. `sent` are its commands, and `servos` is the bridge's state."""
+    """A page of the biped. `sent` are its commands, and `servos` is the bridge's state.
+
+    Its time, `now`, passes only with each frame and with `pass_time`, however busy the machine is.
+    """
 
     def __init__(self, capsys, urdf=URDF, **settings):
         super().__init__()
-        self.sent, self.servos, config = [], "enabled", load_config("biped")
-        self.is_reachable, self.tried = True, []
+        config, panel = load_once("biped")
+        self.now = 100.0
+        self.servos = "enabled"
+        self.is_reachable = True
+        self.sent = []
+        self.tried = []
         self.page = Page(
             WebSettings(**{"web_port": 0, **settings}), Live(), Fields(send=self._send)
         )
         self.callback(self.page.close)
-        self.labels = [control.label for control in panel_of(config).controls]
-        self.show = lambda urdf: self.page.show(config.rig, urdf, panel_of(config))
+        self.labels = [control.label for control in panel.controls]
+        self.show = lambda urdf: self.page.show(config.rig, urdf, panel)
         self.show(urdf)
         self.printed = capsys.readouterr().out
         self.port = int(self.printed.split("http://")[1].split()[0].rpartition(":")[2])
 
     def tick(self):
-        self.page.live.hear("krs3301_bridge", OK, "", {"state": self.servos}, time.monotonic())
-        self.page.tick()
+        self.page.live.hear("krs3301_bridge", OK, "", {"state": self.servos}, self.now)
+        self.page.tick(self.now)
+
+    def pass_time(self, seconds):
+        self.now += seconds
+        self.tick()
 
     def tab(self, unlocked=False, **options):
         tab = Tab(self, **options)
@@ -225,7 +238,7 @@ def test_without_the_pin_only_stop_works(serve):
     assert site.sent[:2] == STOP
     assert site.page.access.pin not in str(stranger.state)
     assert site.page.access.token not in str(stranger.state)
-    owner.until(lambda: time.monotonic() - owner.state["time"] < 0.1)
+    owner.until(lambda: site.now - owner.state["time"] < 0.1)
     owner.press("Enable")
     assert CallService("enable", True) in site.sent
 
@@ -243,12 +256,12 @@ def test_connecting_again_gives_no_more_guesses_but_a_token_needs_none(serve):
 
 def test_real_servos_lock_a_page_that_was_open(serve):
     site = serve()
-    site.page.access.hear_bridge("emulated", time.monotonic() + 600)
+    site.page.access.hear_bridge("emulated", site.now + 600)
     tab = site.tab()
     site.is_reachable = False
     tab.send(request=1, control=site.labels.index("Enable"))
     tab.until(site.tried.copy)  # so the enable has begun, and waits for its service
-    site.page.access.hear_bridge("real", time.monotonic())
+    site.page.access.hear_bridge("real", site.now)
     site.is_reachable = True
     tab.until(lambda: 1 in tab.state["finished"])
     assert tab.state["layout"]["locked"]
@@ -258,7 +271,7 @@ def test_real_servos_lock_a_page_that_was_open(serve):
 def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
     site = serve()
     tab = site.tab(unlocked=True)
-    wait_for(lambda: time.monotonic() - tab.state["time"] > TOO_LATE)
+    site.pass_time(1.1 * TOO_LATE)
     tab.send(request=1, control=site.labels.index("March"))
     tab.send(request=2, stop=True)
     tab.until(lambda: 2 in tab.state["finished"])
@@ -268,13 +281,13 @@ def test_a_command_that_was_held_up_is_refused_but_a_stop_is_not(serve):
 
 def test_a_slow_tab_presses_and_holds_the_buttons_of_a_simulation_on_loopback(serve):
     site = serve()
-    site.page.access.hear_bridge("emulated", time.monotonic() + 600)
+    site.page.access.hear_bridge("emulated", site.now + 600)
     tab = site.tab()
 
     def press_late(request, label):
         """Take the frame that is due, and answer it only after a long while."""
         wait_for(tab.receive)
-        wait_for(lambda: time.monotonic() - tab.state["time"] > TOO_LATE, meanwhile=site.tick)
+        site.pass_time(1.1 * TOO_LATE)
         tab.send(request=request, control=site.labels.index(label))
 
     for request, label in enumerate(("March", "Forward", "Forward")):
@@ -290,9 +303,10 @@ def test_a_drag_that_is_dropped_is_explained(serve, unlocked, words):
     tab = site.tab(unlocked=unlocked)
     send, scene = open_scene(site.port, f"/scene/{tab.state['scene']}")
     site.callback(scene.close_socket)
-    wait_for(lambda: time.monotonic() - tab.state["time"] > 1.2 * TOO_LATE, meanwhile=site.tick)
-    site.tick()
+    site.pass_time(1.2 * TOO_LATE)
     send("SceneNodeDragMessage")
+    (connection,) = site.page._server.connections
+    wait_for(lambda: connection.has_dropped_a_drag)  # before the tab catches up
     tab.until(lambda: words in str((tab.state["refusals"], tab.state.get("pinRefusal"))))
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from polestep.cli import main
 from polestep.kondo.safety.states import DriverState, Torque
 from polestep.page.command_queue import PATIENCE
 from polestep.page.history import History
@@ -16,7 +17,7 @@ from polestep.rig.panel.commands import CallService, SetParameter, answered
 from polestep.rig.panel.controls import read_number
 from polestep.rig.panel.live_state import ERROR, WARN
 from polestep.settings.errors import UserError
-from support import RIGS, polestep
+from support import RIGS
 from support.page_bench import Bench
 
 UNKNOWN = "The servos may be holding, or limp."
@@ -228,11 +229,11 @@ def test_an_angle_that_rests_at_half_a_turn_is_plotted_as_one_line():
     assert shown == [100, 179, 181, 179, 195, -155, -181, 150]
 
 
-def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped):
+def test_the_shipped_biped_passes_preflight_with_every_slider_at_its_end(biped, capsys):
     sliders = [control for control in biped.shown.panel.controls if hasattr(control, "limits")]
     ends = [f"--set={s.source.key}={s.limits[1] / s.scale}" for s in sliders]
-    result = polestep("preflight", *ends)
-    assert (len(ends), result.returncode) == (5, 0), result.stdout
+    code = main(["preflight", *ends])
+    assert (len(ends), code) == (5, 0), capsys.readouterr().out
 
 
 def test_a_slider_has_headroom_only_for_a_motion_that_these_legs_can_make_larger():

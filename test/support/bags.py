@@ -2,12 +2,12 @@
 
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
 
+from polestep.bags.message_types import stock_types
 from polestep.rig.definition import topic_types
 from support import RIGS
 
-TYPES = get_typestore(Stores.ROS2_JAZZY)
+TYPES = stock_types()
 EPOCH = 1_700_000_000 * 10**9
 STORAGES = {"sqlite3": StoragePlugin.SQLITE3, "mcap": StoragePlugin.MCAP}
 
@@ -35,9 +35,16 @@ def text(value):
     return make("std_msgs/String", value)
 
 
+def status_line(seconds, node, message):
+    """Return a row for `write_bag` with one node's diagnostics."""
+    line = make("diagnostic_msgs/DiagnosticStatus", 0, node, message, "", [])
+    return seconds, "/diagnostics", make("diagnostic_msgs/DiagnosticArray", header(seconds), [line])
+
+
 def write_bag(path, messages, storage="sqlite3", version=9, compression=None):
     """Write (seconds of arrival, topic, message), where a message may be serialized already."""
-    writer, connections = Writer(path, version=version, storage_plugin=STORAGES[storage]), {}
+    writer = Writer(path, version=version, storage_plugin=STORAGES[storage])
+    connections = {}
     if compression:
         writer.set_compression(*compression)
     with writer:

@@ -1,5 +1,7 @@
 """The page's view of a rig with no server, no browser and no clock."""
 
+import functools
+
 from polestep.page.shown_rig import ShownRig
 from polestep.rig.config.loader import config_from_text, load_config
 from polestep.rig.panel.commands import answered
@@ -8,18 +10,36 @@ from polestep.rig.panel.controls import WalkButton
 from polestep.rig.panel.live_state import OK, Live
 
 
+def load(rig, *overrides, params=None):
+    """Return a rig's Config, as the page gets it from `rig_config`, and its Panel."""
+    config = config_from_text(load_config(rig, params, overrides).text())
+    return config, panel_of(config)
+
+
+# The biped's panel takes half a second, since it runs the preflight. Neither result is changed.
+load_once = functools.cache(load)
+
+
 class Bench:
     """A shown rig whose link only notes the commands. `answer` makes each one's answer."""
 
     def __init__(self, rig, *overrides, params=None):
-        config = config_from_text(load_config(rig, params, overrides).text())  # as the page has it
-        self.live, self.sent, self.now, self.answer = Live(), [], 100.0, answered
-        self.live.parameters.update({node: config.parameters(node) for node in config.rig.nodes})
-        self.shown = ShownRig(config.rig, panel_of(config), self.live, self, replay=False)
+        if params is None:
+            config, panel = load_once(rig, *overrides)
+        else:  # such a test has saved motions of its own
+            config, panel = load(rig, *overrides, params=params)
+        self.live = Live()
+        self.sent = []
+        self.now = 100.0
+        self.answer = answered
+        for node in config.rig.nodes:
+            self.live.parameters[node] = config.parameters(node)
+        self.shown = ShownRig(config.rig, panel, self.live, self, is_replay=False)
         self.wait(0)
 
     def send(self, command):
-        if answer := self.answer():
+        answer = self.answer()
+        if answer is not None:
             self.sent.append(command)
         return answer
 
@@ -42,8 +62,12 @@ class Bench:
 
     def labels(self, **state):
         """Return the labels of the controls whose state has these values."""
-        pairs = zip(self.shown.panel.controls, self.shown.control_states(), strict=True)
-        return [c.label for c, s in pairs if all(bool(s.get(k)) == v for k, v in state.items())]
+        labels = []
+        controls = self.shown.panel.controls
+        for control, shown in zip(controls, self.shown.control_states(), strict=True):
+            if all(bool(shown.get(key)) == value for key, value in state.items()):
+                labels.append(control.label)
+        return labels
 
     @property
     def words(self):

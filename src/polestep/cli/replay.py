@@ -17,10 +17,15 @@ from polestep.settings.optional import require
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options of `polestep replay`."""
     add_bag_arguments(parser)
-    add = parser.add_argument
-    add("--speed", default=PlayerSettings.speed, help="seconds of the bag a second (default: 1)")
-    add("--web-port", default=WebSettings.web_port, metavar="PORT", help="default: 8080")
-    add("--lan", action="store_true", help="open the page to the local network, with a PIN")
+    parser.add_argument(
+        "--speed", default=PlayerSettings.speed, help="seconds of the bag a second (default: 1)"
+    )
+    parser.add_argument(
+        "--web-port", default=WebSettings.web_port, metavar="PORT", help="default: 8080"
+    )
+    parser.add_argument(
+        "--lan", action="store_true", help="open the page to the local network, with a PIN"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -28,20 +33,21 @@ def run(args: argparse.Namespace) -> int:
     player = build(PlayerSettings, {"speed": args.speed})
     web = build(WebSettings, {"web_port": args.web_port, "lan": args.lan, "replay": True})
     require("A replay", "rosbags")
-    require_page(*(["qrcode"] if args.lan else []))
+    lan_packages = ["qrcode"] if args.lan else []
+    require_page(*lan_packages)
     from polestep.bags.reader import Bag
-    from polestep.cli._bag_page import BagPage
     from polestep.page.page import FRAME_RATE
+    from polestep.page.replay import ReplayPage
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    own = find_rig(args.rig) if args.rig else None
+    own_rig = find_rig(args.rig) if args.rig else None
     with (
-        Bag(args.bag, args.namespace, args.topic, own=own) as bag,
-        contextlib.closing(BagPage(bag, player, web)) as page,
+        Bag(args.bag, args.namespace, args.topic, own=own_rig) as bag,
+        contextlib.closing(ReplayPage(bag, player, web)) as page,
         contextlib.suppress(KeyboardInterrupt),
     ):
         print(*bag.notes, "Ctrl-C ends the replay.", sep="\n", flush=True)
         while True:
-            page.tick()
+            page.tick(time.monotonic())
             time.sleep(1 / FRAME_RATE)
     return 0

@@ -16,18 +16,26 @@ _Work = Generator[None, None, None]  # yields whenever it has to wait
 
 @dataclass(frozen=True)
 class PageRequest:
-    """One press of a button, or one new value."""
+    """One press of a button, or one new value.
 
-    steps: Callable[[], Sequence[Step]]  # called in its turn, so it sees what the others changed
-    check: Callable[[], None]  # raises UserError if it may not go on; called before each command
-    done: Callable[[str], None]  # gets the reason for a failure, or nothing
+    Attributes:
+        steps: Called when its turn comes, so that it sees what earlier requests have changed.
+        check: Called before each command. It raises UserError if the request may not go on.
+        done: Called at the end, with the reason for a failure or with "".
+    """
+
+    steps: Callable[[], Sequence[Step]]
+    check: Callable[[], None]
+    done: Callable[[str], None]
 
 
 class CommandQueue:
-    """Call `advance` often. Nothing here waits."""
+    """Call `advance` often. Nothing here blocks."""
 
     def __init__(self, link: Link, live: Live) -> None:
-        self._link, self._live, self._now = link, live, 0.0
+        self._link = link
+        self._live = live
+        self._now = 0.0
         self._queue: deque[tuple[PageRequest, _Work]] = deque()
 
     def add(self, request: PageRequest) -> None:
@@ -35,56 +43,69 @@ class CommandQueue:
         if len(self._queue) < _LONGEST_QUEUE:
             self._queue.append((request, self._carry_out(request)))
         else:
-            request.done("The rig is not keeping up, so that was not sent.")
+            request.done("Too many commands are waiting for the rig, so this one was not sent.")
 
     def cancel(self) -> None:
         """Drop every request, also one that is half done."""
         while self._queue:
-            self._queue.popleft()[0].done("")
+            self._finish_first("")
 
     def advance(self, now: float) -> None:
         """Take all the steps that can be taken now."""
         self._now = now
         while self._queue:
+            _, work = self._queue[0]
             try:
-                next(self._queue[0][1])
-                return
+                next(work)
             except StopIteration:
-                self._queue.popleft()[0].done("")
+                self._finish_first("")
             except UserError as error:
-                self._queue.popleft()[0].done(str(error))
+                self._finish_first(str(error))
+            else:
+                return  # the first request has to wait, and so do those behind it
+
+    def _finish_first(self, reason: str) -> None:
+        request, _ = self._queue.popleft()
+        request.done(reason)
 
     def _carry_out(self, request: PageRequest) -> _Work:
         for step in request.steps():
             if isinstance(step, WaitUntil):
                 yield from self._wait(step)
-            elif not isinstance(step, OnlyIf):
+            elif isinstance(step, OnlyIf):
+                if step.condition.holds(self._live):
+                    yield from self._send(step.command, request.check)
+            else:
                 yield from self._send(step, request.check)
-            elif step.condition.holds(self._live):
-                yield from self._send(step.command, request.check)
 
     def _wait(self, step: WaitUntil) -> _Work:
-        condition, deadline = step.condition, self._now + step.patience
-        while condition.source.read(self._live) is not None and self._now < deadline:
-            if condition.holds(self._live):
+        deadline = self._now + step.patience
+        while self._now < deadline:
+            is_known = step.condition.source.read(self._live) is not None
+            if not is_known or step.condition.holds(self._live):
                 return
             yield
 
     def _send(self, command: Command, check: Callable[[], None]) -> _Work:
         deadline = self._now + PATIENCE
-        check()
-        while not (answer := self._link.send(command)):
+        while True:
+            check()
+            answer = self._link.send(command)
+            if answer is not None:
+                break
             if self._now > deadline:
                 raise UserError("No node takes this command, so nothing was done.")
             yield
-            check()
+
         if isinstance(command, Publish):
             self._live.published[command.topic] = command.value
             self._live.published_at[command.topic] = self._now
+
         deadline = self._now + PATIENCE
         while not answer.done():
             if self._now > deadline:
-                raise UserError("No answer came, so it may not have acted.")
+                raise UserError("No answer came from the rig, so this may not have been done.")
             yield
-        if reason := answer.result():
-            raise UserError(reason)
+        refusal = answer.result()
+        if refusal:
+            raise UserError(refusal)

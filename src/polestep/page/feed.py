@@ -1,67 +1,110 @@
-"""Put a rig's messages on the page. They may be rclpy's, or those that are read from a bag."""
+"""Put a rig's messages on the page.
+
+A message is any object with the fields of the ROS message, so it may come from rclpy or from a bag.
+"""
 
 import time
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
-import trimesh
-
 from polestep.page.page import Page
+from polestep.page.poses import pose_matrix
+from polestep.rig.definition import PageLayout
 from polestep.rig.panel.live_state import TRUE_POSE
-from polestep.rig.topics import ONLOOKERS, node_in
+from polestep.rig.topics import REPLAY_TIME, node_in
+from polestep.simulation.urdf.transforms import matrix_to_rpy
 
-_transforms: Any = trimesh.transformations
+_PLOTTED_ENERGIES = ("energy/kinetic", "energy/potential", "energy/total")
 
 
 class Feed:
-    """Has a method for each kind of message. `namespace` is the rig's."""
+    """The one way in for messages, from a running rig and from a replay.
 
-    def __init__(self, page: Page, namespace: str) -> None:
-        self._page, self._live, self._namespace = page, page.live, namespace
+    Args:
+        namespace: The rig's. The diagnostics of nodes in any other are passed over.
+        layouts: Those of the rigs that may be shown, which name some further topics.
 
-    def state(self, message: Any) -> None:
-        """Take a JointState."""
-        for kind in ("position", "velocity", "effort"):
-            for joint, value in zip(message.name, getattr(message, kind), strict=False):
-                self._live.set_signal(f"{kind}/{joint}", value)
+    Attributes:
+        types: The message type of each topic that the page shows.
+    """
+
+    def __init__(self, page: Page, namespace: str, layouts: Iterable[PageLayout]) -> None:
+        self._page = page
+        self._live = page.live
+        self._namespace = namespace
+        self._handlers: dict[str, Callable[[Any], None]] = {}
+        self.types: dict[str, str] = {}
+
+        self._add("joint_states", "sensor_msgs/msg/JointState", self._take_state)
+        self._add("markers", "visualization_msgs/msg/MarkerArray", self._take_markers)
+        self._add("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", self._take_diagnostics)
+        for topic in _PLOTTED_ENERGIES:
+            self._add(topic, "std_msgs/msg/Float64", partial(self._take_number, topic))
+        for layout in layouts:
+            for topic in layout.shows:
+                self._add(topic, "geometry_msgs/msg/PoseArray", partial(self._take_poses, topic))
+            if layout.true_pose:
+                self._add(layout.true_pose, "nav_msgs/msg/Odometry", self._take_true_pose)
+        if page.is_replay:
+            self._add(REPLAY_TIME, "std_msgs/msg/Float64", self._take_replay_time)
+
+    def take(self, topic: str, message: Any) -> None:
+        """Show a message of one of the topics in `types`."""
+        self._handlers[topic](message)
+
+    def _add(self, topic: str, kind: str, handler: Callable[[Any], None]) -> None:
+        self.types[topic] = kind
+        self._handlers[topic] = handler
+
+    def _take_state(self, message: Any) -> None:
+        for field in ("position", "velocity", "effort"):
+            for joint, value in zip(message.name, getattr(message, field), strict=False):
+                self._live.set_signal(f"{field}/{joint}", value)
+
         shown = self._page.shown
-        if shown and not self._page.replay and set(message.name).intersection(shown.rig.joints):
-            self._live.last_state, stamp = time.monotonic(), message.header.stamp
-            shown.history.sample(stamp.sec + stamp.nanosec / 1e9 or time.time(), self._live.signals)
+        if shown is None or self._page.is_replay:  # a replay's own time says when to sample
+            return
+        if set(message.name).isdisjoint(shown.rig.joints):  # such as the joints of a walking base
+            return
+        self._live.last_state = time.monotonic()
+        stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+        if stamp == 0:
+            stamp = time.time()
+        shown.history.sample(stamp, self._live.signals)
 
-    def replay_time(self, seconds: float) -> None:
-        """Take the time in a bag that the messages have reached."""
-        if self._page.shown:
-            self._page.shown.history.sample_at(seconds, self._live.signals)
+    def _take_replay_time(self, message: Any) -> None:
+        if self._page.shown is not None:
+            self._page.shown.history.sample_at(message.data, self._live.signals)
 
-    def number(self, topic: str, message: Any) -> None:
-        """Take a Float64."""
+    def _take_number(self, topic: str, message: Any) -> None:
         self._live.set_signal(topic, message.data)
 
-    def markers(self, message: Any) -> None:
-        """Take a MarkerArray."""
+    def _take_markers(self, message: Any) -> None:
         self._page.viewer.take_markers(message.markers)
 
-    def poses(self, topic: str, message: Any) -> None:
-        """Take a PoseArray."""
-        points = (pose.position for pose in message.poses)
-        self._live.poses[topic] = [(point.x, point.y, point.z) for point in points]
+    def _take_poses(self, topic: str, message: Any) -> None:
+        positions = [pose.position for pose in message.poses]
+        self._live.poses[topic] = [(point.x, point.y, point.z) for point in positions]
 
-    def true_pose(self, message: Any) -> None:
+    def _take_true_pose(self, message: Any) -> None:
         """Take a simulator's Odometry of a walking base."""
-        at, turn = message.pose.pose.position, message.pose.pose.orientation
-        angles = _transforms.euler_from_quaternion([turn.w, turn.x, turn.y, turn.z], "rzyx")
-        names = ("x", "y", "z", "yaw", "pitch", "roll")
-        for name, value in zip(names, (at.x, at.y, at.z, *angles), strict=True):
+        pose = pose_matrix(message.pose.pose)
+        x, y, z = pose[:3, 3]
+        roll, pitch, yaw = matrix_to_rpy(pose[:3, :3])
+        values = {"x": x, "y": y, "z": z, "yaw": yaw, "pitch": pitch, "roll": roll}
+        for name, value in values.items():
             self._live.set_signal(f"{TRUE_POSE}/base_{name}", value)
 
-    def diagnostics(self, message: Any) -> None:
-        """Take a DiagnosticArray."""
-        hidden = ONLOOKERS if self._page.replay else ("web_view",)
-        for status in message.status:
-            node = node_in(self._namespace, status.name)
-            if node and node not in hidden:
-                values, now = {pair.key: pair.value for pair in status.values}, time.monotonic()
-                level = status.level[0] if isinstance(status.level, bytes) else int(status.level)
-                self._live.hear(node, level, status.message, values, now)
-                if "hardware" in values and not self._page.replay:
-                    self._page.access.hear_bridge(values["hardware"], now)
+    def _take_diagnostics(self, message: Any) -> None:
+        now = time.monotonic()
+        for line in message.status:
+            node = node_in(self._namespace, line.name)
+            if not node or node == "web_view":
+                continue
+            values = {pair.key: pair.value for pair in line.values}
+            # rclpy gives the level as one byte, and rosbags as a number.
+            level = line.level[0] if isinstance(line.level, bytes) else int(line.level)
+            self._live.hear(node, level, line.message, values, now)
+            if "hardware" in values and not self._page.is_replay:
+                self._page.access.hear_bridge(values["hardware"], now)

@@ -1,4 +1,4 @@
-"""Keep out a web site that the user's browser has open, which can reach loopback too."""
+"""Keep out other web sites. One that is open in the user's browser can reach loopback too."""
 
 import ipaddress
 import socket
@@ -7,16 +7,15 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-SCENE = "/scene/"
+SCENE = "/scene/"  # the start of the 3-D view's address
 _OWN_FILES_ONLY = "default-src 'self'; frame-ancestors 'none'"
 _INSIDE_OUR_PAGE = "connect-src 'self' blob: data:; frame-ancestors 'self'"
 
 
 @web.middleware
-async def screen(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Refuse a request from another site, or for another host's name."""
-    hosts, origins = (request.headers.getall(name, []) for name in ("Host", "Origin"))
-    if len(hosts) != 1 or not _is_ours(hosts[0]) or origins not in ([], [f"http://{hosts[0]}"]):
+    if not _is_from_our_page(request):
         raise web.HTTPForbidden(text="Use the address that polestep printed.\n")
     if request.query_string:  # `?websocket=` would let another server run scripts in viser's page
         raise web.HTTPFound("/")
@@ -24,17 +23,31 @@ async def screen(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    """Let only our page frame the 3-D view, and nothing frame our page."""
-    is_scene = request.path.startswith(SCENE)
-    response.headers["Content-Security-Policy"] = _INSIDE_OUR_PAGE if is_scene else _OWN_FILES_ONLY
-    response.headers["X-Frame-Options"] = "SAMEORIGIN" if is_scene else "DENY"
+    """Let only our page put the 3-D view in a frame, and no site put our page in one."""
+    if request.path.startswith(SCENE):
+        response.headers["Content-Security-Policy"] = _INSIDE_OUR_PAGE
+        response.headers["X-Frame-Options"] = "SAMEORIGIN"
+    else:
+        response.headers["Content-Security-Policy"] = _OWN_FILES_ONLY
+        response.headers["X-Frame-Options"] = "DENY"
     response.headers["Cache-Control"] = "no-cache"  # or an upgrade could meet an old script
 
 
-def _is_ours(host: str) -> bool:
-    """Any other name may be a stranger's, pointed at this machine by their DNS."""
+def _is_from_our_page(request: web.Request) -> bool:
+    hosts = request.headers.getall("Host", [])
+    if len(hosts) != 1 or not _names_this_machine(hosts[0]):
+        return False
+    origins = request.headers.getall("Origin", [])
+    return not origins or origins == [f"http://{hosts[0]}"]
+
+
+def _names_this_machine(host: str) -> bool:
+    """Accept an IP address or our own name. A stranger's DNS could point any other name here."""
+    own_name = socket.gethostname().lower()
     try:
-        name, own = urlsplit(f"//{host}").hostname or "", socket.gethostname().lower()
-        return name in ("localhost", own, f"{own}.local") or bool(ipaddress.ip_address(name))
+        name = urlsplit(f"//{host}").hostname or ""
+        if name not in ("localhost", own_name, f"{own_name}.local"):
+            ipaddress.ip_address(name)
     except ValueError:
         return False
+    return True

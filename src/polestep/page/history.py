@@ -4,70 +4,57 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from polestep.rig.definition import Rig
 from polestep.rig.figures.angles import ShownAngles
 from polestep.rig.figures.colours import LINES, in_charts
+from polestep.rig.panel.controls import JsonObject
 from polestep.rig.panel.live_state import TRUE_POSE
 
-WINDOW, _SAMPLE_PERIOD = 10.0, 0.03  # s
+WINDOW = 10.0  # s
+_SAMPLE_PERIOD = 0.03  # s
+_SHORTEST_STEP = 0.99 * _SAMPLE_PERIOD  # so that rounding never skips a sample
 _GAP = 0.4  # s; a longer jump of the stamps, as after a pause, is left out
-_ENERGY = {name: f"energy/{name}" for name in ("kinetic", "potential", "total")}
-_DEGREES = "(°)"
+_DEGREES = "(°)"  # in a chart's title, it has the chart's signals converted from radians
 
+Chart = Mapping[str, str]  # by each line's label, the name of its signal
 Sample = list[float | None]  # the time, and then each line of each chart; None is not known
 
 
-def _charts(rig: Rig) -> dict[str, Mapping[str, str]]:
-    """Return the rig's own charts, or else those that fit any plant. Servos report only angles."""
-
-    def lines(kind: str, joints: Sequence[str]) -> dict[str, str]:
-        return {joint: f"{kind}/{joint}" for joint in joints}
-
-    angles = in_charts(f"Angle {_DEGREES}", rig.turning_joints)
-    usual = {title: lines("position", joints) for title, joints in angles.items()}
-    if not rig.has_servos:
-        usual |= {
-            "Position (m)": lines("position", rig.sliding_joints),
-            f"Speed ({rig.units(rig.joints, 'rad/s', 'm/s')})": lines("velocity", rig.joints),
-            f"Effort ({rig.units(rig.motors, 'N·m', 'N')})": lines("effort", rig.motors),
-        }
-    charts = rig.page.charts or usual
-    energy = {} if rig.has_servos else {"Energy (J)": _ENERGY}
-    return {title: chart for title, chart in {**charts, **energy}.items() if chart}
-
-
 class History:
-    """Shared by all the browsers. `count` is the number of samples ever taken."""
+    """The samples, which all browsers share. `count` is the number of samples ever taken."""
 
     def __init__(self, rig: Rig) -> None:
-        self._charts, self._angles = _charts(rig), ShownAngles()
+        self.count = 0
+        self._charts = _charts(rig)
+        self._angles = ShownAngles()
         self._samples: deque[Sample] = deque(maxlen=math.ceil(WINDOW / _SAMPLE_PERIOD) + 1)
-        self._stamp, self._time, self.count = -math.inf, -math.inf, 0
+        self._last_stamp = -math.inf
+        self._last_time = -math.inf  # on the plots' axis
 
-    def describe(self) -> list[dict[str, Any]]:
+    def describe(self) -> list[JsonObject]:
         """Return what the browser needs to draw the charts."""
-        return [
-            {
-                "title": title,
-                "isAngle": _DEGREES in title,
-                "lines": [*zip(lines, itertools.cycle(LINES))],
-            }
-            for title, lines in self._charts.items()
-        ]
+        charts: list[JsonObject] = []
+        for title, chart in self._charts.items():
+            lines = list(zip(chart, itertools.cycle(LINES)))  # each one's label and colour
+            charts.append({"title": title, "isAngle": _DEGREES in title, "lines": lines})
+        return charts
 
     def sample(self, stamp: float, signals: Mapping[str, float]) -> None:
-        """Take the signals at a state's stamp, unless the last sample is too recent."""
-        if not 0 <= (step := stamp - self._stamp) < 0.99 * _SAMPLE_PERIOD:
-            self._stamp = stamp
-            self._add(max(self._time + (step if 0 < step < _GAP else _SAMPLE_PERIOD), 0), signals)
+        """Take the signals at a state's stamp in seconds, unless the last sample is too recent."""
+        step = stamp - self._last_stamp
+        if 0 <= step < _SHORTEST_STEP:
+            return
+        self._last_stamp = stamp
+        if not 0 < step < _GAP:
+            step = _SAMPLE_PERIOD
+        self._add(max(self._last_time + step, 0), signals)
 
     def sample_at(self, time: float, signals: Mapping[str, float]) -> None:
         """Take the signals at a replay's time. When that goes back, the plots start afresh."""
-        if time < self._time:
+        if time < self._last_time:
             self.clear()
-        if time - self._time >= 0.99 * _SAMPLE_PERIOD:
+        if time - self._last_time >= _SHORTEST_STEP:
             self._add(time, signals)
 
     def catch_up(self, signals: Mapping[str, float]) -> None:
@@ -75,33 +62,74 @@ class History:
 
         A pause comes between two samples, and a reset or a single step may follow it.
         """
-        if self._samples and self._values(signals) != self._samples[-1][1:]:
-            self._add(self._time, signals)
+        if not self._samples:
+            return
+        last_values = self._samples[-1][1:]
+        if self._values(signals) != last_values:
+            self._add(self._last_time, signals)
 
     def clear(self) -> None:
         """Forget every sample."""
         self._samples.clear()
-        self._time = -math.inf
+        self._last_time = -math.inf
         self.count += 1  # so that every browser finds that it has missed one
 
     def since(self, count: int) -> tuple[bool, list[Sample]]:
-        """Return whether a browser that has had `count` samples must start afresh, and its news."""
-        missing = self.count - count
-        start = max(len(self._samples) - missing, 0)
-        return missing > len(self._samples), list(itertools.islice(self._samples, start, None))
+        """Return what a browser needs that is up to date as far as `count`.
+
+        Returns:
+            Whether it has missed samples that are gone, and so must start afresh.
+            The samples that are new to it.
+        """
+        new_count = self.count - count
+        first = max(len(self._samples) - new_count, 0)
+        new_samples = list(itertools.islice(self._samples, first, None))
+        return new_count > len(self._samples), new_samples
 
     def _add(self, time: float, signals: Mapping[str, float]) -> None:
         self._samples.append([round(time, 3), *self._values(signals)])
-        self._time = time
+        self._last_time = time
         self.count += 1
 
     def _values(self, signals: Mapping[str, float]) -> list[float | None]:
-        values: list[float | None] = []
-        for title, lines in self._charts.items():
-            for signal in lines.values():
-                true = signal.replace("position/", f"{TRUE_POSE}/")  # which goes before odometry
-                value = signals.get(true, signals.get(signal))
-                if value is not None and _DEGREES in title:
-                    value = self._angles.degrees(signal, value)
-                values.append(None if value is None else round(value, 4))
+        values = []
+        for title, chart in self._charts.items():
+            for signal in chart.values():
+                values.append(self._value(signals, signal, is_angle=_DEGREES in title))
         return values
+
+    def _value(self, signals: Mapping[str, float], signal: str, is_angle: bool) -> float | None:
+        """Return a signal as it is plotted. A simulator's true pose is preferred to odometry."""
+        true_signal = signal.replace("position/", f"{TRUE_POSE}/")
+        value = signals.get(true_signal, signals.get(signal))
+        if value is None:
+            return None
+        if is_angle:
+            value = self._angles.degrees(signal, value)
+        return round(value, 4)
+
+
+def _charts(rig: Rig) -> dict[str, Chart]:
+    """Return, by title, the rig's own charts or else those that fit any plant."""
+    charts = dict(rig.page.charts) if rig.page.charts else _general_charts(rig)
+    if not rig.has_servos:
+        charts["Energy (J)"] = _chart("energy", ("kinetic", "potential", "total"))
+    return {title: chart for title, chart in charts.items() if chart}
+
+
+def _general_charts(rig: Rig) -> dict[str, Chart]:
+    charts = {}
+    for title, joints in in_charts(f"Angle {_DEGREES}", rig.turning_joints).items():
+        charts[title] = _chart("position", joints)
+    if rig.has_servos:  # they report only their angles
+        return charts
+    speed_unit = rig.units(rig.joints, "rad/s", "m/s")
+    effort_unit = rig.units(rig.motors, "N·m", "N")
+    charts["Position (m)"] = _chart("position", rig.sliding_joints)
+    charts[f"Speed ({speed_unit})"] = _chart("velocity", rig.joints)
+    charts[f"Effort ({effort_unit})"] = _chart("effort", rig.motors)
+    return charts
+
+
+def _chart(quantity: str, names: Sequence[str]) -> Chart:
+    return {name: f"{quantity}/{name}" for name in names}

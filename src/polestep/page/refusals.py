@@ -2,22 +2,21 @@
 
 from typing import NamedTuple
 
-_LEAST_TIME = 8.0  # s for which a refusal is shown
-_READING_SPEED = 20.0  # characters a second, by which a long one stays longer
-_MOST = 3  # at once
+from polestep.page.wording import reading_time
+
+_MOST_AT_ONCE = 3
 
 
 class _Refusal(NamedTuple):
     text: str
     since: float  # s
 
-    @property
-    def until(self) -> float:
-        return self.since + _LEAST_TIME + len(self.text) / _READING_SPEED
-
 
 class Refusals:
-    """Has one for each subject, such as a control or a topic. Another subject never wipes it."""
+    """Keeps one refusal for each subject, such as a control or a topic.
+
+    A refusal about one subject never replaces that about another.
+    """
 
     def __init__(self) -> None:
         self._by_subject: dict[object, _Refusal] = {}
@@ -35,10 +34,16 @@ class Refusals:
 
     def expire(self, now: float) -> None:
         """Drop those that have been shown for long enough."""
-        self._by_subject = {s: kept for s, kept in self._by_subject.items() if now < kept.until}
+        for subject, refusal in list(self._by_subject.items()):
+            if now >= refusal.since + reading_time(refusal.text):
+                del self._by_subject[subject]
 
     def texts(self) -> list[str]:
         """Return the newest few, in an order that does not change when one is repeated."""
-        refusals = list(self._by_subject.values())
-        newest = sorted(refusals, key=lambda refusal: refusal.since)[-_MOST:]
-        return list(dict.fromkeys(refusal.text for refusal in refusals if refusal in newest))
+        refusals = self._by_subject.values()
+        newest = sorted(refusals, key=lambda refusal: refusal.since)[-_MOST_AT_ONCE:]
+        texts = []
+        for refusal in refusals:
+            if refusal in newest and refusal.text not in texts:
+                texts.append(refusal.text)
+        return texts

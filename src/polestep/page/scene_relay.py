@@ -32,19 +32,26 @@ async def relay_scene(
         async with viser.ws_connect(_VISER, protocols=protocols, max_msg_size=0) as scene:
             sending = asyncio.create_task(_send_to_browser(scene, browser))
             try:
-                async for message in browser:
-                    is_binary = message.type is aiohttp.WSMsgType.BINARY
-                    kind = kind_of(message.data) if is_binary else None
-                    if kind == CAMERA_MOVED or (kind == DRAGGED and owner.may_drag):
-                        await scene.send_bytes(message.data)
-                    elif kind == DRAGGED:
-                        owner.has_dropped_a_drag = True
+                await _send_to_viser(browser, scene, owner)
             finally:
                 sending.cancel()
     except (aiohttp.ClientError, ConnectionError):
         await browser.close()
     finally:
         owner.scene_key = secrets.token_urlsafe()
+
+
+async def _send_to_viser(
+    browser: web.WebSocketResponse, scene: aiohttp.ClientWebSocketResponse, owner: Connection
+) -> None:
+    async for message in browser:
+        if message.type is not aiohttp.WSMsgType.BINARY:
+            continue
+        kind = kind_of(message.data)
+        if kind == CAMERA_MOVED or (kind == DRAGGED and owner.may_drag):
+            await scene.send_bytes(message.data)
+        elif kind == DRAGGED:
+            owner.has_dropped_a_drag = True
 
 
 async def _send_to_browser(

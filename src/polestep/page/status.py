@@ -1,31 +1,33 @@
 """Put a rig's state and its newest problem into a person's words. Time is an argument."""
 
 import math
-import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Literal, NamedTuple
 
 from polestep.kondo.safety.states import DriverState, Torque
+from polestep.page.node_warnings import NodeWarning, ignored_message, is_a_missed_rate, warning_of
 from polestep.page.wording import sentence, shortened
 from polestep.rig.definition import Rig
 from polestep.rig.panel.live_state import ERROR, OK, WARN, Live, NodeStatus
 from polestep.rig.topics import PLAYER
 
-Tone = Literal["good", "idle", "warning", "bad"]
+Tone = Literal["good", "idle", "warning", "bad"]  # each is a colour in page.css
 
 RIG_SILENCE = 1.5  # s; a plant reports once a second, also when it sends no states
+NO_CONNECTION = "No connection"
 _NODE_SILENCE = 3.5  # s
-_TONES: dict[int, Tone] = {OK: "good", WARN: "warning"}
+_WORST_FIRST = ("bad", "idle", "warning", "good")
+_LONGEST_NAME = 40  # characters of a node's name
 
 
 class Headline(NamedTuple):
-    """A state, with what it means or what to do about it."""
+    """The state in the page's top bar."""
 
     tone: Tone
     title: str
-    hint: str = ""
+    hint: str = ""  # what the state means, or what to do about it
     can_move: bool = False
-    servos: str = ""  # what they do, unless they follow commands
+    servos: str = ""  # what the servos do, unless they follow commands
 
 
 class Note(NamedTuple):
@@ -37,7 +39,7 @@ class Note(NamedTuple):
 
 
 class _NodeProblem(NamedTuple):
-    """Its fields are in the order by which the most pressing one is found."""
+    """The fields are in such an order that the greatest problem is the most urgent."""
 
     level: int
     is_specific: bool  # a missed rate is not, and must hide no other warning
@@ -46,10 +48,11 @@ class _NodeProblem(NamedTuple):
     node: str
 
 
-NO_CONNECTION = "No connection"
 _WAITING = Headline("idle", "Waiting for the rig", "Nothing has been heard of it yet.")
 _SERVO_STATES: dict[str | None, Headline] = {
-    DriverState.ENABLED.value: Headline("good", "Enabled", "The servos follow commands.", True),
+    DriverState.ENABLED.value: Headline(
+        "good", "Enabled", "The servos follow commands.", can_move=True
+    ),
     DriverState.STOPPED.value: Headline("warning", "Stopped", "Press Enable to go on."),
     DriverState.DISABLED.value: Headline(
         "idle", "Not enabled", "Hold the robot, and press Enable."
@@ -66,107 +69,147 @@ _UNKNOWN_TORQUE = "The servos may be holding, or limp."
 
 def headline(rig: Rig, live: Live, now: float) -> Headline:
     """Return the state of a rig that runs now."""
-    plant = live.nodes.get(rig.plant)
-    heard = max(live.last_state, plant.heard if plant else -math.inf)
-    if heard == -math.inf:
+    last_heard = live.last_state
+    if rig.plant in live.nodes:
+        last_heard = max(last_heard, live.nodes[rig.plant].heard)
+    if last_heard == -math.inf:
         return _WAITING
-    if now - heard > RIG_SILENCE:
-        advice = " To be sure that it stops, cut its power." if rig.has_servos else ""
-        return Headline("bad", NO_CONNECTION, f"The rig has gone silent.{advice}")
-    return _of_servos(rig, live) if rig.has_servos else _of_a_simulation(rig, live, now)
+    if now - last_heard > RIG_SILENCE:
+        hint = "The rig has gone silent."
+        if rig.has_servos:
+            hint += " To be sure that it stops, cut its power."
+        return Headline("bad", NO_CONNECTION, hint)
+    if rig.has_servos:
+        return _servo_headline(rig, live)
+    return _simulation_headline(rig, live, now)
 
 
-def _of_servos(rig: Rig, live: Live) -> Headline:
+def _servo_headline(rig: Rig, live: Live) -> Headline:
     has_fallen = live.any_node_is("fallen")
     if has_fallen and rig.physics in live.nodes:
         return Headline("bad", "Fallen", "Press Reset to stand it up.")
     state = _SERVO_STATES.get(live.value(rig.plant, "state"), _WAITING)
-    is_following = state.can_move
+    servos_follow = state.can_move
     if has_fallen:
         state = Headline("bad", "Fallen", "Stand it up, and press Enable.")
-    if is_following or state is _WAITING:
+    if servos_follow or state is _WAITING:
         return state
-    return state._replace(servos=_TORQUES.get(live.value(rig.plant, "torque"), _UNKNOWN_TORQUE))
+    torque = live.value(rig.plant, "torque")
+    return state._replace(servos=_TORQUES.get(torque, _UNKNOWN_TORQUE))
 
 
-def _of_a_simulation(rig: Rig, live: Live, now: float) -> Headline:
+def _simulation_headline(rig: Rig, live: Live, now: float) -> Headline:
     plant = live.nodes.get(rig.plant)
-    controller = live.nodes.get(rig.controller)
     if plant and plant.level >= ERROR:
         return Headline("bad", "Halted", "Press Reset to start again.")
     if live.any_node_is("paused"):
         return Headline("idle", "Paused", "Press Resume to go on.")
     if plant and plant.message.startswith("waiting"):
         return Headline("idle", "Waiting", sentence(plant.message))
-    if controller and now - controller.heard > _NODE_SILENCE:
+
+    controller = live.nodes.get(rig.controller)
+    if controller and _is_silent(controller, now):
         return Headline("bad", "No controller", can_move=True)
     if controller and controller.level >= ERROR:
         return Headline("bad", "Controller failed", can_move=True)
-    doing = controller.message if controller and controller.level == OK else "running"
-    return Headline("good", "Running", "" if doing == "running" else sentence(doing), True)
+    hint = ""
+    if controller and controller.level == OK and controller.message != "running":
+        hint = sentence(controller.message)
+    return Headline("good", "Running", hint, can_move=True)
 
 
 def replay_headline(live: Live) -> Headline:
     """Return where a replay is."""
-    player = live.nodes.get(PLAYER)
-    is_paused = live.value(PLAYER, "paused") == "True"
-    fallen = " The robot has fallen." if live.any_node_is("fallen") else ""
-    where = sentence(player.message) + fallen if player else ""
-    return Headline("idle", "Replay paused" if is_paused else "Replay", where, not is_paused)
+    hint = ""
+    if PLAYER in live.nodes:
+        hint = sentence(live.nodes[PLAYER].message)
+        if live.any_node_is("fallen"):
+            hint += " The robot has fallen."
+    if live.value(PLAYER, "paused") == "True":
+        return Headline("idle", "Replay paused", hint)
+    return Headline("idle", "Replay", hint, can_move=True)
 
 
-def is_a_missed_rate(warning: str) -> bool:
-    """Return whether it is the warning that any node gives on a busy computer."""
-    return "is missing its rate" in warning
-
-
-def ignored_message(status: NodeStatus) -> tuple[str, str]:
-    """Return the topic and the reason, if a node warns that it has ignored a message."""
-    found = re.fullmatch(r"Ignored (\w+): (.*)", status.values.get("warning", ""))
-    return (found[1], found[2]) if found else ("", "")
-
-
-def newest_problem(rig: Rig, live: Live, now: float, refused: Container[str]) -> Note | None:
+def newest_problem(
+    rig: Rig,
+    live: Live,
+    warnings: Mapping[str, NodeWarning],
+    refused_topics: Container[str],
+    now: float,
+) -> Note | None:
     """Return the newest error that still stands, or else the newest warning.
 
-    Warnings about the `refused` topics are left out, since the page shows those as refusals.
+    Args:
+        warnings: By node, its recent warning, which it may have stopped giving.
+        refused_topics: Warnings about these are left out, since the page shows them as refusals.
     """
-    servos_wait = rig.has_servos and live.value(rig.plant, "state") != DriverState.ENABLED.value
-    is_paused = live.any_node_is("paused")
     problems = []
     for node, status in live.nodes.items():
-        # The bridge puts its state first, which the headline has already.
-        text = status.message.removeprefix(f"{status.values.get('state')}: ")
-        is_in_the_headline = status.values.get("fallen") == "True"
-        only_waits = (servos_wait or is_paused) and text.startswith("waiting")
-        if now - status.heard > _NODE_SILENCE:
+        if _is_silent(status, now):
             if node in rig.nodes:
                 text = f"The node {node} has gone silent"
                 problems.append(_NodeProblem(ERROR, True, status.heard, text, node))
-        elif status.level == WARN and "warning" in status.values:
-            text = status.values["warning"]
-            if ignored_message(status)[0] not in refused:
-                is_specific = not is_a_missed_rate(text)
-                problems.append(_NodeProblem(WARN, is_specific, status.since, text, node))
-        elif status.level > OK and not (is_in_the_headline or only_waits):
-            problems.append(_NodeProblem(min(status.level, ERROR), True, status.since, text, node))
+            continue
+        standing_problem = _standing_problem(rig, live, node)
+        if standing_problem is not None:
+            problems.append(standing_problem)
+        if node in warnings:
+            warning = warnings[node]
+            ignored = ignored_message(warning.text)
+            if ignored is None or ignored.topic not in refused_topics:
+                problems.append(_NodeProblem(WARN, True, warning.since, warning.text, node))
     if not problems:
         return None
     problem = max(problems)
-    return Note(_TONES.get(problem.level, "bad"), sentence(problem.text, rig.joints), problem.node)
+    return Note(_tone(problem.level), sentence(problem.text, rig.joints), problem.node)
+
+
+def _standing_problem(rig: Rig, live: Live, node: str) -> _NodeProblem | None:
+    """Return what a node reports for as long as it lasts, unless the headline says it already."""
+    status = live.nodes[node]
+    warning = warning_of(status)
+    if is_a_missed_rate(warning):
+        return _NodeProblem(WARN, False, status.since, warning, node)
+    if warning or status.level <= OK or status.values.get("fallen") == "True":
+        return None
+    # The bridge starts its message with its state.
+    text = status.message.removeprefix(f"{status.values.get('state')}: ")
+    if text.startswith("waiting") and _is_held_by_the_user(rig, live):
+        return None
+    return _NodeProblem(min(status.level, ERROR), True, status.since, text, node)
+
+
+def _is_held_by_the_user(rig: Rig, live: Live) -> bool:
+    """Return whether the rig waits for Resume or for Enable."""
+    if live.any_node_is("paused"):
+        return True
+    return rig.has_servos and live.value(rig.plant, "state") != DriverState.ENABLED.value
 
 
 def node_notes(live: Live, now: float | None) -> list[Note]:
-    """Return a line for each node, the worst first. In a replay there is no `now`, or silence."""
-    paused = live.any_node_is("paused")
-    notes = [_node_note(node, status, now, paused) for node, status in sorted(live.nodes.items())]
-    return sorted(notes, key=lambda note: ("bad", "idle", "warning", "good").index(note.tone))
+    """Return a line for each node, the worst first. `now` is None in a replay."""
+    is_paused = live.any_node_is("paused")
+    notes = []
+    for node, status in sorted(live.nodes.items()):
+        name = node[:_LONGEST_NAME]
+        if now is not None and _is_silent(status, now):
+            notes.append(Note("idle", f"silent for {now - status.heard:.0f} s", name))
+            continue
+        text = shortened(status.message)
+        if status.level == OK and "rate" in status.values and not is_paused:
+            whole_rate = status.values["rate"].partition(".")[0]
+            text += f" · {whole_rate[:6]} Hz"
+        notes.append(Note(_tone(status.level), text, name))
+    return sorted(notes, key=lambda note: _WORST_FIRST.index(note.tone))
 
 
-def _node_note(node: str, status: NodeStatus, now: float | None, paused: bool) -> Note:
-    if now is not None and now - status.heard > _NODE_SILENCE:
-        return Note("idle", f"silent for {now - status.heard:.0f} s", node[:40])
-    text = shortened(status.message)
-    if status.level == OK and "rate" in status.values and not paused:
-        text += f" · {status.values['rate'].partition('.')[0][:6]} Hz"
-    return Note(_TONES.get(status.level, "bad"), text, node[:40])
+def _is_silent(status: NodeStatus, now: float) -> bool:
+    return now - status.heard > _NODE_SILENCE
+
+
+def _tone(level: int) -> Tone:
+    if level == OK:
+        return "good"
+    if level == WARN:
+        return "warning"
+    return "bad"

@@ -12,7 +12,6 @@ from typing import Any
 
 import viser
 
-from polestep.page.markers import Markers
 from polestep.page.scene import BallDragged, Picture, Scene
 from polestep.page.urdf_model import UrdfModel
 from polestep.page.viser_internals import listening_on
@@ -22,12 +21,12 @@ from polestep.settings.errors import UserError
 from polestep.settings.optional import how_to_install
 
 _DRAGS_KEPT = 50
-_LAST_WORK = 3.0  # s for which the end waits for a scene that is being built
-_NEW_SHAPE = 0.15  # the change in a picture's proportions at which the camera frames it anew
+_CLOSING_PATIENCE = 3.0  # s for which `close` waits for a scene that is being built
+_ASPECT_CHANGE = 0.15  # the relative change in a picture's width over height that moves the camera
 
 
 class Viewer:
-    """Listens on the Unix socket at `path`, behind the page's own server. Only `close` waits.
+    """Listens on the Unix socket at `path`, behind the page's own server. Only `close` blocks.
 
     `drags` fills with what is done to the balls, and `failures` with what could not be drawn.
     """
@@ -41,9 +40,9 @@ class Viewer:
             listener = socket.create_server(self.path, family=socket.AF_UNIX)
         except OSError as error:
             raise UserError(f"The 3-D view cannot start: {error}. Set TMPDIR to /tmp.") from None
-        with listening_on(listener) as calls, contextlib.redirect_stdout(io.StringIO()):  # a banner
+        with listening_on(listener) as calls, _no_printing():
             self._server = viser.ViserServer("127.0.0.1", 0, verbose=False)
-        if not calls:
+        if not calls:  # viser has opened a port of its own, which our PIN does not guard
             self.close()
             raise UserError(f"This viser cannot be secured. {how_to_install('viser')}")
         self._drawing = threading.Lock()
@@ -54,18 +53,18 @@ class Viewer:
         """Show this rig in place of any other, or raise UserError."""
         try:
             robot = UrdfModel(urdf, rig.page.hidden_links)
-            robot.bounds({}).reshape(2, 3)
-        except Exception as error:  # yourdfpy passes on whatever its parsers raise
+            robot.bounds({})  # which raises if there is nothing to draw
+        except Exception as error:  # the XML and mesh parsers raise errors of many kinds
             raise UserError(f"it is no URDF of the {rig.name} ({error!r})") from None
         self._on_loop(self._replace_scene, rig, robot, balls)
 
     def take_markers(self, markers: Sequence[Any]) -> None:
         """Keep markers for the next picture."""
-        self._on_loop(self._with_markers, lambda kept: kept.take(markers))
+        self._on_loop(self._take_markers, markers)
 
     def clear_markers(self) -> None:
         """Leave every marker out of the next picture."""
-        self._on_loop(self._with_markers, Markers.clear)
+        self._on_loop(self._clear_markers)
 
     def draw(self, picture: Picture) -> None:
         """Draw a picture, unless the last one is still being drawn."""
@@ -73,11 +72,11 @@ class Viewer:
             self._on_loop(self._draw, picture)
 
     def close(self) -> None:
-        """Stop, with no farewell on the terminal."""
+        """Stop viser."""
         is_idle = threading.Event()
         self._on_loop(is_idle.set)
-        is_idle.wait(_LAST_WORK)
-        with contextlib.redirect_stdout(io.StringIO()):
+        is_idle.wait(_CLOSING_PATIENCE)
+        with _no_printing():
             self._server.stop()
         self._folder.cleanup()
 
@@ -90,25 +89,38 @@ class Viewer:
 
         self._server.get_event_loop().call_soon_threadsafe(guarded)
 
-    def _with_markers(self, work: Callable[[Markers], None]) -> None:
-        if self._scene:
-            work(self._scene.markers)
+    def _take_markers(self, markers: Sequence[Any]) -> None:
+        if self._scene is not None:
+            self._scene.markers.take(markers)
+
+    def _clear_markers(self) -> None:
+        if self._scene is not None:
+            self._scene.markers.clear()
 
     def _replace_scene(self, rig: Rig, robot: UrdfModel, balls: Sequence[Ball]) -> None:
-        if self._scene:
+        if self._scene is not None:
             self._scene.remove()
-        self._scene, self._aspects = None, {}
+        self._scene = None  # in case the new one fails
+        self._aspects = {}
         self._scene = Scene(self._server.scene, rig, robot, balls, self.drags.append)
 
     def _draw(self, picture: Picture) -> None:
         self._drawing.release()
-        if self._scene and (clients := self._server.get_clients()):
-            with self._server.atomic():
-                self._scene.draw(picture)
-            self._aspects = {key: self._aspects.get(key, 0.0) for key in clients}
-            for key, client in clients.items():
-                width, height = client.camera.image_width, client.camera.image_height
-                aspect, last = max(width, 1) / max(height, 1), self._aspects[key]
-                if abs(aspect - last) > _NEW_SHAPE * last:
-                    self._aspects[key] = aspect
-                    self._scene.frame(client.camera, aspect)
+        clients = self._server.get_clients()
+        if self._scene is None or not clients:
+            return
+        with self._server.atomic():
+            self._scene.draw(picture)
+        self._aspects = {key: self._aspects.get(key, 0.0) for key in clients}
+        for key, client in clients.items():
+            camera = client.camera
+            aspect = max(camera.image_width, 1) / max(camera.image_height, 1)
+            last_aspect = self._aspects[key]
+            if abs(aspect - last_aspect) > _ASPECT_CHANGE * last_aspect:
+                self._aspects[key] = aspect
+                self._scene.frame(camera, aspect)
+
+
+def _no_printing() -> contextlib.AbstractContextManager[object]:
+    """viser prints a banner when it starts, and a line when it stops."""
+    return contextlib.redirect_stdout(io.StringIO())

@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 import websockets.asyncio.server
 
-CAMERA_MOVED, DRAGGED = "ViewerCameraMessage", "SceneNodeDragMessage"
+CAMERA_MOVED = "ViewerCameraMessage"
+DRAGGED = "SceneNodeDragMessage"
 
 
 def kind_of(message: bytes) -> object:
@@ -23,16 +24,17 @@ def kind_of(message: bytes) -> object:
 
 
 @contextlib.contextmanager
-def listening_on(listener: socket.socket) -> Iterator[list[Any]]:
-    """Make a viser server that starts meanwhile use this socket, and open no port of its own.
+def listening_on(listener: socket.socket) -> Iterator[list[object]]:
+    """Make a viser server that starts in this block use this socket, and open no port of its own.
 
     viser listens by one call of websockets' `serve`. The list that is yielded gets an entry for
     that call, so it stays empty if viser has found another way.
     """
     module: Any = websockets.asyncio.server
-    serve, calls = module.serve, []
+    serve = module.serve
+    calls: list[object] = []
 
-    def serve_on_listener(handler: Any, *_host_and_port: Any, **options: Any) -> Any:
+    def serve_on_listener(handler: object, *_host_and_port: object, **options: object) -> object:
         calls.append(handler)
         return serve(handler, sock=listener, **options)
 

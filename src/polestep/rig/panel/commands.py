@@ -1,25 +1,26 @@
-"""What the page can ask of a rig, as data. A control carries out a list of these steps."""
+"""What the page can ask of a rig, as data. Using a control carries out a list of these steps."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import Live, ParameterValue, TopicValue
 
 
 @dataclass(frozen=True)
 class Publish:
-    """Publish on one of the rig's topics, whose type says how the value is packed."""
+    """Publish a value on one of the rig's topics."""
 
     topic: str
-    value: Any
-    frame: str = "base_link"  # for a type with a header
+    value: TopicValue
+    frame: str = "base_link"  # used only if the topic's message has a header
 
 
 @dataclass(frozen=True)
 class CallService:
-    """Call a Trigger service, or with a flag a SetBool."""
+    """Call a service: a SetBool if there is a `flag`, and otherwise a Trigger."""
 
     service: str
     flag: bool | None = None
@@ -27,38 +28,40 @@ class CallService:
 
 @dataclass(frozen=True)
 class SetParameter:
-    """Change a live parameter."""
+    """Change a parameter of a running node."""
 
     node: str
     key: str
-    value: Any
+    value: ParameterValue
 
 
 Command = Publish | CallService | SetParameter
 
 
 class Link(Protocol):
-    """Takes commands to a rig, or to a replay."""
+    """Takes the page's commands to a rig, or to a replay."""
 
     def send(self, command: Command) -> Future[str] | None:
-        """Return the coming reason for a refusal, which is empty for a success.
+        """Send a command, and return without waiting for its answer.
 
-        Return None if no node offers the service yet. Never wait.
+        Returns:
+            A future whose result is the reason for a refusal, or "" for a success.
+            None if no node takes the command yet.
         """
 
 
 def answered() -> Future[str]:
-    """Return the answer of a link whose command has succeeded at once."""
+    """Return what `Link.send` returns for a command that has succeeded at once."""
     answer: Future[str] = Future()
     answer.set_result("")
     return answer
 
 
 class Source(Protocol):
-    """A value that the rig tells."""
+    """A value that the rig reports."""
 
-    def read(self, live: Live) -> Any:
-        """Return it, or None while it is not known."""
+    def read(self, live: Live) -> object:
+        """Return the value, or None while it is not known."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Reported:
 
 @dataclass(frozen=True)
 class ActsOn:
-    """Whether a parameter or a topic acts on a node."""
+    """Whether a parameter or a topic has an effect on a node."""
 
     node: str
     name: str
@@ -85,18 +88,18 @@ class ActsOn:
 
 @dataclass(frozen=True)
 class Is:
-    """The condition that a source has a value."""
+    """The condition that a source has this value."""
 
     source: Source
-    value: Any
+    value: object
 
     def holds(self, live: Live) -> bool:
-        return bool(self.source.read(live) == self.value)
+        return self.source.read(live) == self.value
 
 
 @dataclass(frozen=True)
 class IsNot(Is):
-    """The condition that a source has another value, or none."""
+    """The condition that a source has any other value, or none."""
 
     def holds(self, live: Live) -> bool:
         return not super().holds(live)
@@ -104,7 +107,10 @@ class IsNot(Is):
 
 @dataclass(frozen=True)
 class WaitUntil:
-    """Go on once a condition holds, or after `patience` seconds. An absent node is not awaited."""
+    """Go on when a condition holds, or after `patience` seconds.
+
+    If the condition's source is not known, as when its node does not run, there is no wait.
+    """
 
     condition: Is
     patience: float
@@ -121,67 +127,79 @@ class OnlyIf:
 Step = Command | WaitUntil | OnlyIf
 
 
+class Settable(Source, Protocol):
+    """A value that a number field both shows and sets."""
+
+    def acts(self, live: Live) -> bool:
+        """Return whether setting it has an effect now. If not, its field is hidden."""
+
+    def write(self, live: Live, value: float) -> list[Step]:
+        """Return the steps that set it."""
+
+
 @dataclass(frozen=True)
 class LiveParameter:
-    """A parameter that a control shows and sets. `index` picks one number of a list."""
+    """A parameter that can change while its node runs. `index` picks one number of a list."""
 
     node: str
     key: str
     index: int | None = None
 
-    def read(self, live: Live) -> Any:
+    def read(self, live: Live) -> ParameterValue | None:
         value = live.parameters[self.node].get(self.key)
-        return value if value is None or self.index is None else value[self.index]
+        if self.index is not None and isinstance(value, Sequence):
+            return value[self.index]
+        return value
 
     def acts(self, live: Live) -> bool:
-        """Return whether its node runs, and heeds it."""
         return live.acts_on(self.node, self.key)
 
-    def write(self, live: Live, value: Any) -> list[Step]:
-        """Return the steps that set it."""
-        if self.index is None:
+    def write(self, live: Live, value: float) -> list[Step]:
+        whole_value = live.parameters[self.node].get(self.key)
+        if self.index is None or not isinstance(whole_value, Sequence):
             return [SetParameter(self.node, self.key, value)]
-        numbers = list(live.parameters[self.node][self.key])
+        numbers = [float(number) for number in whole_value]
         numbers[self.index] = value
         return [SetParameter(self.node, self.key, numbers)]
 
 
 @dataclass(frozen=True)
 class TopicNumber:
-    """A number that is set on a topic. `reported` is the value that a node has taken up."""
+    """A number that is set on a topic. `reported` is the value that a node has accepted."""
 
     topic: str
     reported: Reported
 
-    def read(self, live: Live) -> float | None:
+    def read(self, live: Live) -> TopicValue:
         try:
             return float(self.reported.read(live) or "")
-        except ValueError:  # a user's own node has the topic, and does not tell
-            return float(live.published.get(self.topic, 0.0))
+        except ValueError:  # a user's own node takes the topic, and reports nothing
+            return live.published.get(self.topic, 0.0)
 
     def acts(self, live: Live) -> bool:
-        """Return whether the node heeds it. With no such node, one of the user's may."""
-        return self.reported.node not in live.nodes or live.acts_on(self.reported.node, self.topic)
+        if self.reported.node not in live.nodes:  # a user's own node may run in its place
+            return True
+        return live.acts_on(self.reported.node, self.topic)
 
     def write(self, live: Live, value: float) -> list[Step]:
-        """Return the steps that set it."""
         return [Publish(self.topic, value), WaitUntil(Is(self, value), patience=0.5)]
 
 
 @dataclass(frozen=True)
 class JointAngle:
-    """A servo's measured angle, which is set by a trajectory of one point."""
+    """A servo's measured angle in radians, which is set by a trajectory of one point."""
 
     joint: str
 
     def read(self, live: Live) -> float | None:
         angle = live.signals.get(f"position/{self.joint}")
-        return None if angle is None else math.radians(round(math.degrees(angle)))
+        if angle is None:
+            return None
+        whole_degrees = round(math.degrees(angle))
+        return math.radians(whole_degrees)
 
     def acts(self, live: Live) -> bool:
-        """Return true, since the angle is worth showing whatever commands the servo."""
-        return True
+        return True  # the angle is worth showing, whichever node commands the servo
 
     def write(self, live: Live, value: float) -> list[Step]:
-        """Return the steps that set it."""
         return [Publish("joint_trajectory", {self.joint: value})]

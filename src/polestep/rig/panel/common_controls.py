@@ -1,4 +1,4 @@
-"""The controls that fit any simulated plant, and the panel of a rig that describes none."""
+"""The controls that fit any simulated plant, and the panel of a rig that has none of its own."""
 
 from polestep.rig.config.loader import Config
 from polestep.rig.config.machine_description import DescribedPlant
@@ -22,47 +22,42 @@ START_AGAIN: tuple[Step, ...] = (CallService("reset"), CallService("pause", Fals
 
 def panel_of(config: Config) -> Panel:
     """Return the rig's own panel, or else one that is made from its joints and its parameters."""
-    if config.rig.page.panel:
-        panel: Panel = config.rig.page.panel(config)
-        return panel
-    sections = [Section("", [[Button("Start again", START_AGAIN, look="main")]])]
-    for joint in _pushes(config):
-        sections.append(Section(f"Push {joint}", [push_buttons(config, joint, "− Push", "Push +")]))
-    parameters = _live_parameters(config)
-    if parameters:
-        sections.append(Section("Controller", parameters))
-    return Panel([*sections, simulation_section(config)])
+    if config.rig.page.panel is not None:
+        own_panel: Panel = config.rig.page.panel(config)
+        return own_panel
+    start_again = Button("Start again", START_AGAIN, look="main")
+    sections = [Section("", [[start_again]])]
+    for joint in _push_efforts(config):
+        buttons = push_buttons(config, joint, "− Push", "Push +")
+        sections.append(Section(f"Push {joint}", [buttons]))
+    parameter_rows = _parameter_rows(config)
+    if parameter_rows:
+        sections.append(Section("Controller", parameter_rows))
+    sections.append(simulation_section(config))
+    return Panel(sections)
 
 
 def push_buttons(config: Config, joint: str, backward: str, forward: str) -> list[Control]:
-    """Return two buttons with these labels, which disturb a joint."""
-    effort = _pushes(config)[joint]
+    """Return two buttons that push a joint, with the labels `backward` and `forward`."""
+    effort = _push_efforts(config)[joint]
     return [
-        Button(label, [Publish("disturbance", {joint: sign * effort})], moves=True)
-        for label, sign in ((backward, -1), (forward, 1))
+        Button(backward, [Publish("disturbance", {joint: -effort})], moves=True),
+        Button(forward, [Publish("disturbance", {joint: effort})], moves=True),
     ]
 
 
-def _pushes(config: Config) -> dict[str, float]:
-    """Return the effort of a push on each joint. A description has them in place of a model."""
-    settings = config.plant_settings()
-    is_described = isinstance(settings, DescribedPlant)
-    efforts = settings.push_efforts if is_described else push_efforts(settings)
-    return dict(zip(config.rig.joints, efforts, strict=False))
-
-
 def simulation_section(config: Config) -> Section:
-    """Return reset, pause, and the speed for slow motion."""
+    """Return Reset, Pause, and the speed for slow motion."""
     plant = config.rig.plant
+    may_be_zero = config.plant_settings().lockstep  # there, 0 means as fast as possible
     source = LiveParameter(plant, "real_time_factor")
-    is_in_lock_step = config.plant_settings().lockstep  # where 0 means as fast as it goes
-    speed = NumberField("Speed", source, unit="×", is_positive=not is_in_lock_step)
+    speed = NumberField("Speed", source, unit="×", is_positive=not may_be_zero)
     reset = Button("Reset", [CallService("reset")])
     return Section("Simulation", [[reset, *pause_buttons(plant)], [speed]])
 
 
 def pause_buttons(node: str) -> list[Control]:
-    """Return two buttons, of which one is shown, by whether the node says that it is paused."""
+    """Return Pause and Resume. The node's diagnostics decide which of the two is shown."""
     paused = Reported(node, "paused")
     return [
         Button("Pause", [CallService("pause", True)], shown=IsNot(paused, "True")),
@@ -71,31 +66,42 @@ def pause_buttons(node: str) -> list[Control]:
 
 
 def choice_button(parameter: LiveParameter, choice: str, shown: Is | None = None) -> Button:
-    """Return a button that gives a parameter one of its values, and is lit while it has that."""
-    node, key = parameter.node, parameter.key
-    return Button(
-        str(choice).title(),
-        [SetParameter(node, key, choice)],
-        lit=Is(parameter, choice),
-        shown=shown or Is(ActsOn(node, key), True),
-    )
+    """Return a button that sets a parameter to `choice`, and is lit while it has that value.
+
+    By default it is `shown` while the parameter has an effect on its node.
+    """
+    if shown is None:
+        shown = Is(ActsOn(parameter.node, parameter.key), True)
+    action = [SetParameter(parameter.node, parameter.key, choice)]
+    return Button(str(choice).title(), action, lit=Is(parameter, choice), shown=shown)
 
 
-def _live_parameters(config: Config) -> list[list[Control]]:
-    """Return a row for each of the controller's parameters that can change while it runs."""
-    node, rows = config.rig.controller, list[list[Control]]()
+def _push_efforts(config: Config) -> dict[str, float]:
+    """Return the force (N) or the torque (N·m) of a push on each joint."""
+    settings = config.plant_settings()
+    if isinstance(settings, DescribedPlant):  # it has no model to compute them from
+        return dict(zip(config.rig.joints, settings.push_efforts, strict=False))
+    return dict(zip(config.rig.joints, push_efforts(settings), strict=False))
+
+
+def _parameter_rows(config: Config) -> list[list[Control]]:
+    """Return the controls for the controller's parameters that can change while it runs."""
+    node = config.rig.controller
     values = config.parameters(node)
+    rows: list[list[Control]] = []
     for key, spec in specs(config.rig.nodes[node]).items():
-        value, label = values[key], key.replace("_", " ")
         if not spec.live:
             continue
+        value = values[key]
+        label = key.replace("_", " ")
+        parameter = LiveParameter(node, key)
         if spec.choices:
-            rows.append([choice_button(LiveParameter(node, key), each) for each in spec.choices])
+            rows.append([choice_button(parameter, choice) for choice in spec.choices])
         elif isinstance(value, bool):
-            rows.append([Switch(label, LiveParameter(node, key))])
+            rows.append([Switch(label, parameter)])
         elif isinstance(value, int | float):
-            rows.append([NumberField(label, LiveParameter(node, key), unit=spec.unit)])
-        elif isinstance(value, list):
-            items = range(len(value))
-            rows += [[NumberField(f"{label} {i + 1}", LiveParameter(node, key, i))] for i in items]
+            rows.append([NumberField(label, parameter, unit=spec.unit)])
+        elif isinstance(value, list) and not any(isinstance(item, str) for item in value):
+            for index in range(len(value)):
+                rows.append([NumberField(f"{label} {index + 1}", LiveParameter(node, key, index))])
     return rows

@@ -1,70 +1,84 @@
-"""A rig's controls, as data. The browser draws them from `describe`, and follows `state`."""
+"""A rig's controls, as data. The browser draws each from `describe`, and then from `state`."""
 
 import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from polestep.numerics.arrays import Pair
-from polestep.rig.panel.commands import Is, JointAngle, LiveParameter, Publish, Step, TopicNumber
-from polestep.rig.panel.hold_to_walk import WalkVelocity
+from polestep.rig.panel.commands import Is, LiveParameter, Publish, Settable, Step
 from polestep.rig.panel.live_state import Live, Point
 from polestep.settings.errors import UserError
+
+JsonObject = dict[str, object]  # what is sent to the browser
+WalkVelocity = tuple[float, float, float]  # m/s forward and to the left, and rad/s anticlockwise
 
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
 class Control:
-    """What all controls have. One that `moves` the rig is dimmed while that cannot move."""
+    """The base of all controls. One that `moves` the rig is dimmed while the rig cannot move."""
 
     label: str
     _: KW_ONLY
     moves: bool = False
 
-    def describe(self) -> dict[str, Any]:
-        """Return what the browser needs to draw it."""
+    def describe(self) -> JsonObject:
+        """Return what the browser needs to draw the control."""
         return {"kind": type(self).__name__, "label": self.label}
 
     def would_move(self) -> bool:
-        """Return whether using it now would move the rig."""
+        """Return whether using the control now would move the rig."""
         return self.moves
 
-    def state(self, live: Live) -> dict[str, Any]:
-        """Return what it shows now."""
+    def state(self, live: Live) -> JsonObject:
+        """Return what the control shows now."""
         return {}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
-        """Return what to do with what the browser has sent, or raise UserError."""
+        """Return the steps to take for the value that the browser has sent, or raise UserError."""
         return ()
+
+
+def _no_fault() -> str:
+    return ""
 
 
 @dataclass(frozen=True)
 class Button(Control):
-    """Carries out its `action` when it is pressed."""
+    """A button.
+
+    Attributes:
+        action: The steps that a press carries out.
+        look: Its style in page.css.
+        lit: While this holds, it is drawn as pressed.
+        shown: If given, it is hidden unless this holds.
+        confirm: If given, the first press only shows this text, and the second one acts.
+        halts: Whether it acts as STOP does: before all waiting commands, and ending a walk.
+        fault: Returns why it cannot work, such as an error in a motion's file, or else "".
+    """
 
     action: Sequence[Step]
     _: KW_ONLY
     look: Literal["plain", "main", "go"] = "plain"
     lit: Is | None = None
     shown: Is | None = None
-    confirm: str = ""  # if given, the first press only shows this text
-    halts: bool = False  # it goes ahead of all else, and ends a walk as STOP does
-    fault: Callable[[], str] = str  # returns why it cannot work until a file is mended, if so
+    confirm: str = ""
+    halts: bool = False
+    fault: Callable[[], str] = _no_fault
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> JsonObject:
         return super().describe() | {"look": self.look, "confirm": self.confirm}
 
     def would_move(self) -> bool:
         return self.moves and not self.fault()
 
-    def state(self, live: Live) -> dict[str, Any]:
-        return {
-            "lit": self.lit and self.lit.holds(live),
-            "hidden": bool(self.shown and not self.shown.holds(live)),
-            "faulty": bool(self.fault()),
-        }
+    def state(self, live: Live) -> JsonObject:
+        is_lit = None if self.lit is None else self.lit.holds(live)
+        is_hidden = self.shown is not None and not self.shown.holds(live)
+        return {"lit": is_lit, "hidden": is_hidden, "faulty": bool(self.fault())}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
         fault = self.fault()
@@ -75,7 +89,7 @@ class Button(Control):
 
 @dataclass(frozen=True)
 class WalkButton(Control):
-    """Walks at a velocity for as long as it is held."""
+    """A button that makes the robot walk at a velocity for as long as it is held."""
 
     velocity: WalkVelocity
     _: KW_ONLY
@@ -84,30 +98,41 @@ class WalkButton(Control):
 
 @dataclass(frozen=True)
 class NumberField(Control):
-    """Shows its source times `scale`. With `limits` it has a slider, and takes nothing beyond."""
+    """A field for a number.
 
-    source: LiveParameter | TopicNumber | JointAngle
+    Attributes:
+        source: The value that it shows and sets, in SI units.
+        unit: The unit that it is shown in.
+        scale: The shown number over the source's value, such as 1000 for millimetres.
+        limits: The lowest and the highest number, in the shown unit. With them it has a slider.
+        step: The slider's step, in the shown unit.
+        is_positive: Whether it refuses zero and negative numbers.
+    """
+
+    source: Settable
     _: KW_ONLY
     unit: str = ""
     scale: float = 1.0
     limits: Pair | None = None
-    step: float = 0.01  # of the slider
+    step: float = 0.01
     is_positive: bool = False
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> JsonObject:
         return super().describe() | {"unit": self.unit, "limits": self.limits, "step": self.step}
 
-    def state(self, live: Live) -> dict[str, Any]:
-        value: Any = self.source.read(live)
-        is_known = isinstance(value, int | float) and math.isfinite(value)
-        text = f"{value * self.scale:.10g}" if is_known else ""
+    def state(self, live: Live) -> JsonObject:
+        value = self.source.read(live)
+        text = ""
+        if isinstance(value, int | float) and math.isfinite(value):
+            text = f"{value * self.scale:.10g}"
         return {"value": text, "hidden": not self.source.acts(live)}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
         number = read_number(self.label, str(given))
-        if self.limits and not self.limits[0] <= number <= self.limits[1]:
+        if self.limits is not None:
             low, high = self.limits
-            raise UserError(f"{self.label} must be from {low:g} to {high:g} {self.unit}.")
+            if not low <= number <= high:
+                raise UserError(f"{self.label} must be from {low:g} to {high:g} {self.unit}.")
         if self.is_positive and number <= 0:
             raise UserError(f"{self.label} must be above 0.")
         return self.source.write(live, number / self.scale)
@@ -115,11 +140,11 @@ class NumberField(Control):
 
 @dataclass(frozen=True)
 class Switch(Control):
-    """A parameter that is true or false."""
+    """A check box for a parameter that is true or false."""
 
     source: LiveParameter
 
-    def state(self, live: Live) -> dict[str, Any]:
+    def state(self, live: Live) -> JsonObject:
         return {"value": bool(self.source.read(live)), "hidden": not self.source.acts(live)}
 
     def steps(self, live: Live, given: object) -> Sequence[Step]:
@@ -131,28 +156,45 @@ class Section(NamedTuple):
 
     title: str
     rows: Sequence[Sequence[Control]]
-    hint: str = ""
+    hint: str = ""  # small text beside the heading
+
+    def describe(self) -> JsonObject:
+        """Return what the browser needs to draw the section."""
+        rows = []
+        for row in self.rows:
+            rows.append([control.describe() for control in row])
+        return {"title": self.title, "rows": rows, "hint": self.hint}
 
 
 DragPhase = Literal["start", "update", "end"]
 
 
 class Drag(NamedTuple):
-    """Where the pointer and the camera are, in the frame of the ball that is dragged."""
+    """Where the pointer and the camera are, in the `frame` of the ball that is dragged."""
 
     pointer: Point
     eye: Point
 
 
+BallPlace = tuple[str, Point]  # a link, and a point in that link's frame
+DragHandler = Callable[[Drag], Publish | None]  # gives the command for one moment of a drag
+
+
 @dataclass(frozen=True, eq=False)
 class Ball:
-    """A handle in the 3-D view. It is drawn where the rig says, and not where it is put."""
+    """A handle in the 3-D view. It is drawn where the rig reports it, not where it is dropped.
 
-    radius: float  # as a share of the rig's size
-    place: Callable[[Live], tuple[str, Point] | None]  # a link, and a point in its frame
-    frame: str  # the link in whose frame a drag is given
-    # Given the start of a drag, returns the function from each later moment to a command.
-    grab: Callable[[Live, Drag], Callable[[Drag], Publish | None]]
+    Attributes:
+        radius: As a fraction of the rig's size.
+        place: Returns where the ball is now, or None to hide it.
+        frame: The link in whose frame a `Drag` is given.
+        grab: Takes the start of a drag, and returns the handler for the rest of that drag.
+    """
+
+    radius: float
+    place: Callable[[Live], BallPlace | None]
+    frame: str
+    grab: Callable[[Live, Drag], DragHandler]
 
 
 class Panel(NamedTuple):
@@ -163,29 +205,43 @@ class Panel(NamedTuple):
 
     @property
     def controls(self) -> list[Control]:
-        """Every control. The browser names one by its place in this list."""
-        return [control for section in self.sections for row in section.rows for control in row]
+        """Every control. The browser names a control by its index in this list."""
+        controls: list[Control] = []
+        for section in self.sections:
+            for row in section.rows:
+                controls.extend(row)
+        return controls
 
     @property
     def labels(self) -> dict[str, str]:
-        """The page's name for each parameter. A list's is what its fields' labels start with."""
+        """The page's name for each parameter. A list with the fields `Q x` and `Q θ` is `Q`."""
         labels = {}
         for control in self.controls:
-            source = getattr(control, "source", None)
-            if isinstance(source, LiveParameter):
-                is_whole = source.index is None
-                labels[source.key] = control.label if is_whole else control.label.rsplit(" ", 1)[0]
+            if not isinstance(control, NumberField | Switch):
+                continue
+            source = control.source
+            if not isinstance(source, LiveParameter):
+                continue
+            if source.index is None:
+                labels[source.key] = control.label
+            else:
+                labels[source.key] = control.label.rsplit(" ", 1)[0]
         return labels
 
 
 def read_number(label: str, text: str) -> float:
-    """Read a number as people type it, such as `−0.35`, `1e-3` or `0,5`, or raise UserError."""
+    """Read a number as people type it, such as `−0.35`, `1e-3` or `0,5`.
+
+    Raises:
+        UserError: It is no finite number, or it is ambiguous. The message starts with `label`.
+    """
     plain = text.strip().replace("−", "-")
+    with_a_point = plain.replace(",", ".")
     if _MAYBE_THOUSANDS.fullmatch(plain):
-        whole, decimal = plain.replace(",", ""), plain.replace(",", ".")
-        raise UserError(f"{label}: {plain} could mean two things. Type {whole} or {decimal}.")
+        whole = plain.replace(",", "")
+        raise UserError(f"{label}: {plain} could mean two things. Type {whole} or {with_a_point}.")
     try:
-        number = float(plain.replace(",", "."))
+        number = float(with_a_point)
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
