@@ -23,7 +23,11 @@ from support.rough_logs import rough_log, write_table
 SEEDS = {"cartpole": range(30), "arm": range(30, 50)}
 TARGET = 0.9  # of the logs, in which every stated value is within three deviations of the truth
 
-EVERY, WITHIN, HORIZON, STEP = 0.1, 4.0, 0.25, 0.001  # s
+# A prediction of the real machine starts EVERY so often WITHIN the first seconds of a log.
+EVERY = 0.1  # s
+WITHIN = 4.0  # s
+HORIZON = 0.25  # s
+STEP = 0.001  # s
 # The lab gives each inertia about its joint.
 PUBLISHED = {"m": (0.52346, 0.62557), "lg": (0.2, 0.25569), "about_joint": (0.031887, 0.050870)}
 
@@ -38,7 +42,10 @@ def identify(*arguments: object) -> tuple[str, float]:
 
 def rough_benches(scratch: Path) -> bool:
     """Fit each log from the default model. A refusal, or a claim of other signs, is a miss."""
-    errors, spreads, hits, seconds = {}, {}, [], []
+    errors = {}
+    spreads = {}
+    hits = []
+    seconds = []
     for rig, seeds in SEEDS.items():
         for seed in seeds:
             machine, rows = rough_log(rig, seed)
@@ -85,8 +92,10 @@ def prediction_error(arm: Arm, log: Path) -> float:
 
 
 def real_machine(folder: Path, scratch: Path) -> None:
-    start, fitted = folder / "guess.yaml", scratch / "real.yaml"
-    logs, checks = sorted(folder.glob("fit-*.csv")), sorted(folder.glob("check-*.csv"))
+    start = folder / "guess.yaml"
+    fitted = scratch / "real.yaml"
+    logs = sorted(folder.glob("fit-*.csv"))
+    checks = sorted(folder.glob("check-*.csv"))
     text, seconds = identify("arm", *logs, "--params", start, "-o", fitted)
     assert text, "the real logs were not fitted"
     models = {

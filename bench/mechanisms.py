@@ -26,14 +26,16 @@ from support.mechanisms import (
     varied,
 )
 
-DT, RUNS, VARIATIONS = 0.001, 100, 40
-TARGETS = {2: "2.5×", 3: "1.5×"}  # by the number of joints
+DT = 0.001  # s
+RUNS = 100
+VARIATIONS = 40
 
 
 def spatial_arm(joints: int) -> str:
     """A turntable, a shoulder, an elbow and a wrist that rolls."""
     names = ["base", *(f"link{k}" for k in range(joints))]
-    axes, parts = ("0 0 1", "0 1 0", "0 1 0", "0 0 1"), []
+    axes = ("0 0 1", "0 1 0", "0 1 0", "0 0 1")
+    parts = []
     for k, (parent, child) in enumerate(itertools.pairwise(names)):
         parts += [joint(f"joint{k}", parent, child, axis=axes[k], xyz="0 0 0.3", effort=50)]
         parts += [link(child, 2 - 0.4 * k, (0, 0, 0.14), (0.02, 0.018, 0.004))]
@@ -49,7 +51,8 @@ def speed(label: str, urdf: str | Path) -> None:
     """The first mechanism's time includes importing SymPy and xacro."""
     began = time.perf_counter()
     plant = Mechanism.from_urdf(urdf)
-    joints, effort = len(plant.joints), (0.05,) * len(plant.motors)
+    joints = len(plant.joints)
+    effort = (0.05,) * len(plant.motors)
     state = tuple(np.linspace(0.2, 0.9, 2 * joints).tolist())
     plant.step(state, effort, DT)
     deriving = time.perf_counter() - began
@@ -66,7 +69,7 @@ def speed(label: str, urdf: str | Path) -> None:
     np.testing.assert_allclose(plant.step(state, effort, DT), mujoco_step(), atol=1e-11)
     ours, peer = race(lambda: plant.step(state, effort, DT), mujoco_step, rounds=21)
     times = f"{deriving:.2f} s", f"{ours * 1e6:.1f} µs", f"{peer * 1e6:.1f} µs"
-    row(label, joints, *times, f"{peer / ours:.2f}×", TARGETS.get(joints, ""))
+    row(label, joints, *times, f"{peer / ours:.2f}×")
 
 
 def planning(name: str, xacro_args: str = "") -> float:
@@ -82,7 +85,8 @@ def swinging(name: str) -> None:
     first = planning(name)
     runs = [disturbed_swing(name, seed).figures["settled_at"] for seed in range(RUNS)]
     times = np.nan_to_num(runs, nan=math.inf)
-    held, plans = 0, []
+    held = 0
+    plans = []
     for seed in range(VARIATIONS):
         settings = {"urdf": name, "xacro_args": varied(name, seed)}
         plans.append(planning(name, settings["xacro_args"]))
@@ -93,7 +97,7 @@ def swinging(name: str) -> None:
 
 
 if __name__ == "__main__":
-    table("Mechanism", "Joints", "Derived in", "A step", "MuJoCo's", "Ratio", "Target")
+    table("Mechanism", "Joints", "Derived in", "A step", "MuJoCo's", "Ratio")
     for shipped in SIZES:
         speed(f"`{shipped}`", shipped)
     with tempfile.TemporaryDirectory() as folder:

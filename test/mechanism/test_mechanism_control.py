@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import Future
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from polestep.mechanism.simulator import MechanismSimulator
 from polestep.numerics import lqr
 from polestep.numerics.trajectory import Problem, optimise
 from support.mechanisms import SIZES, disturbed_swing, joint, link, robot, saved, varied
+from support.speed import draw_coarse_maps, slow_case
 
 
 def run(urdf, seconds, plant=None, pushes=(), targets=(), **settings):
@@ -53,7 +55,9 @@ def test_it_is_up_within_4_s_and_holds_despite_errors_in_the_start_and_the_motor
         assert disturbed_swing(name, seed).figures["settled_at"] < 4
 
 
-@pytest.mark.parametrize("name", SIZES)
+@pytest.mark.parametrize(
+    "name", ["furuta", *(slow_case(name) for name in SIZES if name != "furuta")]
+)
 def test_other_masses_and_lengths_need_no_tuning(name):
     assert run(name, 5, xacro_args=varied(name, seed=1)).settled
 
@@ -75,15 +79,20 @@ def test_after_a_knock_it_settles_and_swings_up_again(name, push):
     assert knocked.settled and knocked.figures["energy_residual"] < 1e-3
 
 
+@pytest.mark.slow
 def test_a_weak_motor_and_a_short_rail_get_a_plan_within_them():
     tight = run("cartpole", 10, xacro_args="track_limit:=0.3", effort_limits=4)
     assert tight.settled
     assert abs(tight.effort).max() < 0.75 * 4 and abs(tight.state[:, 0]).max() < 0.8 * 0.3
 
 
-def test_it_swings_up_through_an_encoder_a_delay_and_coulomb_friction():
+def test_it_swings_up_through_an_encoder_and_a_delay():
     sensor = {"encoder_counts": 4096, "positions_only": True}
     assert run("double_cartpole", 5, sensor=sensor, command_delay=0.02).settled
+
+
+@pytest.mark.slow
+def test_it_swings_up_through_coulomb_friction():
     assert run("pendubot", 5, xacro_args="friction:=0.1").settled
 
 
@@ -139,9 +148,15 @@ def test_with_no_way_up_it_stays_down_and_says_why(caplog, monkeypatch):
 
 
 def test_while_a_plan_is_on_its_way_it_goes_on_answering():
-    asked, plan = [], Future()
+    asked = []
+    plan = Future()
+
+    def plan_later(*call):
+        asked.append(call)
+        return plan
+
     settings = MechanismLqrSettings(urdf="furuta")
-    controller = MechanismController(settings, lambda *call: asked.append(call) or plan)
+    controller = MechanismController(settings, plan_later)
     simulator = MechanismSimulator(MechanismSimSettings(urdf="furuta", start_error=0.1))
     loop = ClosedLoop(simulator, settings)
     for period in range(1000):
@@ -154,8 +169,20 @@ def test_while_a_plan_is_on_its_way_it_goes_on_answering():
     assert controller.phase is Phase.BALANCING and controller.goal.distance(simulator.state) < 1e-3
 
 
-def test_tune_prints_the_lqr_gain_and_an_offset_that_it_does_recover_from(tmp_path, capsys):
+def test_a_new_goal_is_taken_live_and_one_that_cannot_be_held_changes_nothing():
+    settings = MechanismLqrSettings(urdf="double_cartpole")
+    controller = MechanismController(settings)
+    controller.configure(replace(settings, goal=(0.4, 0.0, 0.0)))
+    with pytest.raises(ValueError, match="no equilibrium"):
+        controller.configure(replace(settings, goal=(0.0, 1.0, 0.0)))
+    assert controller.target.positions == (0.4, 0, 0) and controller.goal.pose[0] == 0.4
+
+
+def test_tune_prints_the_lqr_gain_and_an_offset_that_it_does_recover_from(
+    tmp_path, capsys, monkeypatch
+):
     pytest.importorskip("matplotlib")
+    draw_coarse_maps(monkeypatch)
     options = ["--urdf", "furuta", "--q", "1,9,0.1,0.1", "--r", "50", "-o", str(tmp_path / "a.png")]
     assert main(["tune", "mechanism", *options]) == 0
     printed = capsys.readouterr().out

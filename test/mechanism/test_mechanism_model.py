@@ -15,6 +15,7 @@ from polestep.mechanism.simulator import MechanismSimulator
 from polestep.rig.config.loader import load_config
 from polestep.rig.config.urdf import build_urdf
 from support.mechanisms import SIZES, in_mujoco, joint, link, random_urdf, robot, saved
+from support.speed import slow_case
 
 
 def random_calls(plant, count=5):
@@ -37,7 +38,7 @@ def assert_agrees_with_mujoco(urdf):
         assert plant.accel(state, effort) == approx(theirs, rel=1e-9, abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [*range(8), *map(slow_case, range(8, 24))])
 def test_the_accelerations_of_a_random_urdf_are_mujocos(tmp_path, seed):
     assert_agrees_with_mujoco(saved(tmp_path, random_urdf(seed, moving=1 + seed % 4)))
 
@@ -88,7 +89,7 @@ def test_our_own_urdfs_give_our_own_models(tmp_path, rig, ours):
     assert np.hstack(plant.linearize()) == approx(np.hstack(ours.linearize()), abs=1e-8)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 2, slow_case(1), slow_case(3)])
 def test_energy_changes_by_work_less_losses_through_impacts_on_the_limits(tmp_path, seed):
     urdf = saved(
         tmp_path, random_urdf(seed + 30, moving=3).replace("damping=", 'friction="0.05" damping=')

@@ -13,6 +13,7 @@ from polestep import simulate
 from polestep.cli import main
 from polestep.mechanism import Mechanism
 from support.mechanisms import joint, link, robot, saved, words
+from support.speed import draw_coarse_maps, slow_case
 
 PIVOT = joint(
     "pivot", "base", "A", "revolute", xyz="0 0 0.1", effort=3, lower=-4, upper=4,
@@ -21,7 +22,7 @@ PIVOT = joint(
 DRIVE = '<transmission name="t"><joint name="pivot"/><actuator name="m"></actuator></transmission>'
 ROD = robot(PIVOT, link("A"), DRIVE).replace("<robot", '<robot xmlns:drake="http://drake.mit.edu"')
 XACRO = '<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">{}</robot>'.format
-NAMES = ("肘", "coudé", "Revolute (2)")
+NAMES = ("肘", slow_case("coudé"), slow_case("Revolute (2)"))
 
 
 def load(folder, text):
@@ -226,8 +227,8 @@ def test_a_file_opens_in_the_usual_encodings(tmp_path, encoding, declared, name,
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_joint_may_have_any_name(tmp_path, capsys, monkeypatch, name):
-    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))  # the maps take the time
     pytest.importorskip("matplotlib")
+    draw_coarse_maps(monkeypatch)
     urdf = saved(tmp_path, robot(joint(name, "base", "A", effort=8), link("A")))
     settings = {"urdf": urdf, "motors": [name], "start": "upright"}
     events = {"pushes": [(0.1, {name: 1})], "targets": [(1, {name: 3.0})]}

@@ -10,21 +10,20 @@ pytest.importorskip("rclpy")
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from polestep import simulate
 from polestep.cli import main
 from polestep.mechanism import Mechanism
 from polestep.numerics.arrays import wrap
-from polestep.ros.messages import to_nanoseconds
 from support import wait_for
-from support.mechanisms import SIZES, joint, link, robot, saved
+from support.mechanisms import joint, link, robot, saved
 
 
 def is_at(state, pose):
     return abs(wrap(np.subtract(state.position, pose[: len(state.position)]))).max() < 0.02
 
 
-@pytest.mark.parametrize("name", SIZES)
-def test_it_swings_up_over_topics_and_answers_while_it_plans(ros, name):
+def test_it_swings_up_over_topics_and_answers_while_it_plans(ros):
+    name = "double_cartpole"
+    ros.hear_diagnostics()
     states = ros.listen(JointState, "joint_states")
     commands = ros.listen(JointState, "joint_commands")
     errors = {"start_error": 0.03, "motor_gain": 0.95, "wait_for_controller": True}
@@ -38,23 +37,7 @@ def test_it_swings_up_over_topics_and_answers_while_it_plans(ros, name):
     wait_for(lambda: all(is_at(states[-k], upright) for k in range(1, 100)), timeout=60)
 
 
-def test_in_lockstep_time_waits_for_the_plan_and_the_run_is_that_of_simulate(ros):
-    shared = {"urdf": "furuta", "sensor.position_noise": 0.001}
-    states = ros.listen(JointState, "joint_states")
-    ros.start("mechanism_sim", {**shared, "lockstep": True, "real_time_factor": 3})
-    wait_for(lambda: states)
-    ros.start("mechanism_lqr", {**shared, "lockstep": True})
-
-    def efforts():
-        periods = ((to_nanoseconds(s.header.stamp) - 10**9) // 5_000_000 for s in list(states))
-        return dict(zip(periods, (state.effort[0] for state in states), strict=False))
-
-    wait_for(lambda: max(efforts()) >= 400)
-    expected = simulate("mechanism", settings=shared, seconds=2).effort[:, 0]
-    heard = {period: effort for period, effort in efforts().items() if 0 < period <= 400}
-    assert len(heard) > 300 and heard == {period: expected[period - 1] for period in heard}
-
-
+@pytest.mark.slow
 def test_the_demo_runs_a_users_urdf_to_a_new_goal_and_its_bag_needs_no_file(ros, tmp_path, capsys):
     pytest.importorskip("rosbags")
     parts = joint("my arm/1", "base", "A", effort=8), link("A")

@@ -1,6 +1,7 @@
+"""The shipped rigs' URDFs, against their models, MuJoCo, xacro and RViz."""
+
 import locale
 import subprocess
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,10 +10,11 @@ import xacro
 import yaml
 from pytest import approx
 
+from polestep.cli import main
 from polestep.rig.config.loader import load_config
 from polestep.rig.config.urdf import build_urdf
 from polestep.ros.startup.rviz import rviz_file
-from support import RIGS, polestep
+from support import RIGS
 
 ODD = {
     "cartpole": "cart_mass=1.3 pole_mass=0.4 pole_length=0.7 cart_friction=0.2 pole_friction=0.03",
@@ -27,7 +29,9 @@ FULLER = {"cartpole": "pole_centre=0.55 pole_inertia=0.004", "arm": "payload=0.6
 @pytest.mark.parametrize("rig", ODD)
 def test_mujoco_finds_the_python_model_in_the_urdf(rig, fuller):
     mujoco = pytest.importorskip("mujoco")
-    pairs = f"{ODD[rig]} {FULLER[rig] * fuller}".split()
+    pairs = ODD[rig].split()
+    if fuller:
+        pairs += FULLER[rig].split()
     config = load_config(rig, None, [f"model.{pair}" for pair in pairs])
     plant = config.plant_settings().model
     keep_links = '<mujoco><compiler fusestatic="false"/></mujoco></robot>'
@@ -99,12 +103,13 @@ def test_rviz_looks_at_the_root_link_under_the_namespace(rig):
 
 
 @pytest.mark.parametrize("rig", [name for name, rig in RIGS.items() if rig.urdf])
-def test_xacro_alone_and_the_command_give_the_shipped_robot(rig, tmp_path):
-    program = [sys.executable, "-c", "import xacro; xacro.main()", RIGS[rig].urdf]
-    alone = subprocess.check_output(program, cwd=tmp_path, text=True)
+def test_xacro_alone_and_the_command_give_the_shipped_robot(rig, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    alone = xacro.process_file(str(RIGS[rig].urdf)).toxml()
     expected = ElementTree.canonicalize(build_urdf(load_config(rig)), strip_text=True)
     assert ElementTree.canonicalize(alone, strip_text=True) == expected
-    assert ElementTree.canonicalize(polestep("urdf", rig).stdout, strip_text=True) == expected
+    assert main(["urdf", rig]) == 0
+    assert ElementTree.canonicalize(capsys.readouterr().out, strip_text=True) == expected
 
 
 def test_xacro_derives_an_arms_inertia_from_its_arguments_as_the_model_does():
@@ -116,9 +121,11 @@ def test_xacro_derives_an_arms_inertia_from_its_arguments_as_the_model_does():
     )
 
 
-def test_the_command_takes_a_parameter_file(tmp_path):
-    (path := tmp_path / "a.yaml").write_text("/**:\n  ros__parameters: {model.pole_length: 0.37}")
-    assert 'length="0.37"' in polestep("urdf", "cartpole", "--params", path).stdout
+def test_the_command_takes_a_parameter_file(tmp_path, capsys):
+    path = tmp_path / "a.yaml"
+    path.write_text("/**:\n  ros__parameters: {model.pole_length: 0.37}")
+    assert main(["urdf", "cartpole", "--params", str(path)]) == 0
+    assert 'length="0.37"' in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("rig", ODD)

@@ -196,7 +196,7 @@ class Mechanism(Plant):
         positions = arguments[:joints]
         velocities = arguments[joints : 2 * joints]
         efforts = arguments[2 * joints :]
-        values = variables(positions, velocities)
+        values = variables(positions, velocities, tracing.sin, tracing.cos)
         dynamics = self._dynamics
 
         net_efforts = []
@@ -238,7 +238,7 @@ class Mechanism(Plant):
         joints = len(self.joints)
 
         def of_state(*state: Scalar) -> list[Scalar]:
-            values = variables(state[:joints], state[joints:])
+            values = variables(state[:joints], state[joints:], tracing.sin, tracing.cos)
             return [evaluate(polynomial, values) for polynomial in polynomials]
 
         return tracing.Program(of_state, [None] * (2 * joints))

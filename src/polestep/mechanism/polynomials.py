@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import SupportsFloat
 
-from polestep.numerics import tracing
 from polestep.numerics.arrays import Scalar
+from polestep.simulation.plant import Function
 
 Exponents = tuple[int, ...]  # of each variable in one term
 Terms = Mapping[Exponents, SupportsFloat]  # a polynomial: the coefficient of each term
@@ -20,11 +20,13 @@ POSITION, VELOCITY, SINE, COSINE = range(4)
 PER_JOINT = 4
 
 
-def variables(positions: Sequence[Scalar], velocities: Sequence[Scalar]) -> list[Scalar]:
+def variables(
+    positions: Sequence[Scalar], velocities: Sequence[Scalar], sin: Function, cos: Function
+) -> list[Scalar]:
     """Return the value of each variable: q, q̇, sin q and cos q of each joint in turn."""
     values: list[Scalar] = []
     for position, velocity in zip(positions, velocities, strict=True):
-        values += [position, velocity, tracing.sin(position), tracing.cos(position)]
+        values += [position, velocity, sin(position), cos(position)]
     return values
 
 

@@ -13,6 +13,7 @@ from polestep.cli import main
 from polestep.rig.config.loader import load_config
 from support import RIGS, polestep
 from support.rough_logs import rough_log, write_table
+from support.speed import slow_case
 
 pytest.importorskip("matplotlib")
 
@@ -179,6 +180,7 @@ def test_another_sign_zero_or_unit_is_named_and_gives_the_true_model(
     assert named[0] in (tmp_path / "fitted.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_the_efforts_of_another_run_fit_nothing(identify, tmp_path):
     table = np.loadtxt(changed_log(tmp_path, "cartpole"), delimiter=",", skiprows=1)
     table[:, 3] = np.roll(table[:, 3], 230)
@@ -199,6 +201,7 @@ def test_a_steppers_log_is_named_and_gives_no_model(identify, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_light_rig_with_noisy_late_efforts_is_found_from_any_start(identify, tmp_path):
     rig = {"cart_mass": 0.22, "pole_mass": 0.08, "pole_length": 0.4, "cart_friction": 3.5}
     run = simulate("cartpole", seconds=18, settings={"model": rig, "force_limit": 3.0, "rate": 50})
@@ -217,7 +220,9 @@ def test_a_light_rig_with_noisy_late_efforts_is_found_from_any_start(identify, t
         assert np.array([*again.values()]) == approx(np.array([*found.values()]), rel=0.01)
 
 
-@pytest.mark.parametrize(("rig", "seed"), [("cartpole", 1023), ("cartpole", 1035), ("arm", 1004)])
+@pytest.mark.parametrize(
+    ("rig", "seed"), [slow_case("cartpole", 1023), ("cartpole", 1035), slow_case("arm", 1004)]
+)
 def test_the_truth_of_a_rough_bench_is_within_three_deviations(rig, seed, identify, tmp_path):
     machine, table = rough_log(rig, seed)
     _, text = identify(rig, write_table(tmp_path / "log.csv", rig, table))
@@ -269,6 +274,7 @@ def test_a_command_that_was_logged_before_the_motor_cut_it_off_gives_the_limit(i
     assert "cart_effort has a limit of 2.5 N" in text
 
 
+@pytest.mark.slow
 def test_a_swing_on_a_cart_that_sticks_gives_the_poles_length(identify, tmp_path):
     settings = {"model": {"pole_length": 0.4, "cart_coulomb": 5}, "initial_state": [0, 1, 0, 0]}
     run = simulate("cartpole", lambda state, t: 0, seconds=4, settings=settings)
@@ -304,13 +310,17 @@ def test_a_bag_is_fitted_by_its_motion_whatever_its_rig_config_says(identify, tm
     assert determinable("cartpole", results[0]) == approx(determinable("cartpole", true), rel=1e-3)
 
 
-def test_the_command_writes_a_picture_and_a_file_that_keeps_the_start_and_drives_the_rig(tmp_path):
+def test_the_command_writes_a_picture_and_a_file_that_keeps_the_start_and_drives_the_rig(
+    tmp_path, monkeypatch, capsys, recwarn
+):
+    monkeypatch.chdir(tmp_path)
     write_log(tmp_path / "a $log$.csv", "cartpole", true_run("cartpole", 3))
     start = parameter_file("force_limit: 11, r: 0.5, model.pole_mass: 0.23")
     (tmp_path / "start.yaml").write_text(start)
     arguments = "identify", "cartpole", "a $log$.csv", "--params", "start.yaml", "-o"
-    result = polestep(*arguments, "fit.yaml", cwd=tmp_path)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert main([*arguments, "fit.yaml"]) == 0
+    assert capsys.readouterr().err == ""
+    assert not [w for w in recwarn if not issubclass(w.category, DeprecationWarning)]
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
     config = load_config("cartpole", tmp_path / "fit.yaml")
     plant = config.plant_settings()
@@ -320,8 +330,8 @@ def test_the_command_writes_a_picture_and_a_file_that_keeps_the_start_and_drives
     machine = {"model": TRUE["cartpole"]}
     assert simulate("cartpole", seconds=15, params=tmp_path / "fit.yaml", plant=machine).settled
 
-    refused = polestep(*arguments, "start.yaml", cwd=tmp_path)
-    assert refused.returncode == 2 and "replace your own file" in refused.stderr
+    assert main([*arguments, "start.yaml"]) == 2
+    assert "replace your own file" in capsys.readouterr().err
     assert (tmp_path / "start.yaml").read_text() == start
 
 
@@ -338,7 +348,7 @@ def fit_here(tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("picture", ["fit.png", "fit.svg", "fit.pdf"])
+@pytest.mark.parametrize("picture", ["fit.png", slow_case("fit.svg"), slow_case("fit.pdf")])
 def test_it_replaces_its_own_files_and_no_others(picture, fit_here, tmp_path):
     from matplotlib.figure import Figure
 
@@ -362,6 +372,7 @@ def test_it_replaces_its_own_files_and_no_others(picture, fit_here, tmp_path):
     assert fit_here("--plot", picture)[0] == 0
 
 
+@pytest.mark.slow
 def test_on_a_full_disk_it_prints_the_fit_and_leaves_no_file(fit_here, tmp_path):
     resource = pytest.importorskip("resource")
 

@@ -124,6 +124,7 @@ def test_a_mat_file_may_hold_vectors_a_struct_or_a_matrix(tmp_path):
         logs.read_table(path, RIGS["cartpole"], [], {}, {})
 
 
+@pytest.mark.slow
 def test_of_a_long_log_only_the_lively_part_is_ever_in_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "MOST_BLOCKS", 1)
     time = np.arange(160_000) / 1000
