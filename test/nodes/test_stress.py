@@ -45,7 +45,7 @@ def test_a_flood_neither_starves_the_plant_nor_leaves_a_queue(ros):
 
 
 def test_stop_gets_through_a_flood(ros):
-    """A stop that is lost in the flood is sent again only after 100 cycles or so."""
+    """A stop that is lost in the flood is sent again only seconds later, and would fail this."""
     stops = stress.stops_in_a_flood(ros, count=3)
     assert max(stop.cycles for stop in stops) <= 20
 

@@ -80,13 +80,13 @@ def emulate(args: argparse.Namespace) -> int:
 def _make_servers(args: argparse.Namespace, settings: BridgeSettings) -> list[PtyServer]:
     """Return a server for each of the robot's buses, or one for the servos of `--ids`."""
     buses = {}
+    # These are made even with --ids. A servo's factory data depends on how many were made before
+    # it, and saved calibrations have fingerprints of that data.
+    for port, joints in settings.buses.items():
+        buses[port] = servos_for(joints, baud=settings.baud, version=args.ics)
     if args.ids:
-        buses[settings.port] = [
-            EmulatedServo(servo, baud=settings.baud, version=args.ics) for servo in args.ids
-        ]
-    else:
-        for port, joints in settings.buses.items():
-            buses[port] = servos_for(joints, baud=settings.baud, version=args.ics)
+        servos = [EmulatedServo(servo, baud=settings.baud, version=args.ics) for servo in args.ids]
+        buses = {settings.port: servos}
     links = _links(args.link, list(buses))
     servers = []
     for servos, link in zip(buses.values(), links, strict=True):
@@ -114,9 +114,10 @@ def _links(given: list[Path], ports: list[str]) -> list[Path | None]:
 def _turn_by_hand(servos: list[EmulatedServo], named: dict[str, EmulatedServo]) -> None:
     """Turn limp servos as the lines on standard input say."""
     print("To turn a limp servo, type its joint or its ID, and an angle in degrees.", flush=True)
-    by_word = {str(servo.id): servo for servo in reversed(servos)}  # the first of an ID wins
-    by_word.update(named)
     for line in sys.stdin:
+        # An ID may have changed since the last line. Of two servos with one ID, the first wins.
+        by_word = {str(servo.id): servo for servo in reversed(servos)}
+        by_word.update(named)
         *words, degrees = line.split() or [""]
         word = " ".join(words)  # a name may have spaces
         try:
