@@ -39,8 +39,13 @@ def test_from_hanging_it_is_up_within_2_5_s():
     assert time_to_upright(cartpole_loop(), 6) < 2.5
 
 
-def test_it_swings_up_from_seeded_starts_within_6_s():
-    starts = [{"initial_state": start, "physics_step": 0.005} for start in random_starts(40)]
+@pytest.mark.parametrize(
+    "part",
+    [slice(2), pytest.param(slice(2, None), marks=pytest.mark.slow)],
+    ids=["two", "the rest"],
+)
+def test_it_swings_up_from_seeded_starts_within_6_s(part):
+    starts = [{"initial_state": start, "physics_step": 0.005} for start in random_starts(40)[part]]
     assert max(time_to_upright(cartpole_loop(start), 7) for start in starts) < 6
 
 
@@ -67,6 +72,32 @@ def test_without_swing_up_a_lost_pole_gets_no_force_until_a_reset():
     loop.timeline.reset()
     assert time_to_upright(loop, 3) == 0
     assert loop.controller.phase is CartPolePhase.BALANCING
+
+
+def test_the_phases_follow_each_other_and_a_live_change_of_swing_up():
+    loop = cartpole_loop()
+    phases = []
+
+    def run(seconds):
+        for _ in range(round(200 * seconds)):
+            loop.run(0.005)
+            if loop.controller.phase not in phases[-1:]:
+                phases.append(loop.controller.phase)
+
+    run(0.5)
+    loop.controller.configure(LqrSettings(swing_up=False))
+    run(0.1)
+    loop.controller.configure(LqrSettings())
+    run(6)
+    assert phases == ["swinging up", "lost", "swinging up", "catching the pole", "balancing"]
+
+
+@pytest.mark.parametrize(("speed", "phase"), [(0.05, "balancing"), (2.0, "lost")])
+def test_a_lost_pole_is_balanced_when_it_is_stood_up_but_not_when_it_swings_past(speed, phase):
+    controller = CartPoleController(LqrSettings(swing_up=False))
+    assert controller.control((0.0, 2.0, 0.0, 0.0), 0.0) == 0
+    controller.control((0.0, 0.05, 0.0, speed), 1.0)
+    assert controller.phase == phase
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ def test_published_rigs_come_up(name, seconds):
     assert not loop.warning()
 
 
-@pytest.mark.parametrize("seed", range(1000, 1020))
+@pytest.mark.parametrize(
+    "seed", [1000, 1001, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1002, 1020))]
+)
 def test_seeded_rigs_come_up(seed):
     assert Loop("cartpole", random_cartpole(seed) | QUICK).time_to_upright(12) < 10
 

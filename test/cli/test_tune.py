@@ -1,5 +1,6 @@
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,12 +8,21 @@ import pytest
 from polestep import simulate
 from polestep.cartpole import CartPole
 from polestep.cli import main
-from polestep.lab.tune.recovery import GRID, map_of
+from polestep.lab.tune.cartpole import CartPoleTuner
+from polestep.lab.tune.recovery import GRID, map_of, recovery_map
+from polestep.lab.tune.trials import TrialOutcome
 from polestep.numerics import lqr
+from polestep.rig.config.loader import load_config
 
 
-def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsys):
+@pytest.fixture
+def coarse_maps(monkeypatch):
+    """Run nine starts for each map, since the full maps take most of the time."""
     pytest.importorskip("matplotlib")
+    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))
+
+
+def test_it_prints_the_gain_for_the_weights_and_config_and_draws(coarse_maps, tmp_path, capsys):
     picture = tmp_path / "a b.png"
     options = [
         "--q",
@@ -33,8 +43,10 @@ def test_it_prints_the_gain_for_the_weights_and_config_and_draws(tmp_path, capsy
 
 
 def printed_by_tune(capsys, monkeypatch, folder, rig, settings):
+    """Return the text alone, without the maps and the picture."""
     pytest.importorskip("matplotlib")
-    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))  # the maps take the time
+    monkeypatch.setattr("polestep.lab.tune.recovery.map_of", lambda _: None)
+    monkeypatch.setattr("polestep.cli.tune.write_outputs", lambda _: None)
     options = [word for item in settings.items() for word in ("--set", "{}={}".format(*item))]
     assert main(["tune", rig, *options, "-o", str(folder / "a.png")]) == 0
     return capsys.readouterr().out
@@ -44,8 +56,14 @@ def printed_by_tune(capsys, monkeypatch, folder, rig, settings):
     "settings",
     [
         {"model.cart_coulomb": 0.1},
-        {"model.cart_coulomb": 3, "model.cart_stiction": 4, "model.pole_coulomb": 0.004},
-        {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.06},
+        pytest.param(
+            {"model.cart_coulomb": 3, "model.cart_stiction": 4, "model.pole_coulomb": 0.004},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.06},
+            marks=pytest.mark.slow,
+        ),
         {"cartpole_sim.force_limit": 5, "cartpole_sim.model.pole_length": 0.8},
     ],
 )
@@ -74,6 +92,16 @@ def test_a_loop_that_a_delay_makes_unstable_recovers_from_nothing(capsys, monkey
     settings = {"cartpole_sim.command_delay": 0.2}
     printed = printed_by_tune(capsys, monkeypatch, tmp_path, "cartpole", settings)
     assert "recovers from 0° " in printed and "falls or hits an end by itself" in printed
+
+
+def test_the_cart_poles_maps_have_the_outcome_of_each_start_also_in_the_mirrored_half(coarse_maps):
+    tuner = CartPoleTuner(load_config("cartpole"))
+    for across, up in tuner.map_axes({}):
+        across = replace(across, extent=0.5)  # so that some corners recover and others do not
+        mirrored = recovery_map(tuner.trials, across, up, is_symmetric=True).outcomes
+        whole = recovery_map(tuner.trials, across, up, is_symmetric=False).outcomes
+        assert np.array_equal(mirrored, whole)
+        assert whole[GRID // 2, GRID // 2] == TrialOutcome.RECOVERS != whole[-1, -1]
 
 
 def test_a_map_follows_a_thin_band_with_a_fraction_of_the_runs():

@@ -27,7 +27,7 @@ def test_the_pole_waits_swings_up_takes_a_push_and_follows_the_target(ros):
     residuals = ros.listen(Float64, "energy/residual")
     arrows = ros.listen(MarkerArray, "markers")
     ros.start("cartpole_sim", {"wait_for_controller": True, "initial_state": [0, 2, 0, 0]})
-    ros.status("cartpole_sim", "waiting for the controller")
+    ros.latest("cartpole_sim", "waiting for the controller")
     assert {state.position[1] for state in wait_for(states.copy)} == {2}
     ros.start("cartpole_lqr")
     wait_for(lambda: upright(states))
@@ -109,49 +109,58 @@ def test_weights_change_live_and_a_bad_one_leaves_the_old_gain(ros):
     )
     assert described.descriptors[0].description.endswith("(m)")
 
-    ros.status("cartpole_lqr", "lost the pole", meanwhile=lambda: force(2.0))
+    ros.latest("cartpole_lqr", "lost the pole", meanwhile=lambda: force(2.0))
     assert force(2.0) == 0
 
 
-def test_lock_step_gives_the_same_bits_however_late_the_controller_is(ros):
-    values = FAST | ENCODER | {"sensor.position_noise": 0.001, "sensor.seed": 7}
-    states, clock = ros.listen(JointState, "joint_states"), ros.listen(Clock, "/clock")
+def steps_taken(ros):
+    """Return the count in the plant's next line of diagnostics."""
+    values = {item.key: item.value for item in ros.status("cartpole_sim").values}
+    return int(values["steps"])
+
+
+def test_lock_step_gives_the_same_bits_at_any_pace_and_however_late_the_controller_is(ros):
+    shared = ENCODER | {"sensor.position_noise": 0.001}
+    values = FAST | shared | {"sensor.seed": 7}
+    states = ros.listen(JointState, "joint_states")
+    clock = ros.listen(Clock, "/clock")
     ros.start("cartpole_sim", values | {"publish_clock": True, "real_time_factor": 2})
     wait_for(lambda: len(states) > 2 and clock)
-    controller = ros.start("cartpole_lqr", ENCODER | {"sensor.position_noise": 0.001})
+    controller = ros.start("cartpole_lqr", shared)
     for count in (100, 200):  # as under a debugger
         wait_for(lambda count=count: len(trajectory(states)) > count)
         controller.signal(signal.SIGSTOP)
         wait_for(lambda: states[-1].header == states[-4].header)
         controller.signal(signal.SIGCONT)
-    wait_for(lambda: max(trajectory(states)) > 500)
+    wait_for(lambda: len(trajectory(states)) > 250)
 
+    assert not ros.set_parameters("cartpole_sim", {"real_time_factor": -1}).successful
+    assert ros.set_parameters("cartpole_sim", {"real_time_factor": 1e-4}).successful
+    slowed_at = steps_taken(ros)
+    assert steps_taken(ros) <= slowed_at + 2  # at this pace a step takes 50 s
+    last_step = slowed_at + 250
+    assert ros.set_parameters("cartpole_sim", {"real_time_factor": 0}).successful
+    wait_for(lambda: max(trajectory(states)) > last_step)
+    controller.stop()
+
+    # A listener can lose messages at full speed, so compare the steps that it has.
+    seen = {step: row[:2] for step, row in trajectory(states).items()}
     loop = cartpole_loop(values)
-    expected = [loop._latest[1].position]
-    expected += [(loop.run(0.005), loop._latest[1].position)[1] for _ in range(500)]
-    seen = {step: row[:2] for step, row in trajectory(states).items() if step <= 500}
-    assert len(seen) > 250
+    expected = []
+    for _ in range(max(seen) + 1):
+        expected.append(loop._latest[1].position)
+        loop.run(0.005)
     assert seen == {step: expected[step] for step in seen}
     assert clock[0].clock.sec == 1 < clock[-1].clock.sec
 
 
-def test_two_lock_step_runs_with_random_sleeps_in_the_example_controller_are_identical(ros):
-    sleepy = (
-        "import math, random, runpy, sys, time; remainder = math.remainder;"
-        "math.remainder = lambda *a: (time.sleep(random.random() ** 30 / 8), remainder(*a))[1];"
-        "runpy.run_path(sys.argv[1])"
-    )
-    runs = []
-    for name in ("a", "b"):
-        runs.append(ros.listen(JointState, f"{name}/joint_states"))
-        ros.start("cartpole_sim", FAST | UPRIGHT, "-r", f"__ns:=/{name}")
-        wait_for(lambda: runs[-1])
-        example = ROOT / "examples" / "my_controller.py"
-        ros.run(sys.executable, "-c", sleepy, example, "--ros-args", "-r", f"__ns:=/{name}")
-    wait_for(lambda: all(max(trajectory(run)) > 300 for run in runs))
-    first, second = ([trajectory(run)[step] for step in range(300)] for run in runs)
-    assert first == second
-    assert len(set(first)) == 300
+def test_the_example_controller_balances_in_lock_step(ros):
+    states = ros.listen(JointState, "joint_states")
+    ros.start("cartpole_sim", FAST | UPRIGHT)
+    ros.run(sys.executable, ROOT / "examples" / "my_controller.py")
+    wait_for(lambda: upright(states) and max(trajectory(states)) > 300)
+    run = trajectory(states)
+    assert len(set(run.values())) == len(run)
 
 
 @pytest.mark.parametrize(

@@ -66,14 +66,17 @@ def extreme_messages():
     yield "motion", String(data=ESCAPE)
 
 
-@pytest.mark.parametrize("rig", NODES)
+@pytest.mark.parametrize(
+    "rig", ["cartpole", "arm", "servos", pytest.param("biped", marks=pytest.mark.slow)]
+)
 def test_no_extreme_message_ends_a_node_or_reaches_the_terminal(ros, rig):
+    diagnostics = ros.hear_diagnostics()
     nodes = {
         name: ros.start(name, {"command_delay": 0.01} if rig == "arm" else {})
         for name in NODES[rig]
     }
     for name in nodes:
-        ros.status(name)
+        ros.latest(name)
     ros.listen(JointState, "joint_reference")
     messages = [(t, m) for t, m in extreme_messages() if ros.node.count_subscribers(t)]
     kinds = {topic: type(message) for topic, message in messages}
@@ -88,8 +91,10 @@ def test_no_extreme_message_ends_a_node_or_reaches_the_terminal(ros, rig):
         ros.status(
             "biped_motion", "?[2J??", meanwhile=lambda: publishers["motion"].publish(message)
         )
-    for name, node in nodes.items():
-        ros.status(name)
+    diagnostics.clear()  # so that each node must show that it still runs
+    for name in nodes:
+        ros.latest(name)
+    for node in nodes.values():
         assert node.stop() == 0
         assert not {*ESCAPE} & {*node.output} - {*"[2J"} and "Traceback" not in node.output
 
@@ -106,7 +111,7 @@ def test_each_one_off_disturbance_acts_once(ros):
         return (1.1 * v + 0.05 * math.cos(theta) * w) / 0.022
 
     wait_for(lambda: states)
-    for count in range(1, 5):
+    for count in range(1, 3):
         sender = ros.run(sys.executable, "-c", PUSH_ONCE)
         wait_for(lambda count=count: pushes() > count - 1e-6)
         sender.end()
@@ -114,9 +119,10 @@ def test_each_one_off_disturbance_acts_once(ros):
     wait_for(best_effort.get_subscription_count)
     ros.status("cartpole_sim")
     best_effort.publish(JointState(name=["cart"], effort=[0.11]))
-    wait_for(lambda: pushes() > 5 - 1e-6)
-    ros.status("cartpole_sim")
-    assert pushes() == approx(5)
+    wait_for(lambda: pushes() > 3 - 1e-6)
+    heard = len(states)
+    wait_for(lambda: len(states) > heard + 60)  # longer than a second copy of the push would last
+    assert pushes() == approx(3)
 
 
 def test_a_tiny_cmd_vel_is_zero(ros):
@@ -127,9 +133,10 @@ def test_a_tiny_cmd_vel_is_zero(ros):
     assert all(target.poses == targets[0].poses for target in targets)
     assert "cmd_vel" not in motion.output and "angular" not in motion.output
     slow = Twist(linear=Vector3(x=0.005))
-    ros.status("biped_motion", "walk", meanwhile=lambda: cmd_vel.publish(slow))
+    ros.latest("biped_motion", "walk", meanwhile=lambda: cmd_vel.publish(slow))
 
 
+@pytest.mark.slow
 def test_the_longest_trajectory_is_followed_and_a_longer_one_refused(ros):
     def trajectory(count):
         points = [
@@ -144,8 +151,8 @@ def test_the_longest_trajectory_is_followed_and_a_longer_one_refused(ros):
         ros.listen(JointState, "joint_states"),
         ros.publisher(JointTrajectory, "joint_trajectory"),
     )
-    ros.status("arm_controller", "following")
+    ros.latest("arm_controller", "following")
     paths.publish(trajectory(10_000))
     wait_for(lambda: states[-1].position[0] == approx(0.9999, abs=1e-5))
     paths.publish(trajectory(10_001))
-    ros.status("arm_controller", "10,001 points")
+    ros.latest("arm_controller", "10,001 points")

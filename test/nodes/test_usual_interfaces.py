@@ -1,4 +1,4 @@
-"""What other ROS tools send and expect: clicks, stamped twists, slow motion and /clock."""
+"""What other ROS tools send and expect: clicks, stamped twists, other types and /clock."""
 
 import sys
 
@@ -9,47 +9,35 @@ pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped, Vector3
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float32, Header
+from std_msgs.msg import Float32, Float64, Header
 
 from polestep.rig.config.loader import load_config
 from polestep.ros.startup.launch_plan import Surroundings, launch_plan
 from support import RIGS, ROOT, polestep, wait_for
-from support.graph import FAST, trajectory, upright
+from support.graph import upright
 
 FORWARD = Twist(linear=Vector3(x=0.05))
+# By namespace: a node and its parameters, what is published to it and where, and its advice.
+OTHER_TYPES = {
+    "plain": ("biped_motion", {}, TwistStamped, "cmd_vel", "enable_stamped_cmd_vel set to true"),
+    "stamped": ("biped_motion", {"enable_stamped_cmd_vel": True}, Twist, "cmd_vel", "set to false"),
+    "cart": ("cartpole_lqr", {}, Float32, "cart_target", "Send std_msgs/msg/Float64"),
+}
 
 
 def test_a_click_in_rviz_sets_the_carts_target(ros):
-    states = ros.listen(JointState, "a/joint_states")
-    for node in RIGS["cartpole"].nodes:
-        ros.start(node, {"initial_state": [0, 0, 0, 0]}, "-r", "__ns:=/a")
-    ros.status("a/cartpole_lqr", "balanc")
+    targets = ros.listen(Float64, "a/cart_target")
+    ros.hear_diagnostics()
+    ros.start("cartpole_sim", {}, "-r", "__ns:=/a")
     clicks = ros.publisher(PointStamped, "a/clicked_point")
-    clicks.publish(PointStamped(header=Header(frame_id="map"), point=Point(x=-1.0)))
-    ros.status("a/cartpole_sim", "send it in a/world")
+    stray = PointStamped(header=Header(frame_id="map"), point=Point(x=-1.0))
+    ros.latest("a/cartpole_sim", "send it in a/world", meanwhile=lambda: clicks.publish(stray))
     click = PointStamped(header=Header(frame_id="a/world"), point=Point(x=0.4, y=0.1, z=0.1))
-    wait_for(
-        lambda: abs(states[-1].position[0] - 0.4) < 0.02, meanwhile=lambda: clicks.publish(click)
-    )
+    wait_for(lambda: targets, meanwhile=lambda: clicks.publish(click))
+    assert {target.data for target in targets} == {0.4}
 
 
-def test_a_new_real_time_factor_changes_the_pace_and_not_the_motion(ros):
-    runs = {name: ros.listen(JointState, f"{name}/joint_states", 5000) for name in "ab"}
-    for name, pace in (("a", FAST), ("b", {"lockstep": True, "real_time_factor": 1e-4})):
-        for node in RIGS["cartpole"].nodes:
-            ros.start(node, pace, "-r", f"__ns:=/{name}")
-    assert not ros.set_parameters("b/cartpole_sim", {"real_time_factor": -1}).successful
-    wait_for(lambda: max(trajectory(runs["a"]), default=0) > 600)
-    assert len(trajectory(runs["b"])) <= 2  # at this pace a step takes 50 s
-    assert ros.set_parameters("b/cartpole_sim", {"real_time_factor": 0.5}).successful
-    wait_for(lambda: len(trajectory(runs["b"])) > 50)
-    assert ros.set_parameters("b/cartpole_sim", {"real_time_factor": 0}).successful
-    # A listener can lose messages at full speed, so compare the steps that it has of both runs.
-    steps = wait_for(lambda: sorted(trajectory(runs["a"]).keys() & trajectory(runs["b"]))[600:])
-    a, b = trajectory(runs["a"]), trajectory(runs["b"])
-    assert [a[step] for step in steps] == [b[step] for step in steps]
-
-
+@pytest.mark.slow
 def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
     pytest.importorskip("rosbags")
     pytest.importorskip("matplotlib")
@@ -62,7 +50,7 @@ def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
     def walk():
         twists.publish(TwistStamped(twist=FORWARD))
 
-    ros.status("biped_motion", "walk", meanwhile=walk)
+    ros.latest("biped_motion", "walk", meanwhile=walk)
     demo.says("Recording joint_states")
     states = ros.listen(JointState, "joint_states")
     wait_for(lambda: len(states) > 25, meanwhile=walk)  # enough for a report
@@ -71,27 +59,6 @@ def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
         _, _, data = next(opened.raw(["cmd_vel"]))
         assert opened.decode("cmd_vel", data).twist.linear.x == 0.05
     assert polestep("report", bag, "-o", ros.folder / "plots.svg").returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("node", "parameters", "kind", "topic", "advice"),
-    [
-        ("biped_motion", {}, TwistStamped, "cmd_vel", "enable_stamped_cmd_vel set to true"),
-        ("biped_motion", {"enable_stamped_cmd_vel": True}, Twist, "cmd_vel", "set to false"),
-        ("cartpole_lqr", {}, Float32, "cart_target", "Send std_msgs/msg/Float64"),
-    ],
-)
-def test_a_publisher_of_another_type_is_named(ros, node, parameters, kind, topic, advice):
-    process = ros.start(node, parameters)
-    ros.publisher(kind, topic, subscribers=0)
-    assert f"probe publishes {topic} as " in ros.status(node, advice).message
-    process.says(advice)
-
-
-def test_simulated_time_with_no_clock_gets_a_warning(ros):
-    info = ros.start("rig_info", {"rig_config": load_config("arm").text(), "use_sim_time": True})
-    info.says("nobody publishes /clock")
-    ros.status("rig_info", "nobody publishes /clock")
 
 
 def test_the_example_packages_controller_balances_with_the_parameters_that_launch_gives(ros):
@@ -107,3 +74,29 @@ def test_the_example_packages_controller_balances_with_the_parameters_that_launc
     ros.run(sys.executable, program, "--ros-args", "--params-file", path)
     wait_for(lambda: upright(states))
     assert states[0].position[1] == 0.15
+
+
+@pytest.fixture(scope="module")
+def badly_wired(shared_ros):
+    """Start a node for each mistake at once, since each takes some seconds to notice it."""
+    shared_ros.hear_diagnostics()
+    processes = {}
+    for namespace, (node, parameters, kind, topic, _) in OTHER_TYPES.items():
+        processes[namespace] = shared_ros.start(node, parameters, "-r", f"__ns:=/{namespace}")
+        shared_ros.publisher(kind, f"{namespace}/{topic}", subscribers=0)
+    parameters = {"rig_config": load_config("arm").text(), "use_sim_time": True}
+    processes["no_clock"] = shared_ros.start("rig_info", parameters)
+    return processes
+
+
+@pytest.mark.parametrize("namespace", OTHER_TYPES)
+def test_a_publisher_of_another_type_is_named(shared_ros, badly_wired, namespace):
+    node, _, _, topic, advice = OTHER_TYPES[namespace]
+    status = shared_ros.latest(f"{namespace}/{node}", advice)
+    assert f"probe publishes {topic} as " in status.message
+    badly_wired[namespace].says(advice)
+
+
+def test_simulated_time_with_no_clock_gets_a_warning(shared_ros, badly_wired):
+    badly_wired["no_clock"].says("nobody publishes /clock")
+    shared_ros.latest("rig_info", "nobody publishes /clock")

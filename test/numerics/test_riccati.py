@@ -41,6 +41,7 @@ def test_only_the_discrete_gain_is_stable_at_20_hz():
     assert abs(lqr(A, B, np.eye(4), 0.001, 0.05).poles).max() < 1
 
 
+@pytest.mark.slow  # python-control takes over a second to import
 @pytest.mark.parametrize("measured", [2, 4])
 def test_the_controllers_kalman_gain_agrees_with_python_control(measured):
     control = pytest.importorskip("control")

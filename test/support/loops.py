@@ -24,13 +24,16 @@ class LockStep:
     """What two nodes do, with their timeline and stamps. Push or aim between calls of `run`."""
 
     def __init__(self, simulator, feedback):
-        self.simulator, self.feedback, self.controller = simulator, feedback, feedback.controller
+        self.simulator = simulator
+        self.feedback = feedback
+        self.controller = feedback.controller
         self.timeline = Timeline(simulator, lambda: SECOND, self._receive)
         self.timeline.reset()
 
     def run(self, seconds):
         """Return a row for each period: the true state after it, then each joint's effort in it."""
-        simulator, rows = self.simulator, []
+        simulator = self.simulator
+        rows = []
         for _ in range(round(seconds * simulator.settings.rate)):
             stamp, reading = self._latest
             efforts = self.feedback.answer(stamp, reading)
@@ -74,8 +77,10 @@ def random_cartpole(seed):
     def between(low, high):  # as many small as large
         return math.exp(random.uniform(math.log(low), math.log(high)))
 
-    length, cart = between(0.1, 2), between(0.05, 10)
-    pole, omega = cart * random.uniform(0.05, 1), math.sqrt(1.5 * 9.81 / length)
+    length = between(0.1, 2)
+    cart = between(0.05, 10)
+    pole = cart * random.uniform(0.05, 1)
+    omega = math.sqrt(1.5 * 9.81 / length)
     critical_damping = 2 * omega * pole * length**2 / 3
     return {
         "model.cart_mass": cart,
@@ -95,16 +100,20 @@ def random_starts(count):
 
 def time_to_upright(loop, seconds):
     """Run, and return when the pole came within 5° for good; infinity if the cart met an end."""
-    rows, settings = loop.run(seconds), loop.simulator.settings
+    rows = loop.run(seconds)
+    settings = loop.simulator.settings
     down = np.flatnonzero(abs(wrap(rows[:, 1])) > math.radians(5))
-    if abs(rows[:, 0]).max() >= settings.track_limit - 1e-4 or len(rows) - 1 in down:
+    met_an_end = abs(rows[:, 0]).max() >= settings.track_limit - 1e-4
+    is_down_at_the_end = len(rows) - 1 in down
+    if met_an_end or is_down_at_the_end:
         return math.inf
     return (down[-1] + 1) / settings.rate if len(down) else 0.0
 
 
 def tracking_errors(loop, seconds):
     """Run, and return the tip's distance from where it should be at each period."""
-    arm, errors = loop.simulator.plant, []
+    arm = loop.simulator.plant
+    errors = []
     for _ in range(round(seconds * loop.simulator.settings.rate)):
         tip = arm.tip(loop.simulator.state)
         loop.run(1 / loop.simulator.settings.rate)

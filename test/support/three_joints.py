@@ -77,7 +77,8 @@ class ChainControl(Shared, FeedbackSettings):
 class Regulator:
     def __init__(self, settings):
         design = lqr(*linear_model(), [20.0] * 6, np.eye(2), 1 / settings.rate)
-        self.gain, self.times = settings.sign * design.gain, []
+        self.gain = settings.sign * design.gain
+        self.times = []
 
     def control(self, state, t):
         self.times.append(t)
