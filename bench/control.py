@@ -8,14 +8,16 @@ from sensor_msgs.msg import JointState
 from _common import domain, row, table
 from polestep.arm import Arm
 from polestep.cartpole import CartPole
-from polestep.numerics.arrays import wrap
+from polestep.numerics.arrays import State, wrap
 from polestep.ros.messages import to_nanoseconds
-from polestep.simulation.plant import Plant
+from polestep.simulation.plant import Effort, Plant
 from support import loops, wait_for
 
 
-def drift(plant: Plant, state: tuple[float, ...], effort: object, top: tuple[float, ...]) -> float:
-    start, worst = plant.energy(state), 0.0
+def drift(plant: Plant, state: State, effort: Effort, top: State) -> float:
+    """Return the largest change of energy in 100 s, as a share of that from hanging to `top`."""
+    start = plant.energy(state)
+    worst = 0.0
     for _ in range(100_000):
         state = plant.step(state, effort, 0.001)
         worst = max(worst, abs(plant.energy(state) - start))
@@ -23,6 +25,7 @@ def drift(plant: Plant, state: tuple[float, ...], effort: object, top: tuple[flo
 
 
 def circle_over_topics() -> float:
+    """Return the largest error of the arm's tip (m) under real nodes, after the first 2 s."""
     with domain() as ros:
         states = ros.listen(JointState, "joint_states")
         wanted = ros.listen(JointState, "joint_reference")

@@ -1,8 +1,8 @@
 """The models against MuJoCo and Gymnasium, and how the cost grows with the size of the input."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import mujoco
 import mujoco.rollout
@@ -15,32 +15,43 @@ from polestep.cartpole import CartPole
 from polestep.control.trajectories.planning import plan_trajectory
 from polestep.control.trajectories.spline import Waypoint
 from polestep.control.trajectories.trajectory import Trajectory, TrajectoryPoint
+from polestep.numerics.arrays import Array
 from polestep.rig.config.loader import load_config
 from polestep.rig.config.urdf import build_urdf
+from polestep.simulation.plant import Effort, Plant
 
-DT, STATE, BATCH, STEPS = 0.001, (0.1, 0.5, -0.2, 0.3), 1024, 500
+DT = 0.001  # s
+STATE = (0.1, 0.5, -0.2, 0.3)
+BATCH = 1024  # rollouts
+STEPS = 500  # in each
 
 
-def in_mujoco(rig: str, motors: int) -> Any:
+def in_mujoco(rig: str, motors: int) -> mujoco.MjModel:
     """The rig's own URDF under RK4, with nothing to collide with and no limits to check."""
     spec = mujoco.MjSpec.from_string(build_urdf(load_config(rig)))
     for joint in spec.joints[:motors]:
         spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     model = spec.compile()
-    model.opt.timestep, model.opt.integrator = DT, mujoco.mjtIntegrator.mjINT_RK4
+    model.opt.timestep = DT
+    model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
     model.opt.disableflags |= (
         mujoco.mjtDisableBit.mjDSBL_CONSTRAINT | mujoco.mjtDisableBit.mjDSBL_CONTACT
     )
     return model
 
 
-def compare(rig: str, plant: Any, effort: Any) -> None:
+def compare(rig: str, plant: Plant, effort: Effort) -> None:
+    """Check that a step and a batch of rollouts agree with MuJoCo's, and time them."""
     model = in_mujoco(rig, np.size(effort))
     data = mujoco.MjData(model)
-    qpos, qvel, ctrl = data.qpos, data.qvel, data.ctrl
+    qpos = data.qpos  # looked up once, so that MuJoCo's time leaves that out
+    qvel = data.qvel
+    ctrl = data.ctrl
 
     def mujoco_step() -> tuple[float, ...]:
-        qpos[:], qvel[:], ctrl[:] = STATE[:2], STATE[2:], effort
+        qpos[:] = STATE[:2]
+        qvel[:] = STATE[2:]
+        ctrl[:] = effort
         mujoco.mj_step(model, data)
         return (*qpos.tolist(), *qvel.tolist())
 
@@ -59,14 +70,13 @@ def compare(rig: str, plant: Any, effort: Any) -> None:
         row(f"One RK4 step, {rig}", *figures, target)
 
     rng = np.random.default_rng(0)
-    starts, efforts = (
-        rng.normal(size=(BATCH, 4)),
-        rng.normal(size=(BATCH, STEPS, *np.shape(effort))),
-    )
-    full, controls = np.hstack([np.zeros((BATCH, 1)), starts]), efforts.reshape(BATCH, STEPS, -1)
+    starts = rng.normal(size=(BATCH, 4))
+    efforts = rng.normal(size=(BATCH, STEPS, *np.shape(effort)))
+    timed_starts = np.hstack([np.zeros((BATCH, 1)), starts])  # MuJoCo's state begins with the time
+    controls = efforts.reshape(BATCH, STEPS, -1)
 
-    def mujoco_rollout() -> Any:
-        return mujoco.rollout.rollout(model, data, full, controls)[0][:, :, 1:]
+    def mujoco_rollout() -> Array:
+        return mujoco.rollout.rollout(model, data, timed_starts, controls)[0][:, :, 1:]
 
     np.testing.assert_allclose(plant.rollout(starts, efforts, DT), mujoco_rollout(), atol=1e-9)
     ours, peer = race(lambda: plant.rollout(starts, efforts, DT), mujoco_rollout, rounds=3)
@@ -75,18 +85,21 @@ def compare(rig: str, plant: Any, effort: Any) -> None:
 
 
 def growth(folder: Path) -> None:
-    def rollouts(n: int) -> Any:
-        starts, forces = np.ones((n, 4)), np.ones((n, STEPS))
+    """Time a usual input and one that is ten times as large."""
+
+    def rollouts(n: int) -> Callable[[], object]:
+        starts = np.ones((n, 4))
+        forces = np.ones((n, STEPS))
         return lambda: CartPole().rollout(starts, forces, DT)
 
-    def trajectory(n: int) -> Any:
+    def trajectory(n: int) -> Callable[[], object]:
         points = [TrajectoryPoint(0.01 * (k + 1), [0.001 * k, 0.0]) for k in range(n)]
         start = Waypoint.at_rest((0.0, 0.0))
         return lambda: plan_trajectory(
             Arm.joints, start, Trajectory.from_points(Arm.joints, points), 2.0
         )
 
-    def config(n: int) -> Any:
+    def config(n: int) -> Callable[[], object]:
         path = folder / f"{n}.yaml"
         section = "  ros__parameters:\n    rate: 100\n"
         path.write_text("".join(f"? /**{'/' * k}\n:{section[1:]}" for k in range(n)))

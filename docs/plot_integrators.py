@@ -1,16 +1,14 @@
 """Draw images/integrators.png, which tells a poor integrator from wrong equations."""
 
 import runpy
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from polestep.cartpole import CartPole
-from polestep.numerics.arrays import State
-from polestep.numerics.runge_kutta import Equations, rk4
+from polestep.numerics.arrays import Scalar, Scalars, State
+from polestep.numerics.runge_kutta import Equations, Integrator, rk4
 
 DOCS = Path(__file__).resolve().parent
 MODEL = CartPole()
@@ -19,18 +17,23 @@ DURATION = 10.0  # s
 STEPS = (0.02, 0.01, 0.005)  # s
 
 
-def euler(f: Equations, state: Any, efforts: Any, dt: float) -> State:
+def euler(f: Equations, state: Scalars, efforts: Scalars, dt: Scalar) -> State:
+    """Take one step of Euler's method, with the arguments of `rk4`."""
     q1, q2, v1, v2 = state
     a1, a2 = f(q1, q2, v1, v2, *efforts)
     return q1 + dt * v1, q2 + dt * v2, v1 + dt * a1, v2 + dt * a2
 
 
-def drift(example: str, integrator: Callable[..., State], dt: float) -> list[float]:
+def drift(example: str, integrator: Integrator, dt: float) -> list[float]:
     """Return the change in energy at each step of a free swing."""
     accel = runpy.run_path(str(DOCS.parent / "examples" / "equations" / example))["accel"]
+
+    def equations(x: float, theta: float, v: float, w: float, force: float, _: float) -> State:
+        return accel((x, theta, v, w), force, MODEL)
+
     states = [START]
     for _ in range(round(DURATION / dt)):
-        states.append(integrator(lambda *x: accel(x[:4], x[4], MODEL), states[-1], (0.0, 0.0), dt))
+        states.append(integrator(equations, states[-1], (0.0, 0.0), dt))
     return [MODEL.energy(state) - MODEL.energy(START) for state in states]
 
 
