@@ -41,16 +41,17 @@ def test_it_swings_up_over_topics_and_answers_while_it_plans(ros):
 def test_the_demo_runs_a_users_urdf_to_a_new_goal_and_its_bag_needs_no_file(ros, tmp_path, capsys):
     pytest.importorskip("rosbags")
     parts = joint("my arm/1", "base", "A", effort=8), link("A")
-    urdf, bag = saved(tmp_path, robot(*parts, name="one_link")), tmp_path / "bag"
+    urdf = saved(tmp_path, robot(*parts, name="one_link"))
+    bag = tmp_path / "bag"
     states = ros.listen(JointState, "joint_states")
-    demo = ros.demo("mechanism", "--urdf", urdf, "--headless", "--record", bag)
+    demo = ros.demo("mechanism", "--urdf", urdf, "--set", "rate=50", "--headless", "--record", bag)
     wait_for(lambda: is_at(states[-1], [math.pi]))
     assert "no equilibrium" not in ros.set_parameters("mechanism_lqr", {"goal": [1.0]}).reason
     assert "needs the position" in ros.set_parameters("mechanism_lqr", {"goal": [1.0] * 3}).reason
     wait_for(lambda: is_at(states[-1], [1.0]))
     assert ros.call(Trigger, "reset").success
-    wait_for(lambda: any(state.position[0] == 0 for state in states[-200:]))
-    wait_for(lambda: all(is_at(state, [1.0]) for state in states[-200:]))
+    wait_for(lambda: any(state.position[0] == 0 for state in states[-50:]))
+    wait_for(lambda: all(is_at(state, [1.0]) for state in states[-50:]))
     assert demo.stop() == 0
     urdf.unlink()
     assert main(["report", str(bag), "-o", str(tmp_path / "report.png")]) == 0

@@ -4,6 +4,7 @@ Each flaw is fitted along with the model, so that it biases no constant. None go
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ _OF_A_MOTOR = {
 }
 
 
+@cache  # a fit asks for the same few names many thousands of times
 def flaw_name(kind: str, *indices: int) -> str:
     """Return a flaw's name among the fitted values, such as `shift 0 1` for log 0 and joint 1."""
     return " ".join([kind, *map(str, indices)])
