@@ -53,7 +53,7 @@ def test_trajectories_wait_in_the_order_of_their_stamps_and_a_newer_one_replaces
 @pytest.mark.parametrize("duration", [2.0, 20.0])
 @pytest.mark.parametrize("moment", [4.0, 4.7])
 def test_a_slow_goal_sent_during_motion_stays_near_the_span(moment, duration, rates):
-    loop, goal = circling(moment), np.array([1.0, -0.5])
+    loop, goal = circling(moment, rate=50), np.array([1.0, -0.5])
     loop.joint_trajectory([(duration, goal, *rates)])
     angles = loop.run(duration + 0.5)[:, :2]
     assert (angles.min(axis=0) > np.minimum(angles[0], goal) - 0.25).all()
@@ -62,7 +62,7 @@ def test_a_slow_goal_sent_during_motion_stays_near_the_span(moment, duration, ra
 
 
 def test_so_does_a_target_at_a_low_joint_speed():
-    loop = circling(12.0, joint_speed=0.4)
+    loop = circling(12.0, joint_speed=0.4, rate=50)
     loop.tip_target(0.85, 0.0)
     angles = loop.run(12)[:, :2]
     assert (np.ptp(angles, axis=0) < abs(angles[-1] - angles[0]) + 0.25).all()

@@ -1,4 +1,4 @@
-"""The manual's way from a new servo to a replayed motion, typed into real processes."""
+"""The manual's way from a new servo to a replayed motion. Dialogues are with real processes."""
 
 import re
 import shlex
@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from support import ROOT, polestep, wait_for
+from polestep.cli import main
+from support import ROOT, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +30,9 @@ class Typist:
 
 
 @pytest.mark.parametrize("version", ["3.5", "3.6"])
-def test_the_manual_leads_from_one_new_servo_to_a_replayed_motion(tmp_path, version):
+def test_the_manual_leads_from_one_new_servo_to_a_replayed_motion(
+    tmp_path, version, monkeypatch, capsys
+):
     """The commands are the manual's, with its emulator's port in the place of the real one."""
     page = (ROOT / "docs" / "servos.md").read_text()
     bench = page[page.index("## One servo on the bench") :].split("\n## ")[0]
@@ -51,23 +54,26 @@ def test_the_manual_leads_from_one_new_servo_to_a_replayed_motion(tmp_path, vers
         "record": [("[y/N]", None, "y"), ("1:", 0, ""), ("2:", -25, "0.3"), ("3:", 10, "q")],
         "play": [("[y/N]", None, "y")],
     }
+    monkeypatch.chdir(tmp_path)
     try:
         hand.hears("Serving")
         for words in commands:
             port = [] if "--params" in words else ["--port", f"{tmp_path}/kondo"]
-            started.append(user := Typist([*words, *port], tmp_path))
-            for question, degrees, answer in dialogues.get(words[2], []):
+            if words[2] not in dialogues:
+                assert main([*words[1:], *port]) == 0
+                continue
+            user = Typist([*words, *port], tmp_path)
+            started.append(user)
+            for question, degrees, answer in dialogues[words[2]]:
                 user.hears(question)
                 if degrees is not None:
                     turn(degrees)
                 user.types(answer)
             assert user.popen.wait(60) == 0, user.log.read_text()
-        watched = polestep(
-            "servo", "watch", "--params=robot.yaml", "--duration=0", "--yes", cwd=tmp_path
-        )
-        assert (
-            " 35.0°" in watched.stdout
-        )  # the zero is at 10° on the shaft, and the direction is -1
+        capsys.readouterr()
+        main(["servo", "watch", "--params=robot.yaml", "--duration=0", "--yes"])
+        # The zero is at 10° on the shaft, and the direction is -1.
+        assert " 35.0°" in capsys.readouterr().out
     finally:
         for process in (hand, *started):
             process.popen.kill()

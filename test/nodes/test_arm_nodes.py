@@ -42,12 +42,12 @@ def test_the_arm_draws_the_circle_then_takes_targets_and_trajectories(ros):
         ros.listen(JointState, "joint_reference"),
     )
     # Lock-step, so that a busy machine cannot make a command late.
-    ros.start("arm_dynamics", {"lockstep": True, "real_time_factor": 3})
+    ros.start("arm_dynamics", {"lockstep": True, "real_time_factor": 5, "rate": 100})
     wait_for(lambda: states)
-    ros.start("arm_controller")
-    wait_for(lambda: len(wanted) > 800)
+    ros.start("arm_controller", {"rate": 100})
+    wait_for(lambda: len(wanted) > 400)
     tips = {to_nanoseconds(s.header.stamp): arm.tip(s.position) for s in list(states)}
-    for goal in wanted[380:780]:
+    for goal in wanted[190:390]:  # a whole circle, after the lead-in
         tip = tips[to_nanoseconds(goal.header.stamp)]
         assert math.dist(tip, arm.tip(goal.position)) < 1e-3
         assert math.dist(tip, (0.5, 0.1)) == approx(0.15, abs=1e-3)

@@ -47,6 +47,7 @@ def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_p
         motions.publish(String(data="look"))
         demo.says("not enabled")
         assert ros.call(SetBool, "enable", data=True).success
+        # A command that names another port is for another robot, so this rig does not play it.
         another = ros.run(*POLESTEP, "motion", "play", "look", f"--set=port={tmp_path}/absent")
         assert another.wait() == 2 and "absent does not exist" in another.output
 

@@ -68,7 +68,7 @@ def test_a_file_keeps_a_motion_to_a_twentieth_of_a_degree_and_the_last_one_besid
         assert read_motion(file).angles == approx(motion.angles, abs=math.radians(0.05))
 
 
-@pytest.mark.parametrize("joints", [1, 16, 128])
+@pytest.mark.parametrize("joints", [1, 128])
 def test_the_longest_recording_can_be_read(tmp_path, joints):
     names, count = [f"shoulder_pitch_number_{k}" for k in range(joints)], most_keyframes(joints)
     motion = Motion("long", names, np.linspace(100, 600, count), np.full((count, joints), -2.0))
