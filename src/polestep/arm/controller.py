@@ -64,10 +64,12 @@ class ArmController:
     def configure(self, settings: ArmControllerSettings) -> None:
         """Take new gains, a new circle or a new mode."""
         self.target.configure(settings)
-        self._kp, self._kd = sampled_gains(settings.kp, settings.kd, 1 / settings.rate)
-        self._ki = settings.ki * self._kp / settings.kp
+        kp, kd = sampled_gains(settings.kp, settings.kd, 1 / settings.rate)
+        self._kp = kp
+        self._kd = kd
+        self._ki = settings.ki * kp / settings.kp
         # The speed at which a joint should close its error, for each radian of it (1/s).
-        self._closing_rate = min(self._kp / self._kd, settings.rate) if self._kd > 0 else 0.0
+        self._closing_rate = min(kp / kd, settings.rate) if kd > 0 else 0.0
 
     def control(self, state: State, t: float) -> Pair:
         """Return the torques (N·m) of the shoulder and the elbow, within their limits.
