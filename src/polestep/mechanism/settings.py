@@ -133,8 +133,6 @@ class MechanismLqrSettings(MechanismLoop, FeedbackSettings):
         """The model with its effort limits and its rate."""
         return scaled_system(self.model, self._limits(), self.rate)
 
-    machine = system
-
     @property
     def first_target(self) -> tuple[float, ...]:
         """The positions in `goal`."""
