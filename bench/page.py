@@ -4,11 +4,11 @@ import itertools
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
+from playwright.sync_api import Page
 
 from _common import domain, held_memory, row, table
 from support import browser as web
@@ -23,7 +23,7 @@ new MutationObserver(() => { window.losses += headline.textContent === "No conne
 """
 
 
-def use(page: Any, states: list[tuple[float, str]]) -> Iterator[float]:
+def use(page: Page, states: list[tuple[float, str]]) -> Iterator[float]:
     """Go round the controls for ever. Yield the seconds from each STOP to the bridge's report."""
     hand = web.Hand(page)
     for count in itertools.count():
@@ -38,7 +38,8 @@ def use(page: Any, states: list[tuple[float, str]]) -> Iterator[float]:
         states.clear()
         pressed = time.monotonic()
         hand.down(*stop, finger=1)
-        yield wait_for(lambda: next((t for t, s in states if s == "stopped"), None)) - pressed
+        stopped_times = wait_for(lambda: [when for when, state in states if state == "stopped"])
+        yield stopped_times[0] - pressed
         hand.up(finger=1)
         hand.up()
         web.says(page, "Stopped")
@@ -50,8 +51,10 @@ def main(seconds: int) -> None:
     states: list[tuple[float, str]] = []
 
     def note(report: DiagnosticArray) -> None:
-        pairs = (pair for line in report.status for pair in line.values)
-        states.extend((time.monotonic(), pair.value) for pair in pairs if pair.key == "state")
+        for line in report.status:
+            for pair in line.values:
+                if pair.key == "state":
+                    states.append((time.monotonic(), pair.value))
 
     with domain(lifetime=seconds + 300) as ros, web.chromium() as browser:
         demo = ros.demo("biped", "--set", "web_port=0")
@@ -60,30 +63,30 @@ def main(seconds: int) -> None:
         errors: list[object] = []
         page.on("pageerror", lambda error: errors.append(error))
         web.says(page, "Enabled")
-        (server,) = (c for c in psutil.Process(demo.pid).children() if "web_view" in c.cmdline())
-        session, rounds = page.context.new_cdp_session(page), use(page, states)
+        server = psutil.Process(web.node_of(demo, "web_view"))
+        session = page.context.new_cdp_session(page)
+        rounds = use(page, states)
 
         def run_for(duration: float) -> tuple[list[float], float, float]:
             end = time.monotonic() + duration
             delays = list(itertools.takewhile(lambda _: time.monotonic() < end, rounds))
             session.send("HeapProfiler.collectGarbage")
-            return (
-                delays,
-                held_memory(server),
-                session.send("Runtime.getHeapUsage")["usedSize"] / 1e6,
-            )
+            tab_memory = session.send("Runtime.getHeapUsage")["usedSize"] / 1e6
+            return delays, held_memory(server), tab_memory
 
         _, *before = run_for(WARM_UP)
         page.evaluate(_COUNT_LOSSES)
         server.cpu_percent()
         delays, *after = run_for(seconds)
-        cpu, losses = server.cpu_percent(), page.evaluate("window.losses")
+        cpu = server.cpu_percent()
+        losses = page.evaluate("window.losses")
         failures = len(errors) + demo.output.count("Traceback")
 
     table(f"The page in use for {seconds // 60} min", "")
     row("Rounds of typing, a motion, a drag, a walk, STOP and Enable", len(delays))
     row("Errors in the tab or in `web_view`; lost connections", f"{failures}; {losses}")
-    median, worst = 1000 * np.median(delays), 1000 * max(delays)
+    median = 1000 * np.median(delays)
+    worst = 1000 * max(delays)
     row(
         "From touching STOP to the bridge's report", f"median {median:.0f} ms, worst {worst:.0f} ms"
     )

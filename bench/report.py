@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from rosbags.rosbag2 import Reader
 
@@ -18,11 +17,12 @@ from polestep.rig.topics import ENERGIES
 from support import RIGS
 from support.bags import STORAGES, TYPES, joints, number, write_bag
 
-SECONDS, RATE = 3600, 200
+SECONDS = 3600
+RATE = 200  # Hz
 MEMORY_LIMIT = 500  # MB
 
 
-def hour() -> Iterator[tuple[float, str, Any]]:
+def hour() -> Iterator[tuple[float, str, object]]:
     """Yield the arm's topics at their real rates. The markers are filler of a trail's size."""
     for step in range(SECONDS * RATE):
         t = step / RATE
@@ -40,9 +40,13 @@ def report(bag: Path) -> tuple[float, float, bool]:
     """Return seconds, peak MB, and whether a terminal saw a progress bar."""
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "polestep", "report", bag.name, "--csv", "run.csv"]
-    options: dict[str, Any] = {"cwd": bag.parent, "env": {**os.environ, "TERM": "xterm"}}
-    start, shown, peak = time.monotonic(), b"", 0.0
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, **options)
+    env = {**os.environ, "TERM": "xterm"}
+    start = time.monotonic()
+    shown = b""
+    peak = 0.0
+    process = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=terminal, cwd=bag.parent, env=env
+    )
     os.set_blocking(screen, False)
     while process.poll() is None:
         peak = max(peak, _high_water(process.pid))
@@ -60,8 +64,10 @@ def report(bag: Path) -> tuple[float, float, bool]:
 
 def _high_water(pid: int) -> float:
     """Return the most memory that a process has held so far, in MB. Its rusage counts ours too."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next((int(line.split()[1]) * 1024 / 1e6 for line in lines if "VmHWM" in line), 0.0)
+    for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+        if line.startswith("VmHWM"):
+            return int(line.split()[1]) * 1024 / 1e6
+    return 0.0
 
 
 def bare_read(bag: Path) -> float:

@@ -6,8 +6,8 @@ Run `PYTHONPATH=test .venv/bin/python docs/make_views.py`. It needs Chromium.
 import math
 import tempfile
 from pathlib import Path
-from typing import Any
 
+from playwright.sync_api import Browser
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool
@@ -21,7 +21,7 @@ from support.servos import write_motion
 IMAGES = Path(__file__).parent / "images"
 
 
-def cartpole(browser: Any, ros: Ros) -> None:
+def cartpole(browser: Browser, ros: Ros) -> None:
     """Catch the pole in a swing-up."""
     demo = ros.demo("cartpole", "--set", "web_port=0")
     page = web.visit(browser, web.address(demo), web.DESKTOP)
@@ -37,7 +37,7 @@ def cartpole(browser: Any, ros: Ros) -> None:
     web.picture(page).save(IMAGES / "page.png", optimize=True)
 
 
-def biped(browser: Any, ros: Ros) -> None:
+def biped(browser: Browser, ros: Ros) -> None:
     """Walk a few steps, on a phone."""
     demo = ros.demo("biped", "--set", "web_port=0")
     page = web.visit(browser, web.address(demo), web.PHONE, device_scale_factor=1.5)
@@ -50,7 +50,7 @@ def biped(browser: Any, ros: Ros) -> None:
     web.picture(page).save(IMAGES / "page-phone.png", optimize=True)
 
 
-def servos(browser: Any, ros: Ros) -> None:
+def servos(browser: Browser, ros: Ros) -> None:
     """Turn a pan-tilt head by a motion."""
     ros.env["XDG_CONFIG_HOME"] = str(ros.folder)
     write_motion(ros.folder, "nod", ["tilt"], (0, 0), (0.4, 25), (0.8, 0))
@@ -65,7 +65,7 @@ def servos(browser: Any, ros: Ros) -> None:
     web.picture(page).save(IMAGES / "page-servos.png", optimize=True)
 
 
-def report(_: Any, ros: Ros) -> None:
+def report(_: Browser, ros: Ros) -> None:
     """Record a swing-up and a move along the rail."""
     bag = ros.folder / "swing-up"
     demo = ros.demo("cartpole", "--headless", "--duration", 11, "--record", bag)

@@ -12,8 +12,11 @@ export function makeButton({ label, look, confirm }, send) {
   const sinceAsked = () => performance.now() - askedAt;
 
   button.addEventListener("click", async () => {
-    if (confirm && sinceAsked() > CONFIRM_WITHIN) askedAt = performance.now();
-    if (confirm && sinceAsked() < DOUBLE_CLICK) return;
+    if (confirm) {
+      const isFirstPress = sinceAsked() > CONFIRM_WITHIN;
+      if (isFirstPress) askedAt = performance.now();
+      if (isFirstPress || sinceAsked() < DOUBLE_CLICK) return;
+    }
     askedAt = -Infinity;
     button.ariaBusy = "true";
     await send();
@@ -48,8 +51,12 @@ export function makeWalkButton({ label }, send) {
     button.classList.remove("held");
   }
 
-  button.addEventListener("pointerdown", (event) => event.button === 0 && hold());
-  button.addEventListener("keydown", (event) => event.key === "Enter" && !event.repeat && hold());
+  button.addEventListener("pointerdown", (event) => {
+    if (event.button === 0) hold();
+  });
+  button.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.repeat) hold();
+  });
   for (const ending of ["pointerup", "pointercancel", "pointerleave", "keyup", "blur"]) {
     button.addEventListener(ending, release);
   }

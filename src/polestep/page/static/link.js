@@ -33,9 +33,10 @@ export class Link {
   /** Send a request. The promise gives true once it is dealt with, and false if the line is lost. */
   request(message) {
     const request = ++this.#lastRequest;
-    if (!(this.isUp || message.stop) || !this.send({ ...message, request })) {
-      return Promise.resolve(false);
-    }
+    const isWorthTrying = this.isUp || message.stop; // a line that seems dead may still carry STOP
+    if (!isWorthTrying) return Promise.resolve(false);
+    const wasSent = this.send({ ...message, request });
+    if (!wasSent) return Promise.resolve(false);
     return new Promise((resolve) => this.#requests.set(request, resolve));
   }
 

@@ -10,7 +10,7 @@ export function makeNumberField({ label, unit, limits, step }, send) {
   Object.assign(field, { autocomplete: "off", spellcheck: false, maxLength: 40 });
   // A phone's number pad has neither a minus nor an e.
   if (limits && limits[0] >= 0) field.inputMode = "decimal";
-  const slider = limits && makeSlider(label, limits, step);
+  const slider = limits ? makeSlider(label, limits, step) : null;
   let actual = "";
   let isEdited = false;
   let isSliding = false;
@@ -98,5 +98,7 @@ function listenToSlider(slider, slide, setDown) {
   slider.addEventListener("keydown", () => {
     isTouchUnsure = false;
   });
-  slider.addEventListener("input", () => isTouchUnsure || slide());
+  slider.addEventListener("input", () => {
+    if (!isTouchUnsure) slide();
+  });
 }

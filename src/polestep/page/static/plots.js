@@ -62,14 +62,19 @@ function makeLine(label, colour, column, linesInChart) {
 
 /** Return round marks, the first and last of which enclose all the values. */
 export function axisMarks(values, leastSpan) {
-  const [least, most] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 0];
+  const least = values.length ? Math.min(...values) : 0;
+  const most = values.length ? Math.max(...values) : 0;
   const padding = Math.max(leastSpan - (most - least), 0) / 2;
-  const [low, high] = [least - padding, most + padding];
+  const low = least - padding;
+  const high = most + padding;
   const roughStep = (high - low) / 3;
   const decade = 10 ** Math.floor(Math.log10(roughStep));
-  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= roughStep) ?? 10);
-  const [first, last] = [Math.floor(low / step + OVERHANG), Math.ceil(high / step - OVERHANG)];
-  return Array.from({ length: Math.min(last - first, 8) + 1 }, (_, i) => (first + i) * step);
+  const factor = [1, 2, 5].find((candidate) => candidate * decade >= roughStep) ?? 10;
+  const step = factor * decade;
+  const first = Math.floor(low / step + OVERHANG);
+  const last = Math.ceil(high / step - OVERHANG);
+  const count = Math.min(last - first, 8) + 1;
+  return Array.from({ length: count }, (_, index) => (first + index) * step);
 }
 
 function format(value, digits) {
@@ -87,7 +92,8 @@ function draw({ canvas, isAngle, lines }, samples, end, timeZero) {
   const known = values.filter((value) => value !== null);
   const marks = axisMarks(known, isAngle ? LEAST_ANGLE_SPAN : LEAST_SPAN);
   canvas.dataset.range = `${marks[0]} ${marks.at(-1)}`;
-  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
+  const right = width - MARGIN.right;
+  const bottom = height - MARGIN.bottom;
   const x = (time) => right - ((end - time) / WINDOW) * (right - MARGIN.left);
   const y = (value) =>
     bottom - ((value - marks[0]) / (marks.at(-1) - marks[0])) * (bottom - MARGIN.top);
@@ -101,11 +107,8 @@ function draw({ canvas, isAngle, lines }, samples, end, timeZero) {
     pen.fillText(format(mark, 6), MARGIN.left - 6, y(mark));
   }
   pen.textAlign = "center";
-  for (
-    let time = 2 * Math.floor((end - timeZero) / 2);
-    time >= end - timeZero - WINDOW;
-    time -= 2
-  ) {
+  const shownEnd = end - timeZero;
+  for (let time = 2 * Math.floor(shownEnd / 2); time >= shownEnd - WINDOW; time -= 2) {
     pen.fillText(`${format(time, 6)} s`, x(time + timeZero), height - 6);
   }
 
@@ -116,8 +119,10 @@ function draw({ canvas, isAngle, lines }, samples, end, timeZero) {
     for (const sample of samples) {
       const value = sample[column];
       const hasWrapped = isAngle && Math.abs(value - last) > 180;
-      if (value !== null && (last === null || hasWrapped)) pen.moveTo(x(sample[0]), y(value));
-      else if (value !== null) pen.lineTo(x(sample[0]), y(value));
+      if (value !== null) {
+        if (last === null || hasWrapped) pen.moveTo(x(sample[0]), y(value));
+        else pen.lineTo(x(sample[0]), y(value));
+      }
       last = value;
     }
     pen.strokeStyle = colour;

@@ -20,7 +20,9 @@ export class Stop {
       if (event.cancelable) event.preventDefault(); // or a slide would swallow the next tap
     });
     // A click with no pointer behind it comes from Enter, or from a screen reader.
-    button.addEventListener("click", (event) => event.detail === 0 && this.#press());
+    button.addEventListener("click", (event) => {
+      if (event.detail === 0) this.#press();
+    });
     button.addEventListener("contextmenu", (event) => event.preventDefault());
     this.listenForKeys(window);
   }
