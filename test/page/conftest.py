@@ -8,7 +8,7 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.browser)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     from support import browser as web
 

@@ -1,4 +1,4 @@
-"""The biped's page on a phone, in real Chromium: STOP, the state, and what may move the robot."""
+"""The biped's page on a phone, in real Chromium: the PIN, walking, and a fall."""
 
 import contextlib
 import math
@@ -11,131 +11,20 @@ pytest.importorskip("aiohttp")
 pytest.importorskip("viser")
 pytest.importorskip("playwright")
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import Point, Pose, PoseArray, Twist
+from geometry_msgs.msg import Point, Pose, PoseArray
 from nav_msgs.msg import Odometry
-from std_msgs.msg import String
 
 from support import browser as web
 from support import wait_for
-from support.browser import PHONE, Hand, button, centre
-
-_IS_ON_TOP = """(id) => {
-  const {left, right, top, bottom} = document.getElementById(id).getBoundingClientRect();
-  const seen = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
-  return left >= 0 && right <= innerWidth && top >= 0 && bottom <= innerHeight
-    && document.getElementById(id).contains(seen);
-}"""
-
-
-def walking_speeds(ros):
-    """Return a list that fills with the time and the forward speed of each `cmd_vel`."""
-    speeds = []
-    ros.node.create_subscription(
-        Twist, "cmd_vel", lambda twist: speeds.append((time.monotonic(), twist.linear.x)), 100
-    )
-    return speeds
-
-
-def hold_forward(page, speeds):
-    hand = Hand(page)
-    hand.down(*centre(button(page, "Forward")))
-    speeds.clear()
-    wait_for(lambda: sum(speed > 0 for _, speed in speeds) > 5 and speeds[-1][1] > 0)
-    return hand
-
-
-def wait_for_the_last_zero(speeds):
-    wait_for(lambda: time.monotonic() - speeds[-1][0] > 0.3 and speeds[-1][1] == 0)
-
-
-def enable(page):
-    button(page, "Enable").tap()
-    web.says(page, "Enabled")
-
-
-def test_stop_acts_as_a_pointer_or_a_key_goes_down_and_nothing_moves_after_it(ros, browser):
-    demo = ros.demo("biped", "--set", "web_port=0")
-    speeds, motions = walking_speeds(ros), ros.listen(String, "motion")
-    page = web.visit(browser, web.address(demo), PHONE, scene=False)
-    web.says(page, "Enabled")
-    colour = page.locator("#bar").evaluate("bar => getComputedStyle(bar).backgroundColor")
-    stop = centre(button(page, "STOP"))
-
-    hand, twists = hold_forward(page, speeds), ros.listen(Twist, "cmd_vel")
-    hand.down(*centre(button(page, "Turn left")), finger=1)
-    wait_for(lambda: twists[10:] and all(t.linear.x > 0 < t.angular.z for t in twists[-10:]))
-    hand.up(finger=1)
-    wait_for(lambda: twists[-1].linear.x > 0 and twists[-1].angular.z == 0)
-    hand.down(*stop, finger=1)  # and both fingers stay down
-    web.says(page, "Stopped")
-    ros.status("krs3301_bridge", "stopped")
-    assert page.locator("#bar").evaluate("bar => getComputedStyle(bar).backgroundColor") != colour
-    hand.up(finger=1)
-    wait_for_the_last_zero(speeds)
-    speeds.clear()
-    button(page, "Enable").dispatch_event("click")
-    web.says(page, "Enabled")
-    ros.status("biped_motion", "stand")
-    assert not any(speed for _, speed in speeds)  # though Forward is still held
-    hand.up()
-
-    hand.down(*stop)
-    hand.move(stop[0] - 30, stop[1] - 60)  # a tap that slides
-    hand.up()
-    web.says(page, "Stopped")
-    button(page, "Squat").tap()
-    web.refuses(page, "It cannot move now")
-    enable(page)
-    assert "squat" not in [motion.data for motion in motions]
-    assert button(page, "Stand").get_attribute("aria-pressed") == "true"
-
-    for key, focused in (("Space", button(page, "Enable")), ("Escape", web.field(page, "Depth"))):
-        focused.focus()
-        page.keyboard.down(key)
-        web.says(page, "Stopped")
-        page.keyboard.up(key)
-        enable(page)
-
-    button(page, "March").tap()
-    ros.status("biped_motion", "march")
-    hold_forward(page, speeds).up()
-    page.get_by_role("button", name="Stand", pressed=True).wait_for()
-    assert ros.parameter("biped_motion", "motion") == "stand"
-
-    web.enter(page, "Height", "18")
-    wait_for(lambda: ros.parameter("biped_motion", "march_scale") == 1.5)
-    for slider in page.get_by_role("slider").all():
-        assert 0 < float(slider.input_value()) <= float(slider.get_attribute("max"))
-
-    button(page, "Go limp").tap()
-    page.wait_for_timeout(500)  # a quicker second press is taken for a double click
-    assert "following" in ros.status("krs3301_bridge").message
-    button(page, "Hold it, then press again").tap()
-    web.says(page, "Not enabled")
-
-    button(page, "STOP").tap()
-    web.says(page, "Stopped")
-    web.notes(page, "The servos are limp")
-
-    long = DiagnosticStatus(name="other", level=b"\x02", message="Many words. " * 12 + "Do this.")
-    publisher, news = ros.publisher(DiagnosticArray, "/diagnostics"), DiagnosticArray(status=[long])
-    wait_for(
-        page.get_by_text("Do this. The servos").count, meanwhile=lambda: publisher.publish(news)
-    )
-    assert page.locator("#note").evaluate("note => note.scrollHeight <= note.clientHeight + 1")
-    page.locator("figure").last.scroll_into_view_if_needed()
-    for size in ((390, 664), (320, 480), (664, 340), (1280, 720)):
-        page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-        wait_for(lambda: all(page.evaluate(_IS_ON_TOP, id) for id in ("stop", "headline", "note")))
-        assert button(page, "STOP").bounding_box()["height"] >= 50
-    page.context.close()
+from support.browser import PHONE, button
+from support.page_walking import enable, hold_forward, wait_for_the_last_zero, walking_speeds
 
 
 def test_over_the_lan_only_stop_works_without_the_pin_and_any_interruption_ends_a_walk(
     ros, browser
 ):
     pytest.importorskip("qrcode")
+    ros.hear_diagnostics()
     demo = ros.demo("biped", "--lan", "--set", "lan_address=127.0.0.2", "--set", "web_port=0")
     speeds, goals = walking_speeds(ros), ros.listen(PoseArray, "foot_goals")
     page = web.visit(browser, web.address(demo), PHONE)
@@ -160,7 +49,7 @@ def test_over_the_lan_only_stop_works_without_the_pin_and_any_interruption_ends_
         lambda: goals and goals[-1].poses[0].position.z - goals[-1].poses[1].position.z > 0.003
     )
     button(page, "Squat").tap()
-    ros.status("biped_motion", "squat")
+    ros.latest("biped_motion", "squat")
     web.leave_out_the_scene(page.context)
 
     def lifted(hand):
@@ -198,6 +87,7 @@ def test_over_the_lan_only_stop_works_without_the_pin_and_any_interruption_ends_
 
 def test_a_fallen_robot_is_drawn_on_the_floor_and_reset_stands_it_up_for_good(ros, browser):
     pytest.importorskip("mujoco")
+    ros.hear_diagnostics()
     demo = ros.demo("biped", "--physics", "--set", "web_port=0")
     truth = ros.listen(Odometry, "ground_truth")
     page = web.visit(browser, web.address(demo), PHONE)
@@ -209,7 +99,7 @@ def test_a_fallen_robot_is_drawn_on_the_floor_and_reset_stands_it_up_for_good(ro
     web.says(page, "Fallen")
     wait_for(lambda: page.evaluate(web.HEIGHT) < 0.5 * upright)
     button(page, "STOP").tap()  # which freezes the servos in the pose that it fell in
-    ros.status("krs3301_bridge", "stopped")
+    ros.latest("krs3301_bridge", "stopped")
     button(page, "Reset").tap()
     web.says(page, "Enabled")
     truth.clear()

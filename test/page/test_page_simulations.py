@@ -145,7 +145,7 @@ def test_the_arms_ball_follows_a_finger_and_always_shows_the_real_target(ros, br
     page.reload()
     ball_is_at(dropped)
 
-    # A warning lasts 3 s, and the tab may be busy with its scene for longer, so this repeats.
+    # The controller may not yet have discovered this publisher, so this repeats.
     publisher, far = ros.publisher(PointStamped, "tip_target"), PointStamped(point=Point(x=5.0))
     warning = page.locator("#note").get_by_text("out of reach")
     wait_for(warning.count, meanwhile=lambda: publisher.publish(far))

@@ -6,6 +6,7 @@ import math
 import re
 import shutil
 
+import psutil
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -80,6 +81,12 @@ def pin(process):
     return wait_for(lambda: re.search(r"PIN .* (\d{6})", process.output))[1]
 
 
+def node_of(demo, executable):
+    """Return the process ID of one of a demo's nodes."""
+    children = psutil.Process(demo.pid).children()
+    return next(child.pid for child in children if executable in child.cmdline())
+
+
 def visit(browser, url, device, scene=True, **options):
     """Open the page in a browser profile of its own, and wait for the rig's plots.
 
@@ -100,6 +107,11 @@ def visit(browser, url, device, scene=True, **options):
 
 def leave_out_the_scene(context):
     context.route("**/scene/**", lambda route: route.fulfill(body=""))
+
+
+def bring_back_the_scene(context):
+    """Let the 3-D view load the next time that the page gives it a new address."""
+    context.unroute("**/scene/**")
 
 
 def button(page, name):
@@ -163,7 +175,8 @@ class Hand:
     """Touches a page with any number of fingers, where playwright can only tap with one."""
 
     def __init__(self, page):
-        self._session, self._fingers = page.context.new_cdp_session(page), {}
+        self._session = page.context.new_cdp_session(page)
+        self._fingers = {}
 
     def down(self, x, y, finger=0):
         self._fingers[finger] = {"x": x, "y": y, "id": finger}
@@ -182,7 +195,8 @@ class Hand:
 
 def drag(page, name, right, down):
     """Drag a node of the scene with a finger, and return where it was let go."""
-    (x, y), hand = where(page, name), Hand(page)
+    x, y = where(page, name)
+    hand = Hand(page)
     hand.down(x, y)
     for share in (0.25, 0.5, 0.75, 1):
         page.wait_for_timeout(100)
