@@ -13,7 +13,7 @@ from polestep.biped.legs.robot import Robot
 from polestep.biped.legs.rotations import from_angles, to_angles
 from polestep.biped.motion_controller import MotionController
 from polestep.biped.settings import BUILT_IN_MOTIONS, MotionSettings
-from polestep.biped.states import Activity, Phase
+from polestep.biped.states import Activity, LegMode
 from polestep.biped.walking.gait import Velocity
 from polestep.biped.walking.navigation import FloorPose
 from polestep.biped.walking.pose_tracker import PoseTracker
@@ -48,14 +48,14 @@ class IdealRobot:
 
 def test_each_event_has_a_row_and_each_request_a_start():
     assert set(states.OWNER_TRANSITIONS) == set(states.OwnerEvent)
-    assert set(states.PHASE_TRANSITIONS) == set(states.PhaseEvent)
+    assert set(states.MODE_TRANSITIONS) == set(states.ModeEvent)
     assert set(states.FALL_TRANSITIONS) == set(states.FallEvent)
     assert set(states.START_EVENTS) == set(Activity) - set(states.WAITING)
 
 
 def test_a_motion_starts_only_from_standing():
     for event in states.START_EVENTS.values():
-        assert list(states.PHASE_TRANSITIONS[event]) == [Phase.STANDING]
+        assert list(states.MODE_TRANSITIONS[event]) == [LegMode.STANDING]
 
 
 def test_no_saved_motion_can_have_the_name_of_a_built_in_one():

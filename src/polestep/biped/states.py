@@ -1,7 +1,7 @@
 """The biped's three state machines: their states, their events, and a table of transitions.
 
 - `LegOwner` says whether the supervisor or a player of saved motions moves the legs.
-- `Phase` says what makes the foot targets while the supervisor has the legs.
+- `LegMode` says what makes the foot targets while the supervisor has the legs.
 - `FallState` says whether the robot is down.
 
 A table gives, for each event, the states in which it counts and the state that follows. In any
@@ -57,7 +57,7 @@ OWNER_TRANSITIONS: Mapping[OwnerEvent, Mapping[LegOwner, LegOwner]] = {
 }
 
 
-class Phase(enum.Enum):
+class LegMode(enum.Enum):
     """What makes the supervisor's foot targets. Every motion starts and ends in STANDING."""
 
     STANDING = enum.auto()  # the targets rest in the standing pose
@@ -67,8 +67,8 @@ class Phase(enum.Enum):
     NODDING = enum.auto()  # the body nods, to check the IMU
 
 
-class PhaseEvent(enum.Enum):
-    """Something that starts or ends a phase."""
+class ModeEvent(enum.Enum):
+    """Something that starts or ends a mode."""
 
     GLIDE = enum.auto()
     WALK = enum.auto()  # on request, or to catch a push
@@ -78,13 +78,13 @@ class PhaseEvent(enum.Enum):
     RESTARTED = enum.auto()  # the plan is dropped, since the legs have not followed it
 
 
-PHASE_TRANSITIONS: Mapping[PhaseEvent, Mapping[Phase, Phase]] = {
-    PhaseEvent.GLIDE: {Phase.STANDING: Phase.GLIDING},
-    PhaseEvent.WALK: {Phase.STANDING: Phase.WALKING},
-    PhaseEvent.PLAY_BENCH_MOTION: {Phase.STANDING: Phase.BENCH_MOTION},
-    PhaseEvent.NOD: {Phase.STANDING: Phase.NODDING},
-    PhaseEvent.FINISHED: dict.fromkeys(Phase, Phase.STANDING),
-    PhaseEvent.RESTARTED: dict.fromkeys(Phase, Phase.GLIDING),
+MODE_TRANSITIONS: Mapping[ModeEvent, Mapping[LegMode, LegMode]] = {
+    ModeEvent.GLIDE: {LegMode.STANDING: LegMode.GLIDING},
+    ModeEvent.WALK: {LegMode.STANDING: LegMode.WALKING},
+    ModeEvent.PLAY_BENCH_MOTION: {LegMode.STANDING: LegMode.BENCH_MOTION},
+    ModeEvent.NOD: {LegMode.STANDING: LegMode.NODDING},
+    ModeEvent.FINISHED: dict.fromkeys(LegMode, LegMode.STANDING),
+    ModeEvent.RESTARTED: dict.fromkeys(LegMode, LegMode.GLIDING),
 }
 
 
@@ -107,15 +107,15 @@ class Activity(enum.Enum):
 
 # The event with which each request starts, once the legs stand.
 START_EVENTS = {
-    Activity.STAND: PhaseEvent.GLIDE,
-    Activity.FOOT_GOAL: PhaseEvent.GLIDE,
-    Activity.SWAY: PhaseEvent.PLAY_BENCH_MOTION,
-    Activity.SQUAT: PhaseEvent.PLAY_BENCH_MOTION,
-    Activity.FOOT: PhaseEvent.PLAY_BENCH_MOTION,
-    Activity.MARCH: PhaseEvent.WALK,
-    Activity.WALK: PhaseEvent.WALK,
-    Activity.GOAL_POSE: PhaseEvent.WALK,
-    Activity.NOD: PhaseEvent.NOD,
+    Activity.STAND: ModeEvent.GLIDE,
+    Activity.FOOT_GOAL: ModeEvent.GLIDE,
+    Activity.SWAY: ModeEvent.PLAY_BENCH_MOTION,
+    Activity.SQUAT: ModeEvent.PLAY_BENCH_MOTION,
+    Activity.FOOT: ModeEvent.PLAY_BENCH_MOTION,
+    Activity.MARCH: ModeEvent.WALK,
+    Activity.WALK: ModeEvent.WALK,
+    Activity.GOAL_POSE: ModeEvent.WALK,
+    Activity.NOD: ModeEvent.NOD,
 }
 WAITING_FOR_A_NODE = (Activity.WAITING_FOR_STATES, Activity.WAITING_FOR_COMMANDS)
 WAITING = (*WAITING_FOR_A_NODE, Activity.WAITING_TO_STAND)

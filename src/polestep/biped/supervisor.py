@@ -1,7 +1,7 @@
 """Make the foot targets: walk, play a bench motion or go to a pose, always by way of standing.
 
 Each step advances the plan by one period, however late it comes, so lost time is never made up.
-While the nodes downstream are silent, the plan waits. The phases are in `states.py`.
+While the nodes downstream are silent, the plan waits. The modes are in `states.py`.
 """
 
 import math
@@ -20,11 +20,11 @@ from polestep.biped.legs.robot import Angles, Feet, Robot
 from polestep.biped.rehearsal import check_reach
 from polestep.biped.settings import MotionSettings
 from polestep.biped.states import (
-    PHASE_TRANSITIONS,
+    MODE_TRANSITIONS,
     START_EVENTS,
     Activity,
-    Phase,
-    PhaseEvent,
+    LegMode,
+    ModeEvent,
     next_state,
 )
 from polestep.biped.walking.gait import Velocity, Walker
@@ -44,7 +44,7 @@ class MotionSupervisor:
     """The only source of foot targets. Call `step` once a period. Times are in s.
 
     Attributes:
-        phase: What makes the targets now.
+        mode: What makes the targets now.
         activity: What the last step was for.
         standing_pose: The legs' angles when they stand, in rad.
         yielding: Set this when a player waits for the legs. They then stand, unless they walk.
@@ -70,7 +70,7 @@ class MotionSupervisor:
         self._velocity = Velocity()
         self._velocity_at = -math.inf
 
-        self.phase = Phase.STANDING
+        self.mode = LegMode.STANDING
         self.activity = Activity.WAITING_FOR_STATES
         self.yielding = False
         self.is_enabled = False
@@ -95,7 +95,7 @@ class MotionSupervisor:
     @property
     def settled(self) -> bool:
         """Whether every motion has ended, and the targets rest in the standing pose."""
-        return self.activity is Activity.STAND and self.phase is Phase.STANDING
+        return self.activity is Activity.STAND and self.mode is LegMode.STANDING
 
     @property
     def standing(self) -> bool:
@@ -224,15 +224,15 @@ class MotionSupervisor:
         """Plan one period, and correct it by the IMU."""
         if self.yielding:
             self._foot_goal = None
-        is_walking = self.phase is Phase.WALKING
-        may_step = is_walking or (self.phase is Phase.STANDING and self._foot_goal is None)
+        is_walking = self.mode is LegMode.WALKING
+        may_step = is_walking or (self.mode is LegMode.STANDING and self._foot_goal is None)
         lets_go = self.yielding and not is_walking
         attitude = None
-        if self.is_enabled and not lets_go and (may_step or self.phase is Phase.BENCH_MOTION):
+        if self.is_enabled and not lets_go and (may_step or self.mode is LegMode.BENCH_MOTION):
             attitude = self.sensing.attitude(now)
         self.balance.update(attitude, may_step, lets_go, self._loop.is_prompt)
         if self._walker.walking:  # the balance may have begun a step, to catch a push
-            self._note(PhaseEvent.WALK)
+            self._note(ModeEvent.WALK)
 
         # Steering by the heading rocks the body, and a late loop cannot damp that.
         heading = None
@@ -243,25 +243,25 @@ class MotionSupervisor:
         self._targets = self._corrected(self._planned, fallback=self._targets)
 
     def _plan(self, now: float, heading: float | None) -> Feet:
-        """Return the next uncorrected targets. A request waits until the phase before has ended."""
+        """Return the next uncorrected targets. A request waits until the mode before has ended."""
         request = self._request(now)
         self.activity = request
         velocity = self._velocity_for(request, now)
-        if self.phase is Phase.STANDING:
+        if self.mode is LegMode.STANDING:
             event = START_EVENTS[request]
-            if event is not PhaseEvent.GLIDE and self._off_standing() > _STANDS_WITHIN:
+            if event is not ModeEvent.GLIDE and self._off_standing() > _STANDS_WITHIN:
                 self.activity = Activity.WAITING_TO_STAND
                 return self._planned
             self._note(event)
 
-        if self.phase is Phase.WALKING:
+        if self.mode is LegMode.WALKING:
             lift_scale = self._settings.march_scale if request is Activity.MARCH else 1.0
             feet = self._walker.step(velocity, lift_scale, heading)
             has_finished = not self._walker.walking
-        elif self.phase is Phase.BENCH_MOTION:
+        elif self.mode is LegMode.BENCH_MOTION:
             feet = self._bench.step(request.value, self._settings)
             has_finished = not self._bench.moving
-        elif self.phase is Phase.NODDING:
+        elif self.mode is LegMode.NODDING:
             feet = self.sensing.step_nod(now)
             has_finished = self.sensing.nod is None
         else:
@@ -269,12 +269,12 @@ class MotionSupervisor:
             feet = self._robot.fk(self._glide.step(goal).tolist())
             has_finished = self._glide.is_at(self.standing_pose)
         if has_finished:
-            self._note(PhaseEvent.FINISHED)
+            self._note(ModeEvent.FINISHED)
         return feet
 
     def _request(self, now: float) -> Activity:
         """Return the most urgent of the things that the legs are asked to do."""
-        if self.phase is Phase.NODDING or self._is_time_to_nod(now):
+        if self.mode is LegMode.NODDING or self._is_time_to_nod(now):
             return Activity.NOD
         if self._has_a_velocity(now):
             return Activity.WALK
@@ -297,18 +297,18 @@ class MotionSupervisor:
     def _is_time_to_nod(self, now: float) -> bool:
         if not self.is_enabled or self.yielding or self._foot_goal is not None:
             return False
-        sets_out = self.is_driven(now) and self.phase is not Phase.WALKING
+        sets_out = self.is_driven(now) and self.mode is not LegMode.WALKING
         return self.sensing.wants_a_nod(now, may_retry=sets_out)
 
     def _has_a_velocity(self, now: float) -> bool:
         return any(self._velocity) and now - self._velocity_at < _VELOCITY_TIMEOUT
 
-    def _note(self, event: PhaseEvent) -> None:
-        self.phase = next_state(PHASE_TRANSITIONS, self.phase, event)
+    def _note(self, event: ModeEvent) -> None:
+        self.mode = next_state(MODE_TRANSITIONS, self.mode, event)
 
     def _drop_the_plan(self) -> None:
         """Drop a plan that is under way, since stopped servos have not followed it."""
-        if self.phase is not Phase.STANDING:
+        if self.mode is not LegMode.STANDING:
             self._restart(self._nearest_plan(self._measured))
             self._awaits_a_pose = True  # the last one may be from before the legs came to rest
 
@@ -339,6 +339,6 @@ class MotionSupervisor:
         self._bench.reset()
         self.sensing.nod = None
         self._targets = self._corrected(self._planned, fallback=self._planned)
-        self._note(PhaseEvent.RESTARTED)
+        self._note(ModeEvent.RESTARTED)
         if self._glide.is_at(self.standing_pose):
-            self._note(PhaseEvent.FINISHED)
+            self._note(ModeEvent.FINISHED)

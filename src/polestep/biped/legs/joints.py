@@ -8,8 +8,6 @@ straight down.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from polestep.kondo.default_robot import DEFAULT_JOINTS as DEFAULT_JOINTS
-
 
 class LegPose(NamedTuple):
     """One leg's angles in rad, from the hip down."""

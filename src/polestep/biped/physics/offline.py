@@ -16,7 +16,7 @@ from polestep.biped.motion_controller import MotionController, MotionOutput
 from polestep.biped.physics.mujoco_model import load_model
 from polestep.biped.physics.world import Physics
 from polestep.biped.settings import MotionSettings, PhysicsSettings
-from polestep.biped.states import Phase
+from polestep.biped.states import LegMode
 from polestep.biped.walking.gait import Velocity
 from polestep.kondo.emulator.bus import EmulatedBus
 from polestep.kondo.emulator.servo import servos_for
@@ -107,13 +107,6 @@ class OfflineBiped:
         self._pass_on_output(now, self.controller.step(now))
         self._advance_physics()
 
-    def reset(self) -> None:
-        """Do what the service `reset` does."""
-        self.physics.reset(hold=True)
-        self.sources.note_reset(self.now)
-        self.driver.enable()  # as the bridge does with emulated servos
-        self.fell = False
-
     def _build(self, config: Config, zero_errors: Mapping[str, float] | None) -> None:
         self.settings = config.settings("biped_motion", MotionSettings)
         self.controller = MotionController(self.settings)
@@ -139,7 +132,7 @@ class OfflineBiped:
         """Stand on a level floor until the IMU is checked, and then tilt the floor."""
         self.physics.floor_slope = (0.0, 0.0)
         self.run(1.0)
-        while self.supervisor.phase is Phase.NODDING and not self.fell:
+        while self.supervisor.mode is LegMode.NODDING and not self.fell:
             self.tick()
         self.physics.floor_slope = floor_slope
         while not (self.physics.has_its_slope or self.fell):
