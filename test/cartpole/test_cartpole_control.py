@@ -21,6 +21,7 @@ from support.loops import (
     random_starts,
     time_to_upright,
 )
+from support.speed import slow_case
 
 
 def first_force(state, **settings):
@@ -41,7 +42,7 @@ def test_from_hanging_it_is_up_within_2_5_s():
 
 @pytest.mark.parametrize(
     "part",
-    [slice(2), pytest.param(slice(2, None), marks=pytest.mark.slow)],
+    [slice(2), slow_case(slice(2, None))],
     ids=["two", "the rest"],
 )
 def test_it_swings_up_from_seeded_starts_within_6_s(part):

@@ -7,6 +7,7 @@ import pytest
 from support import ROOT, adapter
 from support.adapter import Loop
 from support.loops import random_cartpole
+from support.speed import slow_case
 
 QUICK = {"physics_step": 0.01}
 
@@ -21,9 +22,7 @@ def test_published_rigs_come_up(name, seconds):
     assert not loop.warning()
 
 
-@pytest.mark.parametrize(
-    "seed", [1000, 1001, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1002, 1020))]
-)
+@pytest.mark.parametrize("seed", [1000, 1001, *map(slow_case, range(1002, 1020))])
 def test_seeded_rigs_come_up(seed):
     assert Loop("cartpole", random_cartpole(seed) | QUICK).time_to_upright(12) < 10
 

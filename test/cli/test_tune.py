@@ -13,13 +13,14 @@ from polestep.lab.tune.recovery import GRID, map_of, recovery_map
 from polestep.lab.tune.trials import TrialOutcome
 from polestep.numerics import lqr
 from polestep.rig.config.loader import load_config
+from support.speed import draw_coarse_maps, slow_case
 
 
 @pytest.fixture
 def coarse_maps(monkeypatch):
     """Run nine starts for each map, since the full maps take most of the time."""
     pytest.importorskip("matplotlib")
-    monkeypatch.setattr("polestep.lab.tune.recovery._STRIDES", (24,))
+    draw_coarse_maps(monkeypatch)
 
 
 def test_it_prints_the_gain_for_the_weights_and_config_and_draws(coarse_maps, tmp_path, capsys):
@@ -56,13 +57,9 @@ def printed_by_tune(capsys, monkeypatch, folder, rig, settings):
     "settings",
     [
         {"model.cart_coulomb": 0.1},
-        pytest.param(
-            {"model.cart_coulomb": 3, "model.cart_stiction": 4, "model.pole_coulomb": 0.004},
-            marks=pytest.mark.slow,
-        ),
-        pytest.param(
-            {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.06},
-            marks=pytest.mark.slow,
+        slow_case({"model.cart_coulomb": 3, "model.cart_stiction": 4, "model.pole_coulomb": 0.004}),
+        slow_case(
+            {"sensor.encoder_counts": 4096, "sensor.positions_only": True, "command_delay": 0.06}
         ),
         {"cartpole_sim.force_limit": 5, "cartpole_sim.model.pole_length": 0.8},
     ],

@@ -18,6 +18,7 @@ from std_msgs.msg import Float64, Header, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from support import adapter, wait_for
+from support.speed import slow_case
 
 ESCAPE = "\x1b[2J\x9b\x07"
 NUMBERS = (0.1, 1e308, -1e308, 1e150, 5e-324, math.nan, math.inf)
@@ -66,9 +67,7 @@ def extreme_messages():
     yield "motion", String(data=ESCAPE)
 
 
-@pytest.mark.parametrize(
-    "rig", ["cartpole", "arm", "servos", pytest.param("biped", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("rig", ["cartpole", "arm", "servos", slow_case("biped")])
 def test_no_extreme_message_ends_a_node_or_reaches_the_terminal(ros, rig):
     diagnostics = ros.hear_diagnostics()
     nodes = {
@@ -138,12 +137,13 @@ def test_a_tiny_cmd_vel_is_zero(ros):
 
 @pytest.mark.slow
 def test_the_longest_trajectory_is_followed_and_a_longer_one_refused(ros):
+    points = [
+        JointTrajectoryPoint(positions=[k / 10_000], time_from_start=Duration(nanosec=k * 10**5))
+        for k in range(10_001)
+    ]
+
     def trajectory(count):
-        points = [
-            JointTrajectoryPoint(positions=[k / count], time_from_start=Duration(nanosec=k * 10**5))
-            for k in range(count)
-        ]
-        return serialize_message(JointTrajectory(joint_names=["shoulder"], points=points))
+        return serialize_message(JointTrajectory(joint_names=["shoulder"], points=points[:count]))
 
     ros.start("arm_dynamics", {"wait_for_controller": True})
     ros.start("arm_controller", {"mode": "hold"})

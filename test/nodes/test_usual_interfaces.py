@@ -11,9 +11,10 @@ from geometry_msgs.msg import Point, PointStamped, Twist, TwistStamped, Vector3
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float32, Float64, Header
 
+from polestep.cli import main
 from polestep.rig.config.loader import load_config
 from polestep.ros.startup.launch_plan import Surroundings, launch_plan
-from support import RIGS, ROOT, polestep, wait_for
+from support import RIGS, ROOT, adapter, wait_for
 from support.graph import upright
 
 FORWARD = Twist(linear=Vector3(x=0.05))
@@ -38,7 +39,7 @@ def test_a_click_in_rviz_sets_the_carts_target(ros):
 
 
 @pytest.mark.slow
-def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
+def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros, monkeypatch):
     pytest.importorskip("rosbags")
     pytest.importorskip("matplotlib")
     from polestep.bags.reader import Bag
@@ -58,7 +59,8 @@ def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros):
     with Bag(bag) as opened:
         _, _, data = next(opened.raw(["cmd_vel"]))
         assert opened.decode("cmd_vel", data).twist.linear.x == 0.05
-    assert polestep("report", bag, "-o", ros.folder / "plots.svg").returncode == 0
+    adapter.skip_drawing(monkeypatch)
+    assert main(["report", str(bag), "-o", str(ros.folder / "plots.svg")]) == 0
 
 
 def test_the_example_packages_controller_balances_with_the_parameters_that_launch_gives(ros):

@@ -105,10 +105,12 @@ class _AugmentedLagrangian:
         # A defect depends on one knot and on the next state, so it adds one square block to the
         # Gauss-Newton matrix. Find where the lower triangle of each block lies in the flat bands.
         count, variables = knots.shape
-        self._block_rows, self._block_columns = np.tril_indices(variables + self._states)
-        band = self._block_rows - self._block_columns
+        rows, columns = np.tril_indices(variables + self._states)
+        self._block_rows = rows
+        self._block_columns = columns
+        band = rows - columns
         first_columns = variables * np.arange(count - 1)[:, None]
-        self._band_indices = (band * knots.size + first_columns + self._block_columns).ravel()
+        self._band_indices = (band * knots.size + first_columns + columns).ravel()
 
     def value(self, knots: Array) -> float:
         """Return L."""

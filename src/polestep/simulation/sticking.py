@@ -23,7 +23,7 @@ from polestep.simulation.friction import DryFriction
 from polestep.simulation.holding import held_accelerations, held_step
 
 Condition = bool | Mask  # for one state, or for many
-OnPiece = Callable[..., None]  # is given the start, the end and the duration of a piece
+OnPiece = Callable[[Scalars, State, Scalar], None]  # gets a piece's start, end and duration
 
 _SEARCH_ROUNDS = 3  # of regula falsi for an event's time; in a step of 1 ms each gains 2 digits
 _EVENTS_PER_JOINT = 4  # in one step; any more are taken at its end
