@@ -11,7 +11,7 @@ from pytest import approx
 from polestep.cli import main
 from polestep.mechanism import Mechanism
 from support import polestep
-from support.checking import check
+from support.checking import check, outcome
 from support.mechanisms import SIZES, joint, link, random_urdf, robot, saved
 
 # The acrobot as textbooks have it, with inertias about the joints.
@@ -129,6 +129,13 @@ def test_absolute_angles_and_a_linear_model_are_recognised(tmp_path):
     right, text = checked(tmp_path, f"A, B = {A}, {B}")
     assert "as a linearisation about (3.142, 0)" in text
     assert not checked(tmp_path, f"A, B = {A}, {(2 * np.array(B)).tolist()}")[0]
+
+
+@pytest.mark.parametrize("urdf", ["acrobot", "furuta"])
+def test_a_right_linear_model_of_other_sizes_gets_no_verdict(tmp_path, urdf):
+    A, B = Mechanism.from_urdf(urdf, xacro_args={"m2": 0.9, "l1": 0.3}).linearize()
+    code, text = outcome(urdf, tmp_path / "mine.py", f"A, B = {A.tolist()}, {B.tolist()}")
+    assert code == 2 and "its masses and lengths are not the URDF's" in text, text
 
 
 def test_the_command_writes_a_starter_plots_and_refuses_a_borrowed_answer(tmp_path):

@@ -2,11 +2,12 @@
 
 from polestep.cli.check import CHECKS
 from polestep.lab.check.errors import CannotRun
-from polestep.lab.check.judging.rig_check import check_names
-from polestep.lab.check.machines.urdf import UrdfCheck
+from polestep.lab.check.judging.judges import judge_for_rig, judge_for_urdf
+from polestep.lab.check.machines.urdf import UrdfSpec
 from polestep.lab.check.reporting.report import report
 from polestep.lab.check.request import CheckRequest
-from polestep.lab.check.userfile import UserFunction, load
+from polestep.lab.check.running.user_file import load
+from polestep.lab.check.running.user_function import UserFunction
 from polestep.mechanism import Mechanism
 
 
@@ -26,10 +27,11 @@ def check(rig, path, function="", zero="", swings=False):
     request = CheckRequest(path, function, zero, 60, swings)
     if rig in CHECKS:
         spec = CHECKS[rig]
-        found = check_names(spec, request, loaded(path))
+        judge = judge_for_rig(spec.address)
     else:
-        spec = UrdfCheck(Mechanism.from_urdf(rig))
-        found = spec.make_judge()(request, loaded(path))
+        spec = UrdfSpec(Mechanism.from_urdf(rig))
+        judge = judge_for_urdf(spec.model)
+    found = judge(request, loaded(path))
     return found, " ".join(report(spec, found, path.name).split())
 
 

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Collection
 
 from polestep.mechanism.model import Mechanism
+from polestep.settings.conversion import read_names
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_names
 from polestep.simulation.urdf.files import xacro_arguments
 
 
@@ -16,10 +16,12 @@ def add_machine_arguments(parser: argparse.ArgumentParser, rigs: Collection[str]
         metavar=f"{{{','.join(rigs)},FILE.urdf}}",
         help="a rig, a URDF, a xacro, or a shipped mechanism's name",
     )
-    add = parser.add_argument_group("for a URDF").add_argument
-    add("--motors", metavar="A,B", help="the driven joints, in place of the URDF's")
-    add("--xacro-args", metavar="TEXT", help="a xacro's arguments: 'NAME:=VALUE NAME:=VALUE'")
-    add("--gravity", metavar="G", help="in m/s² (default: 9.81)")
+    urdf = parser.add_argument_group("for a URDF")
+    urdf.add_argument("--motors", metavar="A,B", help="the driven joints, in place of the URDF's")
+    urdf.add_argument(
+        "--xacro-args", metavar="TEXT", help="a xacro's arguments: 'NAME:=VALUE NAME:=VALUE'"
+    )
+    urdf.add_argument("--gravity", metavar="G", help="in m/s² (default: 9.81)")
 
 
 def named_mechanism(args: argparse.Namespace, rigs: Collection[str]) -> Mechanism | None:
@@ -28,9 +30,10 @@ def named_mechanism(args: argparse.Namespace, rigs: Collection[str]) -> Mechanis
         if args.motors or args.xacro_args or args.gravity:
             raise UserError("--motors, --xacro-args and --gravity are for a URDF. Leave them out.")
         return None
+    motors = None if args.motors is None else read_names("--motors", args.motors)
     return Mechanism.from_urdf(
         args.rig,
-        None if args.motors is None else read_names("--motors", args.motors.strip("[]")),
+        motors,
         gravity=args.gravity or Mechanism.gravity,
         xacro_args=xacro_arguments(args.xacro_args or ""),
     )

@@ -12,21 +12,23 @@ from functools import partial
 from pathlib import Path
 
 from polestep.cli._machine import add_machine_arguments, named_mechanism
-from polestep.lab.check.adapters import drafts as adapters
-from polestep.lab.check.judging import energy_runs as swing
-from polestep.lab.check.judging.rig_check import rig_judge
+from polestep.lab.check.adapters.advice import MATLAB_SUFFIX, matlab_advice
+from polestep.lab.check.judging.judges import judge_for_rig, judge_for_urdf
 from polestep.lab.check.machines import arm, cartpole
-from polestep.lab.check.machines.urdf import UrdfCheck
-from polestep.lab.check.process import check_file
+from polestep.lab.check.machines.spec import CheckSpec
+from polestep.lab.check.machines.urdf import UrdfSpec
 from polestep.lab.check.reading import notebook
+from polestep.lab.check.reporting.energy_plot import plot_energy
 from polestep.lab.check.reporting.report import report
 from polestep.lab.check.request import CheckRequest
+from polestep.lab.check.running.process import check_file
 from polestep.settings.errors import UserError, printable, suggest
 from polestep.settings.optional import require
 from polestep.settings.saving import save
 
 CHECKS = {"cartpole": cartpole.CHECKS, "arm": arm.CHECKS}
-PICTURES = (".png", ".svg", ".pdf")
+_PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+_LONGEST_TIMEOUT = 3600  # s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--zero",
-        choices=dict.fromkeys(zero for rig in CHECKS.values() for zero in rig.zeros),
+        choices=list({**cartpole.CHECKS.zeros, **arm.CHECKS.zeros}),
         help="the pose at which your angles are 0; equations with another zero are then wrong",
     )
     parser.add_argument(
@@ -64,40 +66,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    model, (file, function) = named_mechanism(args, CHECKS), _file_and_function(args.file)
-    rig = UrdfCheck(model) if model else CHECKS[args.rig]
+    model = named_mechanism(args, CHECKS)
+    machine = CHECKS[args.rig] if model is None else UrdfSpec(model)
+    file, function = _file_and_function(args.file)
     command = printable(shlex.join(["polestep", "check", args.rig]))
     if args.template:
-        file = file or Path(f"my_{rig.name}.py")
-        if file.exists():
-            raise UserError(f"{file} exists already. Give the starter file another name.")
-        save(file, rig.template())
-        print(f"Wrote {file}. Fill in its equations, then give it to: {command}")
+        _write_template(machine, file, command)
         return 0
+
     if file is None:
         raise UserError(f"name the file first, as in: {command} FILE.py --plot")
     if not file.is_file():
         raise UserError(f"{file} is not a file. To write a starter file, add --template.")
-    if not 0 < args.timeout <= 3600:
-        raise UserError(f"--timeout is {args.timeout:g}, but must be above 0 and at most 3600 s")
-    picture = None if args.plot is None else _picture(Path(args.plot or f"{file.stem}_energy.png"))
-    if args.zero and args.zero not in rig.zeros:
-        advice = (
-            "a URDF states its own, so leave it out" if model else suggest(args.zero, rig.zeros)
+    if not 0 < args.timeout <= _LONGEST_TIMEOUT:
+        raise UserError(
+            f"--timeout is {args.timeout:g}, but must be above 0 and at most {_LONGEST_TIMEOUT} s"
         )
-        raise UserError(f"--zero is {args.zero}; {advice}")
-    if file.suffix == adapters.MATLAB_SUFFIX:
-        raise UserError(adapters.advice_for_matlab(file.resolve(), rig.size))
-    request = CheckRequest(file.resolve(), function, args.zero or "", args.timeout, bool(picture))
-    make_judge = rig.make_judge if isinstance(rig, UrdfCheck) else partial(rig_judge, rig.address)
-    found = check_file(make_judge, request)
-    print(report(rig, found, str(file)))
+    picture = _picture(args.plot, file)
+    zero = _zero(args.zero, machine)
+    if file.suffix == MATLAB_SUFFIX:
+        raise UserError(matlab_advice(file.resolve(), machine.size))
+
+    request = CheckRequest(file.resolve(), function, zero, args.timeout, picture is not None)
+    if isinstance(machine, UrdfSpec):
+        found = check_file(partial(judge_for_urdf, machine.model), request)
+    else:
+        found = check_file(partial(judge_for_rig, machine.address), request)
+    print(report(machine, found, str(file)))
     if picture and found.swings:
-        swing.plot(found.swings, picture)
+        plot_energy(found.swings, picture)
         print(f"\nWrote {picture}")
     elif picture:
         print("\nThere is no picture, since these equations have no energy to compare.")
     return 0 if found.right else 1
+
+
+def _write_template(machine: CheckSpec | UrdfSpec, file: Path | None, command: str) -> None:
+    if file is None:
+        file = Path(f"my_{machine.name}.py")
+    if file.exists():
+        raise UserError(f"{file} exists already. Give the starter file another name.")
+    save(file, machine.template())
+    print(f"Wrote {file}. Fill in its equations, then give it to: {command}")
+
+
+def _zero(option: str | None, machine: CheckSpec | UrdfSpec) -> str:
+    """Return the zero that `--zero` states, or "" if it states none."""
+    if option is None:
+        return ""
+    if isinstance(machine, UrdfSpec):
+        raise UserError(f"--zero is {option}; a URDF states its own, so leave it out")
+    if option not in machine.zeros:
+        raise UserError(f"--zero is {option}; {suggest(option, machine.zeros)}")
+    return option
 
 
 def _file_and_function(text: str | None) -> tuple[Path | None, str]:
@@ -110,9 +131,14 @@ def _file_and_function(text: str | None) -> tuple[Path | None, str]:
     return Path(text), ""
 
 
-def _picture(path: Path) -> Path:
-    if path.suffix.lower() not in PICTURES:
-        raise UserError(f"--plot is {path}, but must end in one of: {', '.join(PICTURES)}")
+def _picture(option: str | None, file: Path) -> Path | None:
+    """Return the picture that `--plot` asks for. With no name, it is named after the file."""
+    if option is None:
+        return None
+    path = Path(option) if option else Path(f"{file.stem}_energy.png")
+    if path.suffix.lower() not in _PICTURE_SUFFIXES:
+        suffixes = ", ".join(_PICTURE_SUFFIXES)
+        raise UserError(f"--plot is {path}, but must end in one of: {suffixes}")
     if not path.parent.is_dir():
         raise UserError(f"--plot is {path}, but there is no folder {path.parent}")
     require("--plot", "matplotlib")

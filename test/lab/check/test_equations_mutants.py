@@ -14,10 +14,11 @@ from scipy.optimize import least_squares
 from polestep.cli.check import CHECKS
 from polestep.lab.check.errors import CannotRun
 from polestep.lab.check.judging.known_plant.rig_judge import judge
+from polestep.lab.check.judging.known_plant.rig_samples import right_equations
 from polestep.lab.check.judging.own_constants.referee import FamilyReferee
 from polestep.lab.check.reading.find_equations import find_equations
-from polestep.lab.check.reading.sampled_function import samplers
-from polestep.lab.check.reading.usage import usage
+from polestep.lab.check.reading.sampled_function import sampled_layouts
+from polestep.lab.check.reading.usage import find_usage
 from support import equation_files
 from support.checking import loaded
 
@@ -135,8 +136,10 @@ def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
                 r for r in rig.interpretations if [c.name for c in r.conventions] == names
             )
             for state, effort, model in calls:
-                theirs = accel([state[k] for k in reading.order], effort, model)
-                assert theirs == pytest.approx(reading.accel(state, effort, model)), line
+                theirs = accel([state[k] for k in reading.state_order], effort, model)
+                q, v, u = np.split(np.array([*state, *effort])[:, None], [2, 4])
+                right = right_equations(rig, reading, model).accelerations(q, v, u)
+                assert theirs == pytest.approx(right[:, 0]), line
             assert names != own
             named.append((line, names))
         else:
@@ -228,7 +231,7 @@ def is_judged_right(rig, path):
     if SWAPS == 1:
         ways = [dataclasses.replace(ways[0], layouts=ways[0].layouts[:1])]
     return any(
-        referee.accept(sampler, usage(way, names), swings=False)
+        referee.accept(sampled, find_usage(way, names), swings=False)
         for way in ways
-        for sampler in samplers(way)
+        for sampled in sampled_layouts(way)
     )

@@ -18,18 +18,21 @@ from polestep.lab.base_parameters.terms import (
     Coordinates,
     Family,
     Form,
+    Impossibility,
     Term,
+    constant_shape,
+    is_a_centre_among,
     is_among,
 )
 
 FORM = Form(
     names=("x", "θ"),
     terms=(
-        Term(0, INERTIA, "a", "(M + m) ẍ", lambda q, v: 1.0, 0),
+        Term(0, INERTIA, "a", "(M + m) ẍ", constant_shape, 0),
         Term(0, INERTIA, "b", "m lg θ̈ cos(θ)", lambda q, v: np.cos(q[1]), 1),
         Term(0, VELOCITY, "b", "m lg θ̇² sin(θ)", lambda q, v: -np.sin(q[1]) * v[1] ** 2),
         Term(1, INERTIA, "b", "m lg ẍ cos(θ)", lambda q, v: np.cos(q[1]), 0),
-        Term(1, INERTIA, "c", "(I + m lg²) θ̈", lambda q, v: 1.0, 1),
+        Term(1, INERTIA, "c", "(I + m lg²) θ̈", constant_shape, 1),
         Term(1, GRAVITY, "e", "m g lg sin(θ)", lambda q, v: -np.sin(q[1])),
     ),
 )
@@ -37,11 +40,11 @@ FORM = Form(
 _STEPPER_FORM = replace(
     FORM,
     terms=(
-        Term(0, INERTIA, "b", "ẍ", lambda q, v: 1.0, 0),
+        Term(0, INERTIA, "b", "ẍ", constant_shape, 0),
         *(term for term in FORM.terms if term.row == 1),
     ),
 )
-_ANGLES = (
+_ANGLES = (  # the name of the zero, its text, the sign, and our angle (°) when theirs is 0
     ("upright", "θ is 0 upright, and positive when the pole leans to +x", 1, 0),
     ("upright", "θ is 0 upright, with the other sign: positive when the pole leans to −x", -1, 0),
     ("hanging", "θ is 0 hanging, and positive when the pole swings to +x", -1, 180),
@@ -53,32 +56,39 @@ _ANGLES = (
 )
 
 
-def _impossible(constants: Constants) -> list[tuple[int, str, str]]:
+def _impossible(constants: Constants) -> list[Impossibility]:
     b, c, e = (constants[name] for name in "bce")
-    a = constants.get("a", math.inf)  # a stepper motor is like a cart of endless mass
+    a = constants.get("a", math.inf)  # with a stepper motor, the cart is as if of infinite mass
     found = []
     if b <= 0:
         reason = "The terms that couple the cart and the pole have the wrong sign."
-        found.append((0, INERTIA, reason))
-    if not a * c > b * b * (1 + 1e-9):
+        found.append(Impossibility(0, INERTIA, reason))
+    has_a_cart = a * c > b * b * (1 + 1e-9)
+    if not has_a_cart:
         reason = "(M + m) (I + m lg²) must exceed (m lg)², or the cart has no mass."
-        found.append((1, INERTIA, reason))
+        found.append(Impossibility(1, INERTIA, reason))
     if e < 1e-6 * abs(b):
         reason = "Gravity is reversed." if e < -1e-6 * abs(b) else "There is no gravity."
-        found.append((1, GRAVITY, reason))
+        found.append(Impossibility(1, GRAVITY, reason))
     return found
 
 
 def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[str]:
-    """The motion leaves the pole's mass open, so try the file's numbers and two usual poles."""
+    """Return sentences on the machine's masses and lengths.
+
+    The motion does not show the pole's mass. So take one from the file's numbers if that fits, and
+    otherwise describe the pole both as a point mass and as a uniform rod.
+    """
     total, moment, inertia = (constants[name] for name in "abc")
 
     def with_pole_mass(m: float) -> str:
         centre = moment / m
-        own = inertia - m * centre**2
+        about_the_centre = inertia - m * centre**2
+        if about_the_centre <= 1e-5 * inertia:  # which is only rounding
+            about_the_centre = 0
         return (
             f"cart_mass = {total - m:.4g}, pole_mass = {m:.4g}, pole_centre = {centre:.4g}, "
-            f"pole_inertia = {own if own > 1e-5 * inertia else 0:.4g}"
+            f"pole_inertia = {about_the_centre:.4g}"
         )
 
     sentences = [
@@ -88,7 +98,7 @@ def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[
     point_mass = moment**2 / inertia  # the lightest pole with these moments
     for m in sorted(numbers):
         fits = point_mass * (1 - 1e-4) < m < total and is_among(total - m, numbers)
-        if fits and (is_among(moment / m, numbers) or is_among(2 * moment / m, numbers)):
+        if fits and is_a_centre_among(moment / m, numbers):
             return [*sentences, f"With the file's masses: {with_pole_mass(m)}."]
     sentences.append(f"If the pole is a point mass: {with_pole_mass(point_mass)}.")
     rod = 4 / 3 * point_mass
@@ -99,7 +109,7 @@ def _describe(constants: Constants, g: float, numbers: Sequence[float]) -> list[
 
 
 def _describe_pole(constants: Constants, g: float, numbers: Sequence[float]) -> list[str]:
-    """With the cart's acceleration given, the motion shows only one length."""
+    """Return sentences on a pole whose cart has a stepper motor. It shows only one length."""
     length = constants["c"] / constants["b"]
     return [
         f"(I + m lg²) / (m lg) = {length:.4g} m, g = {g:.4g} m/s². That is a point mass at "

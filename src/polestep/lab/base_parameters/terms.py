@@ -9,15 +9,19 @@ Arrays here have a row for each coordinate and a column for each sample.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from polestep.numerics.arrays import Array, Pair
+from polestep.numerics.arrays import Array, Pair, Scalar
 
-INERTIA, GRAVITY, VELOCITY, INPUT = "inertia", "gravity", "velocity terms", "input"
+# The parts of M q̈ + C q̇ + G = Q, as a report names them.
+INERTIA = "inertia"
+VELOCITY = "velocity terms"
+GRAVITY = "gravity"
+INPUT = "input"
 
-Constants = Mapping[str, float]
+Constants = Mapping[str, float]  # the base parameters by name, in SI units
 
 
 class NamedNumber(NamedTuple):
@@ -27,60 +31,84 @@ class NamedNumber(NamedTuple):
     value: float
 
 
+class Impossibility(NamedTuple):
+    """Something in a set of constants that no real machine has."""
+
+    row: int
+    part: str
+    reason: str  # a sentence for the report
+
+
+def constant_shape(q: Array, v: Array) -> float:
+    """The shape of a term that depends on neither the positions nor the velocities."""
+    return 1.0
+
+
 class Term(NamedTuple):
     """One term of the left side."""
 
     row: int
     part: str
-    constant: str
-    text: str
-    shape: Callable[[Array, Array], Any]
-    acceleration: int = 0  # the one that an inertia term multiplies
+    constant: str  # the name of the constant that multiplies it
+    text: str  # as a report writes it
+    shape: Callable[[Array, Array], Scalar] = constant_shape  # a function of q and q̇
+    acceleration: int = 0  # for an inertia term, the index of the acceleration that it multiplies
 
     def value(self, q: Array, v: Array, a: Array) -> Array:
-        """Return the term with its constant at 1."""
+        """Return the term with its constant at 1, as (samples,). q, v and a are (2, samples)."""
         factor = a[self.acceleration] if self.part == INERTIA else np.ones_like(q[0])
         return np.asarray(self.shape(q, v) * factor)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Form:
-    """The equations in one choice of coordinates q. The joints' positions are `joints @ q`."""
+    """The equations in one choice of coordinates q. The joints' positions are `joints @ q`.
 
-    names: tuple[str, str]
+    The methods take q, v and Q as (2, samples), in SI units and radians.
+    """
+
+    names: tuple[str, str]  # of the coordinates
     terms: tuple[Term, ...]
     joints: tuple[Pair, Pair] = ((1, 0), (0, 1))
-    text: str = ""  # how it differs from our own coordinates
+    text: str = ""  # for a report: how the coordinates are measured
     belt_hint: str = ""  # for equations in which the second motor pushes against the base
 
     def mass_matrices(self, constants: Constants, q: Array) -> Array:
-        """Return M for each sample, as (sample, 2, 2)."""
+        """Return M for each sample, as (samples, 2, 2)."""
         matrices = np.zeros((q.shape[1], 2, 2))
+        unused_velocities = np.zeros_like(q)
         for term in self.terms:
             if term.part == INERTIA:
-                matrices[:, term.row, term.acceleration] += constants[term.constant] * term.shape(
-                    q, q
-                )
+                entry = constants[term.constant] * term.shape(q, unused_velocities)
+                matrices[:, term.row, term.acceleration] += entry
         return matrices
 
-    def forces(self, constants: Constants, q: Array, v: Array, a: Array) -> Array:
-        """Return the left side, M q̈ + C q̇ + G."""
+    def bias(self, constants: Constants, q: Array, v: Array) -> Array:
+        """Return C q̇ + G, as (2, samples)."""
         total = np.zeros_like(q)
         for term in self.terms:
-            total[term.row] += constants[term.constant] * term.value(q, v, a)
+            if term.part != INERTIA:
+                total[term.row] += constants[term.constant] * term.shape(q, v)
         return total
 
     def accelerations(self, constants: Constants, q: Array, v: Array, Q: Array) -> Array:
-        """Solve the equations, with no friction."""
-        rest = Q - self.forces(constants, q, v, np.zeros_like(q))
-        return np.asarray(np.linalg.solve(self.mass_matrices(constants, q), rest.T[..., None]).T[0])
+        """Return q̈ = M⁻¹ (Q − C q̇ − G), as (2, samples). There is no friction."""
+        forces = Q - self.bias(constants, q, v)
+        solved = np.linalg.solve(self.mass_matrices(constants, q), forces.T[:, :, None])
+        return np.asarray(solved[:, :, 0].T)
 
-    def energy(self, constants: Constants, q: Array, v: Array) -> float:
-        """Return T + U of one state, where U is the integral of G along the line from 0 to q."""
-        nodes, weights = np.polynomial.legendre.leggauss(12 + int(np.abs(q).sum() % 200))
-        line = np.outer(q, (nodes + 1) / 2)
-        potential = q @ self.forces(constants, line, 0 * line, 0 * line) @ weights / 2
-        return float(v @ self.mass_matrices(constants, q[:, None])[0] @ v / 2 + potential)
+    def energies(self, constants: Constants, q: Array, v: Array) -> Array:
+        """Return T + U in joules, as (samples,). U is the integral of G on the line from 0 to q."""
+        kinetic = np.einsum("in,nij,jn->n", v, self.mass_matrices(constants, q), v) / 2
+
+        # Gauss-Legendre quadrature. A longer line passes more waves of G, so it needs more nodes.
+        longest_line = np.abs(q).sum(axis=0).max()
+        nodes, weights = np.polynomial.legendre.leggauss(12 + int(min(longest_line, 200)))
+        potential = np.zeros(q.shape[1])
+        for node, weight in zip(nodes, weights, strict=True):
+            gravity = self.bias(constants, q * (node + 1) / 2, np.zeros_like(q))
+            potential += weight / 2 * (gravity * q).sum(axis=0)
+        return np.asarray(kinetic + potential)
 
 
 class Coordinates(NamedTuple):
@@ -88,34 +116,41 @@ class Coordinates(NamedTuple):
 
     form: Form
     zero: str  # the pose at which the angles are 0, as `--zero` names it
-    text: str
+    text: str  # for the report
     signs: Pair = (1, 1)
-    offsets: Pair = (0, 0)
+    offsets: Pair = (0, 0)  # rad
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
-    """All the real machines of one kind."""
+    """All the real machines of one kind, such as all cart-poles."""
 
     joints: tuple[str, str]
     sliding: tuple[bool, bool] = (False, False)
-    coordinates: tuple[Coordinates, ...]  # ours first
-    drives: tuple[tuple[int, ...], ...]  # the joints that one effort, or two, may act on
-    coupling: str  # the constant that stands in both rows
-    # Returns the row, the part and the reason of all in some constants that no real machine has.
-    impossible: Callable[[Constants], list[tuple[int, str, str]]]
-    # Given g too, returns the mass to call 1 kg when no effort gives a scale.
+    coordinates: tuple[Coordinates, ...]  # ours come first
+    drives: tuple[tuple[int, ...], ...]  # each choice of the joints that the efforts may act on
+    coupling: str  # the name of the constant that stands in both rows
+    weight: str  # the name of the constant from which g is found
+
+    # (constants) -> everything in them that no real machine has
+    impossible: Callable[[Constants], list[Impossibility]]
+    # (constants, g) -> the mass to call 1 kg, when no effort gives the scale
     unit_mass: Callable[[Constants, float], float]
-    # Given the numbers that the function uses too, returns each g that the constants may imply,
-    # the likeliest first. It is [0] for a machine that lies flat, and [] if they leave g open.
+    # (constants, the function's numbers) -> each g that they may imply, likeliest first.
+    # That is [0] for a machine that lies flat, and [] if they leave g open.
     gravities: Callable[[Constants, Sequence[NamedNumber]], list[float]]
-    weight: str  # the constant from which that g is found
-    # Given g and the file's numbers too, returns sentences on the masses and the lengths.
+    # (constants, g, the numbers in the file) -> sentences on the masses and the lengths
     describe: Callable[[Constants, float, Sequence[float]], list[str]]
-    has_forces: bool = True  # as its inputs, and not an acceleration
+
+    has_forces: bool = True  # whether its inputs are forces, and not an acceleration
     stepper: "Family | None" = None  # the same machines, with an acceleration as the input
 
 
 def is_among(value: float, numbers: Sequence[float]) -> bool:
-    """Say whether a fitted value is one of the numbers in a file."""
+    """Return whether a fitted value is one of the numbers in a file."""
     return any(math.isclose(value, number, rel_tol=1e-4) for number in numbers)
+
+
+def is_a_centre_among(centre: float, numbers: Sequence[float]) -> bool:
+    """Return whether a file has this distance to a centre of mass, or a rod twice as long."""
+    return is_among(centre, numbers) or is_among(2 * centre, numbers)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from polestep.lab.check.machines.spec import Size
 from polestep.lab.check.reading.arguments import (
     EFFORT,
+    SHORT_STEP,
     STATE,
     STEP,
     TIME,
@@ -14,19 +15,19 @@ from polestep.lab.check.reading.arguments import (
     constant_for,
     kind_of,
 )
-from polestep.lab.check.reading.probing import SHORT_STEP
-from polestep.lab.check.userfile import ADAPTER
+from polestep.lab.check.running.user_file import ADAPTER
 
-# An adapter's first line. Its u has a number for each joint.
-OF_A_STATE = f"def {ADAPTER}(state, u):"
-OF_JOINTS = f"def {ADAPTER}(q, dq, u):"
+# The two first lines that an adapter may have. Its u has a number for each joint.
+STATE_HEADER = f"def {ADAPTER}(state, u):"
+JOINTS_HEADER = f"def {ADAPTER}(q, dq, u):"
 
+# Patterns of names, in lower case.
 _AN_ACCELERATION = r"dd.*|.*(dd|ddot|dotdot)_?\d?|acc.*|a|alpha.*"
 _A_VELOCITY = r"d_?(q|x|th|phi|θ).*|.*(dot|_d|qd|omega|vel).*|[vwω]_?\d?"
 
 
 def function_text(header: str, *body: str) -> str:
-    """Return a function with these lines."""
+    """Return the source of a function with this first line and these lines in its body."""
     return "\n    ".join([header, *body])
 
 
@@ -46,11 +47,14 @@ def variables_among(names: Sequence[str], values: Values) -> list[str]:
         is_a_rate = re.fullmatch(f"{_AN_ACCELERATION}|{_A_VELOCITY}", name.lower())
         if kind_of(name) == STATE or (is_a_rate and name not in values):
             found.append(name)
-    return found or [name for name in names if kind_of(name) != TIME][:1]
+    if found:
+        return found
+    apart_from_the_time = [name for name in names if kind_of(name) != TIME]
+    return apart_from_the_time[:1]
 
 
 def parts_of_the_state(variables: Sequence[str], joints: int) -> list[str]:
-    """Split `state` over the variables."""
+    """Return the Python for the part of the adapter's `state` that each variable gets."""
     if len(variables) >= 2 * joints:
         return [f"state[{place}]" for place in range(2 * joints)]
     if len(variables) == 2:
@@ -60,7 +64,8 @@ def parts_of_the_state(variables: Sequence[str], joints: int) -> list[str]:
 
 def number_named(variable: str) -> str:
     """Return the number that a name seems to stand for, as `dq[1]` for `theta2_dot`."""
-    name, vector = variable.lower(), "q"
+    name = variable.lower()
+    vector = "q"
     if re.fullmatch(_AN_ACCELERATION, name):
         vector = "ddq"
     elif re.fullmatch(_A_VELOCITY, name):
@@ -68,7 +73,8 @@ def number_named(variable: str) -> str:
     digit = re.search("[1-4]", name)
     if digit:
         return f"{vector}[{int(digit[0]) - 1}]"
-    return f"{vector}[0]" if "x" in name or name in ("v", "a") else f"{vector}[-1]"
+    is_the_carts = "x" in name or name in ("v", "a")
+    return f"{vector}[0]" if is_the_carts else f"{vector}[-1]"
 
 
 def motor_efforts(size: Size) -> list[str]:
@@ -83,7 +89,15 @@ def motor_efforts(size: Size) -> list[str]:
 def argument_texts(
     names: Sequence[str], values: Values, texts: Sequence[str], effort: str, wrap: str = "{}"
 ) -> str:
-    """Write a call's arguments. The `texts` go in turn to its variables, each inside `wrap`."""
+    """Write the arguments of a call.
+
+    Args:
+        names: The function's arguments.
+        values: What the file defines, for the arguments that are constants.
+        texts: The Python for each argument that is a variable, in turn.
+        effort: The Python for the effort, if there is just one argument for it.
+        wrap: A format that each variable and effort is put into.
+    """
     given = dict(zip(variables_among(names, values), texts, strict=False))
     efforts = [name for name in names if kind_of(name) == EFFORT and name not in given]
     for joint, name in enumerate(efforts):

@@ -1,18 +1,20 @@
-"""Write the three lines by which a user tells the check how to read a file.
+"""Draft the adapters that may suit a file.
 
-These are only drafts. The check tries them, prints the best, and leaves the last word to the user.
+The check tries each draft and prints the best. The user decides whether to paste it.
 """
 
 import itertools
-import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from polestep.lab.check.adapters import call_text, matrices
-from polestep.lab.check.adapters.call_text import OF_A_STATE, OF_JOINTS, function_text
+from polestep.lab.check.adapters import call_text
+from polestep.lab.check.adapters.call_text import STATE_HEADER, function_text
+from polestep.lab.check.adapters.casadi_models import casadi_adapters
+from polestep.lab.check.adapters.matrices import matrix_adapters
 from polestep.lab.check.machines.spec import Size
 from polestep.lab.check.reading.arguments import (
+    SHORT_STEP,
     STEP,
     Function,
     Values,
@@ -20,64 +22,31 @@ from polestep.lab.check.reading.arguments import (
     kind_of,
     needed_names,
 )
-from polestep.lab.check.reading.find_equations import candidates, has_usual_name, may_be_tried
-from polestep.lab.check.reading.probing import SHORT_STEP
+from polestep.lab.check.reading.candidates import candidates, has_usual_name, may_be_tried
 from polestep.lab.check.reading.signature import Candidate
-from polestep.lab.check.userfile import ADAPTER
-from polestep.settings.text_file import read_text
+from polestep.lab.check.running.user_file import ADAPTER
 
-MATLAB_SUFFIX = ".m"
-_MOST_MATLAB_BYTES = 10_000_000
+_WHOLE_RESULT = "result"
 
 
 class Draft(NamedTuple):
     """An adapter that may suit a file."""
 
     text: str
-    is_a_guess: bool = False  # so that it is offered only if its result bears it out
+    is_a_guess: bool = False  # then it is offered only if it is right, or returns a state's rate
 
 
-def advice(adapter: str, size: Size) -> str:
-    """Return what to tell the user. With no adapter that runs, it has one to fill in."""
-    if adapter:
-        start = "If these three lines call your equations as you mean them, paste them"
-    else:
-        start = (
-            "If check has not called your equations as you mean them, complete these three lines"
-        )
-        adapter = function_text(
-            OF_JOINTS,
-            f"# Positions, velocities and efforts: arrays of {size.joints}, in SI units.",
-            "return ...  # the accelerations, from your own functions",
-        )
-    return f"{start} at the end of the file, and check it again:\n\n{adapter}"
+class _CallStyle(NamedTuple):
+    """How an adapter passes its arrays to a function, and what it returns."""
+
+    wrap: str  # a format for each argument
+    returned: str  # Python in `result`
+    is_a_guess: bool = False
 
 
-def advice_for_matlab(path: Path, size: Size) -> str:
-    """Return a Python file that calls the function of a MATLAB file, and what to do with it."""
-    text = read_text(path, _MOST_MATLAB_BYTES)
-    header = re.search(r"^\s*function\b[^(\n]*\(([^)]*)\)", text, re.MULTILINE)
-    names = re.findall(r"\w+", header[1].replace("~", "t")) if header else ["t", "y", "u"]
-    parts = call_text.parts_of_the_state(call_text.variables_among(names, {}), size.joints)
-    effort = call_text.motor_efforts(size)[0]
-    arguments = call_text.argument_texts(names, {}, parts, effort, wrap="{}.reshape(-1, 1)")
-    adapter = function_text(OF_A_STATE, f"return octave.feval({str(path)!r}, {arguments})")
-    return (
-        f"{path.name}: check runs Python, which can call a MATLAB function through Octave. Install "
-        "Octave and the package oct2py, save these three lines as a .py file, with your own "
-        "constants if the function takes any, and check that with --timeout 30:\n\n"
-        f"from oct2py import octave\n{adapter}"
-    )
-
-
-def define(draft: Draft, names: dict[str, object]) -> Function:
-    """Return the function that a draft would define at the end of the file with these names."""
-    defined: dict[str, Function] = {}
-    exec(draft.text, names, defined)
-    return defined[ADAPTER]
-
-
-def drafts(path: Path, names: dict[str, object], wanted: str, size: Size) -> Iterator[Draft]:
+def draft_adapters(
+    path: Path, names: dict[str, object], wanted: str, size: Size
+) -> Iterator[Draft]:
     """Yield adapters that may suit the file, or its function `wanted`, the likeliest first."""
     functions = []
     for candidate in candidates(path, names, wanted, size):
@@ -85,67 +54,55 @@ def drafts(path: Path, names: dict[str, object], wanted: str, size: Size) -> Ite
         if candidate.expression and is_asked_for:
             functions.append(candidate)
     functions.sort(key=lambda candidate: not has_usual_name(candidate.name))
-    yield from map(Draft, matrices.drafts(functions, names, size))
-    yield from _for_casadi(names, size)
+
+    for text in matrix_adapters(functions, names, size):
+        yield Draft(text)
+    for text in casadi_adapters(names, size):
+        yield Draft(text, is_a_guess=True)
     for candidate in functions:
-        with candidate.tried():
+        with candidate.side_effects_undone():
             yield from _for_one_function(candidate, names, size)
+
+
+def define_adapter(draft: Draft, names: dict[str, object]) -> Function:
+    """Return the function that a draft would define at the end of the file with these names."""
+    defined: dict[str, Function] = {}
+    exec(draft.text, names, defined)
+    return defined[ADAPTER]
 
 
 def _for_one_function(candidate: Candidate, values: Values, size: Size) -> Iterator[Draft]:
     """Call it with arrays or with tensors, and return its result or a part of that."""
     names = needed_names(candidate.function)
     parts = call_text.parts_of_the_state(call_text.variables_among(names, values), size.joints)
-    joints = size.joints
-    results = ["result", "result[0]", f"result[:{joints}]", f"result[{joints}:]", "result[1::2]"]
-    ways = list(itertools.product(["{}"], results))
-    torch, importing = call_text.imported("torch", "torch", values)
-    if not importing:
+    styles = _call_styles(values, size.joints)
+    for style, effort in itertools.product(styles, call_text.motor_efforts(size)):
+        arguments = call_text.argument_texts(names, values, parts, effort, style.wrap)
+        call = f"{candidate.expression}({arguments})"
+        text = function_text(STATE_HEADER, f"result = {call}", f"return {style.returned}")
+        yield Draft(text, is_a_guess=style.is_a_guess or not has_usual_name(candidate.name))
+        if style.returned == _WHOLE_RESULT:
+            yield from _with_a_short_step(call, values)
+
+
+def _call_styles(values: Values, joints: int) -> list[_CallStyle]:
+    styles = [_CallStyle("{}", _WHOLE_RESULT)]
+    for part in ("[0]", f"[:{joints}]", f"[{joints}:]", "[1::2]"):
+        styles.append(_CallStyle("{}", f"result{part}", is_a_guess=True))
+
+    torch, import_statement = call_text.imported("torch", "torch", values)
+    file_uses_torch = not import_statement
+    if file_uses_torch:
         tensors = [f"{torch}.tensor({{}})", f"{torch}.tensor({{}}).float()"]
         batches = [f"{tensor}[None]" for tensor in tensors]
-        ways += itertools.product(tensors + batches, ["[part.tolist() for part in result]"])
-
-    for (wrap, result), effort in itertools.product(ways, call_text.motor_efforts(size)):
-        arguments = call_text.argument_texts(names, values, parts, effort, wrap)
-        call = f"{candidate.expression}({arguments})"
-        is_a_guess = result in results[1:] or not has_usual_name(candidate.name)
-        yield Draft(function_text(OF_A_STATE, f"result = {call}", f"return {result}"), is_a_guess)
-        for name, value in values.items():
-            if result == "result" and kind_of(name) == STEP and is_number(value):
-                shortened = f"global {name}; {name} = {SHORT_STEP}  # so that it is an Euler step"
-                yield Draft(function_text(OF_A_STATE, shortened, f"return {call}"), True)
+        for wrap in tensors + batches:
+            styles.append(_CallStyle(wrap, "[part.tolist() for part in result]"))
+    return styles
 
 
-def _for_casadi(values: Values, size: Size) -> Iterator[Draft]:
-    """Call a Function of CasADi, or make one of an expression and its symbols."""
-    own: dict[str, Any] = {}  # CasADi has no types to check
+def _with_a_short_step(call: str, values: Values) -> Iterator[Draft]:
+    """Yield an adapter for each global that may be the time step of the function's integrator."""
     for name, value in values.items():
-        if type(value).__module__.startswith("casadi") and not isinstance(value, type):
-            own[name] = value
-    casadi, importing = call_text.imported("casadi", "casadi", values)
-
-    def arguments(counts: list[int]) -> str:
-        if counts[:2] == [size.joints] * 2:
-            return f"state[:{size.joints}], state[{size.joints}:], {effort(counts[-1])}"
-        return ", ".join("state" if n == 2 * size.joints else effort(n) for n in counts)
-
-    def effort(count: int) -> str:
-        return "u" if count == size.joints else call_text.motor_efforts(size)[0]
-
-    for name, function in own.items():
-        if hasattr(function, "n_in"):
-            counts = [function.numel_in(index) for index in range(function.n_in())]
-            call = f"result = {name}({arguments(counts)})"
-            yield Draft(function_text(OF_A_STATE, call, "return result.full()"), True)
-
-    vectors = {name: each for name, each in own.items() if hasattr(each, "is_valid_input")}
-    symbols = [name for name in vectors if vectors[name].is_valid_input()]
-    states = [name for name in symbols if vectors[name].numel() == 2 * size.joints]
-    efforts = [name for name in symbols if vectors[name].numel() == size.motors]
-    rates = [n for n in vectors if n not in symbols and vectors[n].numel() == 2 * size.joints]
-    for state, u, rate in itertools.product(states, efforts, rates):
-        # Inside an adapter, its own arguments hide the file's symbols of the same names.
-        x, u, rate = (f"globals()[{n!r}]" if n in ("state", "u") else n for n in (state, u, rate))
-        made = f"{importing}function = {casadi}.Function('rate', [{x}, {u}], [{rate}])"
-        called = f"return function(state, {effort(size.motors)}).full()"
-        yield Draft(function_text(OF_A_STATE, made, called), True)
+        if kind_of(name) == STEP and is_number(value):
+            shortened = f"global {name}; {name} = {SHORT_STEP}  # so that it is an Euler step"
+            yield Draft(function_text(STATE_HEADER, shortened, f"return {call}"), is_a_guess=True)

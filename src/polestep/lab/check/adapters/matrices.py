@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.lab.check.adapters import call_text
-from polestep.lab.check.adapters.call_text import OF_JOINTS, function_text
+from polestep.lab.check.adapters.call_text import JOINTS_HEADER, function_text
 from polestep.lab.check.machines.spec import Size
 from polestep.lab.check.reading.arguments import needed_names
-from polestep.lab.check.reading.find_equations import has_usual_name
+from polestep.lab.check.reading.candidates import has_usual_name
 from polestep.lab.check.reading.probing import PROBES
 from polestep.lab.check.reading.signature import Candidate
-from polestep.lab.check.userfile import renew_time_limit
+from polestep.lab.check.running.user_file import renew_time_limit
 from polestep.numerics.arrays import Array
 
 _VARIABLES = ("q", "dq", "ddq", "u")
-_OF_GRAVITY = r"(.*_)?g(_.*|q|vec.*|mat.*)?|.*(grav|weight).*"
+_NAME_OF_GRAVITY = r"(.*_)?g(_.*|q|vec.*|mat.*)?|.*(grav|weight).*"  # the names that people give G
+_MOST_RESULTS = 4  # of a function that returns several things
 
 
 class Piece(NamedTuple):
@@ -30,97 +31,123 @@ class Piece(NamedTuple):
     depends_on: set[str]  # which of those four
     shared_call: str  # the call that returns it, if that returns other things too
 
+    @property
+    def is_matrix(self) -> bool:
+        """Whether it has a number for each pair of joints, and not for each joint."""
+        return self.value.ndim == 2
 
-def drafts(functions: Sequence[Candidate], names: dict[str, object], size: Size) -> Iterator[str]:
-    """Yield the adapters that solve for the accelerations, the likeliest first."""
-    numpy, importing = call_text.imported("numpy", "np", names)
+
+def matrix_adapters(
+    functions: Sequence[Candidate], names: dict[str, object], size: Size
+) -> Iterator[str]:
+    """Yield the text of each adapter that solves for the accelerations, the likeliest first."""
+    numpy, import_statement = call_text.imported("numpy", "np", names)
     pieces = []
     for candidate in functions:
-        with candidate.tried():
+        with candidate.side_effects_undone():
             for call in _calls(candidate, names, size):
                 pieces += _pieces(candidate.name, call, {numpy: np, **names}, numpy, size)
 
-    masses = [each for each in pieces if each.value.ndim == 2 and each.depends_on == {"q"}]
+    masses = [each for each in pieces if each.is_matrix and each.depends_on == {"q"}]
     masses.sort(key=lambda each: not np.allclose(each.value, each.value.T))  # Jacobians last
     for mass, forces in itertools.product(masses, _right_sides(pieces)):
         if mass.shared_call:
-            first = f"parts = {mass.shared_call}"
+            first_line = f"parts = {mass.shared_call}"
             arguments = f"{mass.text}, {forces}".replace(mass.shared_call, "parts")
         else:
-            first, arguments = f"forces = {forces}", f"{mass.text}, forces"
-        solving = f"return {numpy}.linalg.solve({arguments})"
-        yield function_text(OF_JOINTS, importing + first, solving)
+            first_line = f"forces = {forces}"
+            arguments = f"{mass.text}, forces"
+        last_line = f"return {numpy}.linalg.solve({arguments})"
+        yield function_text(JOINTS_HEADER, import_statement + first_line, last_line)
 
     # Inverse dynamics gives M q̈ + bias. So q̈ = 0 gives the bias, and each unit q̈ a column of M.
     for piece in pieces:
-        if piece.value.ndim == 1 and piece.depends_on >= {"q", "dq", "ddq"}:
+        if not piece.is_matrix and piece.depends_on >= {"q", "dq", "ddq"}:
             trials = f"[{piece.text} for ddq in [0 * q, *{numpy}.eye({size.joints})]]"
-            solving = f"return {numpy}.linalg.solve((tau[1:] - tau[0]).T, u - tau[0])"
-            yield function_text(OF_JOINTS, f"{importing}tau = {numpy}.array({trials})", solving)
+            first_line = f"tau = {numpy}.array({trials})"
+            last_line = f"return {numpy}.linalg.solve((tau[1:] - tau[0]).T, u - tau[0])"
+            yield function_text(JOINTS_HEADER, import_statement + first_line, last_line)
 
 
 def _right_sides(pieces: list[Piece]) -> Iterator[str]:
-    """Yield each way to write u − C q̇ − G. The file may have C, or C q̇, or more of it as one."""
-    at_rest = [each for each in pieces if each.value.ndim == 1 and each.depends_on == {"q"}]
-    # Where one is surely G, an adapter without it would hide its faults.
-    sure = [each for each in at_rest if re.fullmatch(_OF_GRAVITY, each.name.lower())]
-    sure = sure or [each for each in at_rest if each.shared_call]
-    weights = [f" - {each.text}" for each in sure or at_rest]
-    if not sure:
-        weights.append("")
-
+    """Yield each way to write u − C q̇ − G. A piece may be C, C q̇, C q̇ + G or the whole of it."""
+    gravity_terms = _gravity_terms(pieces)
     moving = [each for each in pieces if "dq" in each.depends_on and "ddq" not in each.depends_on]
-    for piece in sorted(
-        moving, key=lambda each: ("u" in each.depends_on, "q" not in each.depends_on)
-    ):
+    moving.sort(key=lambda each: ("u" in each.depends_on, "q" not in each.depends_on))
+    for piece in moving:
         if "u" in piece.depends_on:
             yield piece.text
             continue
-        velocity_terms = f"{piece.text} @ dq" if piece.value.ndim == 2 else piece.text
-        for weight in weights:
-            yield f"u - {velocity_terms}{weight}"
+        velocity_terms = f"{piece.text} @ dq" if piece.is_matrix else piece.text
+        for gravity in gravity_terms:
+            yield f"u - {velocity_terms}{gravity}"
+
+
+def _gravity_terms(pieces: list[Piece]) -> list[str]:
+    """Return each way to subtract G. The last is "", unless one of the pieces is surely G.
+
+    An adapter that left such a piece out would hide its faults.
+    """
+    at_rest = [each for each in pieces if not each.is_matrix and each.depends_on == {"q"}]
+    sure = [each for each in at_rest if re.fullmatch(_NAME_OF_GRAVITY, each.name.lower())]
+    if not sure:
+        sure = [each for each in at_rest if each.shared_call]
+    if sure:
+        return [f" - {each.text}" for each in sure]
+    return [f" - {each.text}" for each in at_rest] + [""]
 
 
 def _calls(candidate: Candidate, names: dict[str, object], size: Size) -> list[str]:
     """Return calls with vectors, with columns, with plain numbers, and with the whole state."""
     needed = needed_names(candidate.function)
     numbers = [call_text.number_named(each) for each in call_text.variables_among(needed, names)]
-    ways = [
+    variables_and_effort = [
         (["q", "dq", "ddq"], "u"),
         (["q[:, None]", "dq[:, None]", "ddq[:, None]"], "u[:, None]"),
         (numbers, "u[0]"),
         (["[*q, *dq]", "ddq"], "u"),
         (["[q[0], dq[0], q[1], dq[1]]", "ddq"], "u"),
     ]
-    if not has_usual_name(candidate.name):
-        ways.append((["q", "dq"], "ddq"))  # inverse dynamics may call its accelerations u
-    arguments = (call_text.argument_texts(needed, names, *way) for way in ways)
-    return [f"{candidate.expression}({each})" for each in dict.fromkeys(arguments)]
+    if not has_usual_name(candidate.name):  # inverse dynamics may call its accelerations u
+        variables_and_effort.append((["q", "dq"], "ddq"))
+    calls = []
+    for variables, effort in variables_and_effort:
+        arguments = call_text.argument_texts(needed, names, variables, effort)
+        calls.append(f"{candidate.expression}({arguments})")
+    return list(dict.fromkeys(calls))
 
 
 def _pieces(name: str, call: str, names: dict[str, object], numpy: str, size: Size) -> list[Piece]:
-    """Return what a call gives that has a number for each joint, or for each pair of joints."""
-    found = []
-    for part in (call, *(f"{call}[{place}]" for place in range(4))):
-        result = _evaluate(part, names, size)
+    """Return a call's result if that is one vector or matrix, or else each such thing in it."""
+
+    def as_piece(expression: str, shared_call: str) -> Piece | None:
+        result = _evaluate(expression, names, size)
         is_plain = type(result) is np.ndarray and result.dtype == float and 1 not in result.shape
-        text = part if is_plain else f"{numpy}.array({part}, float).squeeze()"
+        text = expression if is_plain else f"{numpy}.array({expression}, float).squeeze()"
         value = _evaluate(text, names, size)
         if not isinstance(value, np.ndarray):
-            continue
+            return None
         if value.shape not in ((size.joints,), (size.joints, size.joints)):
-            continue
-        changes = {variable: _evaluate(text, names, size, variable) for variable in _VARIABLES}
-        depends_on = {x for x in _VARIABLES if not np.array_equal(np.array(changes[x]), value)}
-        shared_call = "" if part == call else call
-        found.append(Piece(name.rpartition(".")[2], text, value, depends_on, shared_call))
-        if part == call:  # so it is one thing, and its rows are no pieces
-            break
-    return found
+            return None
+        depends_on = set()
+        for variable in _VARIABLES:
+            other_value = _evaluate(text, names, size, changed=variable)
+            if not np.array_equal(np.array(other_value), value):
+                depends_on.add(variable)
+        return Piece(name.rpartition(".")[2], text, value, depends_on, shared_call)
+
+    whole = as_piece(call, shared_call="")
+    if whole is not None:
+        return [whole]
+    items = [as_piece(f"{call}[{place}]", shared_call=call) for place in range(_MOST_RESULTS)]
+    return [item for item in items if item is not None]
 
 
 def _evaluate(text: str, names: dict[str, object], size: Size, changed: str = "") -> object:
-    """Return what Python gives for some numbers, with others for one variable; None if it fails."""
+    """Return an expression's value at a probe, or None if it fails.
+
+    The variable `changed` gets other numbers than it usually does.
+    """
     renew_time_limit()
     variables = {}
     for start, variable in enumerate(_VARIABLES):

@@ -1,7 +1,7 @@
 """Judge a file as its author wrote it: right, surely wrong, or in need of an adapter.
 
-Any reading under which the equations fit proves them right, since a fit is no accident. A reading
-under which they do not fit proves nothing, until `doubts.py` finds no other way to explain it.
+Equations do not fit by accident, so any reading under which they fit proves them right. A reading
+under which they do not fit proves them wrong only if `no_verdict.py` finds no other explanation.
 """
 
 import contextlib
@@ -9,48 +9,54 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from polestep.lab.check.adapters import drafts as adapters
+from polestep.lab.check.adapters.advice import adapter_advice
+from polestep.lab.check.adapters.drafts import define_adapter, draft_adapters
 from polestep.lab.check.errors import CannotRun, NoVerdict
 from polestep.lab.check.judging.no_verdict import Doubt, Misfit, find_doubt
 from polestep.lab.check.machines.spec import Size
 from polestep.lab.check.reading.arguments import Values
-from polestep.lab.check.reading.find_equations import (
-    Ways,
-    as_adapter,
-    find_equations,
-    is_an_adapter,
-    is_likely,
-)
+from polestep.lab.check.reading.borrowed_answers import refuse_borrowed_answers
+from polestep.lab.check.reading.candidates import as_adapter, is_an_adapter
+from polestep.lab.check.reading.find_equations import Ways, find_equations, is_likely
 from polestep.lab.check.reading.probing import PROBE_EFFORTS, PROBES, MisplacedRows, signatures
-from polestep.lab.check.reading.sampled_function import Sampler, samplers
+from polestep.lab.check.reading.sampled_function import SampledFunction, sampled_layouts
 from polestep.lab.check.reading.signature import Signature
-from polestep.lab.check.reading.usage import Usage, refuse_borrowed_answers, usage
+from polestep.lab.check.reading.usage import Usage, find_usage
 from polestep.lab.check.reporting.report import Findings
-from polestep.lab.check.userfile import ADAPTER
+from polestep.lab.check.running.user_file import ADAPTER
 from polestep.simulation.plant import Plant
 
-_GENTLE_POSITION, _GENTLE_VELOCITY = 0.5, 1.5
-_MOST_DRAFTS = 20  # to judge, of those that run
+_GENTLE_POSITION = 0.5  # rad or m
+_GENTLE_VELOCITY = 1.5  # rad/s or m/s
+_MOST_DRAFTS = 20  # of the adapters that run, how many are judged
 
 
 class Referee(Protocol):
-    """Knows the right equations: those of a family of machines, or those of one URDF."""
+    """Knows the right equations: those of a family of machines, or those of one URDF.
+
+    With `swings`, its findings have the curves for the energy plot.
+    """
 
     @property
     def size(self) -> Size:
         """The machine's joints and motors."""
 
     @property
-    def ours(self) -> type[Plant]:
-        """Our own model of it, from which no answer may be borrowed."""
+    def our_model_class(self) -> type[Plant]:
+        """The class from which the user's file may not take its answers."""
 
-    def accept(self, sampler: Sampler, usage: Usage, swings: bool) -> Findings | None:
+    def accept(self, sampled: SampledFunction, usage: Usage, swings: bool) -> Findings | None:
         """Return the verdict if the sampled answers are right."""
 
-    def diagnose(self, samplers: Sequence[Sampler], usage: Usage, swings: bool) -> Misfit:
-        """Say what is wrong, under the layout that comes nearest."""
+    def diagnose(self, layouts: Sequence[SampledFunction], usage: Usage, swings: bool) -> Misfit:
+        """Say what is wrong, under the layout of the state that comes nearest."""
+
+
+class _BestAdapter(NamedTuple):
+    text: str = ""  # empty if no draft runs
+    is_right: bool = False  # whether the file's equations are right with it
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class FileAsWritten:
         return {**self.offered, **own}
 
     def judge(self, wanted: str, swings: bool) -> Findings:
-        """Judge the function `wanted`, or else the likeliest. Raises CannotRun."""
+        """Judge the function named `wanted`, or the likeliest if that is "". Raises CannotRun."""
         try:
             functions = find_equations(self.path, self.values, wanted, self.referee.size)
         except MisplacedRows as error:
@@ -84,29 +90,34 @@ class FileAsWritten:
         if right:
             return _with_unchecked(right, likeliest, functions)
 
-        used = usage(likeliest[0], self.values)
-        misfit = self.referee.diagnose(samplers(likeliest[0]), used, swings)
-        doubt = find_doubt(misfit, used) or self._hidden_doubt(misfit, used, wanted)
-        if not doubt:
+        usage = find_usage(likeliest[0], self.values)
+        misfit = self.referee.diagnose(sampled_layouts(likeliest[0]), usage, swings)
+        doubt = find_doubt(misfit, usage)
+        if doubt is None:
+            doubt = self._doubt_from_more_calls(misfit, usage, wanted)
+        if doubt is None:
             return _with_unchecked(misfit.findings, likeliest, functions)
+
         for other in others:
+            is_without_feedback = bool(other[0].candidate.proviso)
             with contextlib.suppress(CannotRun):
                 self._refuse_borrowed(other[0])
-                right = self._first_right(other, swings, may_be_linear=bool(_proviso(other)))
+                right = self._first_right(other, swings, may_be_linear=is_without_feedback)
                 if right:
                     return _with_unchecked(right, other, functions)
         raise self._no_verdict(doubt, wanted)
 
     def _first_right(self, ways: Ways, swings: bool, may_be_linear: bool = True) -> Findings | None:
-        """Return the verdict of the first reading that is right, if there is one."""
+        """Return the verdict of the first way to call a function that is right, if there is one."""
         for signature in ways:
+            # Any linear function, such as a controller, is some machine's linearisation.
+            accepts_linear = may_be_linear and is_likely(signature)
             try:
-                used = usage(signature, self.values)
-                for sampler in samplers(signature):
-                    # Any linear function, such as a controller, is some machine's linearisation.
-                    if sampler.samples.is_linear and not (may_be_linear and is_likely(signature)):
+                usage = find_usage(signature, self.values)
+                for sampled in sampled_layouts(signature):
+                    if sampled.is_linear and not accepts_linear:
                         continue
-                    right = self.referee.accept(sampler, used, swings)
+                    right = self.referee.accept(sampled, usage, swings)
                     if right:
                         return right
             except CannotRun:
@@ -114,73 +125,71 @@ class FileAsWritten:
                     raise
         return None
 
-    def _hidden_doubt(self, misfit: Misfit, used: Usage, wanted: str) -> Doubt | None:
-        """Look for a right file behind a misfit, in the ways that take more calls."""
-        signature = misfit.sampler.signature
+    def _doubt_from_more_calls(self, misfit: Misfit, usage: Usage, wanted: str) -> Doubt | None:
+        """Look for right equations behind a misfit: at gentle states, or through an adapter."""
+        signature = misfit.sampled.signature
         gentle = replace(
-            misfit.sampler, most_position=_GENTLE_POSITION, most_velocity=_GENTLE_VELOCITY
+            misfit.sampled, most_position=_GENTLE_POSITION, most_velocity=_GENTLE_VELOCITY
         )
-        if self.referee.accept(gentle, used, swings=False):
-            reason = (
+        if self.referee.accept(gentle, usage, swings=False):
+            return Doubt(
                 f"{signature.name} is right for small positions and speeds, but not for large "
                 "ones. If that is a wall, a speed limit or a reset, take it out for the check."
             )
-            return Doubt(reason, is_about_the_call=False)
         is_sure = signature.returns_rate or signature.is_adapter or misfit.is_near_miss
-        if not is_sure and self._best_adapter(wanted)[1]:
-            return Doubt(f"What {signature.name} returns may be efforts, and not accelerations.")
+        if not is_sure and self._best_adapter(wanted).is_right:
+            reason = f"What {signature.name} returns may be efforts, and not accelerations."
+            return Doubt(reason, needs_an_adapter=True)
         return None
 
     def _refuse_borrowed(self, signature: Signature) -> None:
         call = partial(signature.result, PROBES[0][: 2 * signature.joints], PROBE_EFFORTS)
-        refuse_borrowed_answers(call, self.referee.ours, self.path)
+        refuse_borrowed_answers(call, self.referee.our_model_class, self.path)
 
     def _no_verdict(self, doubt: Doubt, wanted: str) -> NoVerdict:
         message = f"{self.path.name}: no verdict. {doubt.reason}"
-        adapter, is_right = self._best_adapter(wanted)
-        if is_right or doubt.is_about_the_call:
-            message += f"\n\n{adapters.advice(adapter, self.referee.size)}"
+        adapter = self._best_adapter(wanted)
+        if adapter.is_right or doubt.needs_an_adapter:
+            message += f"\n\n{adapter_advice(adapter.text, self.referee.size)}"
         return NoVerdict(message)
 
     def _with_an_adapter(self, error: CannotRun, wanted: str) -> CannotRun:
-        """Add to an error the adapter that would get round it."""
+        """Add to an error the adapter that would avoid it."""
         if is_an_adapter(self.names.get(ADAPTER), wanted):
             return error
-        adapter, _ = self._best_adapter(wanted)
-        message = f"{error}\n\n{adapters.advice(adapter, self.referee.size)}"
-        return NoVerdict(message) if adapter else CannotRun(message)
+        adapter = self._best_adapter(wanted)
+        message = f"{error}\n\n{adapter_advice(adapter.text, self.referee.size)}"
+        return NoVerdict(message) if adapter.text else CannotRun(message)
 
-    def _best_adapter(self, wanted: str) -> tuple[str, bool]:
-        """Return the first draft that is right, or else the first that runs; and which it is."""
+    def _best_adapter(self, wanted: str) -> _BestAdapter:
+        """Return the first draft that is right, or else the first that runs."""
         if is_an_adapter(self.names.get(ADAPTER), wanted):
-            return "", False
-        size, first, judged = self.referee.size, "", 0
-        before = dict(self.names)
-        for draft in adapters.drafts(self.path, self.names, wanted, size):
+            return _BestAdapter()
+        size = self.referee.size
+        names_before = dict(self.names)
+        first_that_runs = ""
+        judged = 0
+        for draft in draft_adapters(self.path, self.names, wanted, size):
             try:
-                function = adapters.define(draft, self.names)
+                function = define_adapter(draft, self.names)
                 ways = signatures(as_adapter(function, size), self.path, self.values, size)
                 self._refuse_borrowed(ways[0])
                 if self._first_right(ways, swings=False, may_be_linear=False):
-                    return draft.text, True
+                    return _BestAdapter(draft.text, is_right=True)
             except CannotRun:
                 continue
             finally:
-                self.names.update(before)  # since a draft may set a global
-            if not first and (ways[0].returns_rate or not draft.is_a_guess):
-                first = draft.text
+                self.names.update(names_before)  # since a draft may set a global
+            if not first_that_runs and (ways[0].returns_rate or not draft.is_a_guess):
+                first_that_runs = draft.text
             judged += 1
             if judged == _MOST_DRAFTS:
                 break
-        return first, False
-
-
-def _proviso(ways: Ways) -> str:
-    return ways[0].candidate.proviso
+        return _BestAdapter(first_that_runs)
 
 
 def _with_unchecked(found: Findings, judged: Ways, functions: list[Ways]) -> Findings:
-    """Name the other functions that may be equations too."""
+    """Add a row that names the other functions which may be equations too."""
     others = [ways[0] for ways in functions if ways[0].name != judged[0].name]
     names = dict.fromkeys(other.name for other in others if is_likely(other))
     if not names:

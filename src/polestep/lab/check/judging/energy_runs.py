@@ -1,76 +1,63 @@
-"""Simulate two sets of equations with the same RK4, and plot the rig's energy under each."""
+"""Simulate someone's equations and the right ones with the same RK4, for the energy plot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from polestep.lab.check.errors import CannotRun
-from polestep.numerics.arrays import Array, State, Vector
+from polestep.lab.check.judging.sampling import Accelerations
+from polestep.lab.check.reporting.energy_plot import STEP, EnergyCurves
+from polestep.numerics.arrays import Array, Vector
 from polestep.numerics.runge_kutta import rk4
-from polestep.settings.saving import saving
 
-STEP = 0.005  # s
-STEPS = 600
-START = (0.3, 0.8, -0.5, 0.6)  # the first joints' positions
-RUNAWAY = 1e3  # a speed at which this step means nothing any more
+_STEPS = 600
+_START = (0.3, 0.8, -0.5, 0.6)  # rad or m; a machine takes as many as it has joints
+_RUNAWAY = 1e3  # a position or a speed at which a step of this length is meaningless
 
-Accel = Callable[[Vector, Vector], Array]  # of a state and an effort
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Energy less the work put in, in joules, at each step. A run that blows up is cut short."""
-
-    title: str
-    theirs: list[float]
-    right: list[float]
+# Takes a run as q and v of shape (joints, steps), and its constant efforts as (efforts, 1).
+# Returns the energy less the work of those efforts, in joules, at each step.
+EnergyLessWork = Callable[[Array, Array, Array], Array]
 
 
-def compare(
-    theirs: Accel,
-    right: Accel,
-    energy_less_work: Callable[[State, Vector], float],
+def energy_runs(
+    theirs: Accelerations,
+    right: Accelerations,
+    energy_less_work: EnergyLessWork,
+    joints: int,
     effort: Vector,
-    joints: int = 2,
-) -> list[Comparison]:
-    """Run both from rest: once with no effort, and once with this constant one."""
+) -> list[EnergyCurves]:
+    """Run both sets of equations from rest: once with no effort, and once with a constant one.
 
-    def run(equations: Accel, held: Vector) -> list[float]:
-        def f(*state_and_efforts: float) -> tuple[float, ...]:
-            return tuple(equations(state_and_efforts[: 2 * joints], held).tolist())
+    `effort` has a force (N) or a torque (N·m) for each input. If it is empty, there is one run.
+    """
+    constant = np.array(effort, dtype=float).reshape(-1, 1)
+    efforts = {"No effort: energy": np.zeros_like(constant)}
+    if len(constant):
+        efforts["Constant effort: energy less work"] = constant
 
-        zeros = (0.0,) * joints
-        state: State = START[:joints] + zeros
-        energies: list[float] = []
-        while len(energies) <= STEPS and np.abs(state).max() < RUNAWAY:
-            energies.append(energy_less_work(state, held))
-            try:
-                state = rk4(f, state, zeros, STEP)
-            except CannotRun:
-                break
-        return energies
+    def curve(equations: Accelerations, u: Array) -> list[float]:
+        states = _simulate(equations, joints, u)
+        return list(energy_less_work(states[:joints], states[joints:], u).tolist())
 
-    efforts = {"No effort: energy": [0.0] * len(effort)}
-    if len(effort):
-        efforts["Constant effort: energy less work"] = list(effort)
-    return [Comparison(name, run(theirs, u), run(right, u)) for name, u in efforts.items()]
+    return [EnergyCurves(title, curve(theirs, u), curve(right, u)) for title, u in efforts.items()]
 
 
-def plot(comparisons: list[Comparison], path: Path) -> None:
-    """Save the comparisons side by side."""
-    from matplotlib.figure import Figure
+def _simulate(equations: Accelerations, joints: int, u: Array) -> Array:
+    """Return the states as (2 × joints, steps). The run ends early if it blows up or fails."""
 
-    figure = Figure(figsize=(9, 3.4))
-    for axes, runs in zip(np.ravel(figure.subplots(1, len(comparisons))), comparisons, strict=True):
-        axes.plot(STEP * np.arange(len(runs.theirs)), runs.theirs, "C3", label="yours")
-        axes.plot(STEP * np.arange(len(runs.right)), runs.right, "k--", label="right")
-        # Without a least span, the integrator's own small error would fill the picture.
-        low, high = axes.get_ylim()
-        axes.set_ylim(min(low, runs.right[0] - 0.05), max(high, runs.right[0] + 0.05))
-        axes.set(title=runs.title, xlabel=f"time (s), by RK4 at {1000 * STEP:g} ms", ylabel="J")
-        axes.legend()
-    figure.subplots_adjust(left=0.08, right=0.98, bottom=0.15, top=0.9, wspace=0.25)
-    with saving(path) as draft:
-        figure.savefig(draft, dpi=110)
+    def accelerations(*state_and_efforts: float) -> tuple[float, ...]:
+        column = np.array(state_and_efforts)[:, None]
+        answer = equations(column[:joints], column[joints : 2 * joints], u)
+        return tuple(answer[:, 0].tolist())
+
+    zeros = (0.0,) * joints  # the speeds at the start, and the efforts besides u
+    states = [_START[:joints] + zeros]
+    for _ in range(_STEPS):
+        try:
+            state = rk4(accelerations, states[-1], zeros, STEP)
+        except CannotRun:
+            break
+        if not all(abs(value) < _RUNAWAY for value in state):
+            break
+        states.append(state)
+    return np.array(states).T

@@ -1,72 +1,90 @@
 """What `polestep check` knows of the arm: its names, trial parameters and conventions."""
 
-import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 from polestep.arm.model import Arm
 from polestep.lab.base_parameters.arm import BELT_HINT, FAMILY
 from polestep.lab.check.judging.known_plant.conventions import INTERLEAVED, Convention
 from polestep.lab.check.machines.spec import CheckSpec, Zero
+from polestep.simulation.plant import Plant
 
 
-def _links(**fields: Callable[[Any, Any, Any, Any], Any]) -> Callable[[Arm], Arm]:
-    """An arm whose `lg` and `i` are functions of each link's m, l, lg and i."""
+def _point_masses_at_the_ends(model: Plant) -> Arm:
+    assert isinstance(model, Arm)
+    return replace(model, lg1=model.l1, lg2=model.l2, i1=0.0, i2=0.0)
 
-    def as_ours(model: Arm) -> Arm:
-        changes = {
-            f"{name}{link}": rule(*(getattr(model, f"{f}{link}") for f in ("m", "l", "lg", "i")))
-            for name, rule in fields.items()
-            for link in (1, 2)
-        }
-        return dataclasses.replace(model, **changes)
 
-    return as_ours
+def _point_masses_at_the_centres(model: Plant) -> Arm:
+    assert isinstance(model, Arm)
+    return replace(model, i1=0.0, i2=0.0)
+
+
+def _uniform_rods(model: Plant) -> Arm:
+    assert isinstance(model, Arm)
+    return replace(
+        model,
+        lg1=model.l1 / 2,
+        lg2=model.l2 / 2,
+        i1=model.m1 * model.l1**2 / 12,
+        i2=model.m2 * model.l2**2 / 12,
+    )
+
+
+def _inertias_about_the_joints(model: Plant) -> Arm:
+    """Move each inertia from the joint to the centre of mass, by the parallel axis theorem."""
+    assert isinstance(model, Arm)
+    i1 = model.i1 - model.m1 * model.lg1**2
+    i2 = model.i2 - model.m2 * model.lg2**2
+    return replace(model, i1=i1, i2=i2)
 
 
 LINKS = (
     Convention(
-        "point masses",
-        "each link is a point mass at its far end",
-        body=_links(lg=lambda m, l, lg, i: l, i=lambda *_: 0.0),
+        name="point masses",
+        text="each link is a point mass at its far end",
+        body=_point_masses_at_the_ends,
     ),
     Convention(
-        "point masses at the centres",
-        "each link is a point mass at lg",
-        "the links' own inertias, i1 and i2, are missing",
-        _links(i=lambda *_: 0.0),
+        name="point masses at the centres",
+        text="each link is a point mass at lg",
+        slip="the links' own inertias, i1 and i2, are missing",
+        body=_point_masses_at_the_centres,
     ),
     Convention(
-        "uniform rods",
-        "each link is a uniform rod, whatever its lg and i",
-        body=_links(lg=lambda *_: None, i=lambda *_: None),
+        name="uniform rods",
+        text="each link is a uniform rod, whatever its lg and i",
+        body=_uniform_rods,
     ),
     Convention(
-        "inertia about the joints",
-        "i1 and i2 are taken about the joints, not the centres of mass",
-        "m1 lg1² and m2 lg2² are missing from the inertia",
-        _links(i=lambda m, l, lg, i: i - m * lg**2),
+        name="inertia about the joints",
+        text="i1 and i2 are taken about the joints, not the centres of mass",
+        slip="m1 lg1² and m2 lg2² are missing from the inertia",
+        body=_inertias_about_the_joints,
     ),
 )
-ARM_ZEROS = tuple(
+ARM_ZEROS = (
     Convention(
-        name,
-        f"angles are measured from {name}, not from the horizontal",
-        f"gravity has {sine} where it needs cos",
-        zero=(zero, 0),
-        zero_name=name,
-    )
-    for name, sine, zero in (("hanging", "sin", -math.pi / 2), ("upright", "−sin", math.pi / 2))
+        name="hanging",
+        text="angles are measured from hanging, not from the horizontal",
+        slip="gravity has sin where it needs cos",
+        zero=(-math.pi / 2, 0),
+        zero_name="hanging",
+    ),
+    Convention(
+        name="upright",
+        text="angles are measured from upright, not from the horizontal",
+        slip="gravity has −sin where it needs cos",
+        zero=(math.pi / 2, 0),
+        zero_name="upright",
+    ),
 )
 ABSOLUTE = Convention(
-    "absolute",
-    "the angles are absolute: the second is not measured from the upper link",
+    name="absolute",
+    text="the angles are absolute: the second is not measured from the upper link",
     axes=((1, 0), (-1, 1)),
     belt_hint=BELT_HINT,
 )
-
-
 CHECKS = CheckSpec(
     name="arm",
     address=f"{__name__}:CHECKS",
@@ -81,12 +99,7 @@ CHECKS = CheckSpec(
         Arm(m1=0.9, m2=2.1, l1=1.2, l2=1.7, lg1=0.41, lg2=0.73, i1=0.29, i2=1.9, gravity=3.71),
         Arm(m1=3.1, m2=1.4, l1=0.33, l2=0.5, lg1=0.19, lg2=0.28, i1=0.16, i2=0.13, gravity=11.2),
     ),
-    choices=(
-        LINKS,
-        ARM_ZEROS,
-        (ABSOLUTE,),
-        (INTERLEAVED,),
-    ),
+    choices=(LINKS, ARM_ZEROS, (ABSOLUTE,), (INTERLEAVED,)),
     optional={
         "payload": (0.37, 0.61, 0.26),
         "friction1": (0.21, 0.34, 0.09),

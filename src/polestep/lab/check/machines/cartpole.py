@@ -8,13 +8,16 @@ from polestep.cartpole.model import CartPole
 from polestep.lab.base_parameters.cartpole import FAMILY
 from polestep.lab.check.judging.known_plant.conventions import INTERLEAVED, Convention
 from polestep.lab.check.machines.spec import CheckSpec, Zero
+from polestep.simulation.plant import Plant
 
 
-def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
-    """A pole with its centre at centre × l, and an inertia of spread × m l² about that centre."""
+def _pole(centre: float, spread: float) -> Callable[[Plant], Plant]:
+    """Return a conversion to a pole with its centre at centre × l and the inertia spread × m l²."""
 
-    def as_ours(model: CartPole) -> CartPole:
-        m, l = model.pole_mass, model.pole_length
+    def as_ours(model: Plant) -> CartPole:
+        assert isinstance(model, CartPole)
+        m = model.pole_mass
+        l = model.pole_length
         return dataclasses.replace(model, pole_centre=centre * l, pole_inertia=spread * m * l * l)
 
     return as_ours
@@ -22,38 +25,42 @@ def _pole(centre: float, spread: float) -> Callable[[CartPole], CartPole]:
 
 POLES = (
     Convention(
-        "half length",
-        "l is the half length of the pole",
-        "the pole is twice as long as pole_length says",
-        _pole(1, 1 / 3),
+        name="half length",
+        text="l is the half length of the pole",
+        slip="the pole is twice as long as pole_length says",
+        body=_pole(centre=1, spread=1 / 3),
     ),
-    Convention("point mass", "the pole is a point mass at distance l", body=_pole(1, 0)),
     Convention(
-        "point mass at the middle",
-        "the pole is a point mass at distance l/2",
-        "the rod's own inertia, m l²/12, is missing",
-        _pole(1 / 2, 0),
+        name="point mass",
+        text="the pole is a point mass at distance l",
+        body=_pole(centre=1, spread=0),
+    ),
+    Convention(
+        name="point mass at the middle",
+        text="the pole is a point mass at distance l/2",
+        slip="the rod's own inertia, m l²/12, is missing",
+        body=_pole(centre=1 / 2, spread=0),
     ),
 )
 POLE_ANGLES = (
     Convention(
-        "other sign",
-        "θ has the other sign: positive when the pole leans to −x",
-        "the terms that couple cart and pole have the wrong sign",
+        name="other sign",
+        text="θ has the other sign: positive when the pole leans to −x",
+        slip="the terms that couple cart and pole have the wrong sign",
         axes=((1, 0), (0, -1)),
     ),
     Convention(
-        "hanging",
-        "θ is measured from hanging, positive when the pole swings to +x",
-        "gravity has the wrong sign",
+        name="hanging",
+        text="θ is measured from hanging, positive when the pole swings to +x",
+        slip="gravity has the wrong sign",
         axes=((1, 0), (0, -1)),
         zero=(0, math.pi),
         zero_name="hanging",
     ),
     Convention(
-        "hanging, other sign",
-        "θ is measured from hanging, with the other sign: positive when the pole swings to −x",
-        "every sin θ and cos θ has the wrong sign",
+        name="hanging, other sign",
+        text="θ is measured from hanging, with the other sign: positive when the pole swings to −x",
+        slip="every sin θ and cos θ has the wrong sign",
         zero=(0, math.pi),
         zero_name="hanging",
     ),

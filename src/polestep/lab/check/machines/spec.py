@@ -15,10 +15,10 @@ from polestep.simulation.plant import Plant
 
 
 class Size(NamedTuple):
-    """Of the machine whose equations are looked for."""
+    """How many joints a machine has, and which of them have a motor."""
 
     joints: int
-    driven: tuple[int, ...]  # the joints that have a motor
+    driven: tuple[int, ...]  # the indices of the joints that have a motor
 
     @property
     def motors(self) -> int:
@@ -27,32 +27,38 @@ class Size(NamedTuple):
 
 
 class Zero(NamedTuple):
-    """A pose at which an author's angles may be 0."""
+    """What the report says of one pose at which an author's angles may be 0."""
 
-    condition: str  # for a verdict's first line
-    fact: str  # what the machine does there
-    slip: str = ""  # which gives exactly the equations of this zero
+    condition: str  # for the verdict's first line
+    fact: str  # what the machine does at that pose
+    slip: str = ""  # a mistake that gives exactly the equations of this zero
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CheckSpec:
-    """A rig to check equations for."""
+    """A rig of two joints, to check equations for."""
 
     name: str
     address: str  # as module:NAME, by which the checker's own process imports this object
+
+    # For the starter file and the report.
     about: str
     state: tuple[str, ...]
     efforts: tuple[str, ...]
     accelerations: tuple[str, str]
     units: tuple[str, str]
-    # No two values are alike and none is 1, so that no slip cancels. Friction is 0.
+    zeros: Mapping[str, Zero]  # by the names that `--zero` takes; ours is the first
+
+    # For equations that read the model. In the models, no two values are alike and none is 1, so
+    # that no mistake cancels. Their friction is 0.
     models: tuple[Plant, ...]
     choices: tuple[tuple[Convention, ...], ...]  # an interpretation takes at most one from each
     # Fields that a function need not read. If it does, each of the models gets one of these values.
     optional: Mapping[str, tuple[float, ...]]
-    also_varied: tuple[str, ...] = ()
-    family: Family  # for equations that keep their own constants
-    zeros: Mapping[str, Zero]  # by the names that `--zero` takes, ours first
+    also_varied: tuple[str, ...] = ()  # the optional fields that the function does read
+
+    # For equations that keep their own constants.
+    family: Family
 
     @property
     def size(self) -> Size:
@@ -62,45 +68,64 @@ class CheckSpec:
     @cached_property
     def interpretations(self) -> list[Interpretation]:
         """Every mix of conventions, beginning with none."""
-        mixes = itertools.product(*((None, *choice) for choice in self.choices))
-        return [Interpretation(tuple(filter(None, mix))) for mix in mixes]
+        options = [(None, *choice) for choice in self.choices]
+        found = []
+        for mix in itertools.product(*options):
+            conventions = [convention for convention in mix if convention is not None]
+            found.append(Interpretation(self.size.joints, conventions))
+        return found
 
     @cached_property
     def linear_interpretations(self) -> list[Interpretation]:
-        """The same, each linearised."""
-        return [Interpretation((LINEAR, *each.conventions)) for each in self.interpretations]
+        """The same mixes, each linearised about its state 0."""
+        joints = self.size.joints
+        return [
+            Interpretation(joints, (LINEAR, *each.conventions)) for each in self.interpretations
+        ]
 
     @cached_property
     def fields(self) -> list[str]:
-        """The fields that the check varies."""
-        names = (field.name for field in dataclasses.fields(self.models[0]))
-        # Static friction acts only at rest, so nobody's equations need it.
-        needed = [name for name in names if name not in self.optional and "stiction" not in name]
+        """The fields of the model that the check varies."""
+        needed = []
+        for field in dataclasses.fields(self.models[0]):
+            # Static friction acts only at rest, so nobody's equations need it.
+            if field.name not in self.optional and "stiction" not in field.name:
+                needed.append(field.name)
         return [*needed, *self.also_varied]
 
     def zero_of(self, interpretation: Interpretation) -> str:
         """Return the name of the pose from which an interpretation measures its angles."""
-        named = (convention.zero_name for convention in interpretation.conventions)
-        return next(filter(None, named), next(iter(self.zeros)))
+        for convention in interpretation.conventions:
+            if convention.zero_name:
+                return convention.zero_name
+        return next(iter(self.zeros))
 
     def zero_sentence(self, zero: str, is_stated: bool) -> str:
-        """Say what the machine does at the angle 0, since reversed gravity only moves that."""
-        _, fact, slip = self.zeros[zero]
-        return fact if is_stated else f"{fact} {slip}".strip()
+        """Say what the machine does at the angle 0, since reversed gravity only moves that pose.
+
+        Unless the user has stated the zero, also name the mistake that would have led to it.
+        """
+        about = self.zeros[zero]
+        if is_stated or not about.slip:
+            return about.fact
+        return f"{about.fact} {about.slip}"
 
     def arguments(self, state: Vector, effort: Vector, model: Plant) -> list[str]:
-        """Write a call's arguments as Python."""
-        efforts = ", ".join(f"{value:g}" for value in effort)
+        """Return a call's three arguments as lines of Python."""
+        efforts = _numbers(effort)
+        if len(effort) > 1:
+            efforts = f"({efforts})"
         values = ", ".join(f"{name}={getattr(model, name):g}" for name in self.fields)
         return [
-            f"state = ({', '.join(f'{value:g}' for value in state)})",
-            f"effort = {efforts if len(effort) == 1 else f'({efforts})'}",
+            f"state = ({_numbers(state)})",
+            f"effort = {efforts}",
             f"model = {type(model).__name__}({values})",
         ]
 
     def template(self) -> str:
         """Return a file for the user to fill in."""
         known = specs(type(self.models[0]))
+        accelerations = [f"{position}_ddot" for position in self.state[:2]]
         lines = [
             f'"""My equations. Judge them with: polestep check {self.name} THIS_FILE',
             "",
@@ -114,9 +139,15 @@ class CheckSpec:
             '    """Return the two accelerations, in SI units and radians, with no friction."""',
             f"    {', '.join(self.state)} = state",
             f"    {', '.join(self.efforts)} = effort",
-            *(f"    {name} = model.{name}  # {known[name].description}" for name in self.fields),
-            "",
-            *(f"    {name}_ddot = 0.0  # your equation here" for name in self.state[:2]),
-            f"    return {', '.join(f'{name}_ddot' for name in self.state[:2])}",
         ]
+        for name in self.fields:
+            lines.append(f"    {name} = model.{name}  # {known[name].description}")
+        lines.append("")
+        for name in accelerations:
+            lines.append(f"    {name} = 0.0  # your equation here")
+        lines.append(f"    return {', '.join(accelerations)}")
         return "\n".join(lines) + "\n"
+
+
+def _numbers(values: Vector) -> str:
+    return ", ".join(f"{value:g}" for value in values)

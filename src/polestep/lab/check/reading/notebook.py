@@ -9,7 +9,7 @@ from polestep.settings.errors import UserError
 from polestep.settings.text_file import read_text
 
 SUFFIX = ".ipynb"
-_MOST_BYTES = 100_000_000  # with its pictures
+_MOST_BYTES = 100_000_000  # of a notebook, with its pictures
 # A cell that starts with any other %% is in another language, or is written to a file.
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 _COMMAND = re.compile(r"(\s*)(%[%a-z]|![^=]|pip install|\w+ = [%!]|[\w.]+\?+$)")
@@ -19,7 +19,7 @@ class CodeLine(NamedTuple):
     """One line of Python, and where the notebook has it."""
 
     cell: int  # counted from 1, among the code cells
-    number: int  # likewise, within the cell
+    number: int  # counted from 1, within the cell
     text: str
 
 
@@ -44,7 +44,7 @@ def code_lines(path: Path) -> list[CodeLine]:
 def _without_commands(source: str) -> list[str]:
     """Replace each line that is meant for Jupyter, such as `%matplotlib inline`, with `pass`."""
     lines = source.split("\n")
-    if _is_python(source):  # in which a continued line may well start with %
+    if _is_python(source):  # then a line that starts with % continues an expression
         return lines
     for index, line in enumerate(lines):
         command = _COMMAND.match(line)

@@ -1,9 +1,4 @@
-"""Call someone's equations at chosen states, so that their parts can be told apart.
-
-A machine's own terms stay the same when the velocities are reversed, and friction changes its sign.
-So the mean of the two answers is the machine without friction, and half their difference is the
-friction. Subtracting the answer at rest then leaves what the velocities, or an effort, add.
-"""
+"""Someone's function under one reading of its arguments, with its samples and what they show."""
 
 import math
 from dataclasses import dataclass
@@ -12,21 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polestep.lab.check.reading.arguments import EFFORT, names_a_force
+from polestep.lab.check.judging.sampling import (
+    Samples,
+    StateRanges,
+    draw_states,
+    sample,
+    split_friction,
+)
+from polestep.lab.check.reading.arguments import EFFORT, STATE, names_a_force
 from polestep.lab.check.reading.signature import Layout, Signature
-from polestep.numerics.arrays import Array, Vector
+from polestep.numerics.arrays import Array, IntArray, Vector
 
 POSES = 32
 _CREEP = 1e-7  # of a velocity; at exactly 0, friction has any value that the author likes
-_USUAL_EFFORT, _SMALL_EFFORT, _HUGE_EFFORT = 10.0, 0.01, 1e5
-_ANY_STATE = (0.3, -0.7, 0.9, 0.5, -0.4, 0.8, 0.2, -0.6)  # of which a state takes the first few
+_LEAST_VELOCITY = 0.2  # rad/s or m/s
+_USUAL_EFFORT = 10.0  # N or N·m
+_SMALL_EFFORT = 0.01
+_HUGE_EFFORT = 1e5
+_ANY_STATE = (0.3, -0.7, 0.9, 0.5, -0.4, 0.8, 0.2, -0.6)  # a state takes as many as it needs
 
 
 class EffortRange(NamedTuple):
-    """What one number of the effort does."""
+    """One number of the effort that acts on the machine."""
 
-    place: int  # in the effort
-    clamp: float  # beyond this it has no more effect; infinite if it always has
+    place: int  # its index in the function's effort
+    clamp: float  # beyond this size it has no more effect; infinite if there is no clamp
 
     @property
     def usual(self) -> float:
@@ -35,155 +40,178 @@ class EffortRange(NamedTuple):
 
 
 class Stepper(NamedTuple):
-    """The input sets one coordinate's acceleration, and the machine cannot push back on it."""
+    """An input that sets one coordinate's acceleration, whatever the rest of the machine does."""
 
     coordinate: int
     gain: float  # that acceleration for an input of 1
 
 
-class Samples(NamedTuple):
-    """Each array has a row for each coordinate or effort, and a column for each pose."""
-
-    q: Array
-    v: Array
-    u: Array  # of the efforts that act
-    at_rest: Array  # the accelerations with no velocity and no effort
-    by_effort: Array  # what each effort adds to them, as (effort, coordinate, pose)
-    by_velocity: Array  # what the velocities add, apart from friction
-    by_friction: Array
-    at_zero: Array  # the accelerations at the state 0
-    is_linear: bool
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether every answer is 0, as in a starter file."""
-        parts = self.at_rest, self.by_effort, self.by_velocity, self.by_friction
-        return not any(part.any() for part in parts)
-
-    @property
-    def stepper(self) -> Stepper | None:
-        """The coordinate whose acceleration is the one input, if there is such a one."""
-        if len(self.u) != 1 or len(self.q) < 2:
-            return None
-        for coordinate, added in enumerate(self.by_effort[0]):
-            gain = float(added[0] / self.u[0, 0])
-            unexplained = [added - gain * self.u[0], self.at_rest[coordinate]]
-            if gain and _is_small(np.array([*unexplained, self.by_velocity[coordinate]]), added):
-                return Stepper(coordinate, gain)
-        return None
-
-
-def effort_ranges(signature: Signature) -> list[EffortRange]:
-    """Return each effort that the answer follows. One that only works a switch stays at 0."""
-    count, state = signature.count(EFFORT), _ANY_STATE[: 2 * signature.joints]
-    idle = signature.result(state, np.zeros(count))
-
-    def response(index: int, effort: float) -> float:
-        return math.dist(signature.result(state, effort * np.eye(count)[index]), idle)
-
-    ranges = []
-    for index in range(count):
-        slope, most = response(index, _SMALL_EFFORT) / _SMALL_EFFORT, response(index, _HUGE_EFFORT)
-        if math.isclose(most, slope * _SMALL_EFFORT, rel_tol=1e-12):
-            continue
-        if slope and math.isclose(most, response(index, 2 * _HUGE_EFFORT)):
-            clamp = min(most, response(index, -_HUGE_EFFORT)) / slope
-            ranges.append(EffortRange(index, clamp if clamp > 2 * _SMALL_EFFORT else math.inf))
-        else:
-            ranges.append(EffortRange(index, math.inf))
-    return ranges
-
-
 @dataclass(frozen=True, eq=False)
-class Sampler:
-    """Gives a function's accelerations for states with the positions first."""
+class SampledFunction:
+    """A function, with one guess at where its state holds the positions and the velocities.
+
+    In q, v and u, there is a row for each coordinate or acting effort, and a column for each pose.
+    """
 
     signature: Signature
     layout: Layout
     efforts: list[EffortRange]
     most_position: float = 7.0  # rad or m
-    most_velocity: float = 8.0
+    most_velocity: float = 8.0  # rad/s or m/s
 
-    @property
-    def input_is_a_force(self) -> bool:
-        """Whether the name of the input says so."""
-        return any(map(names_a_force, self.signature.effort_names))
+    def accelerations(self, q: Array, v: Array, u: Array) -> Array:
+        """Return the function's accelerations, as (coordinates, poses), or raise CannotRun."""
+        states, efforts = self._in_their_order(q, v, u)
+        answers = []
+        for state, effort in zip(states.T.tolist(), efforts.T.tolist(), strict=True):
+            answers.append(self.signature.accelerations(state, effort, self.layout))
+        return np.array(answers).T
+
+    @cached_property
+    def samples(self) -> Samples:
+        """The answers at seeded poses, some of them beyond a whole turn."""
+        most_efforts = [effort.usual for effort in self.efforts]
+        ranges = StateRanges(self.most_position, _LEAST_VELOCITY, self.most_velocity, most_efforts)
+        states = draw_states(np.random.default_rng(0), self.signature.joints, POSES, ranges)
+        return sample(self.accelerations, states, creep=_CREEP)
+
+    @cached_property
+    def at_zero(self) -> Array:
+        """The accelerations at the state 0 with no effort, as (coordinates, 1)."""
+        q, v, u = (part[:, :1] for part in self.samples.states)
+        return split_friction(self.accelerations, 0 * q, _CREEP * v, 0 * u)[0]
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether the answers are linear in the state and the efforts, apart from friction."""
+        samples = self.samples
+        if not _is_linear(samples.q, samples.at_rest - self.at_zero):
+            return False
+        moving = samples.at_rest + samples.by_velocity + samples.by_effort.sum(axis=0)
+        if not _is_small(samples.by_velocity, moving):
+            return False
+        pairs = zip(samples.u, samples.by_effort, strict=True)
+        return all(_is_linear(effort[None], added) for effort, added in pairs)
+
+    @cached_property
+    def stepper(self) -> Stepper | None:
+        """The coordinate whose acceleration is set by the one input alone, if there is one."""
+        samples = self.samples
+        if len(samples.u) != 1 or len(samples.q) < 2:
+            return None
+        effort = samples.u[0]
+        for coordinate, added in enumerate(samples.by_effort[0]):
+            gain = float(added[0] / effort[0])
+            unexplained = [
+                added - gain * effort,
+                samples.at_rest[coordinate],
+                samples.by_velocity[coordinate],
+            ]
+            if gain and _is_small(np.array(unexplained), added):
+                return Stepper(coordinate, gain)
+        return None
 
     @cached_property
     def has_a_stepper(self) -> bool:
         """Whether the input is surely meant as an acceleration."""
-        stepper = self.samples.stepper
-        if stepper is None:
+        if self.stepper is None:
             return False
-        is_plain = math.isclose(stepper.gain, 1, rel_tol=1e-5) and not self.input_is_a_force
-        return is_plain or self.signature.is_adapter
+        if self.signature.is_adapter:
+            return True
+        return math.isclose(self.stepper.gain, 1, rel_tol=1e-5) and not self.input_is_a_force
+
+    @property
+    def input_is_a_force(self) -> bool:
+        """Whether the name of the input says that it is a force or a torque."""
+        return any(names_a_force(name) for name in self.signature.effort_names)
 
     @property
     def has_position_feedback(self) -> bool:
-        """Whether each turn of the positions adds the same, as a gain does, or a clamped one."""
-        back, *on = (self.at_one_state(turns=turns) for turns in (-2, 2, 3, 4))
-        change = np.abs(on[0] - back).max()
-        is_even = np.abs(on[0] - 2 * on[1] + on[2]).max() < 1e-4 * change
+        """Whether the answer changes from one whole turn to the next, as under a feedback gain.
+
+        A machine's own equations repeat after each turn. A gain adds the same amount with each
+        turn, and a clamped gain adds nothing once it is saturated.
+        """
+        back, two, three, four = (self.at_one_state(turns=turns) for turns in (-2, 2, 3, 4))
+        change = np.abs(two - back).max()
+        is_even = np.abs(two - 2 * three + four).max() < 1e-4 * change
         return bool(is_even and change > 1e-4 * np.abs(back).max())
 
     def at_one_state(self, share_of_effort: float = 0.0, turns: int = 0) -> Array:
         """Return the accelerations at one state, with each position moved on by whole turns."""
         joints = self.signature.joints
         q = np.add(_ANY_STATE[:joints], turns * math.tau)
-        u = [share_of_effort * each.usual for each in self.efforts]
-        state, effort = self.arguments(q, _ANY_STATE[-joints:], u)
-        return self.signature.accelerations(state, effort, self.layout)
+        u = [share_of_effort * effort.usual for effort in self.efforts]
+        return self.accelerations(_column(q), _column(_ANY_STATE[-joints:]), _column(u))[:, 0]
 
-    def arguments(self, q: Vector, v: Vector, u: Vector) -> tuple[Array, Array]:
-        """Return the state and the effort in the author's order."""
-        state, effort = np.zeros(len(self.layout)), np.zeros(self.signature.count(EFFORT))
-        state[list(self.layout)] = [*q, *v]
-        effort[[each.place for each in self.efforts]] = u
-        return state, effort
+    def as_python(self, q: Vector, v: Vector, u: Vector) -> list[str]:
+        """Return the state and the effort of one call as lines of Python, with the file's names."""
+        states, efforts = self._in_their_order(_column(q), _column(v), _column(u))
+        values = self.signature.values(states[:, 0], efforts[:, 0])
+        variables = {each.name for each in self.signature.arguments if each.role in (STATE, EFFORT)}
+        lines = []
+        for name, value in values.items():
+            if name in variables:
+                numbers = np.array(value)
+                text = ", ".join(f"{number:g}" for number in numbers.flat)
+                lines.append(f"{name} = [{text}]" if numbers.shape else f"{name} = {text}")
+        return lines
 
-    def halves(self, q: Array, v: Array, u: Array) -> tuple[Array, Array]:
-        """Return the accelerations without friction, and those of friction, for each column."""
-        forward, backward = self._answers(q, v, u), self._answers(q, -v, u)
-        return (forward + backward) / 2, (forward - backward) / 2
+    def _in_their_order(self, q: Array, v: Array, u: Array) -> tuple[Array, Array]:
+        """Return the states and the efforts as the function takes them, with a column each."""
+        states = np.concatenate([q, v])[self._state_rows]
+        efforts = np.zeros((self.signature.count(EFFORT), q.shape[1]))
+        for row, effort in enumerate(self.efforts):
+            efforts[effort.place] = u[row]
+        return states, efforts
 
     @cached_property
-    def samples(self) -> Samples:
-        """The answers at seeded poses, some of them beyond a whole turn."""
-        random, joints = np.random.default_rng(0), self.signature.joints
-
-        def either_sign(sizes: Array) -> Array:
-            return np.asarray(sizes * random.choice((-1, 1), sizes.shape))
-
-        reach = self.most_position * np.linspace(1 / 7, 1, POSES)
-        speeds = math.log(0.2), math.log(self.most_velocity)
-        q = either_sign(random.uniform(0, reach, (joints, POSES)))
-        v = either_sign(np.exp(random.uniform(*speeds, (joints, POSES))))
-        largest = [each.usual for each in self.efforts]
-        u = either_sign(random.uniform(0.2, 1, (POSES, len(largest))) * largest).T
-        at_rest = self.halves(q, _CREEP * v, 0 * u)[0]
-        by_effort = np.array(
-            [self.halves(q, _CREEP * v, u * only[:, None])[0] - at_rest for only in np.eye(len(u))]
-        ).reshape(len(u), joints, POSES)
-        moving, by_friction = self.halves(q, v, u)
-        by_velocity = moving - at_rest - by_effort.sum(axis=0)
-        at_zero = self.halves(0 * q[:, :1], _CREEP * v[:, :1], 0 * u[:, :1])[0]
-        is_linear = _is_linear(q, at_rest - at_zero) and _is_small(by_velocity, moving)
-        is_linear &= all(map(_is_linear, u[:, None], by_effort))
-        return Samples(q, v, u, at_rest, by_effort, by_velocity, by_friction, at_zero, is_linear)
-
-    def _answers(self, q: Array, v: Array, u: Array) -> Array:
-        calls = (self.arguments(*column) for column in zip(q.T, v.T, u.T, strict=True))
-        return np.array([self.signature.accelerations(*call, self.layout) for call in calls]).T
+    def _state_rows(self) -> IntArray:
+        """For each number of their state, its index in (q, v)."""
+        return np.argsort(self.layout)
 
 
-def samplers(signature: Signature) -> list[Sampler]:
-    """Return one for each layout that the state may have."""
+def sampled_layouts(signature: Signature) -> list[SampledFunction]:
+    """Return the function under each layout that its state may have."""
     efforts = effort_ranges(signature)
-    return [Sampler(signature, layout, efforts) for layout in signature.layouts]
+    return [SampledFunction(signature, layout, efforts) for layout in signature.layouts]
+
+
+def effort_ranges(signature: Signature) -> list[EffortRange]:
+    """Return each effort whose size changes the answer. That of a switch does not."""
+    count = signature.count(EFFORT)
+    state = _ANY_STATE[: 2 * signature.joints]
+    idle = signature.result(state, np.zeros(count))
+
+    def response(place: int, effort: float) -> float:
+        """Return how far one effort moves the answer."""
+        return math.dist(signature.result(state, effort * np.eye(count)[place]), idle)
+
+    ranges = []
+    for place in range(count):
+        to_small = response(place, _SMALL_EFFORT)
+        to_huge = response(place, _HUGE_EFFORT)
+        if math.isclose(to_huge, to_small, rel_tol=1e-12):
+            continue
+        clamp = math.inf
+        is_saturated = to_small > 0 and math.isclose(to_huge, response(place, 2 * _HUGE_EFFORT))
+        if is_saturated:
+            slope = to_small / _SMALL_EFFORT
+            saturates_at = min(to_huge, response(place, -_HUGE_EFFORT)) / slope
+            if saturates_at > 2 * _SMALL_EFFORT:
+                clamp = saturates_at
+        ranges.append(EffortRange(place, clamp))
+    return ranges
+
+
+def _column(values: Vector) -> Array:
+    return np.array(values, dtype=float).reshape(-1, 1)
 
 
 def _is_linear(inputs: Array, outputs: Array) -> bool:
-    return _is_small(outputs - outputs @ np.linalg.pinv(inputs) @ inputs, outputs)
+    """Return whether one matrix turns each column of the inputs into that of the outputs."""
+    fitted = outputs @ np.linalg.pinv(inputs) @ inputs
+    return _is_small(outputs - fitted, outputs)
 
 
 def _is_small(error: Array, whole: Array) -> bool:

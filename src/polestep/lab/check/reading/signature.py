@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter
@@ -21,7 +21,8 @@ from polestep.lab.check.reading.arguments import (
     Function,
     Values,
 )
-from polestep.lab.check.userfile import ADAPTER, call_for_numbers
+from polestep.lab.check.running.user_file import ADAPTER
+from polestep.lab.check.running.user_function import call_for_numbers
 from polestep.numerics.arrays import Array, Vector
 
 Layout = tuple[int, ...]  # where the state holds each position, and then each velocity
@@ -33,32 +34,35 @@ class Candidate(NamedTuple):
     name: str
     function: Function
     expression: str = ""  # the Python that gives this function, if the file has it as it is
-    arguments: tuple[Argument, ...] = ()  # if they are known
-    constants: tuple[Argument, ...] = ()  # with which its object was made
-    remark: str = ""  # how its arguments get into its object
-    proviso: str = ""  # what was left out of it, and so is not judged
+    arguments: tuple[Argument, ...] = ()  # if they are known without trial calls
+    constants: tuple[Argument, ...] = ()  # for a method, those that its object was made with
+    remark: str = ""  # for the report: how its arguments get into its object
+    proviso: str = ""  # for the headline: what was left out of it, and so is not judged
 
     def is_named(self, name: str) -> bool:
-        """Say whether a user may call it by this name. A method's class can be left out."""
+        """Return whether a user may call it by this name. A method's class can be left out."""
         return name in (self.name, self.name.partition(".")[2])
 
     @contextlib.contextmanager
-    def tried(self) -> Iterator[None]:
-        """Undo afterwards what trial calls set in its module or object, as `set_mass` would."""
+    def side_effects_undone(self) -> Iterator[None]:
+        """Afterwards, undo what trial calls have set in the function's module or object.
+
+        The candidate may be something like `set_mass`, which would spoil the real equations.
+        """
         owner = getattr(self.function, "__self__", None)
-        places = [getattr(self.function, "__globals__", {}), getattr(owner, "__dict__", {})]
-        before = [(place, dict(place)) for place in places if isinstance(place, dict)]
+        namespaces = [getattr(self.function, "__globals__", {}), getattr(owner, "__dict__", {})]
+        saved = [(each, dict(each)) for each in namespaces if isinstance(each, dict)]
         try:
             yield
         finally:
-            for place, values in before:
-                for name in place.keys() - values.keys():
-                    del place[name]
-                place.update(values)
+            for namespace, before in saved:
+                for name in namespace.keys() - before.keys():
+                    del namespace[name]
+                namespace.update(before)
 
 
-class _Effort(float):
-    """Serves a function that takes u, and one that takes u(t) or u(x)."""
+class _CallableEffort(float):
+    """A number that can also be called, since a function may use its effort as u or as u(t)."""
 
     def __call__(self, *_: object) -> float:
         return float(self)
@@ -73,8 +77,8 @@ class Signature:
     joints: int
     arguments: tuple[Argument, ...]
     layouts: tuple[Layout, ...] = ()  # those that are still possible
-    returns_rate: bool = False  # of the whole state, and not the accelerations alone
-    euler_step: float = 0.0  # s, if it returns the next state
+    returns_rate: bool = False  # whether it gives the whole state's rate, not only accelerations
+    euler_step: float = 0.0  # s; above 0 if it returns the next state
 
     @property
     def name(self) -> str:
@@ -83,7 +87,7 @@ class Signature:
 
     @property
     def is_adapter(self) -> bool:
-        """Whether the user has said by this function how the file is to be read."""
+        """Whether this is the user's adapter, which says how the file is to be read."""
         return self.name == ADAPTER and bool(self.candidate.arguments)
 
     @property
@@ -114,7 +118,7 @@ class Signature:
             elif argument.shape:
                 values[argument.name] = np.array(numbers).reshape(argument.shape)
             elif argument.role == EFFORT:
-                values[argument.name] = _Effort(numbers[0])
+                values[argument.name] = _CallableEffort(numbers[0])
             else:
                 values[argument.name] = numbers[0]
         return values
@@ -126,21 +130,27 @@ class Signature:
         )
 
     def accelerations(self, state: Vector, effort: Vector, layout: Layout) -> Array:
-        """Return the accelerations."""
+        """Return the acceleration of each of the layout's positions, or raise CannotRun."""
         result = self.result(state, effort)
         if self.euler_step:
             result = (result - state) / self.euler_step
         return result[list(layout[self.joints :])] if self.returns_rate else result
 
     def _call(self, state: Vector, effort: Vector) -> object:
-        function, values = self.candidate.function, self.values(state, effort)
-        in_module = {a.name: values.pop(a.name) for a in self.arguments if a.source == GLOBAL}
-        in_order = [values.pop(name) for name in self._positional_only if name in values]
-        with _globals_set(function, in_module):
-            result = function(*in_order, **values)
+        function = self.candidate.function
+        values = self.values(state, effort)
+        positional = [values.pop(name) for name in self._positional_only if name in values]
+        if self._global_names:
+            with _globals_set(function, {name: values.pop(name) for name in self._global_names}):
+                return function(*positional, **values)
+        result = function(*positional, **values)
         if self.arguments[-1].source == APPENDED:
             return np.ravel(np.array(result))[: len(state)]  # without the effort's own rate
         return result
+
+    @cached_property
+    def _global_names(self) -> list[str]:
+        return [argument.name for argument in self.arguments if argument.source == GLOBAL]
 
     @cached_property
     def _positional_only(self) -> list[str]:
@@ -150,9 +160,12 @@ class Signature:
 
 @contextlib.contextmanager
 def _globals_set(function: Function, values: Values) -> Iterator[None]:
-    """Put the file's values back afterwards, since a guessed effort may be a constant after all."""
+    """Set variables of a function's module, and put the file's own values back afterwards.
+
+    What was guessed to be an effort may be a constant after all.
+    """
     names: dict[str, object] = getattr(function, "__globals__", {})
-    before: Mapping[str, object] = {name: names[name] for name in values}
+    before = {name: names[name] for name in values}
     names.update(values)
     try:
         yield

@@ -17,17 +17,19 @@ import numpy as np
 from polestep.lab.check.machines.spec import Size
 from polestep.lab.check.reading.arguments import (
     EFFORT,
+    SHORT_STEP,
     STATE,
     STEP,
     TIME,
+    USUAL_STEP,
     Argument,
     Function,
     Values,
     kind_of,
-    members,
     needed_names,
+    numbers_in,
 )
-from polestep.lab.check.reading.probing import PROBES, SHORT_STEP, USUAL_STEP
+from polestep.lab.check.reading.probing import PROBES
 from polestep.lab.check.reading.signature import Candidate
 from polestep.numerics.arrays import Array
 from polestep.settings.errors import listing
@@ -35,7 +37,7 @@ from polestep.settings.errors import listing
 _A_STEP = r".*(step|updat|advanc|integrat|move|tick|act|apply|propagat|next|dyn|phys|simul).*"
 _A_FORCE = r"f|u|f_?mag|.*(force|torque).*"
 _MOST_NUMBERS = 8  # in an attribute that may be a part of the state
-_SHIFT = 0.01
+_SHIFT = 0.01  # by which an attribute is changed, to see whether the change outlasts a step
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class SteppedObject:
     owner: object
     method: Function
     start: Values  # the attributes that each step starts from
-    takes_an_array: bool = False
-    force_attribute: str = ""  # which is given the effort, while the action is 1
+    takes_an_array: bool = False  # whether the action is one array, and not plain numbers
+    force_attribute: str = ""  # if there is one, it gets the effort, and the action is 1
     short_step: bool = False  # whether to replace the object's time step
 
     def restore(self) -> None:
@@ -71,8 +73,8 @@ class SteppedObject:
         if self.force_attribute:
             setattr(self.owner, self.force_attribute, float(effort[0]))
         if self.short_step:
-            for name in members(self.owner):
-                if kind_of(name) == STEP or name == "tau":  # as Gymnasium calls it
+            for name in numbers_in(self.owner):
+                if kind_of(name) == STEP or name == "tau":  # which is Gymnasium's name for it
                     setattr(self.owner, name, SHORT_STEP)
         actions = self._actions(effort)
         arguments: dict[str, object] = {}
@@ -97,8 +99,8 @@ class SteppedObject:
         return [np.clip(effort[: space.low.size], space.low, space.high).astype(space.dtype)]
 
 
-def is_a_step(name: str) -> bool:
-    """Say whether people give such a name to a method that moves an object on in time."""
+def is_named_like_a_step(name: str) -> bool:
+    """Return whether people give such a name to a method that moves an object on in time."""
     return bool(re.fullmatch(_A_STEP, name.lower()))
 
 
@@ -107,12 +109,12 @@ def steps_as_functions(method: Candidate, size: Size) -> Iterator[Candidate]:
     owner = getattr(method.function, "__self__", None)
     if owner is None or isinstance(owner, type) or not hasattr(owner, "__dict__"):
         return
-    if hasattr(owner, "reset"):  # before which many have no state
+    if hasattr(owner, "reset"):  # many objects have no state until they are reset
         with contextlib.suppress(Exception):
             owner.reset()
     plain = SteppedObject(owner, method.function, dict(vars(owner)))
     ways = [plain, replace(plain, takes_an_array=True)]
-    for name in members(owner):
+    for name in numbers_in(owner):
         if re.fullmatch(_A_FORCE, name.lower()):
             ways.append(replace(plain, force_attribute=name))
     for way in ways:
@@ -130,7 +132,8 @@ def _as_function(method: Candidate, way: SteppedObject, names: list[str], size: 
     remark = f"state stands for {listing(f'self.{name}' for name in names)}"
     if way.force_attribute:
         remark += f", and u for self.{way.force_attribute}"
-        remark += ", with an action of 1" if needed_names(way.method) else ""
+        if needed_names(way.method):
+            remark += ", with an action of 1"
 
     def next_state(state: Array, u: Array) -> Array:
         return way.next_state(names, state, u)
@@ -149,36 +152,47 @@ def _as_function(method: Candidate, way: SteppedObject, names: list[str], size: 
 def _state_attributes(way: SteppedObject, size: Size) -> list[str]:
     """Return the attributes that hold the state, or none if they do not add up to a state."""
     effort = np.ones(max(size.motors, 1))
-    way.restore()
-    way.step(effort)
-    way.step(effort)  # since from rest, the first moves no position
-    changed = []
-    for name, before in way.start.items():
-        after = getattr(way.owner, name, None)
-        is_a_count = isinstance(after, int)
-        if _holds_numbers(before) and not is_a_count and not np.array_equal(before, after):  # type: ignore[arg-type]
-            changed.append(name)
+    changed = _changed_attributes(way, effort)
     if not changed:
         return []
 
-    owners = np.repeat(changed, [np.array(way.start[name]).size for name in changed])
-    first, second = (np.resize(probe, len(owners)) / 10 for probe in PROBES)
+    # The attribute that each number belongs to, when all of them stand in one array.
+    attribute_of = np.repeat(changed, [np.array(way.start[name]).size for name in changed])
+    first, second = (np.resize(probe, len(attribute_of)) / 10 for probe in PROBES)
     step = partial(way.next_state, changed, effort=effort)
     after_first = step(first)
     # A clock gains the same from every state.
     is_clock = np.isclose(after_first - first, step(second) - second, rtol=1e-9, atol=0)
     names = []
     for name in changed:
-        own = owners == name
+        is_own = attribute_of == name
         # A shift of the state outlasts the step, but an acceleration is worked out anew.
-        left = (step(first + _SHIFT * own) - after_first)[own] / _SHIFT
-        if np.median(left) > 0.5 and not is_clock[own].all():
+        after_shift = step(first + _SHIFT * is_own)
+        share_that_lasts = (after_shift - after_first)[is_own] / _SHIFT
+        if np.median(share_that_lasts) > 0.5 and not is_clock[is_own].all():
             names.append(name)
-    return names if np.isin(owners, names).sum() == 2 * size.joints else []
+    is_a_whole_state = np.isin(attribute_of, names).sum() == 2 * size.joints
+    return names if is_a_whole_state else []
+
+
+def _changed_attributes(way: SteppedObject, effort: Array) -> list[str]:
+    """Return the attributes whose numbers change in two steps, apart from counters."""
+    way.restore()
+    way.step(effort)
+    way.step(effort)  # since from rest, the first step moves no position
+    changed = []
+    for name, before in way.start.items():
+        after = getattr(way.owner, name, None)
+        is_a_counter = isinstance(after, int)
+        if is_a_counter or not _holds_numbers(before):
+            continue
+        if not np.array_equal(np.array(before), np.array(after)):
+            changed.append(name)
+    return changed
 
 
 def _holds_numbers(value: object) -> bool:
-    """Say whether a value is a number, or a few of them."""
+    """Return whether a value is a number, or a few of them."""
     if isinstance(value, list | tuple):
         return 0 < len(value) <= _MOST_NUMBERS and all(map(_holds_numbers, value))
     if isinstance(value, np.ndarray | np.number):

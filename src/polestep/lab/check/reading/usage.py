@@ -1,101 +1,95 @@
-"""Watch someone's function as it runs, to see which numbers it uses, and whose equations."""
+"""Watch someone's function as it runs, to see which names and which constants it uses."""
 
 import inspect
 import sys
-import traceback
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
 
 import numpy as np
 
 from polestep.lab.base_parameters.terms import NamedNumber
-from polestep.lab.check.reading.arguments import Values, members, names_gravity, numbers_among
+from polestep.lab.check.reading.arguments import Values, names_gravity, numbers_among, numbers_in
 from polestep.lab.check.reading.probing import PROBE_EFFORTS, PROBES
 from polestep.lab.check.reading.signature import Signature
-from polestep.lab.check.userfile import located
-from polestep.simulation.plant import Plant
 
 _LIBRARIES = {"numpy", "scipy", "sympy", "torch", "casadi", "polestep", *sys.stdlib_module_names}
-# What a model of ours has: its answers, the parts that add up to one, and the rest.
-_ANSWERS = {"accel", "equations", "inverse_dynamics", "linearize", "rollout", "step"}
-_EVERY_PART = {"mass_matrix", "coriolis_matrix", "gravity_torque"}
-_NO_ANSWERS = {*_EVERY_PART, "kinetic_energy", "potential_energy"}
 
 
 class Usage(NamedTuple):
     """What a function works with."""
 
     used: list[NamedNumber]  # the constants that it reads or sets; a literal has the name ""
-    in_file: list[NamedNumber]  # those, and all others that the file defines
-    names: set[str]  # of all that it reads, sets or calls
+    in_file: list[NamedNumber]  # those, and then all others that the file defines
+    names: set[str]  # of everything that it reads, sets or calls
 
 
-def usage(signature: Signature, values: Values) -> Usage:
+def find_usage(signature: Signature, values: Values) -> Usage:
     """Call the function at a few states. A number that it has each time is a constant."""
     names: set[str] = set()
-    seen: list[list[NamedNumber]] = []
+    numbers_of_each_call: list[list[NamedNumber]] = []
 
-    def watch(frame: FrameType, event: str) -> None:
+    def note(frame: FrameType, event: str) -> None:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if event == "return" and package not in _LIBRARIES:
             names.update(frame.f_code.co_names, frame.f_locals)
-            seen[-1] += _numbers_in(frame)
+            numbers_of_each_call[-1] += _numbers_of_frame(frame)
 
     for probe in (*PROBES, *np.negative(PROBES)):
-        seen.append([])
-        state, effort = probe[: 2 * signature.joints], np.multiply(PROBE_EFFORTS, probe[0])
-        _watched(partial(signature.result, state, effort), watch)
-    used = [number for number in dict.fromkeys(seen[0]) if all(number in each for each in seen)]
-    function = signature.candidate.function
-    arguments = {name: p.default for name, p in inspect.signature(function).parameters.items()}
-    arguments.update({each.name: each.value for each in signature.arguments})
-    in_file = list(used)
-    for group in (arguments, dict(values), *values.values(), getattr(function, "__self__", None)):
-        in_file += map(NamedNumber._make, members(group).items())
-    return Usage(used, in_file, names)
+        numbers_of_each_call.append([])
+        state = probe[: 2 * signature.joints]
+        effort = np.multiply(PROBE_EFFORTS, probe[0])
+        watch_call(partial(signature.result, state, effort), note)
+
+    used = []
+    for number in dict.fromkeys(numbers_of_each_call[0]):
+        if all(number in numbers for numbers in numbers_of_each_call):
+            used.append(number)
+    return Usage(used, used + _numbers_of_file(signature, values), names)
 
 
-def refuse_borrowed_answers(call: Callable[[], object], ours: type[Plant], path: Path) -> None:
-    """Raise CannotRun if a call gets its answer from our own model, which would always agree."""
-    our_files = {inspect.getfile(ours), inspect.getfile(Plant)}
-    used = set()
-
-    def watch(frame: FrameType, event: str) -> None:
-        if frame.f_code.co_filename in our_files:
-            used.add(frame.f_code.co_name)
-        elif frame.f_code.co_filename == "<traced>":  # the file may have kept these from its start
-            callers = {caller.f_code.co_name for caller, _ in traceback.walk_stack(frame)}
-            if not callers & _NO_ANSWERS:
-                used.add("equations")
-
-    _watched(call, watch)
-    if used & _ANSWERS or used >= _EVERY_PART:
-        problem = "it takes its answer from polestep's own model, so it has no equations to judge"
-        raise located(path, None, f"{problem}. Write them out")
-
-
-def _watched(call: Callable[[], object], watch: Callable[[FrameType, str], None]) -> None:
-    sys.setprofile(lambda frame, event, _: watch(frame, event))
+def watch_call(call: Callable[[], object], note: Callable[[FrameType, str], None]) -> None:
+    """Make a call. `note` gets the frame and the event whenever a function starts or ends."""
+    sys.setprofile(lambda frame, event, _: note(frame, event))
     try:
         call()
     finally:
         sys.setprofile(None)
 
 
-def _numbers_in(frame: FrameType) -> list[NamedNumber]:
+def _numbers_of_frame(frame: FrameType) -> list[NamedNumber]:
     """Return a call's variables, the globals and members that its code names, and its literals."""
     code = frame.f_code
     variables = {name: frame.f_globals[name] for name in code.co_names if name in frame.f_globals}
     variables.update(frame.f_locals)
-    # What is passed on as g need not be the file's g, as in helper(g=2 * g).
-    passed_on = list(filter(names_gravity, code.co_varnames[: code.co_argcount]))
-    pairs = [("" if n in passed_on else n, x) for n, x in numbers_among(variables).items()]
+    parameters = code.co_varnames[: code.co_argcount]
+
+    found = []
+    for name, value in numbers_among(variables).items():
+        # What is passed on as g need not be the file's g, as in helper(g=2 * g).
+        is_passed_on_as_g = name in parameters and names_gravity(name)
+        found.append(NamedNumber("" if is_passed_on_as_g else name, value))
     for group in variables.values():
-        for name, value in members(group).items():
+        for name, value in numbers_in(group).items():
             if name in code.co_names or name in code.co_consts:
-                pairs.append((name, value))
-    pairs += [("", literal) for literal in code.co_consts if isinstance(literal, float)]
-    return [NamedNumber(name, value) for name, value in pairs]
+                found.append(NamedNumber(name, value))
+    for literal in code.co_consts:
+        if isinstance(literal, float):
+            found.append(NamedNumber("", literal))
+    return found
+
+
+def _numbers_of_file(signature: Signature, values: Values) -> list[NamedNumber]:
+    """Return the numbers in the function's arguments, in the file, and in the file's objects."""
+    function = signature.candidate.function
+    parameters = inspect.signature(function).parameters
+    arguments: dict[str, object] = {name: parameters[name].default for name in parameters}
+    for argument in signature.arguments:
+        arguments[argument.name] = argument.value
+    owner = getattr(function, "__self__", None)
+
+    found = []
+    for group in (arguments, dict(values), *values.values(), owner):
+        found += [NamedNumber(name, value) for name, value in numbers_in(group).items()]
+    return found

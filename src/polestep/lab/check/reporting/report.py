@@ -6,31 +6,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from polestep.lab.check.judging.energy_runs import Comparison
+from polestep.lab.check.reporting.energy_plot import EnergyCurves
 from polestep.settings.errors import printable
 
 Row = tuple[str, str]  # a label and its text
-STEPPER = "with an acceleration as the input, as from a stepper motor"  # for a headline
+STEPPER = "with an acceleration as the input, as from a stepper motor"  # a clause of a headline
 _WIDTH = 96
+_LABEL_WIDTH = 12
 
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    """One call, and what it gives."""
+    """One call that shows a fault."""
 
-    arguments: list[str]
-    theirs: list[float]
+    arguments: list[str]  # as lines of Python
+    theirs: list[float]  # the accelerations that the user's function gives
     right: list[float]
 
 
 class Findings(NamedTuple):
     """A verdict in words."""
 
-    headline: str
-    lead: str  # what the reader must not miss
+    headline: str  # it starts with "right" or "wrong"
+    lead: str  # the sentences under the headline, which the reader must not miss
     rows: list[Row]
     example: Example | None
-    swings: list[Comparison]
+    swings: list[EnergyCurves]  # for the energy plot
 
     @property
     def right(self) -> bool:
@@ -48,30 +49,47 @@ class Labels(Protocol):
     def units(self) -> Sequence[str]: ...
 
 
-def report(spec: Labels, found: Findings, name: str) -> str:
-    """Return the text about the file `name`."""
-    lines = [f"{name}: {found.headline}", *textwrap.wrap(found.lead, _WIDTH), ""]
-    earlier = ""
+def report(labels: Labels, found: Findings, file_name: str) -> str:
+    """Return the text to print about a file."""
+    lines = [f"{file_name}: {found.headline}", *textwrap.wrap(found.lead, _WIDTH), ""]
+    previous_label = ""
     for label, text in found.rows:
-        indent = f"{'' if label == earlier == 'Machine' else label:12}"
-        lines += textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent=" " * 12)
-        earlier = label
-    example = found.example
-    if example:
-        lines += ["", "For example, with", *(f"    {line}" for line in example.arguments)]
-        lines += ["the accelerations are"]
-        values = zip(spec.accelerations, example.theirs, example.right, spec.units, strict=True)
-        for symbol, theirs, right, unit in values:
-            gap = " " * (max(map(text_width, spec.accelerations)) - text_width(symbol))
-            lines += [f"    {symbol}{gap}  yours {_value(theirs)}  right {_value(right)}  {unit}"]
+        continues_the_machine = label == "Machine" and previous_label == "Machine"
+        shown_label = "" if continues_the_machine else label
+        lines += textwrap.wrap(
+            text,
+            _WIDTH,
+            initial_indent=shown_label.ljust(_LABEL_WIDTH),
+            subsequent_indent=" " * _LABEL_WIDTH,
+        )
+        previous_label = label
+    if found.example:
+        lines += _example_lines(labels, found.example)
     return printable("\n".join(lines))
 
 
 def text_width(text: str) -> int:
     """Return the width in a terminal, where 肘 takes two columns and an accent takes none."""
-    letters = [letter for letter in text if not unicodedata.combining(letter)]
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in letters)
+    width = 0
+    for letter in text:
+        if not unicodedata.combining(letter):
+            is_wide = unicodedata.east_asian_width(letter) in ("W", "F")
+            width += 2 if is_wide else 1
+    return width
+
+
+def _example_lines(labels: Labels, example: Example) -> list[str]:
+    lines = ["", "For example, with"]
+    lines += [f"    {line}" for line in example.arguments]
+    lines.append("the accelerations are")
+    widest = max(text_width(label) for label in labels.accelerations)
+    values = zip(labels.accelerations, example.theirs, example.right, labels.units, strict=True)
+    for label, theirs, right, unit in values:
+        padding = " " * (widest - text_width(label))
+        lines.append(f"    {label}{padding}  yours {_value(theirs)}  right {_value(right)}  {unit}")
+    return lines
 
 
 def _value(number: float) -> str:
-    return f"{round(number, 9) + 0.0:<12.7g}"  # no -0, and no 1e-16
+    cleaned = round(number, 9) + 0.0  # so that neither -0 nor 1e-16 is printed
+    return f"{cleaned:<12.7g}"

@@ -1,88 +1,120 @@
-"""Other ways to describe the same rig, and the right equations under each mix of them."""
+"""Other ways to describe the same plant: other zeros, signs, angles, bodies and state orders.
+
+Whatever the conventions, the plant's own positions follow from the author's by
+
+    our q = axes @ their q + zero
+"""
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from polestep.numerics.arrays import Array, Pair, Vector
-from polestep.simulation.plant import Plant
+from polestep.numerics.arrays import Array, Scalar, Vector
+from polestep.numerics.runge_kutta import Equations
+from polestep.simulation.linear import linear_equations
+from polestep.simulation.plant import Plant, joint_slopes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Convention:
-    """One departure from our own description."""
+    """One way in which an author's description may differ from ours."""
 
     name: str
-    text: str
-    unless: str = ""  # the slip that gives exactly the same equations
-    body: Callable[[Any], Plant] | None = None  # the model of ours that moves as theirs does
-    axes: tuple[Pair, Pair] = ((1, 0), (0, 1))  # our q = axes @ their q + zero
-    zero: Pair = (0, 0)
-    zero_name: str = ""  # as `--zero` names it
+    text: str = ""  # for the report
+    slip: str = ""  # a mistake that gives exactly the same equations
+    axes: ArrayLike | None = None  # (joints, joints)
+    zero: Vector | None = None  # our positions when theirs are all 0, in rad or m
+    zero_name: str = ""  # as `--zero` names that pose
+    # Given the model that they read, returns the model of ours that moves as theirs does.
+    body: Callable[[Plant], Plant] | None = None
+    # Given a plant and a state, returns the equations linearised about that state.
+    linearise: Callable[[Plant, Vector], Equations] | None = None
+    state_order: tuple[int, ...] | None = None  # what their state holds, as indices into (q, v)
     belt_hint: str = ""  # for equations in which the second motor pushes against the base
-    order: tuple[int, ...] | None = None  # what their state holds, as indices into ours
+
+
+def _linearise_with_no_effort(plant: Plant, state: Vector) -> Equations:
+    """Return q̈ = f(z₀) + J (z − z₀), where z is the state and the efforts, which are 0 in z₀."""
+    no_efforts = [0.0] * len(plant.joints)
+    centre = np.array([*state, *no_efforts])
+    at_centre = np.array(plant.equations(math.sin, math.cos)(*centre))
+    slopes = joint_slopes(plant, state, no_efforts)
+
+    def equations(*z: Scalar) -> tuple[Scalar, ...]:
+        return tuple(at_centre[:, None] + slopes @ (np.array(z) - centre[:, None]))
+
+    return equations
 
 
 INTERLEAVED = Convention(
-    "interleaved",
-    "the state is in Gymnasium's CartPole order, with each velocity after its position",
-    order=(0, 2, 1, 3),
+    name="interleaved",
+    text="the state is in Gymnasium's CartPole order, with each velocity after its position",
+    state_order=(0, 2, 1, 3),
 )
 LINEAR = Convention(
-    "linear", "the equations are linearised about the state 0, and hold only near it"
+    name="linear",
+    text="the equations are linearised about the state 0, and hold only near it",
+    linearise=_linearise_with_no_effort,
 )
+
+
+def linear_about(equilibrium: Vector) -> Convention:
+    """Return the convention of a linear model about a pose (rad or m) that the motors hold."""
+    return Convention(name="linear", zero=equilibrium, linearise=linear_equations)
 
 
 class Interpretation:
-    """The right equations under some conventions.
+    """A mix of conventions, under which someone's equations are read."""
 
-    States are in the user's coordinates, but always with the positions first.
-    """
+    def __init__(self, joints: int, conventions: Sequence[Convention] = ()) -> None:
+        self.conventions = tuple(conventions)
+        self.axes: Array = np.eye(joints)
+        self.zero: Array = np.zeros(joints)
+        self.state_order = tuple(range(2 * joints))
+        self._body: Callable[[Plant], Plant] | None = None
+        self._linearise: Callable[[Plant, Vector], Equations] | None = None
+        for convention in conventions:
+            if convention.axes is not None:
+                self.axes = self.axes @ np.array(convention.axes, dtype=float)
+            if convention.zero is not None:
+                self.zero = self.zero + convention.zero
+            if convention.state_order is not None:
+                self.state_order = convention.state_order
+            if convention.body is not None:
+                self._body = convention.body
+            if convention.linearise is not None:
+                self._linearise = convention.linearise
 
-    def __init__(self, conventions: tuple[Convention, ...]) -> None:
-        self.conventions = conventions
-        self.order = next((c.order for c in conventions if c.order), (0, 1, 2, 3))
-        body = next((c.body for c in conventions if c.body), lambda model: model)
-        self.plant: Callable[[Plant], Plant] = functools.lru_cache(maxsize=8)(body)
-        axes = functools.reduce(np.matmul, (c.axes for c in conventions), np.eye(2))
-        self._to_ours, self._to_theirs = np.kron(np.eye(2), axes), np.linalg.inv(axes)
-        self._zero = sum((np.array([*c.zero, 0, 0]) for c in conventions), np.zeros(4))
-        self._tangent = functools.lru_cache(maxsize=8)(self._linearisation)
+    @property
+    def is_linear(self) -> bool:
+        """Whether the equations are linearised about their zero."""
+        return self._linearise is not None
 
-    def ours(self, state: Vector) -> Array:
-        """Return the same state in our coordinates."""
-        return np.asarray(self._to_ours @ state + self._zero)
+    @functools.cached_property
+    def inverse_axes(self) -> Array:
+        """The matrix that turns our velocities or accelerations into theirs."""
+        return np.asarray(np.linalg.inv(self.axes))
 
-    def accel(self, state: Vector, effort: Vector, model: Plant) -> Array:
-        """Return the right accelerations of the user's coordinates."""
-        if LINEAR in self.conventions:
-            at_zero, A, B = self._tangent(model)
-            return self._to_theirs @ (at_zero + A @ self._to_ours @ state + B @ effort)
-        # These are the equations as people write them, in which a joint at rest does not stick.
-        plant = self.plant(model)
-        equations = plant.equations(math.sin, math.cos)
-        accelerations = equations(*self.ours(state).tolist(), *plant.joint_efforts(effort))
-        return np.asarray(self._to_theirs @ accelerations)
+    def our_positions(self, q: Array) -> Array:
+        """Turn their positions, as (joints, poses), into ours."""
+        return self.axes @ q + self.zero[:, None]
 
-    def _linearisation(self, model: Plant) -> tuple[Array, Array, Array]:
-        plant = self.plant(model)
-        A, B = plant.linearize(self._zero)
-        at_zero = plant.equations(math.sin, math.cos)(*self._zero, 0.0, 0.0)
-        return np.array(at_zero), A[2:], B[2:]
+    def plant(self, model: Plant) -> Plant:
+        """Return the plant of ours that moves as theirs does when they read this model."""
+        if self._body is None:
+            return model
+        return self._body(model)
 
-    def energy(self, state: Vector, model: Plant) -> float:
-        """Return T + U in joules."""
-        return self.plant(model).energy(self.ours(state))
+    def equations(self, plant: Plant) -> Equations:
+        """Return the plant's equations in our coordinates. Each argument may be an array.
 
-    def mass_matrix(self, state: Vector, model: Plant) -> Array:
-        """Return M, read off T = q̇ᵀ M q̇ / 2."""
-        first, second, both = (
-            self.plant(model).kinetic_energy(self.ours([*state[:2], *velocity]))
-            for velocity in ((1, 0), (0, 1), (1, 1))
-        )
-        coupling = both - first - second
-        return np.array([[2 * first, coupling], [coupling, 2 * second]])
+        As in the equations that people write, a joint at rest does not stick.
+        """
+        if self._linearise is None:
+            return plant.equations(np.sin, np.cos)
+        at_rest = [*self.zero, *np.zeros_like(self.zero)]
+        return self._linearise(plant, at_rest)

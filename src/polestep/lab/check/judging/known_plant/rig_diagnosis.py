@@ -1,168 +1,213 @@
-"""Find what is wrong with equations, from their answers alone."""
+"""Find what is wrong with a function accel(state, effort, model), from its answers alone."""
 
 import dataclasses
-import functools
 
 import numpy as np
 
-from polestep.lab.check.errors import CannotRun
-from polestep.lab.check.judging.known_plant import trials
+from polestep.lab.base_parameters.terms import GRAVITY, INERTIA, INPUT, VELOCITY
+from polestep.lab.check.judging import examples
+from polestep.lab.check.judging.examples import CLEAR_GAP
+from polestep.lab.check.judging.known_plant import rig_samples
+from polestep.lab.check.judging.known_plant.comparison import Comparison
 from polestep.lab.check.judging.known_plant.conventions import Interpretation
-from polestep.lab.check.judging.known_plant.trials import (
-    GRAVITY,
-    INPUT,
-    VELOCITY,
-    WHOLE,
-    Accel,
-    Call,
-)
+from polestep.lab.check.judging.known_plant.rig_samples import TOLERANCE, ModelFunction
+from polestep.lab.check.judging.sampling import COMBINATION, FRICTION, Samples, times_masses
 from polestep.lab.check.machines.spec import CheckSpec
+from polestep.lab.check.reporting.report import Example
 from polestep.numerics.arrays import Array
 from polestep.settings.fields import SettingError
+from polestep.simulation.plant import Plant
 
-CLEAR = 0.01  # a relative difference that shows at a glance
-
-
-@functools.cache
-def _mass_matrices(spec: CheckSpec, interpretation: Interpretation) -> Array:
-    calls = [trial[WHOLE] for trial in trials.trials(spec)]
-    return np.array([interpretation.mass_matrix(call.state, call.model) for call in calls])
+# The model gives the friction, so here it is judged as one of the velocity terms.
+_MOTION = (VELOCITY, FRICTION)
+_WITH_NO_EFFORT = (GRAVITY, *_MOTION)
+_EVERY_PART = (*_WITH_NO_EFFORT, INPUT, COMBINATION)
 
 
 class Diagnosis:
-    """A function's answers beside those of one interpretation."""
+    """A wrong function beside the right equations of the nearest interpretation."""
 
     def __init__(
-        self, spec: CheckSpec, interpretation: Interpretation, accel: Accel, theirs: Array
+        self,
+        spec: CheckSpec,
+        function: ModelFunction,
+        interpretation: Interpretation,
+        comparison: Comparison,
     ) -> None:
-        self._spec, self._interpretation, self._accel = spec, interpretation, accel
-        self._calls = trials.trials(spec)
-        right = trials.right_answers(spec, interpretation)
-        self._theirs, self._right = trials.parts(theirs), trials.parts(right)
-        self._slack = trials.slack(right)
-        self._answers, self._error = theirs, theirs - right
-        self._off = trials.differs(theirs, right)
-        self._parts_off = np.abs(self._theirs - self._right) > self._slack
-        # M is symmetric, so accelerations @ M is a force.
-        self._mass = _mass_matrices(spec, interpretation)
-        self._efforts = np.array([trial[WHOLE].effort for trial in self._calls])[:, :, None]
+        self._spec = spec
+        self._function = function
+        self._interpretation = interpretation
+        self._comparison = comparison
+        self._masses = rig_samples.mass_matrices(spec, interpretation)
+        self._allowed = TOLERANCE.share * comparison.scales[GRAVITY]  # the error at each pose
 
-    def accelerations(self) -> list[int]:
-        """Return which accelerations are wrong."""
-        return np.flatnonzero(self._off.any(axis=(0, 1))).tolist()
+    def wrong_accelerations(self) -> list[int]:
+        """Return the joints whose acceleration is wrong."""
+        return self._comparison.wrong_joints(_EVERY_PART)
 
     def conserves_energy(self, *, driven: bool) -> bool:
-        """Whether the rig's energy changes at the rate of the effort's power, and at no other.
+        """Return whether the rig's energy changes only by the efforts' work and by friction."""
+        parts = _EVERY_PART if driven else _WITH_NO_EFFORT
+        return not self._comparison.changes_the_energy(parts, self._masses)
 
-        An error e in the accelerations adds q̇ᵀ M e to that rate, so no integrator is needed.
-        """
-        way = WHOLE if driven else VELOCITY
-        velocities = np.array([[trial[way].state[2:]] for trial in self._calls])
-        momenta = velocities @ self._mass
-        power = (momenta * self._error[:, [way]]).sum(axis=(1, 2))
-        return bool((np.abs(power) <= (np.abs(momenta) * self._slack).sum(axis=(1, 2))).all())
+    def faulty_parts(self) -> list[str]:
+        """Return which of the inertia, gravity, the velocity terms and the input are wrong."""
+        differing = self._comparison.faulty_parts
+        is_wrong = {
+            INERTIA: False,
+            GRAVITY: GRAVITY in differing,
+            VELOCITY: VELOCITY in differing or FRICTION in differing,
+            INPUT: INPUT in differing,
+        }
+        # A wrong inertia spoils both of these, and usually gravity too.
+        if is_wrong[INPUT] and is_wrong[VELOCITY]:
+            gravity_follows = self._is_distorted_like_the_input((GRAVITY,))
+            velocity_follows = self._is_distorted_like_the_input(_MOTION)
+            all_follow = is_wrong[GRAVITY] and gravity_follows and velocity_follows
+            if all_follow or self._input_depends_on_the_pose():
+                # The other parts are then named only for faults of their own.
+                is_wrong[INERTIA] = True
+                is_wrong[GRAVITY] = is_wrong[GRAVITY] and not gravity_follows
+                is_wrong[VELOCITY] = not velocity_follows
+                is_wrong[INPUT] = False
+        faulty = [part for part in is_wrong if is_wrong[part]]
+        if not faulty:  # the answers are wrong only when both of these act
+            return [VELOCITY, INPUT]
+        return faulty
 
-    def parts(self) -> list[str]:
-        """Return which of inertia, gravity, velocity terms and input are wrong."""
-        off = np.asarray(self._parts_off.any(axis=(0, 2)))
-        gravity, velocity, effort = off[GRAVITY], off[VELOCITY], bool(off[INPUT:].any())
-        inertia = False
-        if effort and velocity:  # a wrong inertia spoils both, and gravity too as a rule
-            own_gravity, own_velocity = not self._follows(GRAVITY), not self._follows(VELOCITY)
-            alike = gravity and not (own_gravity or own_velocity)
-            inertia = alike or self._input_varies()
-            if inertia:  # so the other parts are named only for faults of their own
-                gravity = gravity and own_gravity
-                velocity = own_velocity
-                effort = False
-        found = {"inertia": inertia, "gravity": gravity, "velocity terms": velocity}
-        names = [name for name, wrong in (found | {"input": effort}).items() if wrong]
-        return names or ["velocity terms", "input"]  # they are wrong only when both act
+    def example(self) -> Example | None:
+        """Return a call that shows the fault, with the default model and 0s and 1s if possible."""
+        spec = self._spec
+        simple = examples.simple_states(spec.size.joints, (1.0,) * spec.size.motors)
+        default_model = type(spec.models[0])()
+        searches = [(model, simple) for model in (default_model, *spec.models)]
+        searches += zip(spec.models, rig_samples.trial_states(spec), strict=True)
 
-    def _follows(self, way: int) -> bool:
-        """Whether a part is off by the same matrix as the input, as a wrong M makes it."""
-        ways = [way, *range(INPUT, self._right.shape[1])]
-        right, theirs = self._right[:, ways], self._theirs[:, ways]
-        fitted = right @ np.linalg.pinv(right, 1e-9) @ theirs
-        return bool((np.abs(fitted - theirs) <= 10 * self._slack).all())
+        order = self._interpretation.state_order
+        found: list[tuple[Plant, examples.Mismatch]] = []
+        for model, states in searches:
+            try:
+                right = rig_samples.right_equations(spec, self._interpretation, model)
+            except SettingError:  # no real machine has this model under these conventions
+                continue
+            theirs = rig_samples.their_equations(self._function, model, order)
+            mismatch = examples.find_mismatch(theirs, right.accelerations, states)
+            if mismatch is None:
+                continue
+            found.append((model, mismatch))
+            if mismatch.gap >= CLEAR_GAP:
+                break
+        if not found:
+            return None
 
-    def _input_varies(self) -> bool:
-        """Whether the force that an effort seems to make depends on the pose."""
-        forces = self._theirs[:, INPUT:] @ self._mass / self._efforts
-        by_model = forces.reshape(len(self._spec.models), -1, *forces.shape[1:])
-        return bool(np.ptp(by_model, axis=1).max() > CLEAR / 10)
-
-    def example(self) -> Call:
-        """Return a call that shows the fault, with as many zeros and round numbers as will do."""
-        size = np.abs(self._error).max(axis=2) / self._slack[:, 0]
-        clear = size >= min(CLEAR / trials.TOLERANCE, size.max() / 2)
-        ways = [GRAVITY, *range(INPUT, size.shape[1]), VELOCITY, WHOLE]
-        way = next(way for way in ways if clear[:, way].any())
-        call = self._calls[int(clear[:, way].argmax())][way]
-        enough = min(CLEAR, self._gap(call) / 2)
-
-        def first(*candidates: Call) -> Call:
-            return next((other for other in candidates if self._gap(other) >= enough), call)
-
-        call = first(call._replace(model=type(call.model)()))
-        for k in (*range(len(call.state) + len(call.effort)),) * 2:
-            values = [*call.state, *call.effort]
-            simpler = (0, 1, 2, round(values[k]), round(values[k], 1))
-            changed = [(*values[:k], float(value), *values[k + 1 :]) for value in simpler]
-            call = first(*(Call(new[:4], new[4:], call.model) for new in changed))
-        return call
-
-    def _gap(self, call: Call) -> float:
-        try:
-            right = self._interpretation.accel(*call)
-            return float((np.abs(self._accel(*call) - right) / (1 + np.abs(right))).max())
-        except (SettingError, CannotRun):  # one of the two has no answer here
-            return 0.0
+        gaps = np.array([mismatch.gap for _, mismatch in found])
+        model, best = found[examples.first_clear(gaps)]
+        state = rig_samples.their_state(best.q, best.v, order)
+        return Example(
+            arguments=spec.arguments(state, best.u, model),
+            theirs=best.theirs.tolist(),
+            right=best.right.tolist(),
+        )
 
     def hints(self) -> list[str]:
-        """Return what else the answers give away."""
-        call, hints = self._calls[trials.REPEATS][WHOLE], []
-        if not np.array_equal(self._accel(*call), self._accel(*call)):
+        """Return what else the answers show about the fault."""
+        call = rig_samples.probe(self._spec)
+        if not np.array_equal(self._function(*call), self._function(*call)):
             return ["The same arguments give different answers. Keep nothing between calls."]
         if self._is_swapped():
             return ["These are right accelerations, returned in the wrong order. Swap the two."]
-        belt_hints = [c.belt_hint for c in self._interpretation.conventions if c.belt_hint]
-        if belt_hints and self._is_belt():
-            hints += belt_hints
-        unused = [name for name in self._spec.fields if self._ignores(call, name)]
+
+        hints = []
+        for convention in self._interpretation.conventions:
+            if convention.belt_hint and self._is_a_belt_drive():
+                hints.append(convention.belt_hint)
+
+        unused = [f"model.{name}" for name in self._spec.fields if self._ignores(name)]
         if unused:
-            names = ", ".join(f"model.{name}" for name in unused)
-            hints += [
-                f"The answers do not depend on {names}. The check varies every field, so a "
-                "number written in its place fails."
-            ]
-        rows = np.abs(self._error @ self._mass) > self._slack * np.abs(self._mass).max() / 10
-        wrong = rows.any(axis=(0, 1))
-        if len(self.accelerations()) == 2 and wrong.sum() == 1:
-            hints += [f"Of M q̈ + C q̇ + G = Q, only row {wrong.argmax() + 1} is wrong."]
-        if (np.abs(self._error) < self._slack * CLEAR / trials.TOLERANCE).all():
-            hints += ["The differences are small. Look for a rounded number, like 1.333 for 4/3."]
+            hints.append(
+                f"The answers do not depend on {', '.join(unused)}. The check varies every field, "
+                "so a number written in its place fails."
+            )
+
+        wrong_rows = self._wrong_rows()
+        if len(self.wrong_accelerations()) == 2 and len(wrong_rows) == 1:
+            hints.append(f"Of M q̈ + C q̇ + G = Q, only row {wrong_rows[0] + 1} is wrong.")
+
+        largest_error = max(errors.max() for errors in self._comparison.errors.values())
+        if largest_error < CLEAR_GAP:
+            hints.append(
+                "The differences are small. Look for a rounded number, like 1.333 for 4/3."
+            )
         return hints
 
+    def _is_distorted_like_the_input(self, parts: tuple[str, ...]) -> bool:
+        """Return whether one matrix turns both these parts and the input from right into theirs.
+
+        A wrong mass matrix does that.
+        """
+
+        def with_the_input(samples: Samples) -> Array:
+            stacked = np.array([samples.total(parts), *samples.by_effort])
+            return stacked.transpose(2, 0, 1)  # (poses, 1 + efforts, joints)
+
+        right = with_the_input(self._comparison.right)
+        theirs = with_the_input(self._comparison.theirs)
+        fitted = right @ np.linalg.pinv(right, 1e-9) @ theirs
+        errors = np.abs(fitted - theirs).max(axis=(1, 2))
+        return bool((errors <= 10 * self._allowed).all())
+
+    def _input_depends_on_the_pose(self) -> bool:
+        """Return whether the force that an effort seems to make changes from pose to pose."""
+        theirs = self._comparison.theirs
+        for added, effort in zip(theirs.by_effort, theirs.u, strict=True):
+            force_per_effort = times_masses(self._masses, added) / effort
+            by_model = force_per_effort.reshape(len(added), len(self._spec.models), -1)
+            if np.ptp(by_model, axis=2).max() > CLEAR_GAP / 10:
+                return True
+        return False
+
+    def _wrong_rows(self) -> list[int]:
+        """Return the rows of M q̈ + C q̇ + G = Q whose forces differ from the right ones."""
+        allowed_force = self._allowed * np.abs(self._masses).max() / 10
+        is_wrong = np.zeros(self._spec.size.joints, dtype=bool)
+        for part in _EVERY_PART:
+            forces = times_masses(self._masses, self._comparison.difference(part))
+            is_wrong |= (np.abs(forces) > allowed_force).any(axis=1)
+        return list(np.flatnonzero(is_wrong).tolist())
+
     def _is_swapped(self) -> bool:
-        interpretations = (
-            r for r in self._spec.interpretations if r.order == self._interpretation.order
-        )
-        tables = (
-            trials.right_answers(self._spec, interpretation) for interpretation in interpretations
-        )
-        return any(not trials.differs(self._answers[..., ::-1], right).any() for right in tables)
+        """Return whether the two answers would be right in the other order."""
+        swapped = self._comparison.theirs.reordered([1, 0])
+        for interpretation in self._spec.interpretations:
+            if interpretation.state_order != self._interpretation.state_order:
+                continue
+            right = rig_samples.right_samples(self._spec, interpretation)
+            if not Comparison(swapped, right, TOLERANCE).faulty_parts:
+                return True
+        return False
 
-    def _is_belt(self) -> bool:
-        """Whether motor 2 alone does what both should do together."""
-        per_unit = self._right[:, INPUT:] / self._efforts
-        belt = per_unit.cumsum(axis=1) * self._efforts
-        return bool((np.abs(self._theirs[:, INPUT:] - belt) <= self._slack).all())
+    def _is_a_belt_drive(self) -> bool:
+        """Return whether motor 2 alone does what both motors should do together."""
+        right = self._comparison.right
+        efforts = right.u[:, None]
+        with_a_belt = (right.by_effort / efforts).cumsum(axis=0) * efforts
+        errors = np.abs(self._comparison.theirs.by_effort - with_a_belt)
+        return bool((errors <= self._allowed).all())
 
-    def _ignores(self, call: Call, name: str) -> bool:
-        model = dataclasses.replace(call.model, **{name: 1.1 * getattr(call.model, name)})
-        theirs, right = (
-            np.allclose(accel(*call), accel(call.state, call.effort, model), rtol=1e-12, atol=0)
-            for accel in (self._accel, self._interpretation.accel)
-        )
-        return theirs and not right
+    def _ignores(self, field: str) -> bool:
+        """Return whether a field of the model changes the right answer, but not theirs."""
+        state, effort, model = rig_samples.probe(self._spec)
+        changed = dataclasses.replace(model, **{field: 1.1 * getattr(model, field)})
+        q, v, u = np.split(np.array([*state, *effort])[:, None], [2, 4])
+
+        def theirs(model: Plant) -> Array:
+            order = self._interpretation.state_order
+            return rig_samples.their_equations(self._function, model, order)(q, v, u)
+
+        def right(model: Plant) -> Array:
+            equations = rig_samples.right_equations(self._spec, self._interpretation, model)
+            return equations.accelerations(q, v, u)
+
+        if not np.allclose(theirs(model), theirs(changed), rtol=1e-12, atol=0):
+            return False
+        return not np.allclose(right(model), right(changed), rtol=1e-12, atol=0)

@@ -1,6 +1,6 @@
-"""Judge a function that reads its numbers from a model.
+"""Judge a function accel(state, effort, model), which reads its parameters from a rig's model.
 
-The right answers come from the rig's own model, which the tests hold against the derivation.
+The right answers come from the rig's own model, which the tests compare with the derivation.
 """
 
 from dataclasses import dataclass, field, replace
@@ -8,134 +8,129 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from polestep.lab.check.errors import CannotRun
-from polestep.lab.check.judging import energy_runs as swing
-from polestep.lab.check.judging.known_plant import trials
-from polestep.lab.check.judging.known_plant.conventions import LINEAR, Interpretation
+from polestep.lab.check.judging.energy_runs import energy_runs
+from polestep.lab.check.judging.known_plant import rig_samples
+from polestep.lab.check.judging.known_plant.comparison import Comparison
+from polestep.lab.check.judging.known_plant.conventions import Interpretation
 from polestep.lab.check.judging.known_plant.rig_diagnosis import Diagnosis
-from polestep.lab.check.judging.known_plant.trials import Accel
+from polestep.lab.check.judging.known_plant.rig_samples import TOLERANCE, ModelFunction
 from polestep.lab.check.machines.spec import CheckSpec
-from polestep.lab.check.reporting.report import Example, Findings
-from polestep.numerics.arrays import Array, Vector
+from polestep.lab.check.reporting.energy_plot import EnergyCurves
+from polestep.lab.check.reporting.report import Example
 
 # How much nearer each convention must bring wrong equations before they are read under it.
-DOUBT = 0.05
-_SWING_EFFORT = (2.0, 0.5)
+_COST_OF_A_CONVENTION = 0.05
+_SWING_EFFORTS = (2.0, 0.5)  # N or N·m
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     """What the checker found. For wrong equations, the conventions are the nearest ones."""
 
-    conventions: list[str]  # by name
-    zero: str
-    conserves_free: bool = True
-    conserves_driven: bool = True
+    conventions: list[str]  # their names
+    zero: str  # the pose at which the angles are 0
+    conserves_free: bool = True  # whether the energy is conserved with no effort
+    conserves_driven: bool = True  # whether it changes by the work of the efforts
     accelerations: list[int] = field(default_factory=list)  # the wrong ones
-    parts: list[str] = field(default_factory=list)
+    parts: list[str] = field(default_factory=list)  # the wrong ones
     example: Example | None = None
     hints: list[str] = field(default_factory=list)
-    swings: list[swing.Comparison] = field(default_factory=list)
+    swings: list[EnergyCurves] = field(default_factory=list)
 
     @property
     def right(self) -> bool:
+        """Whether the equations are right."""
         return not self.accelerations
 
 
-def judge(spec: CheckSpec, function: Accel, *, zero: str = "", swings: bool = False) -> Verdict:
-    """Judge `function`, with its angles from `zero` if that is given.
+def judge(
+    spec: CheckSpec, function: ModelFunction, *, zero: str = "", swings: bool = False
+) -> Verdict:
+    """Compare a function with the rig's equations under each mix of the rig's conventions.
 
-    With `swings`, also simulate it beside the right equations.
+    Args:
+        spec: The rig.
+        function: Takes a state of 4 numbers, an effort for each motor and a model. It returns the
+            two accelerations.
+        zero: The pose at which its angles must be 0, or empty to accept any.
+        swings: Whether to simulate it beside the right equations, for the energy plot.
     """
+    comparisons = _comparisons(spec, function, zero)
+    interpretation = _nearest(comparisons)
+    comparison = comparisons[interpretation]
+    verdict = Verdict(
+        conventions=[convention.name for convention in interpretation.conventions],
+        zero=spec.zero_of(interpretation),
+        swings=_swings(spec, function, interpretation) if swings else [],
+    )
+    if not comparison.faulty_parts:
+        return verdict
 
-    def in_order(order: tuple[int, ...]) -> Accel:
-        return lambda state, effort, model: function([state[k] for k in order], effort, model)
-
-    orders = dict.fromkeys(interpretation.order for interpretation in spec.interpretations)
-    tables = {order: trials.answers(spec, in_order(order)) for order in orders}
-    interpretation = _nearest(spec, tables, zero, _is_linear(spec, function))
-    accel = in_order(interpretation.order)
-    found = Diagnosis(spec, interpretation, accel, tables[interpretation.order])
-    names = [convention.name for convention in interpretation.conventions]
-    compared = _swings(spec, interpretation, accel) if swings else []
-    zero = spec.zero_of(interpretation)
-    if not found.accelerations():
-        return Verdict(conventions=names, zero=zero, swings=compared)
-    call = found.example()
-    return Verdict(
-        conventions=names,
-        zero=zero,
-        conserves_free=found.conserves_energy(driven=False),
-        conserves_driven=found.conserves_energy(driven=True),
-        accelerations=found.accelerations(),
-        parts=found.parts(),
-        example=Example(
-            arguments=spec.arguments([call.state[k] for k in interpretation.order], *call[1:]),
-            theirs=accel(*call).tolist(),
-            right=interpretation.accel(*call).tolist(),
-        ),
-        hints=found.hints(),
-        swings=compared,
+    diagnosis = Diagnosis(spec, function, interpretation, comparison)
+    return replace(
+        verdict,
+        conserves_free=diagnosis.conserves_energy(driven=False),
+        conserves_driven=diagnosis.conserves_energy(driven=True),
+        accelerations=diagnosis.wrong_accelerations(),
+        parts=diagnosis.faulty_parts(),
+        example=diagnosis.example(),
+        hints=diagnosis.hints(),
     )
 
 
-def with_the_fields_that_it_reads(spec: CheckSpec, function: Accel) -> CheckSpec:
+def with_the_fields_that_it_reads(spec: CheckSpec, function: ModelFunction) -> CheckSpec:
     """Return a spec whose models also vary each optional field that the function depends on."""
-    state, effort, model = trials.trials(spec)[trials.REPEATS][trials.WHOLE]
-    usual = function(state, effort, model)
-    read = {
-        name: values
-        for name, values in spec.optional.items()
-        if not np.array_equal(function(state, effort, replace(model, **{name: values[0]})), usual)
-    }
-    models = [
-        replace(model, **{name: values[k] for name, values in read.items()})
-        for k, model in enumerate(spec.models)
-    ]
-    return replace(spec, models=tuple(models), also_varied=tuple(read)) if read else spec
+    state, effort, model = rig_samples.probe(spec)
+    usual_answer = function(state, effort, model)
+    read = []
+    for name, values in spec.optional.items():
+        answer = function(state, effort, replace(model, **{name: values[0]}))
+        if not np.array_equal(answer, usual_answer):
+            read.append(name)
+    if not read:
+        return spec
+
+    models = []
+    for index, model in enumerate(spec.models):
+        models.append(replace(model, **{name: spec.optional[name][index] for name in read}))
+    return replace(spec, models=tuple(models), also_varied=tuple(read))
 
 
-def findings(spec: CheckSpec, verdict: Verdict, zero_is_stated: bool = False) -> Findings:
-    """Put a verdict into words."""
-    every = [LINEAR, *(convention for choice in spec.choices for convention in choice)]
-    conventions = [c for c in every if c.name in verdict.conventions]
-    is_linear = LINEAR in conventions
-    rows = [] if is_linear else [("Energy", _energy(verdict))]
-    if verdict.right:
-        tried = f"{len(trials.trials(spec))} poses, over {len(spec.models)} sets of parameters"
-        rows += [("Derivation", f"agrees at all {tried}")]
-        for convention in conventions:
-            unless = (
-                f" (if you did not mean that, {convention.unless})" if convention.unless else ""
-            )
-            rows += [("Convention", convention.text + unless)]
-        headline = "right, as a linearisation" if is_linear else "right"
-        if any(convention is not LINEAR for convention in conventions):
-            headline += ", under another convention"
-        if not zero_is_stated:
-            headline += f", {spec.zeros[verdict.zero].condition}"
-        lead = spec.zero_sentence(verdict.zero, zero_is_stated)
-        return Findings(headline, lead, rows, None, verdict.swings)
-    stated = f" with --zero {verdict.zero}" if zero_is_stated else ""
-    rows += [("Derivation", f"disagrees, under every convention tried{stated}")]
-    rows += [("Read as if", convention.text) for convention in conventions]
-    rows += [("Wrong", " and ".join(spec.accelerations[k] for k in verdict.accelerations))]
-    rows += [("Part", ", ".join(verdict.parts))]
-    rows += [("Hint", hint) for hint in verdict.hints]
-    return Findings("wrong", "", rows, verdict.example, verdict.swings)
+def _comparisons(
+    spec: CheckSpec, function: ModelFunction, zero: str
+) -> dict[Interpretation, Comparison]:
+    """Compare the function under each interpretation that has this zero."""
+    orders = dict.fromkeys(each.state_order for each in spec.interpretations)
+    theirs = {order: rig_samples.their_samples(spec, function, order) for order in orders}
+
+    is_linear = _is_linear(spec, function)
+    interpretations = spec.linear_interpretations if is_linear else spec.interpretations
+    comparisons = {}
+    for each in interpretations:
+        if not zero or spec.zero_of(each) == zero:
+            right = rig_samples.right_samples(spec, each)
+            comparisons[each] = Comparison(theirs[each.state_order], right, TOLERANCE)
+    if not comparisons:
+        raise CannotRun(f"--zero {zero} is only for equations that keep their own constants")
+    return comparisons
 
 
-def _energy(verdict: Verdict) -> str:
-    if not verdict.conserves_free:
-        return "not conserved: it changes with no effort applied"
-    if not verdict.conserves_driven:
-        return "conserved with no effort, but under one its change is not the work put in"
-    if not verdict.right:
-        return "conserved, but only because the faulty terms do no work"
-    return "conserved: it changes only by the work put in"
+def _nearest(comparisons: dict[Interpretation, Comparison]) -> Interpretation:
+    """Return the first interpretation under which all is right, or else the most alike."""
+    for interpretation, comparison in comparisons.items():
+        if not comparison.faulty_parts:
+            return interpretation
+
+    def cost(interpretation: Interpretation) -> float:
+        of_conventions = _COST_OF_A_CONVENTION * len(interpretation.conventions)
+        return comparisons[interpretation].distance + of_conventions
+
+    return min(comparisons, key=cost)
 
 
-def _is_linear(spec: CheckSpec, function: Accel) -> bool:
-    state, effort, model = trials.trials(spec)[trials.REPEATS][trials.WHOLE]
+def _is_linear(spec: CheckSpec, function: ModelFunction) -> bool:
+    """Return whether the answer changes evenly along a line through the state 0."""
+    state, effort, model = rig_samples.probe(spec)
     near, middle, far = (
         function([share * x for x in state], [share * u for u in effort], model)
         for share in (0.5, 0.75, 1)
@@ -144,34 +139,14 @@ def _is_linear(spec: CheckSpec, function: Accel) -> bool:
 
 
 def _swings(
-    spec: CheckSpec, interpretation: Interpretation, accel: Accel
-) -> list[swing.Comparison]:
-    """Compare the two without friction."""
-    model = replace(spec.models[0], **{name: 0.0 for name in spec.optional if "friction" in name})
-    start = (*swing.START[:2], 0.0, 0.0)
-
-    def energy_less_work(state: Vector, effort: Vector) -> float:
-        moved = (interpretation.ours(state) - interpretation.ours(start))[: len(effort)]
-        return interpretation.energy(state, model) - float(moved @ effort)
-
-    return swing.compare(
-        lambda state, effort: accel(state, effort, model),
-        lambda state, effort: interpretation.accel(state, effort, model),
-        energy_less_work,
-        _SWING_EFFORT[: len(spec.efforts)],
+    spec: CheckSpec, function: ModelFunction, interpretation: Interpretation
+) -> list[EnergyCurves]:
+    """Simulate the function and the right equations, with no viscous friction."""
+    no_friction = {name: 0.0 for name in spec.optional if "friction" in name}
+    model = replace(spec.models[0], **no_friction)
+    theirs = rig_samples.their_equations(function, model, interpretation.state_order)
+    right = rig_samples.right_equations(spec, interpretation, model)
+    effort = _SWING_EFFORTS[: spec.size.motors]
+    return energy_runs(
+        theirs, right.accelerations, right.energy_less_work, spec.size.joints, effort
     )
-
-
-def _nearest(
-    spec: CheckSpec, tables: dict[tuple[int, ...], Array], zero: str, is_linear: bool
-) -> Interpretation:
-    """Return the interpretation that gives all the same answers, or else the most alike."""
-    among = spec.linear_interpretations if is_linear else spec.interpretations
-    allowed = [each for each in among if zero in ("", spec.zero_of(each))]
-    if not allowed:
-        raise CannotRun(f"--zero {zero} is only for equations that keep their own constants")
-    pairs = {r: (tables[r.order], trials.right_answers(spec, r)) for r in allowed}
-    for interpretation, pair in pairs.items():
-        if not trials.differs(*pair).any():
-            return interpretation
-    return min(pairs, key=lambda r: trials.distance(*pairs[r]) + DOUBT * len(r.conventions))

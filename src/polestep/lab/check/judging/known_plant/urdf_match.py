@@ -1,4 +1,4 @@
-"""Hold the sampled answers of someone's function against a mechanism's equations."""
+"""Compare a sampled function with a URDF, under one order of the joints and one interpretation."""
 
 import itertools
 import math
@@ -7,117 +7,128 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polestep.lab.base_parameters.terms import GRAVITY, INPUT, VELOCITY
-from polestep.lab.check.reading.sampled_function import Sampler, Samples
+from polestep.lab.check.judging.known_plant.comparison import Comparison
+from polestep.lab.check.judging.known_plant.conventions import (
+    Convention,
+    Interpretation,
+    linear_about,
+)
+from polestep.lab.check.judging.known_plant.right_equations import RightEquations
+from polestep.lab.check.judging.known_plant.tolerances import PerPart
+from polestep.lab.check.judging.sampling import FRICTION, Samples, sample, times_masses
+from polestep.lab.check.reading.sampled_function import SampledFunction
 from polestep.mechanism.model import Mechanism
-from polestep.numerics.arrays import Array
-from polestep.numerics.runge_kutta import Equations
-from polestep.simulation.linear import linear_equations
+from polestep.numerics.arrays import Array, Mask
 
-FRICTION = "friction"
-_SMOOTH = (GRAVITY, VELOCITY, INPUT)
-TOLERANCE = 2e-3  # of a part's size, which passes constants that are rounded to four digits
-_ZEROS = (0.0, math.pi, math.pi / 2, -math.pi / 2)
+TOLERANCE = PerPart(2e-3)  # passes constants that are rounded to four digits
+FRICTIONLESS_PARTS = (GRAVITY, VELOCITY, INPUT)
+
+_OTHER_ZEROS = (0.0, math.pi, math.pi / 2, -math.pi / 2)  # rad, of a joint that turns
+_MOST_ZEROS = 16  # to compare in full, for each choice of signs
+_ROUNDING = 1e-9  # a part that is this small against its scale is 0
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """Reads the function's k-th coordinate as that of the joint `order[k]`.
+    """Reads the function's k-th coordinate as that of the URDF's joint `order[k]`.
 
-    With `axes` and `zero`, the URDF's q is axes @ (theirs, in the URDF's order) + zero. Arrays have
-    a row for each of the URDF's joints, and a column for each sample.
+    Arrays have a row for each joint, in the URDF's order, and a column for each pose.
     """
 
     model: Mechanism
-    sampler: Sampler
-    samples: Samples
+    sampled: SampledFunction
     order: tuple[int, ...]
-    axes: Array
-    zero: Array
+    interpretation: Interpretation
 
     @cached_property
-    def q(self) -> Array:
-        """The sampled positions."""
-        return self.ours(self.samples.q) + self.zero[:, None]
+    def theirs(self) -> Samples:
+        """The function's samples, in the URDF's order."""
+        return self.sampled.samples.reordered(np.argsort(self.order).tolist())
 
-    @cached_property
-    def v(self) -> Array:
-        """The sampled velocities."""
-        return self.ours(self.samples.v)
-
-    @cached_property
-    def masses(self) -> Array:
-        """M at each sample, as (sample, joint, joint)."""
-        poses = 0 * self.q + self.zero[:, None] if self.samples.is_linear else self.q
-        return self.model.mass_matrix(poses.T)
+    def their_equations(self, q: Array, v: Array, u: Array) -> Array:
+        """Return the function's accelerations. The arguments and result are in the URDF's order."""
+        rows = list(self.order)
+        return self.sampled.accelerations(q[rows], v[rows], u)[np.argsort(rows)]
 
     @cached_property
     def drives(self) -> list[int]:
-        """The joint that each effort acts on: of those allowed, the one that it pushes most."""
-        joints, efforts = self.model.joints, self.samples.u
-        every = len(efforts) > len(self.model.motors)
-        allowed = [k for k, joint in enumerate(joints) if every or joint in self.model.motors]
-        pushes = [self.forces(self.ours(added)) for added in self.samples.by_effort]
-        sizes = [np.abs(push / u).mean(axis=1) for push, u in zip(pushes, efforts, strict=True)]
-        choices = itertools.permutations(allowed, len(efforts))
-        return list(max(choices, key=lambda js: sum(map(np.take, sizes, js))))
+        """The joint on which each effort acts: of those allowed, the one that it pushes most."""
+        joints = self.model.joints
+        efforts = self.theirs.u
+        if len(efforts) > len(self.model.motors):
+            allowed = list(range(len(joints)))
+        else:
+            allowed = [joints.index(motor) for motor in self.model.motors]
+
+        masses = RightEquations(self.model, self.interpretation).our_mass_matrices(self.theirs.q)
+        pushes = []  # for each effort, the mean force that a unit of it puts on each joint
+        for added, effort in zip(self.theirs.by_effort, efforts, strict=True):
+            forces = times_masses(masses, self.interpretation.axes @ added)
+            pushes.append(np.abs(forces / effort).mean(axis=1))
+
+        def total_push(choice: tuple[int, ...]) -> float:
+            return float(sum(push[joint] for push, joint in zip(pushes, choice, strict=True)))
+
+        return list(max(itertools.permutations(allowed, len(efforts)), key=total_push))
 
     @cached_property
-    def parts(self) -> dict[str, tuple[Array, Array]]:
-        """What each part adds to the accelerations: theirs, and the right one."""
-        samples, still = self.samples, 0 * self.v
-        at_rest = self.right(self.q, still)
-        forward, backward = self.right(self.q, self.v), self.right(self.q, -self.v)
-        return {
-            GRAVITY: (self.ours(samples.at_rest), at_rest),
-            VELOCITY: (self.ours(samples.by_velocity), (forward + backward) / 2 - at_rest),
-            FRICTION: (self.ours(samples.by_friction), (forward - backward) / 2),
-            INPUT: (
-                self.ours(samples.by_effort.sum(axis=0)),
-                self.right(self.q, still, samples.u) - at_rest,
-            ),
-        }
+    def right_equations(self) -> RightEquations:
+        """The URDF's equations, with the function's coordinates and inputs."""
+        stepper = self.sampled.stepper
+        gain = stepper.gain if stepper and self.sampled.has_a_stepper else None
+        return RightEquations(self.model, self.interpretation, self.drives, gain)
 
     @cached_property
-    def errors(self) -> dict[str, Array]:
-        """Each part's largest error in each acceleration, as a share of that part's size."""
-        whole = sum(np.abs(right) for _, right in self.parts.values()).max(axis=1)  # type: ignore[union-attr]
-        # No part counts as smaller than this, so that rounding in a small one passes.
-        least = 1e-2 * whole + 1e-6 * whole.max() + 1e-300
-        return {
-            part: np.abs(theirs - right).max(axis=1) / np.maximum(np.abs(right).max(axis=1), least)
-            for part, (theirs, right) in self.parts.items()
-        }
+    def comparison(self) -> Comparison:
+        """The function's samples beside the URDF's."""
+        right = sample(self.right_equations.accelerations, self.theirs.states)
+        return Comparison(self.theirs, right, TOLERANCE)
+
+    @cached_property
+    def masses(self) -> Array:
+        """M at each sampled pose, as (poses, joints, joints)."""
+        return self.right_equations.mass_matrices(self.theirs.q)
+
+    def forces(self, part: str) -> tuple[Array, Array]:
+        """Return one part as forces, M times its accelerations: theirs, and the right ones."""
+        theirs = times_masses(self.masses, self.theirs.parts[part])
+        right = times_masses(self.masses, self.comparison.right.parts[part])
+        return theirs, right
 
     @cached_property
     def has_no_friction(self) -> bool:
         """Whether the function leaves out friction that the URDF has."""
-        theirs, right = self.parts[FRICTION]
-        return bool(np.abs(theirs).max() < TOLERANCE * np.abs(right).max())
+        their_size = np.abs(self.theirs.by_friction).max()
+        right_size = np.abs(self.comparison.right.by_friction).max()
+        return self._urdf_has(FRICTION) and bool(their_size < TOLERANCE.share * right_size)
 
     @cached_property
     def faulty_parts(self) -> list[str]:
         """The parts that differ. Leaving out all the friction is no fault."""
-        faulty = [part for part, errors in self.errors.items() if errors.max() > TOLERANCE]
-        return [part for part in faulty if not (part == FRICTION and self.has_no_friction)]
+        differing = self.comparison.faulty_parts
+        if self.has_no_friction:
+            return [part for part in differing if part != FRICTION]
+        return differing
 
     @property
     def has_a_right_part(self) -> bool:
         """Whether gravity, the velocity terms or the input agree, and are not both 0."""
         # With a stepper, the velocity terms may be the same whatever the sizes.
-        parts = (GRAVITY, INPUT) if self.sampler.has_a_stepper else _SMOOTH
-        return any(self.parts[part][1].any() and part not in self.faulty_parts for part in parts)
+        parts = (GRAVITY, INPUT) if self.sampled.has_a_stepper else FRICTIONLESS_PARTS
+        return any(self._urdf_has(part) and part not in self.faulty_parts for part in parts)
 
     @property
     def input_scale(self) -> float | None:
         """The factor by which the input is too strong, if it is only that and gravity agrees."""
-        theirs, right = self.parts[INPUT]
-        if INPUT not in self.faulty_parts or GRAVITY in self.faulty_parts or not right.any():
+        is_only_the_input = INPUT in self.faulty_parts and GRAVITY not in self.faulty_parts
+        if not is_only_the_input or not self._urdf_has(INPUT):
             return None
+        theirs = self.theirs.parts[INPUT]
+        right = self.comparison.right.parts[INPUT]
         scale = float(np.sum(theirs * right) / np.sum(right * right))
-        is_even = np.abs(theirs - scale * right).max() < TOLERANCE * np.abs(theirs).max()
+        is_even = np.abs(theirs - scale * right).max() < TOLERANCE.share * np.abs(theirs).max()
         return scale if is_even and scale > 0 else None
 
     @property
@@ -126,77 +137,83 @@ class Match:
         return bool(self._right_rows.any())
 
     @property
-    def has_right_passive_rows(self) -> bool:
-        """Whether the equation of each joint with no motor does, or none can be told to."""
-        passive = [joint not in self.model.motors for joint in self.model.joints]
-        shares_sizes = self.has_a_right_part or self.has_a_right_row
-        return bool(self._right_rows[passive].all()) or not shares_sizes
+    def may_have_right_passive_rows(self) -> bool:
+        """Whether the equation of each joint with no motor agrees, or that cannot be told."""
+        has_the_urdfs_sizes = self.has_a_right_part or self.has_a_right_row
+        if not has_the_urdfs_sizes:
+            return True
+        is_passive = [joint not in self.model.motors for joint in self.model.joints]
+        return bool(self._right_rows[is_passive].all())
 
-    @cached_property
-    def _right_rows(self) -> NDArray[np.bool_]:
-        theirs, right = (sum(self.parts[part][side] for part in _SMOOTH) for side in (0, 1))
-        errors = np.abs(self.forces(np.subtract(theirs, right))).max(axis=1)
-        sizes = np.einsum("nij,jn->in", np.abs(self.masses), np.abs(right)).max(axis=1)
-        return np.asarray(errors < TOLERANCE * sizes)
-
-    @property
-    def distance(self) -> float:
-        """How unlike the two are. A part that agrees exactly counts for much."""
-        return sum(float(np.sqrt(errors.clip(max=1)).sum()) for errors in self.errors.values())
-
-    def ours(self, rates: Array) -> Array:
-        """Return their velocities or accelerations as those of the URDF's joints."""
-        return np.asarray(self.axes @ rates[np.argsort(self.order)])
-
-    def forces(self, accelerations: Array) -> Array:
-        """Return M times each sample's accelerations."""
-        return np.asarray(np.einsum("nij,jn->in", self.masses, accelerations))
-
-    def right(self, q: Array, v: Array, u: Array | tuple[()] = ()) -> Array:
-        """Return the right accelerations. An effort has the sign of its own coordinate."""
-        efforts = np.zeros_like(q)
-        for effort, joint in zip(u, self.drives if len(u) else (), strict=True):
-            efforts[joint] = self.axes[joint, joint] * effort
-        stepper = self.samples.stepper
-        if stepper and self.sampler.has_a_stepper:
-            # The motor gives whatever effort it takes for its joint to have that acceleration.
-            joint, one = self.drives[0], np.zeros_like(efforts)
-            one[joint] = 1
-            free = self._accelerations(q, v, 0 * efforts)
-            per_effort = self._accelerations(q, v, one) - free
-            needed = (stepper.gain * efforts[joint] - free[joint]) / per_effort[joint]
-            return np.asarray(free + needed * per_effort)
-        return self._accelerations(q, v, efforts)
-
-    def _accelerations(self, q: Array, v: Array, efforts: Array) -> Array:
-        return np.array(np.broadcast_arrays(*self._equations(*q, *v, *efforts)))
-
-    def other_conventions(self) -> Iterator["Match"]:
-        """Yield those with other signs, other zeros, or absolute angles, that fit gravity."""
+    def in_other_coordinates(self) -> Iterator["Match"]:
+        """Yield the matches with other signs, other zeros or absolute angles that fit gravity."""
         joints = len(self.order)
         turns = [joint not in self.model.sliding_joints for joint in self.model.joints]
-        zeros = np.array(list(itertools.product(*(_ZEROS if t else (0.0,) for t in turns))))
-        zeros = zeros[np.argsort(np.count_nonzero(zeros, axis=1), kind="stable")]
-        follows = np.diag(np.logical_and(turns[1:], turns[:-1]), k=-1)
-        for mixing in (np.eye(joints), np.eye(joints) - follows)[: 1 + follows.any()]:
-            for signs in itertools.product((1, -1), repeat=joints):
-                other = replace(self, axes=mixing * signs, zero=np.zeros(joints))
-                theirs = other.ours(self.samples.at_rest)[:, None, :2]
-                poses = other.q[:, None, :2] + zeros.T[:, :, None]
-                right = self.right(poses, 0 * poses)
-                fits = np.abs(theirs - right).max(axis=(0, 2)) <= 5 * TOLERANCE * abs(theirs).max()
-                yield from (replace(other, zero=zero) for zero in zeros[fits][:16])
+        zeros = _possible_zeros(turns)
+        for axes in _possible_axes(turns):
+            with_axes = self._in_coordinates(axes, np.zeros(joints))
+            for zero in with_axes._zeros_that_fit_gravity(zeros)[:_MOST_ZEROS]:
+                yield self._in_coordinates(axes, zero)
+
+    def _in_coordinates(self, axes: Array, zero: Array) -> "Match":
+        convention = Convention(name="other coordinates", axes=axes, zero=zero)
+        return replace(self, interpretation=Interpretation(len(zero), [convention]))
+
+    def _zeros_that_fit_gravity(self, zeros: Array) -> Array:
+        """Return those rows of `zeros` under which the first two poses have the right gravity."""
+        axes = self.interpretation.axes
+        shifts = self.interpretation.inverse_axes @ zeros.T
+        q = self.theirs.q[:, None, :2] + shifts[:, :, None]  # (joints, zeros, 2 poses)
+        columns = q.reshape(len(q), -1)
+        no_effort = np.zeros((len(self.drives), columns.shape[1]))
+        at_rest = self.right_equations.accelerations(columns, np.zeros_like(columns), no_effort)
+        right = (axes @ at_rest).reshape(q.shape)
+        theirs = (axes @ self.theirs.at_rest)[:, None, :2]
+        errors = np.abs(theirs - right).max(axis=(0, 2))
+        return np.asarray(zeros[errors <= 5 * TOLERANCE.share * np.abs(theirs).max()])
+
+    def _urdf_has(self, part: str) -> bool:
+        """Return whether a part of the URDF's equations is more than rounding."""
+        size = np.abs(self.comparison.right.parts[part])
+        return bool((size > _ROUNDING * self.comparison.scales[part]).any())
 
     @cached_property
-    def _equations(self) -> Equations:
-        if self.samples.is_linear:
-            return linear_equations(self.model, [*self.zero, *0 * self.zero])
-        return self.model.equations(np.sin, np.cos)
+    def _right_rows(self) -> Mask:
+        """Which joints' equations agree, apart from their friction."""
+        theirs = self.theirs.total(FRICTIONLESS_PARTS)
+        right = self.comparison.right.total(FRICTIONLESS_PARTS)
+        errors = np.abs(times_masses(self.masses, theirs - right)).max(axis=1)
+        sizes = times_masses(np.abs(self.masses), np.abs(right)).max(axis=1)
+        return np.asarray(errors < TOLERANCE.share * sizes)
 
 
-def matches(model: Mechanism, sampler: Sampler) -> Iterator[Match]:
+def matches(model: Mechanism, sampled: SampledFunction) -> Iterator[Match]:
     """Yield one for each order of the joints. Linear equations may be about either equilibrium."""
-    joints, samples = len(model.joints), sampler.samples
-    zeros = [model.upright, model.hanging] if samples.is_linear else [(0.0,) * joints]
-    for zero, order in itertools.product(zeros, itertools.permutations(range(joints))):
-        yield Match(model, sampler, samples, order, np.eye(joints), np.array(zero[:joints]))
+    joints = len(model.joints)
+    if sampled.is_linear:
+        poses = [model.upright[:joints], model.hanging[:joints]]
+        interpretations = [Interpretation(joints, [linear_about(pose)]) for pose in poses]
+    else:
+        interpretations = [Interpretation(joints)]
+    for interpretation in interpretations:
+        for order in itertools.permutations(range(joints)):
+            yield Match(model, sampled, order, interpretation)
+
+
+def _possible_zeros(turns: list[bool]) -> Array:
+    """Return each mix of zeros as a row, starting with those that move the fewest joints."""
+    choices = [_OTHER_ZEROS if joint_turns else (0.0,) for joint_turns in turns]
+    zeros = np.array(list(itertools.product(*choices)))
+    return np.asarray(zeros[np.argsort(np.count_nonzero(zeros, axis=1), kind="stable")])
+
+
+def _possible_axes(turns: list[bool]) -> Iterator[Array]:
+    """Yield the axes for each mix of signs: with joint angles, and then with absolute angles."""
+    joint_angles = np.eye(len(turns))
+    kinds_of_angle = [joint_angles]
+    follows_a_turning_joint = np.logical_and(turns[1:], turns[:-1])
+    if follows_a_turning_joint.any():
+        kinds_of_angle.append(joint_angles - np.diag(follows_a_turning_joint, k=-1))
+    for angles in kinds_of_angle:
+        for signs in itertools.product((1, -1), repeat=len(turns)):
+            yield angles * signs

@@ -5,180 +5,215 @@ import math
 import numpy as np
 
 from polestep.lab.base_parameters.terms import GRAVITY, INERTIA, INPUT, VELOCITY
-from polestep.lab.check.errors import CannotRun
-from polestep.lab.check.judging import energy_runs as swing
-from polestep.lab.check.judging.known_plant.urdf_match import FRICTION, TOLERANCE, Match
-from polestep.lab.check.judging.own_constants import wording
+from polestep.lab.check.judging import examples
+from polestep.lab.check.judging.energy_runs import energy_runs
+from polestep.lab.check.judging.known_plant.urdf_match import (
+    FRICTIONLESS_PARTS,
+    TOLERANCE,
+    Match,
+)
+from polestep.lab.check.judging.sampling import TrialStates, without_friction
+from polestep.lab.check.reporting.energy_plot import EnergyCurves
 from polestep.lab.check.reporting.report import STEPPER, Example, Findings, Row
-from polestep.numerics.arrays import Array, State, Vector
+from polestep.numerics.arrays import Array
 
-_EXACT = 1e-5
-_CLEAR = 0.01  # a relative difference that shows at a glance
+_WORTH_A_MENTION = 1e-4  # a relative error that passes, but is more than arithmetic causes
 
 
-def findings(match: Match, is_stated: bool, swings: bool) -> Findings:
-    """`is_stated` says that the match reads the coordinates as the URDF has them."""
+def urdf_findings(match: Match, has_other_coordinates: bool, swings: bool) -> Findings:
+    """Return the report's contents.
+
+    Args:
+        match: The reading that comes nearest to the URDF.
+        has_other_coordinates: Whether it is right, but with other zeros, signs or angles.
+        swings: Whether to simulate the runs for the energy plot.
+    """
     rows = _reading(match)
-    compared = _swings(match) if swings and not match.sampler.has_a_stepper else []
-    if not is_stated:
+    curves = []
+    if swings and not match.sampled.has_a_stepper:
+        curves = _swings(match)
+
+    if has_other_coordinates:
         headline = "wrong for this URDF, but right in other coordinates"
         lead = "If you did not mean these coordinates, a sign or a sine is wrong."
-        return Findings(headline, lead, rows + _convention(match), None, compared)
+        return Findings(headline, lead, rows + _conversion(match), None, curves)
     if match.faulty_parts:
-        return Findings("wrong", "", rows + _faults(match), _example(match), compared)
-    judged = [errors for part, errors in match.errors.items() if part != FRICTION]
-    worst = float(np.max(judged))
-    within = f", to within {worst:.2%}, as rounded constants would" if worst > 10 * _EXACT else ""
-    rows += [("Derivation", f"agrees with the URDF's at all {match.q.shape[1]} poses{within}")]
-    headline = "right"
-    if match.samples.is_linear:
-        headline += f", as a linearisation about ({', '.join(f'{q:.4g}' for q in match.zero)})"
+        return Findings("wrong", "", rows + _faults(match), _example(match), curves)
+    return Findings(_right_headline(match), "", rows + _agreement(match), None, curves)
+
+
+def _right_headline(match: Match) -> str:
+    clauses = ["right"]
+    if match.interpretation.is_linear:
+        pose = ", ".join(f"{position:.4g}" for position in match.interpretation.zero)
+        clauses.append(f"as a linearisation about ({pose})")
     if match.has_no_friction:
-        headline += ", without the URDF's friction"
-    if match.sampler.has_a_stepper:
-        headline += f", {STEPPER}"
-    if match.sampler.signature.candidate.proviso:
-        headline += f", {match.sampler.signature.candidate.proviso}"
-    if not match.samples.is_linear:
-        headline += ", with the URDF's zeros"
-    idle = [m for m in match.model.motors if match.model.joints.index(m) not in match.drives]
+        clauses.append("without the URDF's friction")
+    if match.sampled.has_a_stepper:
+        clauses.append(STEPPER)
+    if match.sampled.signature.candidate.proviso:
+        clauses.append(match.sampled.signature.candidate.proviso)
+    if not match.interpretation.is_linear:
+        clauses.append("with the URDF's zeros")
+    return ", ".join(clauses)
+
+
+def _agreement(match: Match) -> list[Row]:
+    """Say how well right equations agree, and which motors they leave out."""
+    agrees = f"agrees with the URDF's at all {match.theirs.q.shape[1]} poses"
+    worst = max(match.comparison.errors[part].max() for part in FRICTIONLESS_PARTS)
+    if worst > _WORTH_A_MENTION:
+        agrees += f", to within {worst:.2%}, as rounded constants would"
+    rows = [("Derivation", agrees)]
+
+    driven = [match.model.joints[joint] for joint in match.drives]
+    idle = [motor for motor in match.model.motors if motor not in driven]
     if idle:
-        rows += [("Not checked", f"no effort acts on {' and '.join(idle)}, so it was taken as 0")]
-    return Findings(headline, "", rows, None, compared)
+        rows.append(
+            ("Not checked", f"no effort acts on {' and '.join(idle)}, so it was taken as 0")
+        )
+    return rows
 
 
 def _reading(match: Match) -> list[Row]:
-    joints, sampler = match.model.joints, match.sampler
+    """Say which function was taken, and what its state and its efforts are taken to be."""
+    joints = match.model.joints
+    signature = match.sampled.signature
+    layout = match.sampled.layout
     state = [""] * (2 * len(joints))
-    for k, joint in enumerate(match.order):
-        position, velocity = sampler.layout[k], sampler.layout[len(joints) + k]
-        state[position], state[velocity] = joints[joint], f"{joints[joint]}'s velocity"
-    rows = [("Function", sampler.signature.name), ("State", ", ".join(state))]
+    for coordinate, joint in enumerate(match.order):
+        state[layout[coordinate]] = joints[joint]
+        state[layout[len(joints) + coordinate]] = f"{joints[joint]}'s velocity"
+
+    rows = [("Function", signature.name), ("State", ", ".join(state))]
     if match.drives:
-        rows += [("Effort", f"on {', '.join(joints[joint] for joint in match.drives)}")]
-    if sampler.signature.candidate.remark:
-        rows += [("Assumed", sampler.signature.candidate.remark)]
-    if sampler.signature.assumed:
-        names = ", ".join(argument.name for argument in sampler.signature.assumed)
-        rows += [("Assumed", f"the file gives no value for {names}; set the URDF's at its top")]
+        rows.append(("Effort", f"on {', '.join(joints[joint] for joint in match.drives)}"))
+    if signature.candidate.remark:
+        rows.append(("Assumed", signature.candidate.remark))
+    if signature.assumed:
+        names = ", ".join(argument.name for argument in signature.assumed)
+        rows.append(("Assumed", f"the file gives no value for {names}; set the URDF's at its top"))
     return rows
 
 
-def _convention(match: Match) -> list[Row]:
+def _conversion(match: Match) -> list[Row]:
     """Give each of the URDF's positions in terms of theirs."""
-    joints, rows = match.model.joints, []
-    for joint, axes, zero in zip(joints, match.axes, match.zero, strict=True):
-        pairs = sorted(zip(axes, joints, strict=True), key=lambda pair: pair[1] != joint)
-        terms = [f"{'+' if sign > 0 else '−'} your {name}" for sign, name in pairs if sign]
+    joints = match.model.joints
+    rows = []
+    for row, joint in enumerate(joints):
+        factors = match.interpretation.axes[row]
+        zero = match.interpretation.zero[row]
+        others = [column for column in range(len(joints)) if column != row]
+        terms = []
+        for column in (row, *others):
+            if factors[column]:
+                terms.append(f"{_sign(factors[column])} your {joints[column]}")
         if zero:
-            terms.append(f"{'+' if zero > 0 else '−'} {abs(math.degrees(zero)):.0f}°")
+            terms.append(f"{_sign(zero)} {abs(math.degrees(zero)):.0f}°")
         if terms != [f"+ your {joint}"]:
-            rows += [("Convention", f"the URDF's {joint} = {' '.join(terms).removeprefix('+ ')}")]
-    return [*rows, ("Hint", "Convert the state like this, or change the URDF's origins and axes.")]
+            formula = " ".join(terms).removeprefix("+ ")
+            rows.append(("Convention", f"the URDF's {joint} = {formula}"))
+    rows.append(("Hint", "Convert the state like this, or change the URDF's origins and axes."))
+    return rows
+
+
+def _sign(value: float) -> str:
+    return "+" if value > 0 else "−"
 
 
 def _faults(match: Match) -> list[Row]:
-    joints, parts = match.model.joints, match.faulty_parts
-    wrong = np.max([match.errors[part] for part in parts], axis=0) > TOLERANCE
-    rows = [] if match.samples.is_linear else [("Energy", _energy(match))]
-    rows += [("Derivation", "disagrees with the URDF's")]
-    rows += [("Wrong", f"the acceleration of {' and '.join(np.compress(wrong, joints))}")]
-    # A wrong M spoils what every part adds, so nothing more can be told.
-    every_part = {GRAVITY, VELOCITY, INPUT} if match.drives else {GRAVITY, VELOCITY}
-    if set(parts) >= every_part and _varies(match):
+    """Name the wrong accelerations and parts, and say how each wrong term differs."""
+    joints = match.model.joints
+    wrong = [joints[joint] for joint in match.comparison.wrong_joints(match.faulty_parts)]
+    rows = []
+    if not match.interpretation.is_linear:
+        rows.append(("Energy", _energy(match)))
+    rows.append(("Derivation", "disagrees with the URDF's"))
+    rows.append(("Wrong", f"the acceleration of {' and '.join(wrong)}"))
+
+    if _has_a_wrong_inertia(match):  # which spoils every part, so nothing more can be told
         advice = "Compare your masses, lengths and mass matrix with those of polestep derive."
         return [*rows, ("Part", INERTIA), ("Hint", advice)]
-    rows += [("Part", ", ".join(parts))]
-    for part in parts:
-        theirs, right = map(match.forces, match.parts[part])
+
+    rows.append(("Part", ", ".join(match.faulty_parts)))
+    for part in match.faulty_parts:
+        theirs, right = match.forces(part)
         sizes = np.abs(right).max(axis=1) + 1e-3 * np.abs([theirs, right]).max()
-        for row in np.flatnonzero(np.abs(theirs - right).max(axis=1) > TOLERANCE * sizes):
-            how = _how(part, theirs[row], right[row], sizes[row])
-            rows += [("Hint", f"In the equation of {joints[row]}, {how}.")]
+        for row, joint in enumerate(joints):
+            allowed = TOLERANCE.share * sizes[row]
+            if np.abs(theirs[row] - right[row]).max() > allowed:
+                term = f"the {part.removesuffix(' terms')} term"
+                how = _how_it_differs(theirs[row], right[row], allowed)
+                rows.append(("Hint", f"In the equation of {joint}, {term} {how}."))
     return rows
 
 
-def _varies(match: Match) -> bool:
-    """Say whether the parts are off by more than a constant factor in each equation."""
-    theirs, right = map(match.forces, match.parts[INPUT if match.drives else GRAVITY])
-    ratios = np.sum(theirs * right, axis=1) / np.sum(right * right, axis=1).clip(min=1e-300)
-    return bool(np.abs(theirs - ratios[:, None] * right).max() > TOLERANCE * np.abs(right).max())
+def _has_a_wrong_inertia(match: Match) -> bool:
+    """Return whether every part is wrong, and by more than a constant factor in each equation."""
+    every_part = {GRAVITY, VELOCITY, INPUT} if match.drives else {GRAVITY, VELOCITY}
+    if not every_part <= set(match.faulty_parts):
+        return False
+    theirs, right = match.forces(INPUT if match.drives else GRAVITY)
+    factors = np.sum(theirs * right, axis=1) / np.sum(right * right, axis=1).clip(min=1e-300)
+    unexplained = np.abs(theirs - factors[:, None] * right).max()
+    return bool(unexplained > TOLERANCE.share * np.abs(right).max())
 
 
-def _how(part: str, theirs: Array, right: Array, size: float) -> str:
-    subject = f"the {part.removesuffix(' terms')} term"
-    if np.abs(right).max() < TOLERANCE * size:
-        return f"{subject} should not be there"
-    ratio = float(theirs @ right / (right @ right))
-    if np.abs(theirs - ratio * right).max() > TOLERANCE * size:
-        return f"{subject} has another form"
-    if abs(ratio) < TOLERANCE:
-        return f"{subject} is missing"
-    if abs(ratio + 1) < TOLERANCE:
-        return f"{subject} has the wrong sign"
-    return f"{subject} is {ratio:.4g} times the right one"
+def _how_it_differs(theirs: Array, right: Array, allowed: float) -> str:
+    """Compare one term's force at each pose with the right one."""
+    if np.abs(right).max() < allowed:
+        return "should not be there"
+    factor = float(theirs @ right / (right @ right))
+    if np.abs(theirs - factor * right).max() > allowed:
+        return "has another form"
+    if abs(factor) < TOLERANCE.share:
+        return "is missing"
+    if abs(factor + 1) < TOLERANCE.share:
+        return "has the wrong sign"
+    return f"is {factor:.4g} times the right one"
 
 
 def _energy(match: Match) -> str:
-    """An error e in the accelerations adds q̇ᵀ M e to the rate of the energy."""
-
-    def does_work(*parts: str) -> bool:
-        theirs, right = (match.forces(sum(match.parts[p][k] for p in parts)) for k in (0, 1))  # type: ignore[arg-type]
-        power = np.abs(np.sum(match.v * (theirs - right), axis=0)).max()
-        return bool(power > TOLERANCE * np.abs(match.v * right).sum(axis=0).max())
-
-    if does_work(GRAVITY, VELOCITY):
+    if match.comparison.changes_the_energy((GRAVITY, VELOCITY), match.masses):
         return "not conserved: the URDF's energy changes with no effort and no friction"
-    if does_work(INPUT):
+    if match.comparison.changes_the_energy((INPUT,), match.masses):
         return "conserved with no effort, but under one its change is not the work put in"
     return "conserved, apart from friction"
 
 
 def _example(match: Match) -> Example | None:
-    """Return a call that shows the fault, with as many zeros as will do."""
-    joints, sampler = len(match.order), match.sampler
-    most = [min(1.0, each.clamp / 2) for each in sampler.efforts]
-    random = np.random.default_rng(0)
-    tries = random.choice((0, 0, 0, 1, 1, 2), (300, 2 * joints + len(most))).astype(float)
-    tries = tries[np.argsort(np.count_nonzero(tries, axis=1) + tries.sum(axis=1) / 100)]
-    q, v, u = np.split(tries.T, [joints, 2 * joints])
-    u = np.minimum(u, np.reshape(most, (-1, 1)))
-    try:
-        theirs = match.ours(sum(sampler.halves(q, v, u)))  # type: ignore[arg-type]
-    except CannotRun:
+    """Return a call that shows the fault, with as many zeros as possible."""
+    most_efforts = tuple(min(1.0, effort.clamp / 2) for effort in match.sampled.efforts)
+    q, v, u = examples.simple_states(len(match.order), most_efforts)
+    to_urdf = np.argsort(match.order)
+    states = TrialStates(q[to_urdf], v[to_urdf], u)
+
+    right = match.right_equations.accelerations
+    mismatch = examples.find_mismatch(
+        match.their_equations, without_friction(right) if match.has_no_friction else right, states
+    )
+    if mismatch is None:
         return None
-    pose, speed = match.ours(q) + match.zero[:, None], match.ours(v)
-    right = match.right(pose, speed, u)
-    if match.has_no_friction:
-        right = (right + match.right(pose, -speed, u)) / 2
-    gaps = (np.abs(theirs - right) / (1 + np.abs(right))).max(axis=0)
-    k = int(np.argmax(gaps >= min(_CLEAR, gaps.max() / 2)))
-    arguments = wording.call(sampler, q[:, k], v[:, k], u[:, k])
-    return Example(arguments=arguments, theirs=theirs[:, k].tolist(), right=right[:, k].tolist())
+    to_theirs = list(match.order)
+    return Example(
+        arguments=match.sampled.as_python(mismatch.q[to_theirs], mismatch.v[to_theirs], mismatch.u),
+        theirs=mismatch.theirs.tolist(),
+        right=mismatch.right.tolist(),
+    )
 
 
-def _swings(match: Match) -> list[swing.Comparison]:
-    """Compare the two without friction, in the function's own coordinates."""
-    joints, model = len(match.order), match.model
-
-    def columns(state: Vector, effort: Vector) -> list[Array]:
-        return np.split(np.array([*state, *effort], dtype=float)[:, None], [joints, 2 * joints])
-
-    def theirs(state: Vector, effort: Vector) -> Array:
-        return match.sampler.halves(*columns(state, effort))[0][:, 0]
-
-    def right(state: Vector, effort: Vector) -> Array:
-        q, v, u = columns(state, effort)
-        pose, speed = match.ours(q) + match.zero[:, None], match.ours(v)
-        smooth = (match.right(pose, speed, u) + match.right(pose, -speed, u))[:, 0] / 2
-        return np.asarray(np.linalg.solve(match.axes, smooth)[list(match.order)])
-
-    def energy_less_work(state: State, effort: Vector) -> float:
-        moved, speed = (match.ours(part)[:, 0] for part in columns(state, effort)[:2])
-        work = (moved * match.axes.diagonal())[match.drives] @ np.array(effort)
-        return model.energy([*(moved + match.zero), *speed]) - float(work)
-
+def _swings(match: Match) -> list[EnergyCurves]:
+    """Simulate the function and the URDF, both without their friction."""
+    right = match.right_equations
     # Each effort gives its joint an acceleration of about 1, so that a light machine does not spin.
-    pairs = zip(match.drives, match.sampler.efforts, strict=True)
-    effort = [min(match.masses[0, joint, joint], each.clamp / 2) for joint, each in pairs]
-    return swing.compare(theirs, right, energy_less_work, effort, joints)
+    inertias = right.our_mass_matrices(match.theirs.q)[0].diagonal()
+    effort = []
+    for joint, effort_range in zip(match.drives, match.sampled.efforts, strict=True):
+        effort.append(min(inertias[joint], effort_range.clamp / 2))
+    return energy_runs(
+        without_friction(match.their_equations),
+        without_friction(right.accelerations),
+        right.energy_less_work,
+        len(match.order),
+        effort,
+    )

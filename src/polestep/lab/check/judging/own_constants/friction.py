@@ -1,4 +1,4 @@
-"""Name the friction in someone's equations, and see that it only ever takes energy out."""
+"""Name the friction in someone's equations, and test that it only ever takes energy out."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,80 +6,110 @@ from typing import NamedTuple
 import numpy as np
 
 from polestep.lab.base_parameters.terms import Constants
-from polestep.lab.check.judging.own_constants.fitting import Fit
+from polestep.lab.check.judging.own_constants.readings import FunctionReading
+from polestep.lab.check.judging.sampling import times_masses
 from polestep.numerics.arrays import Array
 
-_KINDS: dict[str, Callable[[Array], Array]] = {
-    "viscous": lambda v: v,
-    "Coulomb": np.sign,
-    "quadratic": lambda v: v * abs(v),
-}
-_UNITS = {  # of a joint that turns, and of one that slides
-    "viscous": ("N·m·s", "N·s/m"),
-    "Coulomb": ("N·m", "N"),
-    "quadratic": ("N·m·s²", "N·s²/m²"),
-}
-_NOTHING = 2e-6  # of the size of a row's terms
+_NOTHING = 2e-6  # a force that is this small, against the size of its row's terms, is rounding
+_VISIBLE = 10 * _NOTHING
+
+
+class _FrictionLaw(NamedTuple):
+    name: str
+    force: Callable[[Array], Array]  # of the speed, with a coefficient of 1
+    turning_unit: str
+    sliding_unit: str
+
+
+_LAWS = (
+    _FrictionLaw("viscous", lambda speed: speed, "N·m·s", "N·s/m"),
+    _FrictionLaw("Coulomb", np.sign, "N·m", "N"),
+    _FrictionLaw("quadratic", lambda speed: speed * abs(speed), "N·m·s²", "N·s²/m²"),
+)
+
+
+class _FrictionPlace(NamedTuple):
+    text: str
+    direction: Array  # the speed there is direction @ v, and the force acts along `direction`
+    slides: bool
 
 
 class FoundFriction(NamedTuple):
-    """What the terms that are odd in the velocities amount to."""
+    """What the terms that change their sign with the velocities amount to."""
 
-    texts: list[str]
-    unexplained: float  # the part that has none of the usual forms, against the other terms
-    faulty_rows: list[int]  # those with a term that is no friction
+    texts: list[str]  # each kind of friction, with its size and its place
+    unexplained: float  # what has none of the usual forms, relative to the other terms
+    faulty_rows: list[int]  # the rows that have a term which cannot be friction
     adds_energy: bool
 
 
-def find_friction(fit: Fit, constants: Constants) -> FoundFriction:
+def find_friction(reading: FunctionReading, constants: Constants) -> FoundFriction:
     """Fit viscous, Coulomb and quadratic friction in each joint, and against the air."""
-    reading, samples = fit.reading, fit.reading.samples
-    family, joints = reading.family, np.array(reading.form.joints, dtype=float)
-    q, v = reading.positions(samples.q), reading.rates(samples.v)
-    mass = reading.form.mass_matrices(constants, q)
-    forces = np.einsum("nij,jn->in", mass, -reading.accelerations(samples.by_friction))
-    others = np.abs(samples.at_rest) + np.abs(samples.by_velocity) + np.abs(samples.by_friction)
-    others += np.abs(samples.by_effort).sum(axis=0)
-    size = np.einsum("nij,jn->in", np.abs(mass), np.abs(reading.accelerations(others))).max(axis=1)
-    size = size.clip(min=1e-300)[:, None]
+    v = reading.rates(reading.sampled.samples.v)
+    joints = np.array(reading.form.joints, dtype=float)
+    forces, row_sizes = _friction_forces(reading, constants)
 
-    # Each place has a direction: its speed is direction @ v, and its force acts along it.
-    places = {
-        f"in the {name}": (direction, slides)
-        for name, direction, slides in zip(family.joints, joints, family.sliding, strict=True)
-    }
-    if not any(family.sliding):
-        places["on the second link, against the air"] = joints.sum(axis=0), False
-    columns = {
-        (kind, place): np.outer(direction, law(direction @ v)) / size
-        for place, (direction, _) in places.items()
-        for kind, law in _KINDS.items()
-    }
-    table = np.array(list(columns.values())).reshape(len(columns), -1)
-    amounts = np.linalg.lstsq(table.T, (forces / size).ravel(), rcond=None)[0]
-    rest = forces / size - (amounts @ table).reshape(forces.shape)
+    labels = []
+    columns = []
+    for place in _places(reading):
+        for law in _LAWS:
+            unit = law.sliding_unit if place.slides else law.turning_unit
+            labels.append((law.name, f"{unit} {place.text}"))
+            force = np.outer(place.direction, law.force(place.direction @ v))
+            columns.append((force / row_sizes).ravel())
+    table = np.array(columns)
+    coefficients = np.linalg.lstsq(table.T, (forces / row_sizes).ravel(), rcond=None)[0]
+    rest = forces / row_sizes - (coefficients @ table).reshape(forces.shape)
     unexplained = float(np.abs(rest).max())
-    is_usual = unexplained < 10 * _NOTHING
-    shares = np.abs(amounts) * np.abs(table).max(axis=1)
-    texts = [
-        f"{kind}, {amount:.4g} {_UNITS[kind][places[place][1]]} {place}"
-        for (kind, place), amount, share in zip(columns, amounts, shares, strict=True)
-        if share > max(10 * _NOTHING, 3 * unexplained)
-    ]
+    is_usual = unexplained < _VISIBLE
+
+    texts = []
+    for (kind, unit_and_place), coefficient, column in zip(
+        labels, coefficients, table, strict=True
+    ):
+        if np.abs(coefficient * column).max() > max(_VISIBLE, 3 * unexplained):
+            texts.append(f"{kind}, {coefficient:.4g} {unit_and_place}")
     if not is_usual:
-        rest_by_joint = np.linalg.solve(joints.T, rest * size)
-        worst_joint = family.joints[int(np.abs(rest_by_joint).max(axis=1).argmax())]
+        rest_by_joint = np.linalg.solve(joints.T, rest * row_sizes)
+        worst_joint = reading.family.joints[int(np.abs(rest_by_joint).max(axis=1).argmax())]
         texts = [f"about {text}" for text in texts]
         texts.append(f"some of another form in the {worst_joint}")
 
-    power = forces * v  # taken out
-    slack = _NOTHING * (size * np.abs(v))
-    adds_energy = bool((power.sum(axis=0) < -slack.sum(axis=0)).any())
-    is_faulty = adds_energy or not (is_usual or _opposes_each_joint(forces, v, joints, size))
-    rows = np.flatnonzero((power < -slack).any(axis=1)).tolist() or [0, 1]
-    return FoundFriction(texts, unexplained, rows if is_faulty else [], adds_energy)
+    power_taken_out = forces * v
+    allowed = _NOTHING * (row_sizes * np.abs(v))
+    adds_energy = bool((power_taken_out.sum(axis=0) < -allowed.sum(axis=0)).any())
+    is_friction = is_usual or _opposes_each_joint(forces, v, joints, row_sizes)
+    faulty_rows = []
+    if adds_energy or not is_friction:
+        rows_that_add_energy = np.flatnonzero((power_taken_out < -allowed).any(axis=1)).tolist()
+        faulty_rows = rows_that_add_energy or [0, 1]
+    return FoundFriction(texts, unexplained, faulty_rows, adds_energy)
 
 
-def _opposes_each_joint(forces: Array, v: Array, joints: Array, size: Array) -> bool:
+def _friction_forces(reading: FunctionReading, constants: Constants) -> tuple[Array, Array]:
+    """Return the forces that resist the motion, as (2, poses), and each row's size, as (2, 1)."""
+    samples = reading.sampled.samples
+    masses = reading.form.mass_matrices(constants, reading.positions(samples.q))
+    forces = times_masses(masses, -reading.accelerations(samples.by_friction))
+    parts = [samples.at_rest, samples.by_velocity, samples.by_friction, *samples.by_effort]
+    all_parts = np.abs(reading.accelerations(np.abs(parts).sum(axis=0)))
+    row_sizes = times_masses(np.abs(masses), all_parts).max(axis=1, keepdims=True)
+    return forces, row_sizes.clip(min=1e-300)
+
+
+def _places(reading: FunctionReading) -> list[_FrictionPlace]:
+    """Return where friction may act: in each joint, and for an arm also against the air."""
+    family = reading.family
+    directions = np.array(reading.form.joints, dtype=float)
+    places = []
+    for name, direction, slides in zip(family.joints, directions, family.sliding, strict=True):
+        places.append(_FrictionPlace(f"in the {name}", direction, slides))
+    if not any(family.sliding):
+        text = "on the second link, against the air"
+        places.append(_FrictionPlace(text, directions.sum(axis=0), slides=False))
+    return places
+
+
+def _opposes_each_joint(forces: Array, v: Array, joints: Array, row_sizes: Array) -> bool:
     on_joints = np.linalg.solve(joints.T, forces)
-    return bool((on_joints * np.sign(joints @ v) > -_NOTHING * size.sum()).all())
+    return bool((on_joints * np.sign(joints @ v) > -_NOTHING * row_sizes.sum()).all())

@@ -10,7 +10,7 @@ import numpy as np
 from polestep.control.user_code.error_locator import place_of, problem_of, return_line
 from polestep.lab.check.errors import CannotRun
 from polestep.lab.check.machines.spec import CheckSpec
-from polestep.lab.check.userfile import located, renew_time_limit
+from polestep.lab.check.running.user_file import located, renew_time_limit
 from polestep.numerics.arrays import Array, Vector
 from polestep.settings.errors import suggest
 from polestep.settings.fields import specs

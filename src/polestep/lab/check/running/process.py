@@ -13,7 +13,7 @@ from polestep.control.user_code.watchdog import IMPORT_TIME
 from polestep.lab.check.errors import CannotRun, NoVerdict
 from polestep.lab.check.reporting.report import Findings
 from polestep.lab.check.request import CheckRequest, Judge
-from polestep.lab.check.userfile import before_each_call, load, located, still_running
+from polestep.lab.check.running.user_file import before_each_call, load, located, still_running
 from polestep.settings.errors import UserError
 
 CHECK_TIME = 10  # the whole check may take this many times as long as one call
