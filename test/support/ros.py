@@ -95,7 +95,7 @@ class Ros:
 
     def __exit__(self, *_):
         self._spinning = False
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # which ends its wait
         self._thread.join()
         self._executor.shutdown()
         self.node.destroy_node()

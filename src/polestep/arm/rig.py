@@ -19,7 +19,6 @@ RIG = Rig(
     urdf=shipped("urdf/arm.urdf.xacro"),
     defaults=shipped("config/arm.yaml"),
     scenarios=shipped("config/arm-scenarios.yaml"),
-    gym_name="Arm-v0",
     rviz=shipped("config/arm.rviz"),
     topics={
         "tip_target": Topic("geometry_msgs/msg/PointStamped", figures.read_tip_target),

@@ -20,7 +20,6 @@ RIG = Rig(
     urdf=shipped("urdf/cartpole.urdf.xacro"),
     defaults=shipped("config/cartpole.yaml"),
     scenarios=shipped("config/cartpole-scenarios.yaml"),
-    gym_name="CartPole-v0",
     rviz=shipped("config/cartpole.rviz"),
     topics={"cart_target": Topic("std_msgs/msg/Float64", figures.read_cart_target)},
     figures=figures.summary,

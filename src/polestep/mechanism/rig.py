@@ -44,6 +44,5 @@ RIG = Rig(
     make_target=MechanismTarget,
     defaults=shipped("config/mechanism.yaml"),
     scenarios=shipped("config/mechanism-scenarios.yaml"),
-    gym_name="Mechanism-v0",
     options={"urdf": "A URDF or xacro file, or acrobot, pendubot, furuta or double_cartpole"},
 )

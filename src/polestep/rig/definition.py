@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 from polestep.control.feedback import Controller
 from polestep.control.target import Target
-from polestep.kondo.settings import BridgeSettings
 from polestep.rig.figures.recording import Recording
 from polestep.rig.figures.summary import Summary
 from polestep.rig.topics import SHARED_TOPICS
@@ -80,7 +79,6 @@ class Rig:
     make_simulator: Callable[[Any], Simulator] = Simulator
     make_target: Callable[[Any], Target] = Target  # from the controller's settings
     scenarios: Path | None = None  # the standard set of `polestep score`
-    gym_name: str = ""  # of its Gymnasium environment, if it has one
     joints: tuple[str, ...] = ()  # these three are the plant's model's, unless they are given
     motors: tuple[str, ...] = ()
     sliding_joints: tuple[str, ...] = ()
@@ -101,8 +99,6 @@ class Rig:
         for role, node in (("plant", self.plant), ("controller", self.controller)):
             if node not in self.nodes:
                 raise UserError(f"the rig's {role} is {node}; {suggest(node, self.nodes)}")
-        if issubclass(self.nodes[self.plant], BridgeSettings):  # CUT
-            object.__setattr__(self, "has_servos", True)
         if not (self.joints or self.from_settings):
             self._take_joints_from_the_model()
         for name in (self.name, *self.nodes):
