@@ -93,14 +93,15 @@ def top_rates() -> None:
     for baud, latency in [*itertools.product(frames.BAUDS, (1, 0)), (115200, 16)]:
         cycles = CYCLES // 10 if latency > 1 else CYCLES
         with emulator(baud, latency) as port:
-            (wall, cpu), (peer_wall, peer_cpu) = ours(port, baud, cycles), rcb4(port, baud, cycles)
+            wall, cpu = ours(port, baud, cycles)
+            peer_wall, peer_cpu = rcb4(port, baud, cycles)
         bound = 1 / (10 * (frames.wire_time(6, baud) + latency / 1e3))
         rates = (f"{rate:.0f} Hz" for rate in (1e3 / wall, bound, 1e3 / peer_wall))
         row(baud, f"{latency} ms", *rates, f"{cpu:.2f} ms", f"{peer_cpu:.2f} ms")
 
 
 def node_rates() -> None:
-    table("The node at 115200 baud, 1 ms", "Rate", "Target", "Longest gap", "CPU", "Memory gained")
+    table("The node at 115200 baud, 1 ms", "Rate", "Longest gap", "CPU", "Memory gained")
     with emulator(115200, 1) as port, domain() as ros:
         bridge = ros.start("krs3301_bridge", {"port": port, "emulated": True})
         usage = psutil.Process(bridge.pid)
@@ -108,8 +109,10 @@ def node_rates() -> None:
         commands = ros.publisher(JointState, "joint_commands")
         ros.status("krs3301_bridge", "enabled")
 
-        def measure(label: str, burst: int, target: str) -> None:
-            first, memory, end = len(states), usage.memory_info().rss, time.monotonic() + SECONDS
+        def measure(label: str, burst: int) -> None:
+            first = len(states)
+            memory = usage.memory_info().rss
+            end = time.monotonic() + SECONDS
             usage.cpu_percent()
             while time.monotonic() < end:
                 message = JointState(name=JOINTS, position=list(swing().values()))
@@ -119,34 +122,38 @@ def node_rates() -> None:
             stamps = [to_nanoseconds(state.header.stamp) / 1e9 for state in states[first:]]
             gaps = [b - a for a, b in itertools.pairwise(stamps)]
             gained = (usage.memory_info().rss - memory) / 1e6
-            timing = f"{len(gaps) / sum(gaps):.1f} Hz", target, f"{1e3 * max(gaps):.0f} ms"
+            timing = f"{len(gaps) / sum(gaps):.1f} Hz", f"{1e3 * max(gaps):.0f} ms"
             row(label, *timing, f"{usage.cpu_percent():.0f} %", f"{gained:.1f} MB")
 
-        measure("Commands at 50 Hz", 1, "50 Hz")
-        measure("A flood of commands", 100, "")
+        measure("Commands at 50 Hz", 1)
+        measure("A flood of commands", 100)
         with contextlib.ExitStack() as busy:
             for _ in range(psutil.cpu_count()):
                 busy.enter_context(process("-c", "while True: pass"))
-            measure("Every core busy", 1, "")
+            measure("Every core busy", 1)
 
 
 def two_buses() -> None:
     """Play a motion of every joint, through the whole rig."""
-    table("At 115200 baud, 1 ms", "Rate", "Target", "Longest gap", "Top rate")
+    table("At 115200 baud, 1 ms", "Rate", "Longest gap", "Top rate")
     config = load_config("servos", ROOT / "config" / "kxr_l2.yaml")
     left, right = config.plant_settings().buses.values()
     for label, buses in (("8 servos on one bus", [left]), ("16 servos on two", [left, right])):
-        gaps, least_gaps = (np.diff(_play_on(buses, rate)) for rate in (50, 1000))
-        rate, top = f"{1 / gaps.mean():.1f} Hz", f"{1 / least_gaps.mean():.0f} Hz"
-        row(label, rate, "50 Hz", f"{1e3 * gaps.max():.0f} ms", top)
+        gaps = np.diff(_play_on(buses, rate=50))
+        least_gaps = np.diff(_play_on(buses, rate=1000))
+        rate = f"{1 / gaps.mean():.1f} Hz"
+        top_rate = f"{1 / least_gaps.mean():.0f} Hz"
+        row(label, rate, f"{1e3 * gaps.max():.0f} ms", top_rate)
 
 
 def _play_on(buses: list[Joints], rate: int) -> list[float]:
     """Return the stamps of the states that have every joint. Each bus has its own emulator."""
     with domain() as ros:
-        names, keys = [name for bus in buses for name in bus], {}
+        names = [name for bus in buses for name in bus]
+        keys = {}
         for number, bus in enumerate(buses):
-            link, ids = ros.folder / f"bus{number}", (joint.id for joint in bus.values())
+            link = ros.folder / f"bus{number}"
+            ids = [joint.id for joint in bus.values()]
             ros.run(
                 sys.executable, "-m", "polestep", "servo", "emulate", "--link", link, "--ids", *ids
             )
@@ -159,9 +166,11 @@ def _play_on(buses: list[Joints], rate: int) -> list[float]:
             "emulated": True,
         }
         keys |= {"motion": "swing", "krs3301_bridge.rate": rate}
-        write_motion(
-            ros.folder, "swing", names, *((k / 2, *[k % 2 * 30] * len(names)) for k in range(99))
-        )
+        keyframes = []
+        for index in range(99):
+            degrees = 30 if index % 2 else 0
+            keyframes.append([index / 2] + [degrees] * len(names))
+        write_motion(ros.folder, "swing", names, *keyframes)
         ros.env["XDG_CONFIG_HOME"] = str(ros.folder)
         ros.demo("servos", "--headless", *(f"--set={key}={value}" for key, value in keys.items()))
         ros.status("servo_player", "playing")

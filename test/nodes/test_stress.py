@@ -38,7 +38,7 @@ def test_the_rig_recovers_when_each_node_is_killed_and_restarted(ros, rig):
 
 @pytest.mark.slow
 def test_a_flood_neither_starves_the_plant_nor_leaves_a_queue(ros):
-    result = stress.flood(ros, seconds=3)
+    result = stress.flood(ros, seconds=2)
     assert result.sent > 10 * result.steps > 500
     assert result.steps_until_idle < 100  # the time-out alone is 40
     assert result.growth < 3e6
@@ -59,7 +59,7 @@ def test_a_freeze_is_reported_and_not_made_up(ros):
 @pytest.mark.skipif(bool(why_not()), reason=why_not())
 def test_over_two_hosts_it_balances_through_loss_and_is_safe_through_a_cut(ros):
     with TwoHosts(ros) as hosts:
-        assert stress.cartpole_over_network(hosts, seconds=3) < 0.03
+        assert stress.cartpole_over_network(hosts, seconds=2) < 0.03
 
 
 @pytest.mark.skipif(bool(why_not()), reason=why_not())

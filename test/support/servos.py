@@ -17,7 +17,8 @@ QUARTER_TURN = 2667  # counts
 def write_calibration(config_home, **zeros):
     """Write the user's calibration of all ten joints, with these zeros or else 7500."""
     joints = {name: {"zero": zeros.get(name, 7500), "direction": 1} for name in JOINTS}
-    (path := config_home / "polestep" / "calibration.yaml").parent.mkdir(exist_ok=True)
+    path = config_home / "polestep" / "calibration.yaml"
+    path.parent.mkdir(exist_ok=True)
     path.write_text(yaml.safe_dump({"format": 1, "joints": joints}))
     return path
 
@@ -26,7 +27,8 @@ class Tap:
     """A `fault` for an EmulatedBus. It notes each request, and asks `fault` what goes wrong."""
 
     def __init__(self):
-        self.requests, self.fault = [], lambda request: None
+        self.requests = []
+        self.fault = lambda request: None
 
     def __call__(self, request):
         self.requests.append(request)
@@ -51,8 +53,12 @@ class VirtualRobot:
     """
 
     def __init__(self, pose=None, *, version="3.6", echo=True, latency=0.001, **settings):
-        self.settings, self.tap = BridgeSettings(**settings), Tap()
-        self.lines, self.motors, self.servos, buses = {}, {}, {}, {}
+        self.settings = BridgeSettings(**settings)
+        self.tap = Tap()
+        self.lines = {}  # by port
+        self.motors = {}  # by joint
+        self.servos = {}  # by joint
+        buses = {}
         for port, joints in self.settings.buses.items():
             wire = EmulatedBus([], echo=echo, latency=latency, fault=Tap() if buses else self.tap)
             line = self.lines[port] = VirtualLine(wire, self.settings.baud)
@@ -60,7 +66,9 @@ class VirtualRobot:
             wire.servos = servos_for(joints, self.motors, version=version, baud=self.settings.baud)
             self.servos |= zip(joints, wire.servos, strict=True)
             buses[port] = Bus(line.connect, clock=line.clock)
-        self.line, self.bus = next(zip(self.lines.values(), buses.values(), strict=True))
+        first_port = next(iter(buses))
+        self.line = self.lines[first_port]
+        self.bus = buses[first_port]
         self.wire = self.line.bus
         self.driver = Driver(buses, self.settings, emulated=self.settings.emulated)
 
@@ -98,8 +106,10 @@ class Desk:
     def __init__(self, monkeypatch, capsys):
         self.tap = Tap()
         self.wire = EmulatedBus([], fault=self.tap, latency=0.001)
-        self.line, self._capsys = VirtualLine(self.wire), capsys
-        self._lines, self.answer = {}, lambda question: "y"
+        self.line = VirtualLine(self.wire)
+        self.answer = lambda question: "y"
+        self._capsys = capsys
+        self._lines = {}  # of the further buses, by port
         monkeypatch.setattr(_setup, "SerialLine", self._connect)
         monkeypatch.setattr(_setup, "Bus", self._bus)
         monkeypatch.setattr("builtins.input", lambda question: self.answer(question))
@@ -144,8 +154,7 @@ class Desk:
 def write_motion(config_home, name, joints, *keyframes):
     """Write one of the user's motions. A keyframe is a time, and then the degrees."""
     rows = "".join(f"  - {{time: {time}, degrees: {degrees}}}\n" for time, *degrees in keyframes)
-    (path := config_home / "polestep" / "motions" / f"{name}.yaml").parent.mkdir(
-        parents=True, exist_ok=True
-    )
+    path = config_home / "polestep" / "motions" / f"{name}.yaml"
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"format: 1\njoints: [{', '.join(joints)}]\nkeyframes:\n{rows}")
     return path

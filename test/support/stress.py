@@ -145,6 +145,9 @@ def freeze(ros, seconds):
         return int(steps), to_nanoseconds(report.header.stamp) / 1e9
 
     first, started = progress(reports[-1])
+    # A second with no step at all has no rate to report, so let one step follow that report.
+    states = ros.listen(JointState, "joint_states")
+    wait_for(lambda: states)
     plant.signal(signal.SIGSTOP)
     time.sleep(seconds)  # the freeze itself
     plant.signal(signal.SIGCONT)

@@ -15,8 +15,10 @@ class DeskRobot:
 
     def __init__(self, desk, folder, mounts, **parameters):
         folder.mkdir(exist_ok=True)
-        self.desk, self.servos = desk, {}
-        self.file, self.calibration = folder / "robot.yaml", folder / "calibration.yaml"
+        self.desk = desk
+        self.servos = {}
+        self.file = folder / "robot.yaml"
+        self.calibration = folder / "calibration.yaml"
         joints = parameters.pop("joints", {})
         for number, (name, direction) in enumerate(mounts.items(), 1):
             self.fit(name, number, direction)

@@ -32,7 +32,9 @@ class Limiter:
         self.ramping = True  # the target moves at RAMP_SPEED at most
         self._measured = angle
         self._settings = settings
-        self._low, self._high = sorted(to_angle(joint, count) for count in count_limits(joint))
+        limits = [to_angle(joint, count) for count in count_limits(joint)]
+        self._low = min(limits)
+        self._high = max(limits)
         self._goal: float | None = None  # None while no command is in force
         self._pull_back: PullBack | None = None  # only while there is no command
         self._is_still = True  # the joint did not move between the last two readings
