@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.serialization import deserialize_message
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from polestep.bags.settings import PlayerSettings
 from polestep.ros.diagnostics import Status
@@ -74,6 +74,9 @@ class BagPlayer(RigNode[PlayerSettings]):
     def _publish(self, topic: str, data: bytes) -> None:
         """Publish a message with the replay's names, and a present stamp that never goes back."""
         publisher = self._outputs[topic]
+        if publisher.msg_type is Float64:  # it has nothing to change, so it need not be decoded
+            publisher.publish(bytes(data))
+            return
         message = deserialize_message(bytes(data), publisher.msg_type)
         if hasattr(message, "header"):
             message.header.stamp = self.get_clock().now().to_msg()
