@@ -45,12 +45,12 @@ def ros(shared_ros, demo):
     return shared_ros
 
 
-def seconds_until_it_says_no_connection(page, cut, mend):
-    cut()
+def seconds_until_it_says_no_connection(page, proxy, direction):
+    proxy.drops.add(direction)
     start = time.monotonic()
     wait_for(lambda: page.locator("#headline").inner_text() == "No connection")
     seconds = time.monotonic() - start
-    mend()
+    proxy.mend()
     web.says(page, "Enabled")
     return seconds
 
@@ -63,13 +63,10 @@ def test_silence_is_shown_within_two_seconds_and_a_stop_pressed_in_it_arrives_la
         web.says(page, "Enabled")
         page.evaluate("window.sameDocument = true")
 
-        for ways in ({"up"}, {"down"}):
-            cut = lambda ways=ways: proxy.drops.update(ways)  # noqa: E731
+        for direction in ("up", "down"):
             # A busy machine can only add to the time, so the best of a few tries counts.
-            tries = (
-                seconds_until_it_says_no_connection(page, cut, proxy.drops.clear) for _ in "123"
-            )
-            assert any(seconds < 2 for seconds in tries), ways
+            tries = (seconds_until_it_says_no_connection(page, proxy, direction) for _ in range(3))
+            assert any(seconds < 2 for seconds in tries), direction
 
         proxy.drops.update({"up", "down"})
         web.notes(page, "use its power switch")
@@ -77,7 +74,7 @@ def test_silence_is_shown_within_two_seconds_and_a_stop_pressed_in_it_arrives_la
         button(page, "March").tap()
         attempts = proxy.connections
         wait_for(lambda: proxy.connections > attempts)  # which is dropped too
-        proxy.drops.clear()
+        proxy.mend()
         web.says(page, "Stopped")
         assert ros.parameter("biped_motion", "motion") == "stand"
         assert page.evaluate("window.sameDocument")
@@ -87,7 +84,8 @@ def test_silence_is_shown_within_two_seconds_and_a_stop_pressed_in_it_arrives_la
         web.notes(page, "The rig has gone silent")
         web.says(page, "No connection")
         os.kill(bridge, signal.SIGCONT)
-        web.says(page, "Stopped")
+        # A bridge that was frozen in the middle of a write takes its port for lost, and reopens it.
+        wait_for(lambda: page.locator("#headline").inner_text() in ("Stopped", "Not enabled"))
         page.context.close()
 
 

@@ -21,6 +21,14 @@ class Proxy(contextlib.AbstractContextManager):
                 end.shutdown(socket.SHUT_RDWR)
             end.close()
 
+    def mend(self):
+        """Drop no more, and close the dead streams, so that the page need not wait to retry."""
+        streams = self._sockets[1:]
+        self.drops.clear()
+        for end in streams:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
     def _accept(self):
         with contextlib.suppress(OSError):
             while True:
