@@ -46,9 +46,11 @@ def open_socket(port, path, **options):
 def open_scene(port, path):
     """Return a function that sends viser a message, and its socket."""
     scene = open_socket(port, path, subprotocols=[f"viser-v{viser.__version__}"])
-    return lambda kind, **fields: scene.send(
-        msgspec.msgpack.encode({"type": kind, **fields})
-    ), scene
+
+    def send(kind, **fields):
+        scene.send(msgspec.msgpack.encode({"type": kind, **fields}))
+
+    return send, scene
 
 
 class Tab:

@@ -12,7 +12,9 @@ class Proxy(contextlib.AbstractContextManager):
         self._target = ("127.0.0.1", int(target.rpartition(":")[2]))
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self.drops, self.connections, self._sockets = set(), 0, [self._listener]
+        self.drops = set()
+        self.connections = 0
+        self._sockets = [self._listener]
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __exit__(self, *_):
@@ -43,7 +45,7 @@ class Proxy(contextlib.AbstractContextManager):
         """A stream that has lost bytes stays dead, as one does whose router has forgotten it."""
         is_dead = False
         with contextlib.suppress(OSError):
-            while data := source.recv(65536):
+            for data in iter(lambda: source.recv(65536), b""):
                 is_dead |= direction in self.drops
                 if not is_dead:
                     sink.sendall(data)

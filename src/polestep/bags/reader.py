@@ -68,11 +68,13 @@ class Bag(contextlib.ExitStack):
             for reader in self._readers:
                 for connection in reader.connections:
                     self._recorded_types[_full(connection.topic)] = connection.msgtype
-            self._state_topic, self.rig = self._find_rig(namespace, topic)
+            found = self._find_rig(namespace, topic)
         except BaseException:
             self.close()
             raise
 
+        self.rig = found.rig
+        self._state_topic = found.name
         self.namespace = namespace_of(self._state_topic)
         self._expected_types = topic_types([self.rig])
         for name, own_topic in self.rig.topics.items():
