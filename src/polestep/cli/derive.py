@@ -31,12 +31,20 @@ def run(args: argparse.Namespace) -> int:
     if args.absolute and args.rig != "arm":
         raise UserError("--absolute is for the arm alone, so leave it out.")
     require("polestep derive", "sympy")
-    from polestep.lab.derive import arm, cartpole, lagrange, render
-    from polestep.lab.derive.mechanism import derivation
+    # These import SymPy, which is optional.
+    from polestep.lab.derive import arm, cartpole, lagrange, render, urdf
 
-    write = render.as_latex if args.latex else render.as_python if args.python else render.as_text
-    if model := named_mechanism(args, _RIGS):  # which has whatever friction its URDF has
-        print(write(*derivation(model, for_python=args.python)))
+    if args.latex:
+        write = render.as_latex
+    elif args.python:
+        write = render.as_python
+    else:
+        write = render.as_text
+
+    model = named_mechanism(args, _RIGS)
+    if model is not None:  # it has whatever friction its URDF has
+        heading, steps = urdf.derive_urdf(model, for_python=args.python)
+        print(write(heading, steps))
         return 0
     if args.rig == "arm":
         rig = arm.symbolic_model(absolute=args.absolute, full=args.full)

@@ -1,151 +1,200 @@
-"""Lagrange's method, from the positions of the masses to the linearisation.
+"""Lagrange's method for a rig, from the positions of the masses to the linearisation.
 
-`sympy.simplify` is slow, and its answers change from release to release. Every result here is
-expanded and then regrouped by a fixed rule instead.
+    T = Σ (m (ẋ² + ż²) + I ω²) / 2        U = Σ m g z
+    M = ∂²T/∂q̇²        G = ∂U/∂q        C = (Ṁ + ∂(M q̇)/∂q − (∂(M q̇)/∂q)ᵀ) / 2
+    M q̈ + C q̇ + G = Q
+
+`sympy.simplify` is slow, and its answers change from release to release. So every result here is
+expanded, and then regrouped by a fixed rule.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from polestep.lab.derive.symbolic import Expr, SymbolicModel, g, sign
+from polestep.lab.derive.steps import DerivationStep, Equation, Expr, g, sign
+from polestep.lab.derive.symbolic_model import Abbreviation, SymbolicModel
 
-LONGEST_NUMERATOR = 4  # terms; an acceleration with more is written with r1 and r2
-
-
-@dataclass(frozen=True)
-class Step:
-    """Equations under a heading. As Python, they are a function that returns the last few."""
-
-    title: str
-    equations: list[tuple[Expr, Expr]]
-    function: str = ""
-    returns: int = 1
-    notes: dict[Expr, str] = field(default_factory=dict)  # beside the equations, by left side
-    source: str = ""  # the function's body, in place of equations
+_LONGEST_NUMERATOR = 4  # terms; an acceleration with more is written with r1 and r2
 
 
-def derive(rig: SymbolicModel, *, friction: bool = False) -> list[Step]:
-    """Return the steps to M(q) q̈ + C(q, q̇) q̇ + G(q) = Q, its solution and its linearisation."""
-    q, v, accel = sp.Matrix(rig.q), sp.Matrix(rig.q_dot), sp.Matrix(rig.q_ddot)
-    constants = rig.inertias | rig.weights
+def derive(rig: SymbolicModel, *, friction: bool = False) -> list[DerivationStep]:
+    """Return the steps to M(q) q̈ + C(q, q̇) q̇ + G(q) = Q, its solution and its linearisation.
 
-    def rate(position: Expr) -> Expr:
-        return (sp.Matrix([position]).jacobian(q) * v)[0]
+    With `friction`, each joint has viscous friction.
+    """
+    q = sp.Matrix(rig.q)
+    v = sp.Matrix(rig.q_dot)
 
-    def tidy(value: Expr) -> Expr:
-        return _group(value, constants or [*q, *v, *accel, *rig.efforts])
-
-    T = sum(
-        body.mass * (rate(body.x) ** 2 + rate(body.z) ** 2) / 2
-        + body.inertia * rate(body.angle) ** 2 / 2
-        for body in rig.bodies
-    )
-    T = _abbreviate(TR8(sp.expand(T)), rig.inertias)  # TR8 turns products of sines into sums
+    T = _kinetic_energy(rig)
     U = _abbreviate(sum(body.mass * g * body.z for body in rig.bodies), rig.weights)
-
-    on_joints = sp.Matrix([*rig.efforts, 0][:2])
-    if friction:
-        on_joints -= sp.diag(*rig.friction) * sp.Matrix([rate(joint) for joint in rig.joints])
-    for index, size in enumerate(rig.coulomb):
-        on_joints[index] -= size * sign(rate(rig.joints[index]))
-    Q = sp.Matrix(rig.joints).jacobian(q).T * on_joints
+    Q = _generalised_forces(rig, friction)
 
     M = sp.hessian(T, v)
-    slopes = (M * v).jacobian(q)
-    C = (M.applyfunc(rate) + slopes - slopes.T) / 2  # Christoffel's symbols, summed over q̇
+    M_dot = M.applyfunc(lambda entry: _rate(rig, entry))
+    momentum_slopes = (M * v).jacobian(q)
+    C = (M_dot + momentum_slopes - momentum_slopes.T) / 2  # Christoffel's symbols, summed over q̇
     G = sp.Matrix([U]).jacobian(q).T
-    rest = Q - C * v - G
+    left_sides = M * sp.Matrix(rig.q_ddot) + C * v + G
 
-    # M⁻¹ = inverse / D, with the factors that cancel taken out of the determinant.
-    common, determinant = _split(M.det(method="berkowitz"))
-    inverse = (M.adjugate() / common).applyfunc(sp.cancel)
-    D, D0, r1, r2 = sp.symbols("D D0 r1 r2")
-    solved = [(D, tidy(determinant))]
-    numerators = [_over(row, D, [*q, *v, *rig.efforts]) for row in inverse * rest]
-    if any(len(sp.Add.make_args(sp.numer(row))) > LONGEST_NUMERATOR for row in numerators):
-        solved += [(r1, tidy(rest[0])), (r2, tidy(rest[1]))]
-        numerators = [_over(row, D, [r1, r2]) for row in inverse * sp.Matrix([r1, r2])]
+    # q̈ = M⁻¹ net_forces, where M⁻¹ = adjugate / determinant. Their common factors are taken out.
+    net_forces = Q - C * v - G
+    common_factor, determinant = _split_off_factor(M.det(method="berkowitz"))
+    adjugate = (M.adjugate() / common_factor).applyfunc(sp.cancel)
 
-    # `rest` is zero upright, so the slope of M⁻¹ drops out. Coulomb friction has no slope.
-    upright = dict(zip([*q, *v], [*rig.upright, 0, 0], strict=True))
-    smooth = rest.subs(dict.fromkeys(rig.coulomb, 0))
-    slope = (inverse * smooth.jacobian([*q, *v, *rig.efforts])).subs(upright)
-    slope = slope.applyfunc(lambda entry: sp.factor(sp.expand(entry)) / D0)
-    A = sp.Matrix.vstack(sp.eye(4)[2:, :], slope[:, :4])
-    B = sp.Matrix.vstack(sp.zeros(2, len(rig.efforts)), slope[:, 4:])
+    def tidy(value: Expr) -> Expr:
+        return _tidy(rig, value)
 
-    places = [
-        (f"{axis}_{body.name}", sp.sympify(getattr(body, axis)))
-        for body in rig.bodies
-        for axis in "xz"
-    ]
-    rows = zip(M * accel + C * v + G, Q, strict=True)
+    centres = _centres_of_mass(rig)
+    constants = [(name, each.definition) for name, each in (rig.inertias | rig.weights).items()]
+    equations = [(_in_order(rig, left), right) for left, right in zip(left_sides, Q, strict=True)]
     steps = [
-        Step("Centres of mass, with z up", places, "centres_of_mass", len(places)),
-        Step("Constants", [(name, value) for name, (value, _) in constants.items()]),
-        Step("Kinetic energy", [("T", tidy(T))], "kinetic_energy"),
-        Step("Potential energy", [("U", tidy(U))], "potential_energy"),
-        Step(
-            "Generalised forces, from the virtual work of the efforts"
-            + (" and of the viscous frictions k1 and k2" if friction else "")
-            + (", and the Coulomb frictions f1 and f2" if rig.coulomb else ""),
-            [("Q", Q)],
-            "generalised_forces",
+        DerivationStep("Centres of mass, with z up", centres, "centres_of_mass", len(centres)),
+        DerivationStep("Constants", constants),
+        DerivationStep("Kinetic energy", [("T", tidy(T))], "kinetic_energy"),
+        DerivationStep("Potential energy", [("U", tidy(U))], "potential_energy"),
+        DerivationStep(_title_of_forces(rig, friction), [("Q", Q)], "generalised_forces"),
+        DerivationStep("Lagrange's equations", equations),
+        DerivationStep("Mass matrix", [("M(q)", M.applyfunc(tidy))], "mass_matrix"),
+        DerivationStep(
+            "Coriolis and centrifugal matrix", [("C(q)", C.applyfunc(tidy))], "coriolis_matrix"
         ),
-        Step("Lagrange's equations", [(_in_order(row, accel, tidy), force) for row, force in rows]),
-        Step("Mass matrix", [("M(q)", M.applyfunc(tidy))], "mass_matrix"),
-        Step("Coriolis and centrifugal matrix", [("C(q)", C.applyfunc(tidy))], "coriolis_matrix"),
-        Step("Gravity terms", [("G(q)", G.applyfunc(tidy))], "gravity_terms"),
-        Step("Accelerations", [*solved, *zip(accel, numerators, strict=True)], "accel", 2),
-        Step(
-            "Linearisation about upright: d(state)/dt = A (state - upright) + B effort",
-            [(D0, sp.expand(determinant.subs(upright))), ("A", A), ("B", B)],
-            "linearize",
-            2,
-        ),
+        DerivationStep("Gravity terms", [("G(q)", G.applyfunc(tidy))], "gravity_terms"),
+        _accelerations(rig, net_forces, adjugate, determinant),
+        _linearisation(rig, net_forces, adjugate, determinant),
     ]
     return [step for step in steps if step.equations]
 
 
-def _abbreviate(value: Expr, constants: dict[Expr, tuple[Expr, Expr]]) -> Expr:
-    """Bring in the constants, by solving each definition for the parameter that it replaces."""
-    solutions: dict[Expr, Expr] = {}
+def _rate(rig: SymbolicModel, position: Expr) -> Expr:
+    """Return the time derivative of a function of q, by the chain rule."""
+    return (sp.Matrix([position]).jacobian(rig.q) * sp.Matrix(rig.q_dot))[0]
+
+
+def _centres_of_mass(rig: SymbolicModel) -> list[Equation]:
+    equations = []
+    for body in rig.bodies:
+        equations.append((f"x_{body.name}", sp.sympify(body.x)))
+        equations.append((f"z_{body.name}", sp.sympify(body.z)))
+    return equations
+
+
+def _kinetic_energy(rig: SymbolicModel) -> Expr:
+    T = 0
+    for body in rig.bodies:
+        speed_squared = _rate(rig, body.x) ** 2 + _rate(rig, body.z) ** 2
+        T += body.mass * speed_squared / 2 + body.inertia * _rate(rig, body.angle) ** 2 / 2
+    return _abbreviate(TR8(sp.expand(T)), rig.inertias)  # TR8 turns products of sines into sums
+
+
+def _generalised_forces(rig: SymbolicModel, friction: bool) -> Expr:
+    """Return Q = (∂joints/∂q)ᵀ τ, from the virtual work of the efforts τ on the joints."""
+    on_joints = sp.zeros(2, 1)
+    for index, joint in enumerate(rig.joints):
+        if index < len(rig.efforts):
+            on_joints[index] += rig.efforts[index]
+        if friction:
+            on_joints[index] -= rig.friction[index] * _rate(rig, joint)
+        if rig.coulomb:
+            on_joints[index] -= rig.coulomb[index] * sign(_rate(rig, joint))
+    return sp.Matrix(rig.joints).jacobian(rig.q).T * on_joints
+
+
+def _title_of_forces(rig: SymbolicModel, friction: bool) -> str:
+    title = "Generalised forces, from the virtual work of the efforts"
+    if friction:
+        title += " and of the viscous frictions k1 and k2"
+    if rig.coulomb:
+        title += ", and the Coulomb frictions f1 and f2"
+    return title
+
+
+def _accelerations(
+    rig: SymbolicModel, net_forces: Expr, adjugate: Expr, determinant: Expr
+) -> DerivationStep:
+    """Return q̈ = adjugate × net_forces / D. If that is long, the net forces are named r1 and r2."""
+    D, r1, r2 = sp.symbols("D r1 r2")
+    equations = [(D, _tidy(rig, determinant))]
+    variables = [*rig.q, *rig.q_dot, *rig.efforts]
+    fractions = [_as_fraction(row, D, variables) for row in adjugate * net_forces]
+    longest = max(len(sp.Add.make_args(sp.numer(fraction))) for fraction in fractions)
+    if longest > _LONGEST_NUMERATOR:
+        equations.append((r1, _tidy(rig, net_forces[0])))
+        equations.append((r2, _tidy(rig, net_forces[1])))
+        fractions = [_as_fraction(row, D, [r1, r2]) for row in adjugate * sp.Matrix([r1, r2])]
+    equations += zip(rig.q_ddot, fractions, strict=True)
+    return DerivationStep("Accelerations", equations, "accel", returns=2)
+
+
+def _linearisation(
+    rig: SymbolicModel, net_forces: Expr, adjugate: Expr, determinant: Expr
+) -> DerivationStep:
+    """Return A and B about upright. The net forces are 0 there, so the slope of M⁻¹ drops out."""
+    D0 = sp.Symbol("D0")
+    state = [*rig.q, *rig.q_dot]
+    upright = dict(zip(state, [*rig.upright, 0, 0], strict=True))
+    smooth_forces = net_forces.subs(dict.fromkeys(rig.coulomb, 0))  # Coulomb friction has no slope
+    slopes = (adjugate * smooth_forces.jacobian([*state, *rig.efforts])).subs(upright)
+    slopes = slopes.applyfunc(lambda entry: sp.factor(sp.expand(entry)) / D0)
+    A = sp.Matrix.vstack(sp.eye(4)[2:, :], slopes[:, :4])
+    B = sp.Matrix.vstack(sp.zeros(2, len(rig.efforts)), slopes[:, 4:])
+    return DerivationStep(
+        "Linearisation about upright: d(state)/dt = A (state - upright) + B effort",
+        [(D0, sp.expand(determinant.subs(upright))), ("A", A), ("B", B)],
+        "linearize",
+        returns=2,
+    )
+
+
+def _abbreviate(value: Expr, constants: dict[Expr, Abbreviation]) -> Expr:
+    """Bring in the named constants, by solving each definition for the parameter it replaces."""
+    substitutions = []
     for name, (definition, parameter) in constants.items():
-        solutions[parameter] = (name - definition.subs(parameter, 0)) / definition.diff(parameter)
-    return sp.expand(value.subs(list(solutions.items()) * 2))  # one may bring another back
+        solution = (name - definition.subs(parameter, 0)) / definition.diff(parameter)
+        substitutions.append((parameter, solution))
+    # Substitute twice, since one solution may bring back a parameter that another has replaced.
+    return sp.expand(value.subs(substitutions + substitutions))
 
 
-def _group(value: Expr, symbols: Iterable[Expr]) -> Expr:
+def _tidy(rig: SymbolicModel, value: Expr) -> Expr:
+    """Group the terms by the rig's named constants, or by the variables if it has none."""
+    constants = [*rig.inertias, *rig.weights]
+    if constants:
+        return _grouped(value, constants)
+    return _grouped(value, [*rig.q, *rig.q_dot, *rig.q_ddot, *rig.efforts])
+
+
+def _grouped(value: Expr, symbols: Iterable[Expr]) -> Expr:
     """Gather the terms that depend on `symbols` in the same way, and factor each coefficient."""
-    groups = defaultdict(list)
+    coefficients = defaultdict(list)
     for term in sp.Add.make_args(sp.expand(value)):
-        coefficient, key = term.as_independent(*symbols, as_Add=False)
-        groups[key].append(coefficient)
-    return sp.Add(*(_times(sp.factor(sp.Add(*terms)), key) for key, terms in groups.items()))
+        coefficient, dependent = term.as_independent(*symbols, as_Add=False)
+        coefficients[dependent].append(coefficient)
+    terms = []
+    for dependent, parts in coefficients.items():
+        factored = sp.factor(sp.Add(*parts))
+        # SymPy would multiply out 4 (M + m) × 1.
+        terms.append(factored if dependent == 1 else factored * dependent)
+    return sp.Add(*terms)
 
 
-def _times(coefficient: Expr, key: Expr) -> Expr:
-    return coefficient if key == 1 else coefficient * key  # 4 (M + m) * 1 would multiply out
-
-
-def _in_order(row: Expr, accel: Expr, tidy: Expr) -> Expr:
+def _in_order(rig: SymbolicModel, left_side: Expr) -> Expr:
     """Write one of Lagrange's equations with each acceleration once."""
-    terms = [tidy(row.diff(a)) * a for a in accel]
-    return sp.Add(*terms, tidy(row.subs(dict.fromkeys(accel, 0))))
+    inertia_terms = [_tidy(rig, left_side.diff(each)) * each for each in rig.q_ddot]
+    other_terms = _tidy(rig, left_side.subs(dict.fromkeys(rig.q_ddot, 0)))
+    return sp.Add(*inertia_terms, other_terms)
 
 
-def _split(determinant: Expr) -> tuple[Expr, Expr]:
+def _split_off_factor(determinant: Expr) -> tuple[Expr, Expr]:
     """Return a positive product of symbols, and the sum that it multiplies."""
     common, remainder = sp.factor_terms(sp.expand(determinant)).as_independent(sp.Add, as_Add=False)
     return common, sp.expand(remainder)
 
 
-def _over(numerator: Expr, determinant: Expr, symbols: Iterable[Expr]) -> Expr:
-    """Return numerator / determinant as one fraction."""
+def _as_fraction(numerator: Expr, determinant: Expr, symbols: Iterable[Expr]) -> Expr:
+    """Return numerator / determinant as one fraction, whose top is grouped by `symbols`."""
     top, bottom = sp.fraction(sp.cancel(numerator))
-    scale, bottom = bottom.as_coeff_Mul()
-    return _group(top / scale, symbols) / (bottom * determinant)
+    number, bottom = bottom.as_coeff_Mul()
+    return _grouped(top / number, symbols) / (bottom * determinant)

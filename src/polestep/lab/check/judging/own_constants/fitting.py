@@ -18,6 +18,7 @@ from polestep.lab.check.reading.sampled_function import POSES
 from polestep.numerics.arrays import Array
 
 TOLERANCE = 1e-5  # of the size of a row's terms; it passes float32 arithmetic
+_FAR_FROM_FITTING = 1000 * TOLERANCE
 _ROWS = (0, 1)
 _SUSPECT = "suspect"  # the name of the constant that the suspect terms get
 _LEFT_OUT = 1e-5  # the weight of equations that are left out; they still settle what no others do
@@ -109,10 +110,17 @@ def best_whole_fit(readings: Sequence[FunctionReading]) -> Fit:
 
 def least_faults(readings: Sequence[FunctionReading]) -> list[Fit]:
     """Return the exact fits with the simplest kind of suspect, all for the likeliest reading."""
+    hopeless_rows = {reading: _rows_that_cannot_fit(reading) for reading in readings}
     for suspects_of in _KINDS_OF_SUSPECT:
         of_each_reading = []
         for reading in readings:
-            fits = sorted(_exact_fits(reading, suspects_of(reading)), key=_rank)
+            # To save time, try only the suspects that touch each row which cannot fit as it is.
+            suspects = [
+                suspect
+                for suspect in suspects_of(reading)
+                if hopeless_rows[reading] <= _rows_of(suspect, reading)
+            ]
+            fits = sorted(_exact_fits(reading, suspects), key=_rank)
             if fits and _rank(fits[0]) == _BEST_RANK:
                 return fits
             if fits:
@@ -120,6 +128,21 @@ def least_faults(readings: Sequence[FunctionReading]) -> list[Fit]:
         if of_each_reading:
             return min(of_each_reading, key=lambda fits: _rank(fits[0]))
     return []
+
+
+def _rows_that_cannot_fit(reading: FunctionReading) -> set[int]:
+    """Return each row that is far from fitting, even when the other row is left out."""
+    rows = set()
+    for row in _ROWS:
+        other_row = 1 - row
+        if fit_constants(reading, _cells([other_row], PARTS)).error > _FAR_FROM_FITTING:
+            rows.add(row)
+    return rows
+
+
+def _rows_of(suspect: Suspect, reading: FunctionReading) -> set[int]:
+    terms = reading.sampled_terms.terms
+    return {terms[index].row for index in suspect.terms} | {row for row, _ in suspect.cells}
 
 
 def _solve(table: Array, left_out: Sequence[Cell]) -> Array:
