@@ -47,6 +47,7 @@ def wait_until_gone(ids):
     wait_for(lambda: all(gone(int(pid)) for pid in ids.read_text().split()))
 
 
+@pytest.mark.slow
 def test_derived_python_passes_the_check(tmp_path):
     pytest.importorskip("sympy")
     (tmp_path / "derived.py").write_text(polestep("derive", "arm", "--python").stdout)
@@ -138,12 +139,14 @@ def test_an_endless_loop_is_ended_and_located(check, source, timeout):
     assert code == 2 and "my θ.py, line 2: still running after 1 s" in output
 
 
+@pytest.mark.slow
 def test_a_script_that_animates_for_ever_is_judged_all_the_same(check):
     loop = "while True:\n try: frame = list(range(999))\n except Exception: pass"
     code, output = check(f"{RIGHT}\n{loop}", "--timeout", "2")
     assert code == 0 and "stopped early" in output and "still running after 2 s" in output
 
 
+@pytest.mark.slow
 def test_a_slow_import_is_waited_for(tmp_path, check):
     (tmp_path / "heavy.py").write_text("import time; time.sleep(2.1)")
     code, output = check(f"import heavy\n{RIGHT}", "--timeout", "2")

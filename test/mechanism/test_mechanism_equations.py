@@ -10,25 +10,26 @@ from pytest import approx
 
 from polestep.cli import main
 from polestep.mechanism import Mechanism
-from support import polestep
-from support.checking import check, outcome
+from support.checking import check, outcome, sweep
 from support.mechanisms import SIZES, joint, link, random_urdf, robot, saved
 
 # The acrobot as textbooks have it, with inertias about the joints.
 ACROBOT = """
 import numpy as np
 from numpy import sin, cos
-m1, m2, l1, r1, r2, I1, I2, g, b = 0.52346, 0.62557, 0.2, 0.2, 0.25569, 0.031887, 0.05087, 9.81, 0.001
+m1, m2, l1, r1, r2, I1, I2 = 0.52346, 0.62557, 0.2, 0.2, 0.25569, 0.031887, 0.05087
+g, b = 9.81, 0.001
 
 def dynamics(t, x, u):
     q1, q2, w1, w2 = x
     h = m2 * l1 * r2
     M = [[I1 + I2 + m2 * l1**2 + 2 * h * cos(q2), I2 + h * cos(q2)], [I2 + h * cos(q2), I2]]
     C = np.array([-2 * h * sin(q2) * w1 * w2 - h * sin(q2) * w2**2, h * sin(q2) * w1**2])
-    G = g * np.array([(m1 * r1 + m2 * l1) * sin(q1) + m2 * r2 * sin(q1 + q2), m2 * r2 * sin(q1 + q2)])
+    tip = m2 * r2 * sin(q1 + q2)
+    G = g * np.array([(m1 * r1 + m2 * l1) * sin(q1) + tip, tip])
     a = np.linalg.solve(M, np.array([0, u]) - C - G - b * np.array([w1, w2]))
     return [w1, w2, a[0], a[1]]
-"""  # noqa: E501
+"""
 
 
 def derived(capsys, urdf, *options):
@@ -41,7 +42,7 @@ def checked(tmp_path, source, urdf="acrobot"):
     return found.right, text
 
 
-@pytest.mark.parametrize("machine", [*SIZES, 1, 2, 3, 4])
+@pytest.mark.parametrize("machine", sweep([*SIZES, 1, 2, 3, 4], fast=["furuta", 2]))
 def test_the_python_has_the_models_dynamics_and_passes_the_check(tmp_path, capsys, machine):
     urdf = machine
     if machine not in SIZES:
@@ -138,11 +139,20 @@ def test_a_right_linear_model_of_other_sizes_gets_no_verdict(tmp_path, urdf):
     assert code == 2 and "its masses and lengths are not the URDF's" in text, text
 
 
-def test_the_command_writes_a_starter_plots_and_refuses_a_borrowed_answer(tmp_path):
+@pytest.mark.slow
+def test_the_command_writes_a_starter_plots_and_refuses_a_borrowed_answer(
+    tmp_path, monkeypatch, capsys
+):
     pytest.importorskip("matplotlib")
-    assert polestep("check", "double_cartpole", "a.py", "--template", cwd=tmp_path).returncode == 0
-    result = polestep("check", "double_cartpole", "a.py", "--plot", cwd=tmp_path)
-    assert result.returncode == 1 and (tmp_path / "a_energy.png").is_file(), result.stderr
+    monkeypatch.chdir(tmp_path)
+    assert main(["check", "double_cartpole", "a.py", "--template"]) == 0
+    assert main(["check", "double_cartpole", "a.py", "--plot", "--timeout", "60"]) == 1
+    assert (tmp_path / "a_energy.png").is_file()
     saved(tmp_path, "def accel(state, effort, model): return model.accel(state, effort)", "b.py")
-    result = polestep("check", "furuta", "b.py", cwd=tmp_path)
-    assert result.returncode == 2 and "polestep's own model" in result.stderr
+    assert main(["check", "furuta", "b.py", "--timeout", "60"]) == 2
+    assert "polestep's own model" in capsys.readouterr().err
+
+
+def test_a_rotors_inertia_follows_the_links_own(tmp_path, capsys):
+    urdf = robot(joint("a", "base", "A", more='<dynamics armature="0.01"/>'), link("A"))
+    assert "a1 = I1 + J1 + m1 lg1²" in derived(capsys, saved(tmp_path, urdf))

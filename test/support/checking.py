@@ -1,5 +1,7 @@
 """Run `polestep check` on a file in this process, which is much quicker."""
 
+import pytest
+
 from polestep.cli.check import CHECKS
 from polestep.lab.check.errors import CannotRun
 from polestep.lab.check.judging.judges import judge_for_rig, judge_for_urdf
@@ -9,6 +11,16 @@ from polestep.lab.check.request import CheckRequest
 from polestep.lab.check.running.user_file import load
 from polestep.lab.check.running.user_function import UserFunction
 from polestep.mechanism import Mechanism
+
+
+def sweep(cases, fast):
+    """Return the cases of a test, each marked slow unless it is in `fast`."""
+    return [pytest.param(case, marks=() if case in fast else pytest.mark.slow) for case in cases]
+
+
+def slow(*case):
+    """Return one case of a test, marked slow."""
+    return pytest.param(*case, marks=pytest.mark.slow)
 
 
 def loaded(path):

@@ -9,7 +9,7 @@ from pytest import approx
 
 from polestep.lab.check.errors import CannotRun
 from support import ROOT
-from support.checking import check
+from support.checking import check, slow
 
 CASES = {path.stem: path for path in (ROOT / "test" / "data" / "as_written").glob("*.txt")}
 SAID = {
@@ -53,15 +53,36 @@ RATES = "def rhs(t, y, u):\n    return [y[2], y[3], *helper(y[1], y[3], {})]"
 JOINTS = "def ddq(q, dq, tau):\n    return np.linalg.solve(H(q), {} - bias(q, dq) - weight(q))"
 LINEAR = """
 D = (M + m) * (J + m * l * l) - (m * l) ** 2
-A = np.array([[0, 1, 0, 0], [0, 0, -(m * l) ** 2 * g / D, 0], [0, 0, 0, 1], [0, 0, (M + m) * m * g * l / D, 0]])
+A = np.array([
+    [0, 1, 0, 0],
+    [0, 0, -(m * l) ** 2 * g / D, 0],
+    [0, 0, 0, 1],
+    [0, 0, (M + m) * m * g * l / D, 0],
+])
 B = np.array([[0], [(J + m * l * l) / D], [0], [-m * l / D]])
+"""
+SIX_NUMBERS = """
+def f(t1, t2, w1, w2, tau1, tau2):
+    forces = [tau1, tau2] - bias([t1, t2], [w1, w2]) - weight([t1, t2])
+    return np.linalg.solve(H([t1, t2]), forces)
+"""
+LINEAR_ARM = """
+def f(x, u):
+    forces = u + np.array([[g1 + g2, g2], [g2, g2]]) @ x[:2]
+    return [*x[2:], *np.linalg.solve(H([0, 0]), forces)]
+"""
+BELT_DRIVE = """
+def f(y, u):
+    forces = u - b * sin(y[0] - y[1]) * np.array([y[3] ** 2, -y[2] ** 2]) - [g1, g2] * cos(y[:2])
+    return np.linalg.solve([[a, b * cos(y[0] - y[1])], [b * cos(y[0] - y[1]), d]], forces)
 """
 
 
 @pytest.fixture
 def judged(tmp_path):
     def run(start, source, **options):
-        (path := tmp_path / "mine.py").write_text(start + textwrap.dedent(source), encoding="utf-8")
+        path = tmp_path / "mine.py"
+        path.write_text(start + textwrap.dedent(source), encoding="utf-8")
         return check("arm" if "g2" in start else "cartpole", path, **options)
 
     return run
@@ -91,35 +112,84 @@ def test_a_stated_zero_makes_reversed_gravity_wrong():
         ("def accel(state, effort, model): return helper(state[1], state[3], effort)", "model"),
         ("def eom(x, v, th, w, F): return tuple(helper(th, w, F))", "w is dθ/dt"),
         ("def eom(theta, omega, force): return helper(theta, omega, force)[::-1]", "of θ and x"),
-        ("def what(s, a): return [s[1], helper(s[2], s[3], a)[0], s[3], helper(s[2], s[3], a)[1]]", "a is the effort"),
-        ("def pendcart(x, t, m, M, l, g, uf): return [x[2], x[3], *helper(x[1], x[3], uf(x), 0, M, m, l, g)]", "m is the file's"),
-        ("F = 0\ndef f(y, t): return [y[2], y[3], *helper(y[1], y[3], F)]", "the variable F is the effort"),
+        (
+            "def what(s, a):\n"
+            " return [s[1], helper(s[2], s[3], a)[0], s[3], helper(s[2], s[3], a)[1]]",
+            "a is the effort",
+        ),
+        (
+            "def pendcart(x, t, m, M, l, g, uf):\n"
+            " return [x[2], x[3], *helper(x[1], x[3], uf(x), 0, M, m, l, g)]",
+            "m is the file's",
+        ),
+        (
+            "F = 0\ndef f(y, t): return [y[2], y[3], *helper(y[1], y[3], F)]",
+            "the variable F is the effort",
+        ),
         ("def f(t, y, u=0.0): return [y[2], y[3], *helper(y[1], y[3], u)]", "u is the effort"),
         ("def f(y, t): return [y[2], y[3], *helper(y[1], y[3], 0)]", None),
-        ("def update(t, x, u, params): return [x[2], x[3], *helper(x[1], x[3], u[0], 0, params.get('M', M))]", "params"),
-        ("P = {'M': M}\ndef f(x, u, p): return [x[2], x[3], *helper(x[1], x[3], u, 0, p['M'])]", "p is the file's"),
-        ("def f(x, u): return np.vstack([x[2:], helper(x[1, 0], x[3, 0], u[0, 0])[:, None]])", "x is"),
+        (
+            "def update(t, x, u, params):\n"
+            " return [x[2], x[3], *helper(x[1], x[3], u[0], 0, params.get('M', M))]",
+            "params",
+        ),
+        (
+            "P = {'M': M}\ndef f(x, u, p): return [x[2], x[3], *helper(x[1], x[3], u, 0, p['M'])]",
+            "p is the file's",
+        ),
+        (
+            "def f(x, u):\n return np.vstack([x[2:], helper(x[1, 0], x[3, 0], u[0, 0])[:, None]])",
+            "x is",
+        ),
         ("def f(y, tau): return helper(y[1], y[3], tau[0], tau[1])", "the effort on the pole"),
         ("def f(y, u): return np.float32(helper(*np.float32([y[1], y[3], u])))", "Friction none"),
-        ("def f(y, u): return [y[2], y[3], *helper(y[1] + math.pi / 2, y[3], u)]", "the pole is level"),
-        ("def step(s, u): return s + 0.02 * np.array([s[2], s[3], *helper(s[1], s[3], u)])", "Euler step of 0.02 s"),
-        ("def step(s, u, dt):\n v = s[2:] + dt * helper(s[1], s[3], u)\n return [*(s[:2] + dt * v), *v]", "Euler"),
-        ("class Plant:\n def __init__(s, k=1): s.k = k\n def dynamics(s, x, u): return helper(x[1], x[3], u)", "Plant.dynamics"),
-        ("def K(y): return y[0], y[1]\ndef closed(t, y): return f(y, y[0])\ndef f(y, u): return [y[2], y[3], *helper(y[1], y[3], u)]", "Function f,"),
+        (
+            "def f(y, u): return [y[2], y[3], *helper(y[1] + math.pi / 2, y[3], u)]",
+            "the pole is level",
+        ),
+        (
+            "def step(s, u): return s + 0.02 * np.array([s[2], s[3], *helper(s[1], s[3], u)])",
+            "Euler step of 0.02 s",
+        ),
+        (
+            "def step(s, u, dt):\n v = s[2:] + dt * helper(s[1], s[3], u)\n"
+            " return [*(s[:2] + dt * v), *v]",
+            "Euler",
+        ),
+        (
+            "class Plant:\n def __init__(s, k=1): s.k = k\n"
+            " def dynamics(s, x, u): return helper(x[1], x[3], u)",
+            "Plant.dynamics",
+        ),
+        (
+            "def K(y): return y[0], y[1]\n"
+            "def closed(t, y): return f(y, y[0])\n"
+            "def f(y, u): return [y[2], y[3], *helper(y[1], y[3], u)]",
+            "Function f,",
+        ),
         ("def run(y0, T):\n while True: pass\n" + RATES.format("u"), "Function rhs"),
         (RATES.format("np.clip(u, -3, 3)"), "clamped to ±3 N"),
-        (RATES.format("u - 0.7 * np.sign(y[2]), -0.01 * y[3] * abs(y[3])"), "Coulomb, 0.7 N in the cart; quadratic, 0.01"),
+        (
+            RATES.format("u - 0.7 * np.sign(y[2]), -0.01 * y[3] * abs(y[3])"),
+            "Coulomb, 0.7 N in the cart; quadratic, 0.01",
+        ),
         (RATES.format("u - math.copysign(0.7, y[2])"), "Coulomb, 0.7 N in the cart"),
         (RATES.format("u - 0.7 * np.arctan(5 * y[2])"), "some of another form"),
         (LINEAR, "right, as a linearisation"),
-        (LINEAR + "def f(x, u): return A @ x + B.ravel() * u - 0.3 * B.ravel() * x[1]", "viscous, 0.3 N·s/m"),
+        (
+            LINEAR + "def f(x, u): return A @ x + B.ravel() * u - 0.3 * B.ravel() * x[1]",
+            "viscous, 0.3 N·s/m",
+        ),
     ],
     ids=lambda value: str(value)[-40:],
-)  # fmt: skip
+)
 def test_a_right_cartpole_in_any_shape_gives_its_masses(judged, source, said):
     found, text = judged(CART, source)
     assert found.right, text
-    assert said in text and MASSES in text if said else "only against each other" in text
+    if said is None:  # no effort gives the scale
+        assert "only against each other" in text
+    else:
+        assert said in text and MASSES in text
 
 
 def test_friction_that_grows_with_the_load_on_the_rail_is_right(judged):
@@ -159,11 +229,11 @@ def test_another_gravity_than_the_files_is_wrong(judged):
         (JOINTS.format("tau - 0.1 * (dq[0] + dq[1])"), "0.1 N·m·s on the second link"),
         (JOINTS.format("tau + 2 * weight(q)"), "positive is downward"),
         (JOINTS.format("[2.0, 0]").replace(", tau", ""), "A constant"),
-        ("def f(t1, t2, w1, w2, tau1, tau2): return np.linalg.solve(H([t1, t2]), [tau1, tau2] - bias([t1, t2], [w1, w2]) - weight([t1, t2]))", "tau2 is the effort on the elbow"),
-        ("def f(x, u): return [*x[2:], *np.linalg.solve(H([0, 0]), u + np.array([[g1 + g2, g2], [g2, g2]]) @ x[:2])]", "as a linearisation, if the angle 0 is upright The arm falls away"),
+        (SIX_NUMBERS, "tau2 is the effort on the elbow"),
+        (LINEAR_ARM, "as a linearisation, if the angle 0 is upright The arm falls away"),
     ],
     ids=lambda value: value[-60:],
-)  # fmt: skip
+)
 def test_a_right_arm_is_named(judged, source, said):
     found, text = judged(ARM, source)
     assert found.right and said in text, text
@@ -172,23 +242,44 @@ def test_a_right_arm_is_named(judged, source, said):
 @pytest.mark.parametrize(
     ("start", "source", "said"),
     [
-        (CART.replace("push + m", "push - m"), RATES.format("u"), "m lg θ̇² sin(θ) in row 1 has the wrong sign"),
+        (
+            CART.replace("push + m", "push - m"),
+            RATES.format("u"),
+            "m lg θ̇² sin(θ) in row 1 has the wrong sign",
+        ),
         (CART.replace("spin**2", "0"), RATES.format("u"), "m lg θ̇² sin(θ) in row 1 is missing"),
         (CART.replace("spin**2", "spin"), RATES.format("u"), "velocity terms"),
-        (CART.replace("g * l * s", "g * l * pivot"), RATES.format("u"), "row 2 (for θ) of M q̈ + C q̇ + G = Q Part gravity"),
-        (CART.replace("[m * l * c, J", "[m * l, J"), RATES.format("u"), "row 2 (for θ) of M q̈ + C q̇ + G = Q Part inertia"),
+        (
+            CART.replace("g * l * s", "g * l * pivot"),
+            RATES.format("u"),
+            "row 2 (for θ) of M q̈ + C q̇ + G = Q Part gravity",
+        ),
+        (
+            CART.replace("[m * l * c, J", "[m * l, J"),
+            RATES.format("u"),
+            "row 2 (for θ) of M q̈ + C q̇ + G = Q Part inertia",
+        ),
         (CART, RATES.format("-u"), "The effort acts backwards"),
         (CART, RATES.format("u * cos(y[1])"), "Part input"),
-        (CART, RATES.format("u + 0.1 * y[2]"), "row 1 (for x) of M q̈ + C q̇ + G = Q Part friction Hint A term that changes its sign with the velocities adds energy"),
+        (
+            CART,
+            RATES.format("u + 0.1 * y[2]"),
+            "row 1 (for x) of M q̈ + C q̇ + G = Q Part friction "
+            "Hint A term that changes its sign with the velocities adds energy",
+        ),
         (CART, "def f(y, u): return helper(y[1], y[3], u) - [0, 0.5 * y[3]]", "adds energy"),
         (CART + LINEAR, "A[1, 2] *= -1", "wrong"),
         (ARM, JOINTS.format("tau + 2 * bias(q, dq)"), "Part velocity terms"),
         (ARM, JOINTS.format("tau + 0.1 * np.array([dq[1], -dq[0]])"), "is no friction of a joint"),
-        (ARM, JOINTS.format("tau + [0, g2 * cos(q[0] + q[1]) - g2 * cos(q[1])]"), "row 2 (for q2) of M q̈ + C q̇ + G = Q Part gravity"),
-        (ARM, "def f(y, u): return np.linalg.solve([[a, b * cos(y[0] - y[1])], [b * cos(y[0] - y[1]), d]], u - b * sin(y[0] - y[1]) * np.array([y[3] ** 2, -y[2] ** 2]) - [g1, g2] * cos(y[:2]))", "belt drive"),
+        (
+            ARM,
+            JOINTS.format("tau + [0, g2 * cos(q[0] + q[1]) - g2 * cos(q[1])]"),
+            "row 2 (for q2) of M q̈ + C q̇ + G = Q Part gravity",
+        ),
+        (ARM, BELT_DRIVE, "belt drive"),
     ],
     ids=lambda value: value[-30:],
-)  # fmt: skip
+)
 def test_a_wrong_one_gets_its_row_its_term_and_an_example_that_is_true(judged, start, source, said):
     found, text = judged(start, source)
     assert not found.right and said in text, text
@@ -203,12 +294,16 @@ def test_a_wrong_one_gets_its_row_its_term_and_an_example_that_is_true(judged, s
     ("start", "source", "said"),
     [
         (CART.replace("M + m,", "0.2,"), RATES.format("u"), "or the cart has no mass"),
-        (CART, "def f(y, u): return [y[2], helper(y[1], y[3], u)[0], y[3], 0]", "in the order of the state"),
+        (
+            CART,
+            "def f(y, u): return [y[2], helper(y[1], y[3], u)[0], y[3], 0]",
+            "in the order of the state",
+        ),
         (CART, "def f(y, u): return 0, 0", "wrong"),
         (ARM + "g1 = 2", JOINTS.format("tau"), "must include the forearm's"),
     ],
     ids=lambda value: value[-30:],
-)  # fmt: skip
+)
 def test_what_is_no_machine_is_wrong(judged, start, source, said):
     found, text = judged(start + "\n", source)
     assert not found.right and said in text, text
@@ -220,7 +315,7 @@ def test_a_function_that_is_not_there_is_answered_with_those_that_are(judged):
 
 
 @pytest.mark.parametrize(
-    ("name", "kept"), [("cartpole_inertia_and_drag", True), ("cartpole_angle_first", False)]
+    ("name", "kept"), [slow("cartpole_inertia_and_drag", True), ("cartpole_angle_first", False)]
 )
 def test_simulated_energy_bears_out_the_verdict(name, kept):
     free, driven = check("cartpole", CASES[name], swings=True)[0].swings

@@ -7,7 +7,7 @@ import pytest
 
 from polestep.cli import main
 from support import ROOT
-from support.checking import outcome
+from support.checking import outcome, slow, sweep
 from support.equation_sources import (
     ACROBOT,
     ARM,
@@ -89,7 +89,7 @@ def pasted(source, message):
     return f"{source}\n{adapter}\n"
 
 
-@pytest.mark.parametrize("name", UNREAD)
+@pytest.mark.parametrize("name", sweep(UNREAD, fast=["inverse dynamics", "a step of RK4"]))
 def test_a_right_file_that_cannot_be_read_gets_an_adapter_that_makes_it_right(tmp_path, name):
     rig, source, machine = UNREAD[name]
     code, message = outcome(rig, tmp_path / "mine.py", source)
@@ -101,10 +101,10 @@ def test_a_right_file_that_cannot_be_read_gets_an_adapter_that_makes_it_right(tm
 @pytest.mark.parametrize(
     ("name", "old", "new", "said"),
     [
-        ("three functions", ", h * dq[0]", ", -h * dq[0]", "in row 2 has the wrong sign"),
-        ("three functions", "tip = m2 * g", "tip = g", "Part gravity"),
+        slow("three functions", ", h * dq[0]", ", -h * dq[0]", "in row 2 has the wrong sign"),
+        slow("three functions", "tip = m2 * g", "tip = g", "Part gravity"),
         ("inverse dynamics", "(2 * dq[0]", "(dq[0]", "is 0.5 times"),
-        ("three functions, for a URDF", "+ tip, tip", ", tip", "Part gravity"),
+        slow("three functions, for a URDF", "+ tip, tip", ", tip", "Part gravity"),
     ],
 )
 def test_the_adapter_of_a_wrong_file_brings_out_its_fault(tmp_path, name, old, new, said):
@@ -115,6 +115,7 @@ def test_the_adapter_of_a_wrong_file_brings_out_its_fault(tmp_path, name, old, n
     assert code == 1 and said in text, message + text
 
 
+@pytest.mark.slow
 def test_the_command_takes_the_adapter_even_after_a_line_that_stops_the_script(tmp_path, capfd):
     path, source = tmp_path / "mine.py", ARM + "import no_window_here\n"
     path.write_text(source)
@@ -196,6 +197,8 @@ CLOSED = "def rhs(t, y):"
 IN_DEGREES = cart(before="th, w = np.radians([th, w])", result="[v, ax, y[3], np.degrees(aw)]")
 TWO_SLIPS = edited(ARM, "(2 * dq[0] + dq[1]), h", "dq[1], -h")
 NO_MASS = edited(ACROBOT, "tip = m2 * g", "tip = g")
+GRAVITY_AS_EFFORT = "tau_g = -9 * sin(2 * q)"
+WITH_A_ROTOR = edited(ARM, "[d + k, d]]", "[d + k, d + Jm]]") + "Jm = 0.02\n"
 FURUTA_STEPPER = """
 from math import sin, cos
 def rhs(t, y, u):
@@ -240,8 +243,8 @@ def test_feedback_a_stepper_and_a_switch_are_right(tmp_path, rig, source, said):
         ("cartpole", edited(cart(), "(F +", "(F - 3 * x +"), "feedback or a spring"),
         ("furuta", FURUTA, "its masses and lengths are not the URDF's"),
         ("cartpole", edited(cart(CLOSED), "(F +", f"({PD} +"), "may be feedback"),
-        ("arm", ARM + solved(CLOSED, forces="-20 * q"), "may be feedback"),
-        ("arm", ARM + solved(CLOSED, "tau_g = -9 * sin(2 * q)", "tau_g + gravity(q)"), "feedback"),
+        slow("arm", ARM + solved(CLOSED, forces="-20 * q"), "may be feedback"),
+        slow("arm", ARM + solved(CLOSED, GRAVITY_AS_EFFORT, "tau_g + gravity(q)"), "feedback"),
         ("cartpole", "def reorder(y): return y[0], y[2], y[1], y[3]", "not the rate of the state"),
         ("cartpole", cart("def f(y, u):", "F = 9 * np.tanh(u / 4)"), "not in proportion"),
         ("cartpole", cart(before="w = np.clip(w, -5, 5)"), "a speed limit"),
@@ -249,11 +252,13 @@ def test_feedback_a_stepper_and_a_switch_are_right(tmp_path, rig, source, said):
         ("cartpole", edited(cart("def f(y, F, ml):"), "(l * w", "(ml / m * w"), "no value to ml"),
         ("cartpole", cart(result="[v, round(ax, 3), w, round(aw, 3)]"), "rounding"),
         ("cartpole", IN_DEGREES, "degrees"),
-        ("arm", ARM + solved("def rhs(y, volts):", forces="volts * [3, 2]"), "different scales"),
-        ("arm", edited(ARM, "[d + k, d]]", "[d + k, d + Jm]]") + "Jm = 0.02\n" + solved(), "rotor"),
+        slow(
+            "arm", ARM + solved("def rhs(y, volts):", forces="volts * [3, 2]"), "different scales"
+        ),
+        slow("arm", WITH_A_ROTOR + solved(), "rotor"),
     ],
     ids=lambda value: value[-30:],
-)  # fmt: skip
+)
 def test_what_may_be_right_gets_its_reason_and_no_verdict(tmp_path, rig, source, said):
     code, text = outcome(rig, tmp_path / "mine.py", source)
     assert code == 2 and said in text, text
@@ -272,7 +277,7 @@ def test_what_may_be_right_gets_its_reason_and_no_verdict(tmp_path, rig, source,
         ("acrobot", NO_MASS + solved(forces="[0, tau]"), "Part gravity"),
     ],
     ids=lambda value: value[-30:],
-)  # fmt: skip
+)
 def test_a_slip_beside_them_is_still_wrong(tmp_path, rig, source, said):
     code, text = outcome(rig, tmp_path / "mine.py", source)
     assert code == 1 and said in text, text

@@ -131,7 +131,7 @@ def test_the_printed_python_is_judged_right(name, friction):
     else:
         verdict = judge(CHECKS["arm"], lambda *call: np.array(accel(*call)))
     assert verdict.right
-    assert verdict.conventions == ["absolute"] * (name == "absolute")
+    assert verdict.conventions == (["absolute"] if name == "absolute" else [])
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,7 @@ def arm(links=None, zero=None, absolute=False, interleaved=False, **slips):
     return accel
 
 
+@pytest.mark.slow
 def test_every_mix_of_arm_conventions_is_named():
     for mix in itertools.product(LINKS, LEVERS, [None, "absolute"], [None, "interleaved"]):
         verdict = judge(ARM, arm(*mix))
@@ -238,9 +239,8 @@ def test_a_stated_zero_makes_reversed_gravity_wrong():
     ],
 )
 def test_an_optional_field_that_is_read_is_checked_too(tmp_path, old, new, right):
-    (path := tmp_path / "mine.py").write_text(
-        GALLERY["cartpole_right"].read_text().replace(old, new)
-    )
+    path = tmp_path / "mine.py"
+    path.write_text(GALLERY["cartpole_right"].read_text().replace(old, new))
     assert check("cartpole", path)[0].right == right
 
 

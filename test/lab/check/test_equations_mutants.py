@@ -20,10 +20,11 @@ from polestep.lab.check.reading.find_equations import find_equations
 from polestep.lab.check.reading.sampled_function import sampled_layouts
 from polestep.lab.check.reading.usage import find_usage
 from support import equation_files
-from support.checking import loaded
+from support.checking import loaded, sweep
 
 # Each symbol is replaced by this many others, in turn. Set it to 99 to try every one.
 SWAPS = int(os.environ.get("POLESTEP_SWAPS", "1"))
+RIGHT_FILES = ["cartpole_right", "cartpole_half_length", "arm_right", "arm_absolute"]
 OTHER = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult}
 
 
@@ -107,9 +108,7 @@ def fresh_calls(rig, count=4):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", ["cartpole_right", "cartpole_half_length", "arm_right", "arm_absolute"]
-)
+@pytest.mark.parametrize("name", sweep(RIGHT_FILES, fast=["cartpole_half_length"]))
 def test_every_mutant_is_caught_or_truly_right_under_the_convention_named(name):
     rig = CHECKS[name.partition("_")[0]]
     source = equation_files()[name].read_text(encoding="utf-8")
@@ -204,6 +203,7 @@ def is_a_real_machine(rig, rhs):
     return any(np.abs(fit.fun).max() < 1e-5 for fit in fits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rig", OWN_CONSTANTS)
 def test_with_its_own_constants_every_mutant_is_caught_unless_it_is_another_machine(rig, tmp_path):
     source, path = OWN_CONSTANTS[rig], tmp_path / "mine.py"

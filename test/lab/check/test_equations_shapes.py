@@ -176,6 +176,7 @@ def accel(q, dq, tau):
     assert found.right and "the other sign" in text and "the effort on the pole" in text
 
 
+@pytest.mark.slow
 def test_joints_keep_their_names_in_the_starter_and_the_report(tmp_path, command):
     names = ["肘", "coudé", "Revolute (2)"]
     parts = [joint(name, f"link{k - 1}" if k else "base", f"link{k}", xyz="0 0 -0.5", effort=5)

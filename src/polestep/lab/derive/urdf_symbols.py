@@ -106,9 +106,10 @@ def _with_symbols(
         """Each symbol is positive, so a negative value becomes minus a symbol."""
         if quantity.value == 0:
             return 0
-        placeholder = placeholders.setdefault(
-            quantity._replace(value=abs(quantity.value)), sp.Dummy()
-        )
+        positive = quantity._replace(value=abs(quantity.value))
+        if positive not in placeholders:
+            placeholders[positive] = sp.Dummy()
+        placeholder = placeholders[positive]
         return placeholder if quantity.value > 0 else -placeholder
 
     def lengths(values: Vector, letter: str, number: int, meaning: str) -> Expr:

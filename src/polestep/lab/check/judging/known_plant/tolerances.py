@@ -1,5 +1,6 @@
 """How far someone's accelerations may be from the right ones, and how unlike two sets are."""
 
+import functools
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from polestep.lab.check.judging.sampling import Samples
 from polestep.numerics.arrays import Array
+
+_CACHED = 128  # sets of samples; the arm has 60 interpretations
 
 
 class AnswerTolerance(Protocol):
@@ -36,22 +39,15 @@ class PerPose:
     share: float
 
     def scales(self, right: Samples) -> dict[str, Array]:
-        return dict.fromkeys(right.parts, self._scale(right))
+        return dict.fromkeys(right.parts, _pose_scales(right))
 
     def distance(self, theirs: Samples, right: Samples) -> float:
         """Return a number from 0 to 1."""
         their_parts = _stacked(theirs)
         right_parts = _stacked(right)
-        sizes = np.abs(their_parts) + np.abs(right_parts) + self.share * self._scale(right)
+        sizes = np.abs(their_parts) + np.abs(right_parts) + self.share * _pose_scales(right)
         mean_gaps = (np.abs(their_parts - right_parts) / sizes).mean(axis=-1)
         return float(np.sqrt(mean_gaps).mean())
-
-    @staticmethod
-    def _scale(right: Samples) -> Array:
-        coasting = right.at_rest + right.by_velocity + right.by_friction
-        driven = coasting + right.by_effort.sum(axis=0)
-        answers = [right.at_rest, coasting, driven, *(right.at_rest + right.by_effort)]
-        return np.asarray(10 + np.abs(answers).max(axis=(0, 1)))
 
 
 @dataclass(frozen=True)
@@ -81,6 +77,16 @@ class PerPart:
         return total
 
 
+@functools.lru_cache(maxsize=_CACHED)
+def _pose_scales(right: Samples) -> Array:
+    """Return 10 plus the largest right acceleration at each pose, as (poses,)."""
+    coasting = right.at_rest + right.by_velocity + right.by_friction
+    driven = coasting + right.by_effort.sum(axis=0)
+    answers = [right.at_rest, coasting, driven, *(right.at_rest + right.by_effort)]
+    return np.asarray(10 + np.abs(answers).max(axis=(0, 1)))
+
+
+@functools.lru_cache(maxsize=_CACHED)
 def _stacked(samples: Samples) -> Array:
     """Return what gravity, the velocities and each effort add, as (parts, joints, poses)."""
     by_motion = samples.by_velocity + samples.by_friction
