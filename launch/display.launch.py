@@ -13,7 +13,7 @@ from polestep.ros.startup.launch_plan import (
     state_publisher_parameters,
 )
 from polestep.ros.startup.rviz import rviz_file
-from polestep.settings.fields import truth
+from polestep.settings.conversion import truth
 
 ARGUMENTS = {
     "rig": ("cartpole", f"{', '.join(SHIPPED)}, or your own as module:NAME"),

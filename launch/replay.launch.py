@@ -15,7 +15,9 @@ from polestep.launching.launch_internals import surroundings
 from polestep.rig.config.page_settings import WebSettings
 from polestep.ros.startup.launch_plan import WALL_TIME, full_namespace, state_publisher_parameters
 from polestep.ros.startup.rviz import rviz_file
-from polestep.settings.fields import build, flatten, truth
+from polestep.settings.conversion import truth
+from polestep.settings.fields import build
+from polestep.settings.keys import flatten
 from polestep.settings.optional import require
 
 ARGUMENTS = {
@@ -35,13 +37,13 @@ ARGUMENTS = {
 def replay(context: LaunchContext, given: dict[str, str]) -> list[Action]:
     """Check the arguments and the bag, then start the player and the viewers."""
     require("A replay", "rosbags")
-    from polestep.bags.playback import Playback
+    from polestep.bags.playback import BagPlayback
     from polestep.bags.reader import Bag
 
     player = build(PlayerSettings, given)
     page = build(WebSettings, {**given, "replay": True})
     with Bag(Path(player.bag).expanduser(), player.rig_namespace or None) as bag:
-        Playback(bag, player)  # which refuses an offset past the end
+        BagPlayback(bag, player)  # which refuses an offset past the end
         rig = bag.rig
         urdf = bag.descriptions()["robot_description"]
     player_namespace = full_namespace(surroundings(context).pushed_namespace, given["namespace"])

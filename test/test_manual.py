@@ -12,7 +12,7 @@ from pytest import approx
 
 from polestep.cli import make_parser
 from polestep.rig.config.items import schemas
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 from support import RIGS, ROOT
 
 PAGES = {

@@ -23,8 +23,8 @@ from polestep.control.user_code.controller import ControllerSource, UserControll
 from polestep.lab.simulate.experiment import make_experiment, simulated_config, with_settings
 from polestep.numerics.arrays import Array, Efforts, Pair, wrap
 from polestep.rig.registry import GYM_NAMES
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_number
 from polestep.settings.optional import require
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Diverged

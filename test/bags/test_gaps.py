@@ -13,7 +13,7 @@ from pytest import approx
 pytest.importorskip("rosbags")
 pytest.importorskip("matplotlib")
 
-from polestep.bags.playback import Playback
+from polestep.bags.playback import BagPlayback
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
 from support import RIGS, wait_for
@@ -102,7 +102,7 @@ def test_a_joint_that_falls_silent_is_not_given_its_later_position(report, tmp_p
 def test_a_replay_inside_a_gap_shows_the_last_pose_before_it(tmp_path, storage):
     messages = [*decaying_cartpole(seconds=2), *decaying_cartpole(seconds=1, start=40)]
     with Bag(save(tmp_path, [*messages, *diagnostics(60)], storage)) as bag:
-        playback = Playback(bag, PlayerSettings())
+        playback = BagPlayback(bag, PlayerSettings())
         for position, age in [(40.5, 0.5), (30, 2), (2.1, 2), (39, 2), (55, 1), (1, 1)]:
             playback.seek(position)
             due = [data for topic, data in playback.play_to(position) if topic == "joint_states"]

@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("rosbags")
 
-from polestep.bags.playback import Playback
+from polestep.bags.playback import BagPlayback
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
 from polestep.settings.errors import UserError
@@ -35,7 +35,7 @@ def bag(tmp_path):
 
 def test_playback_keeps_its_pace_starts_at_the_offset_and_loops(bag):
     with Bag(bag) as opened:
-        playback = Playback(opened, PlayerSettings(offset=4, speed=2))
+        playback = BagPlayback(opened, PlayerSettings(offset=4, speed=2))
 
         def angles(seconds):
             due = [data for topic, data in playback.advance(seconds) if topic == "joint_states"]
@@ -47,7 +47,7 @@ def test_playback_keeps_its_pace_starts_at_the_offset_and_loops(bag):
         assert sum(len(angles(0.1)) for _ in range(9)) == 201 - 31
         assert angles(0.0525) == first
         with pytest.raises(UserError, match=r"lasts 6\.0 s"):
-            Playback(opened, PlayerSettings(offset=7))
+            BagPlayback(opened, PlayerSettings(offset=7))
 
 
 def test_the_player_publishes_only_displays_and_stops_for_a_controller(ros, bag):

@@ -16,7 +16,7 @@ pytest.importorskip("matplotlib")
 
 from rosbags.rosbag2 import CompressionFormat, CompressionMode
 
-from polestep.bags import output
+from polestep.bags import plots as output
 from polestep.rig.config.loader import load_config
 from support import RIGS
 from support.bags import decaying_cartpole, header, joints, make, number, text, write_bag

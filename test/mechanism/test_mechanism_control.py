@@ -17,7 +17,7 @@ from polestep.mechanism.phases import Phase
 from polestep.mechanism.settings import MechanismLqrSettings, MechanismSimSettings
 from polestep.mechanism.simulator import MechanismSimulator
 from polestep.numerics import lqr
-from polestep.numerics.trajectory import Problem, optimise
+from polestep.numerics.trajectory_optimisation import Problem, optimise
 from support.mechanisms import SIZES, disturbed_swing, joint, link, robot, saved, varied
 from support.speed import draw_coarse_maps, slow_case
 

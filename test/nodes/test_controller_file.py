@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 
 from polestep.arm import Arm
 from polestep.ros.messages import to_nanoseconds
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 from support.graph import FAST
 
 CONTROLLERS = ROOT / "examples" / "controllers"

@@ -24,7 +24,7 @@ from polestep.page.scene import Scene
 from polestep.page.visitor import FRAME_PERIOD, TOO_LATE
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.panel.commands import CallService, Publish, answered
-from polestep.rig.panel.live_state import OK, Live
+from polestep.rig.panel.live_state import OK, LiveState
 from polestep.settings.errors import UserError
 from support import wait_for
 from support.page_bench import load_once
@@ -114,7 +114,7 @@ class Site(contextlib.ExitStack):
         self.sent = []
         self.tried = []
         self.page = Page(
-            WebSettings(**{"web_port": 0, **settings}), Live(), Fields(send=self._send)
+            WebSettings(**{"web_port": 0, **settings}), LiveState(), Fields(send=self._send)
         )
         self.callback(self.page.close)
         self.labels = [control.label for control in panel.controls]

@@ -4,7 +4,7 @@ import pytest
 from polestep.rig.config.items import schemas
 from polestep.rig.config.loader import config_from_text, load_config
 from polestep.settings.errors import UserError
-from polestep.settings.fields import flatten, specs
+from polestep.settings.keys import flatten, specs
 from support import RIGS
 
 SHARED = "/**:\n  ros__parameters:\n    "

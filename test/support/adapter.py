@@ -71,4 +71,4 @@ class Loop:
 
 def skip_drawing(monkeypatch):
     """Spare `polestep report` its plots, which take most of its time."""
-    monkeypatch.setattr("polestep.bags.output.draw", lambda *_: None)
+    monkeypatch.setattr("polestep.bags.plots.draw", lambda *_: None)

@@ -7,7 +7,7 @@ from polestep.rig.config.loader import config_from_text, load_config
 from polestep.rig.panel.commands import answered
 from polestep.rig.panel.common_controls import panel_of
 from polestep.rig.panel.controls import WalkButton
-from polestep.rig.panel.live_state import OK, Live
+from polestep.rig.panel.live_state import OK, LiveState
 
 
 def load(rig, *overrides, params=None):
@@ -28,7 +28,7 @@ class Bench:
             config, panel = load_once(rig, *overrides)
         else:  # such a test has saved motions of its own
             config, panel = load(rig, *overrides, params=params)
-        self.live = Live()
+        self.live = LiveState()
         self.sent = []
         self.now = 100.0
         self.answer = answered

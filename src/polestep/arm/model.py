@@ -21,7 +21,8 @@ import numpy as np
 
 from polestep.numerics.arrays import Array, Pair, Scalar, State, Vector
 from polestep.numerics.runge_kutta import Equations
-from polestep.settings.fields import SettingError, WithDerived, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import WithDerived, setting
 from polestep.simulation.friction import DryFriction, check_stiction
 from polestep.simulation.plant import Function, Plant, dry_friction
 

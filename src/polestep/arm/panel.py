@@ -8,7 +8,7 @@ from polestep.rig.config.loader import Config
 from polestep.rig.panel.commands import Is, LiveParameter, Publish, Reported
 from polestep.rig.panel.common_controls import choice_button, simulation_section
 from polestep.rig.panel.controls import Ball, Drag, Panel, Section
-from polestep.rig.panel.live_state import Live, Point
+from polestep.rig.panel.live_state import LiveState, Point
 
 _CONTROLLER = "arm_controller"
 
@@ -28,7 +28,7 @@ def panel(config: Config) -> Panel:
     return Panel(sections, [Ball(radius=1 / 26, place=_target, frame="world", grab=_grab)])
 
 
-def _target(live: Live) -> tuple[str, Point] | None:
+def _target(live: LiveState) -> tuple[str, Point] | None:
     """Return the ball's frame and its place in it, or None to hide it.
 
     It is at the target that the controller reports. While there is none, it is at the tip.
@@ -43,7 +43,7 @@ def _target(live: Live) -> tuple[str, Point] | None:
     return "world", (x, 0.0, z)
 
 
-def _grab(_live: Live, _start: Drag) -> Callable[[Drag], Publish | None]:
+def _grab(_live: LiveState, _start: Drag) -> Callable[[Drag], Publish | None]:
     return _aim
 
 

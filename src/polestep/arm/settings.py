@@ -8,7 +8,8 @@ from polestep.arm.model import Arm
 from polestep.control.settings import FeedbackSettings
 from polestep.control.trajectories.goal import GoalSettings
 from polestep.numerics.arrays import Pair
-from polestep.settings.fields import SettingError, WithDerived, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 
 

@@ -1,6 +1,6 @@
 """Play, pause and seek in a bag. Time is an argument, in seconds.
 
-A `Playback` yields serialized messages, each with its topic. `polestep replay` hands them straight
+A `BagPlayback` yields serialized messages, each with its topic. `polestep replay` hands them straight
 to the page, and the node `bag_player` publishes them. They are the bag's display topics, never its
 commands, and two that the playback adds: its time, and its own line of the diagnostics.
 """
@@ -24,7 +24,7 @@ _LONGEST_STEP = 0.1  # s; time that is lost in a stall is not made up in a burst
 _GAP = 200_000_000  # ns with no state
 
 
-class Playback:
+class BagPlayback:
     """A place in a bag that moves on with time.
 
     Args:

@@ -22,8 +22,9 @@ from polestep.rig.panel.controls import (
     Section,
     WalkButton,
 )
-from polestep.rig.panel.live_state import Live, Point
-from polestep.settings.fields import build, specs
+from polestep.rig.panel.live_state import LiveState, Point
+from polestep.settings.fields import build
+from polestep.settings.keys import specs
 
 _MOTION = "biped_motion"
 _WALK = 2 / 3  # the buttons' speed, as a share of the gait's fastest
@@ -132,7 +133,7 @@ def _millimetres_per_unit(settings: MotionSettings, key: str) -> float:
 def _foot_ball(side: int, toe: Point) -> Ball:
     """Return a ball at the toe of the LEFT or the RIGHT foot, which drags that foot."""
 
-    def grab(live: Live, start: Drag) -> Callable[[Drag], Publish | None]:
+    def grab(live: LiveState, start: Drag) -> Callable[[Drag], Publish | None]:
         start_soles = np.array(live.poses.get("foot_targets", []))
 
         def move(drag: Drag) -> Publish | None:

@@ -8,7 +8,8 @@ from polestep.kondo.default_robot import DEFAULT_JOINTS
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.settings import BridgeSettings
-from polestep.settings.fields import SettingError, Settings, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import Settings, setting
 
 BUILT_IN_MOTIONS = ("stand", "sway", "squat", "foot", "march")
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from polestep.cartpole.model import CartPole
 from polestep.control.settings import FeedbackSettings
 from polestep.numerics.arrays import Array, Pair
-from polestep.settings.fields import SettingError, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 
 

@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Report on the bag."""
     require("A report", "rosbags", "matplotlib")
-    from polestep.bags.output import draw
+    from polestep.bags.plots import draw
     from polestep.bags.reader import Bag
     from polestep.bags.summarise import summarise
     from polestep.bags.table import write_csv

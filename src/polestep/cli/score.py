@@ -30,8 +30,8 @@ from polestep.lab.score.pool import MarkingPool
 from polestep.lab.score.scenarios import read_scenarios
 from polestep.lab.simulate.experiment import simulated_config
 from polestep.lab.simulate.run import OURS
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_number
 
 _MOST_JOBS = 8  # by default, since each may take a gigabyte
 

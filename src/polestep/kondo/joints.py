@@ -3,8 +3,9 @@
 import shlex
 from dataclasses import dataclass
 
+from polestep.settings.conversion import SettingError
 from polestep.settings.errors import closest
-from polestep.settings.fields import Named, SettingError, Settings, setting
+from polestep.settings.fields import Named, Settings, setting
 
 WHOLE_RANGE = 4.713  # rad: 270°, so a limit this far from any zero is beyond the servo's own
 MOST_JOINTS = 128

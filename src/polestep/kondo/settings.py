@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from polestep.kondo.default_robot import DEFAULT_JOINT_NAMES, DEFAULT_JOINTS, LegLengths
 from polestep.kondo.joints import Joints, JointSet
 from polestep.kondo.wire.frames import BAUDS
-from polestep.settings.fields import SettingError, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import setting
 
 EMULATOR = "emulator"  # the port that the bridge serves itself
 

@@ -36,8 +36,8 @@ from polestep.ros.startup.launch_plan import (
 from polestep.ros.startup.other_plants import refuse_another_plant
 from polestep.ros.startup.run_plan import Plan
 from polestep.ros.startup.rviz import rviz_file
+from polestep.settings.conversion import truth
 from polestep.settings.errors import UserError
-from polestep.settings.fields import truth
 
 # Name: (default, description). An empty default leaves the parameter file in charge.
 _ARGUMENTS = {

@@ -10,7 +10,8 @@ from polestep.mechanism.model import Mechanism, bodies
 from polestep.mechanism.regulator import natural_weights
 from polestep.mechanism.scaled_system import ScaledSystem, scaled_system
 from polestep.numerics.arrays import Pair, State, Vector
-from polestep.settings.fields import SettingError, WithDerived, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import WithDerived, setting
 from polestep.simulation.settings import LoopSettings, SimSettings
 from polestep.simulation.urdf.files import xacro_arguments
 

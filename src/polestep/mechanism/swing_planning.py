@@ -22,7 +22,7 @@ from polestep.mechanism.regulator import Regulator, regulator
 from polestep.mechanism.scaled_system import ScaledSystem
 from polestep.mechanism.swing_tracking import Swing, advance_knots, with_feedback
 from polestep.numerics.arrays import Array, State
-from polestep.numerics.trajectory import Problem, optimise
+from polestep.numerics.trajectory_optimisation import Problem, optimise
 
 Pose = tuple[float, ...]  # the position of each joint, in rad or m
 

@@ -13,7 +13,7 @@ from polestep.mechanism.scaled_system import ScaledSystem
 from polestep.numerics.arrays import Array, Scalar, Scalars, State, Vector
 from polestep.numerics.riccati import time_varying_lqr
 from polestep.numerics.runge_kutta import rk4
-from polestep.numerics.trajectory import slopes
+from polestep.numerics.trajectory_optimisation import slopes
 from polestep.simulation.plant import dry_friction, without_dry_friction
 
 _PERIODS_BETWEEN_CHECKS = 4  # of whether a rehearsal is lost

@@ -21,18 +21,18 @@ _STATUS_PERIOD = 0.5  # s
 
 
 class BagPlayer(RigNode[PlayerSettings]):
-    """Makes a `Playback` look like a rig that runs now, in the namespace `replay`."""
+    """Makes a `BagPlayback` look like a rig that runs now, in the namespace `replay`."""
 
     def __init__(self) -> None:
         super().__init__("bag_player", PlayerSettings)
         require("A replay", "rosbags")
-        from polestep.bags.playback import Playback
+        from polestep.bags.playback import BagPlayback
         from polestep.bags.reader import Bag
 
         if not self.settings.bag:
             raise UserError("Name the bag to play, with: --ros-args -p bag:=PATH")
         self._bag = Bag(Path(self.settings.bag).expanduser(), self.settings.rig_namespace or None)
-        self._playback = Playback(self._bag, self.settings)
+        self._playback = BagPlayback(self._bag, self.settings)
 
         for topic, text in self._bag.descriptions().items():
             self.create_publisher(String, f"replay/{topic}", LATCHED).publish(String(data=text))

@@ -10,10 +10,11 @@ from polestep.bags.settings import RecorderSettings
 from polestep.rig.definition import topic_types
 from polestep.rig.registry import known_rigs
 from polestep.rig.topics import DESCRIPTIONS
+from polestep.ros.command_line import named_rig
 from polestep.ros.diagnostics import ERROR, Status
 from polestep.ros.messages import message_class
 from polestep.ros.node import LATCHED, RigNode
-from polestep.ros.process import named_rig, run
+from polestep.ros.process import run
 from polestep.settings.errors import UserError
 from polestep.settings.optional import require
 

@@ -21,7 +21,7 @@ from polestep.ros.messages import to_stamp
 from polestep.ros.node import RigNode
 from polestep.ros.process import run
 from polestep.ros.rclpy_internals import DeferredService
-from polestep.settings.fields import flatten
+from polestep.settings.keys import flatten
 from polestep.settings.optional import require
 
 _PHYSICS_RATE = 200.0  # Hz

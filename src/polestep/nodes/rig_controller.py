@@ -5,13 +5,14 @@ from typing import cast
 from polestep.control.feedback import Feedback
 from polestep.control.settings import FeedbackSettings
 from polestep.rig.definition import Rig
+from polestep.ros.command_line import required_rig
 from polestep.ros.controller import ControllerHealth
 from polestep.ros.controller_file import ControllerFile
 from polestep.ros.diagnostics import Status
 from polestep.ros.joint_channel import JointChannel
 from polestep.ros.node import RigNode
-from polestep.ros.process import required_rig, run
-from polestep.settings.fields import specs
+from polestep.ros.process import run
+from polestep.settings.keys import specs
 from polestep.simulation.sensor import Reading
 
 

@@ -9,10 +9,11 @@ from std_msgs.msg import String
 
 from polestep.rig.config.loader import config_from_text
 from polestep.rig.config.urdf import build_urdf
+from polestep.ros.command_line import named_rig
 from polestep.ros.diagnostics import WARN, Status
 from polestep.ros.graph_checks import clock_problem
 from polestep.ros.node import LATCHED, RigNode
-from polestep.ros.process import named_rig, run
+from polestep.ros.process import run
 from polestep.settings.fields import Settings, setting
 
 _CLOCK_PATIENCE = 5.0  # s, in which a plant that starts with this node has been discovered

@@ -1,9 +1,10 @@
 """The plant of a user's rig: `joint_commands` and `disturbance` in, `joint_states` out."""
 
 from polestep.rig.definition import Rig
+from polestep.ros.command_line import required_rig
 from polestep.ros.main_loop import MainLoop
 from polestep.ros.plant import PlantNode
-from polestep.ros.process import required_rig, run
+from polestep.ros.process import run
 from polestep.simulation.settings import SimSettings
 
 

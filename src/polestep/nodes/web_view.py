@@ -10,14 +10,15 @@ from polestep.rig.config.loader import config_from_text
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.panel.common_controls import panel_of
 from polestep.rig.panel.controls import Panel
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 from polestep.rig.registry import known_rigs
 from polestep.rig.topics import DESCRIPTIONS
+from polestep.ros.command_line import named_rig
 from polestep.ros.diagnostics import Status
 from polestep.ros.messages import message_class
 from polestep.ros.node import FRESH, LATCHED, RigNode
 from polestep.ros.page_link import PageLink
-from polestep.ros.process import named_rig, run
+from polestep.ros.process import run
 from polestep.ros.startup.run_plan import require_page
 
 # Several nodes publish on these, so they need a longer queue. Like FRESH it is best effort, so
@@ -39,7 +40,7 @@ class WebView(RigNode[WebSettings]):
 
         self._descriptions: dict[str, str] = {}  # by topic
         self._own_rig = named_rig()
-        live = Live()
+        live = LiveState()
         self._link = PageLink(self, live)
         self._page = Page(self.settings, live, self._link)
 

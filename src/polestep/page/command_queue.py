@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 from polestep.rig.panel.commands import Command, Link, OnlyIf, Publish, Step, WaitUntil
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 from polestep.settings.errors import UserError
 
 PATIENCE = 2.0  # s for a service to appear, and again for its answer
@@ -32,7 +32,7 @@ class PageRequest:
 class CommandQueue:
     """Call `advance` often. Nothing here blocks."""
 
-    def __init__(self, link: Link, live: Live) -> None:
+    def __init__(self, link: Link, live: LiveState) -> None:
         self._link = link
         self._live = live
         self._now = 0.0

@@ -12,7 +12,7 @@ from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.definition import Rig
 from polestep.rig.panel.commands import Link
 from polestep.rig.panel.controls import Panel
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 from polestep.settings.errors import UserError
 
 FRAME_RATE = 30.0  # Hz, at which `tick` is to be called
@@ -24,7 +24,7 @@ class Page:
     `live` is what has been heard of the rig, and `link` takes commands to the rig.
     """
 
-    def __init__(self, settings: WebSettings, live: Live, link: Link) -> None:
+    def __init__(self, settings: WebSettings, live: LiveState, link: Link) -> None:
         self.live = live
         self.is_replay = settings.replay
         self.access = Access(settings.lan)

@@ -1,10 +1,10 @@
-"""The page of `polestep replay`, which is joined to a `Playback` as `web_view`'s is to a rig."""
+"""The page of `polestep replay`, which is joined to a `BagPlayback` as `web_view`'s is to a rig."""
 
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 
-from polestep.bags.playback import Playback, PlayedMessage
+from polestep.bags.playback import BagPlayback, PlayedMessage
 from polestep.bags.reader import Bag
 from polestep.bags.settings import PlayerSettings
 from polestep.page.feed import Feed
@@ -14,7 +14,7 @@ from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.panel.commands import CallService, Command, LiveParameter, SetParameter, answered
 from polestep.rig.panel.common_controls import pause_buttons
 from polestep.rig.panel.controls import NumberField, Panel, Section
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 from polestep.rig.topics import PLAYER
 from polestep.settings.errors import UserError
 
@@ -24,11 +24,11 @@ class ReplayPage:
 
     def __init__(self, bag: Bag, player: PlayerSettings, web: WebSettings) -> None:
         urdf = bag.descriptions()["robot_description"]
-        self.page = Page(web, Live(), link=self)
+        self.page = Page(web, LiveState(), link=self)
         self._feed = Feed(self.page, namespace="", layouts=[bag.rig.page])
         self._last_tick = time.monotonic()
         try:
-            self._playback = Playback(bag, player, WINDOW, on_seek=self.page.forget_the_past)
+            self._playback = BagPlayback(bag, player, WINDOW, on_seek=self.page.forget_the_past)
             self.page.show(bag.rig, urdf, _panel(self._playback.length))
             self._show_present_place()
         except UserError:

@@ -25,7 +25,7 @@ from polestep.rig.panel.controls import (
     Panel,
     WalkButton,
 )
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 
 _ANSWERED_WITHIN = 3.0  # s after the page has published, in which a node's refusal is about that
 _STOP = Button("STOP", [CallService("stop")])
@@ -41,7 +41,9 @@ class ShownRig:
     A callback named `done` is called once its request has been carried out or refused.
     """
 
-    def __init__(self, rig: Rig, panel: Panel, live: Live, link: Link, is_replay: bool) -> None:
+    def __init__(
+        self, rig: Rig, panel: Panel, live: LiveState, link: Link, is_replay: bool
+    ) -> None:
         self.rig = rig
         self.panel = panel
         self.history = History(rig)
@@ -94,7 +96,7 @@ class ShownRig:
         return states
 
     def set_time(self, now: float) -> None:
-        """Let time pass. `now` is in seconds, on the clock of `Live`."""
+        """Let time pass. `now` is in seconds, on the clock of `LiveState`."""
         self._now = now
         self._warnings.update(self._live.nodes, now)
         self._hear_refusals()

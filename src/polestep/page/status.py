@@ -8,7 +8,7 @@ from polestep.kondo.safety.states import DriverState, Torque
 from polestep.page.node_warnings import NodeWarning, ignored_message, is_a_missed_rate, warning_of
 from polestep.page.wording import sentence, shortened
 from polestep.rig.definition import Rig
-from polestep.rig.panel.live_state import ERROR, OK, WARN, Live, NodeStatus
+from polestep.rig.panel.live_state import ERROR, OK, WARN, LiveState, NodeStatus
 from polestep.rig.topics import PLAYER
 
 Tone = Literal["good", "idle", "warning", "bad"]  # each is a colour in page.css
@@ -67,7 +67,7 @@ _TORQUES: dict[str | None, str] = {
 _UNKNOWN_TORQUE = "The servos may be holding, or limp."
 
 
-def headline(rig: Rig, live: Live, now: float) -> Headline:
+def headline(rig: Rig, live: LiveState, now: float) -> Headline:
     """Return the state of a rig that runs now."""
     last_heard = live.last_state
     if rig.plant in live.nodes:
@@ -84,7 +84,7 @@ def headline(rig: Rig, live: Live, now: float) -> Headline:
     return _simulation_headline(rig, live, now)
 
 
-def _servo_headline(rig: Rig, live: Live) -> Headline:
+def _servo_headline(rig: Rig, live: LiveState) -> Headline:
     has_fallen = live.any_node_is("fallen")
     if has_fallen and rig.physics in live.nodes:
         return Headline("bad", "Fallen", "Press Reset to stand it up.")
@@ -98,7 +98,7 @@ def _servo_headline(rig: Rig, live: Live) -> Headline:
     return state._replace(servos=_TORQUES.get(torque, _UNKNOWN_TORQUE))
 
 
-def _simulation_headline(rig: Rig, live: Live, now: float) -> Headline:
+def _simulation_headline(rig: Rig, live: LiveState, now: float) -> Headline:
     plant = live.nodes.get(rig.plant)
     if plant and plant.level >= ERROR:
         return Headline("bad", "Halted", "Press Reset to start again.")
@@ -118,7 +118,7 @@ def _simulation_headline(rig: Rig, live: Live, now: float) -> Headline:
     return Headline("good", "Running", hint, can_move=True)
 
 
-def replay_headline(live: Live) -> Headline:
+def replay_headline(live: LiveState) -> Headline:
     """Return where a replay is."""
     hint = ""
     if PLAYER in live.nodes:
@@ -132,7 +132,7 @@ def replay_headline(live: Live) -> Headline:
 
 def newest_problem(
     rig: Rig,
-    live: Live,
+    live: LiveState,
     warnings: Mapping[str, NodeWarning],
     refused_topics: Container[str],
     now: float,
@@ -164,7 +164,7 @@ def newest_problem(
     return Note(_tone(problem.level), sentence(problem.text, rig.joints), problem.node)
 
 
-def _standing_problem(rig: Rig, live: Live, node: str) -> _NodeProblem | None:
+def _standing_problem(rig: Rig, live: LiveState, node: str) -> _NodeProblem | None:
     """Return what a node reports for as long as it lasts, unless the headline says it already."""
     status = live.nodes[node]
     warning = warning_of(status)
@@ -179,14 +179,14 @@ def _standing_problem(rig: Rig, live: Live, node: str) -> _NodeProblem | None:
     return _NodeProblem(min(status.level, ERROR), True, status.since, text, node)
 
 
-def _is_held_by_the_user(rig: Rig, live: Live) -> bool:
+def _is_held_by_the_user(rig: Rig, live: LiveState) -> bool:
     """Return whether the rig waits for Resume or for Enable."""
     if live.any_node_is("paused"):
         return True
     return rig.has_servos and live.value(rig.plant, "state") != DriverState.ENABLED.value
 
 
-def node_notes(live: Live, now: float | None) -> list[Note]:
+def node_notes(live: LiveState, now: float | None) -> list[Note]:
     """Return a line for each node, the worst first. `now` is None in a replay."""
     is_paused = live.any_node_is("paused")
     notes = []

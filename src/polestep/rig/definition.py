@@ -12,7 +12,8 @@ from polestep.rig.figures.recording import Recording
 from polestep.rig.figures.summary import Summary
 from polestep.rig.topics import SHARED_TOPICS
 from polestep.settings.errors import UserError, printable, suggest
-from polestep.settings.fields import Settings, specs
+from polestep.settings.fields import Settings
+from polestep.settings.keys import specs
 from polestep.simulation.settings import SimSettings
 from polestep.simulation.simulator import Simulator
 

@@ -16,9 +16,10 @@ from polestep.control.user_code.error_locator import place_in, stack_of_frame, w
 from polestep.control.user_code.watchdog import Watchdog
 from polestep.numerics.arrays import Efforts, State
 from polestep.ros.call_times import CallTimes
+from polestep.ros.command_line import named_controller
 from polestep.ros.diagnostics import ERROR, OK, WARN, Status
 from polestep.ros.node import RigNode
-from polestep.ros.process import named_controller, stop_signals
+from polestep.ros.process import stop_signals
 from polestep.settings.errors import UserError, one_line
 
 _CHECK_PERIOD = 0.2  # s between checks for a new version of the file

@@ -20,11 +20,11 @@ from polestep.rig.config.loader import Config
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.definition import topic_types
 from polestep.rig.panel.commands import CallService, Command, Publish, SetParameter, answered
-from polestep.rig.panel.live_state import Live
+from polestep.rig.panel.live_state import LiveState
 from polestep.ros.markers import to_point
 from polestep.ros.messages import message_class
 from polestep.ros.node import RigNode
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 
 _RIG_SERVICES = {"reset": Trigger, "pause": SetBool, "stop": Trigger, "enable": SetBool}
 _SET = "set_parameters_atomically"
@@ -38,7 +38,7 @@ class PageLink:
     command anything.
     """
 
-    def __init__(self, node: RigNode[WebSettings], live: Live) -> None:
+    def __init__(self, node: RigNode[WebSettings], live: LiveState) -> None:
         self._node = node
         self._live = live
         self._publishers: dict[str, Publisher] = {}  # by topic

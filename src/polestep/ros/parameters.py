@@ -15,7 +15,8 @@ from polestep.rig.registry import shipped_rigs
 from polestep.ros.rclpy_internals import parameter_overrides
 from polestep.settings.conversion import Spec
 from polestep.settings.errors import UserError, closest, one_line
-from polestep.settings.fields import S, as_declared, build, flatten, specs
+from polestep.settings.fields import S, build
+from polestep.settings.keys import as_declared, flatten, specs
 
 
 class Parameters(Generic[S]):

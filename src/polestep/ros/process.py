@@ -1,20 +1,14 @@
 """Run a node as a process: start it, spin it, and leave cleanly on a signal."""
 
-import argparse
 import os
 import signal
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
-from rclpy.utilities import remove_ros_args
 
-from polestep.control.user_code.controller import controller_file
-from polestep.rig.definition import Rig
-from polestep.rig.registry import find_rig
 from polestep.ros.node import RigNode
 from polestep.ros.output import output_that_never_waits
 from polestep.ros.spinning import spin
@@ -59,37 +53,3 @@ def _end_even_if_dds_hangs() -> None:
     """
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_LONGEST_EXIT)
-
-
-def named_rig() -> Rig | None:
-    """Return the user's rig, if the command line names one before `--ros-args`."""
-    _, other_words = _command_line()
-    for word in other_words:
-        if ":" in word and ":=" not in word:
-            return find_rig(word)
-    return None
-
-
-def named_controller() -> Path | None:
-    """Return the file after `--controller`, if there is one.
-
-    It is not a ROS parameter, because parameters are recorded, and a bag must never name code.
-    """
-    options, _ = _command_line()
-    if not options.controller:
-        return None
-    return controller_file(options.controller)
-
-
-def _command_line() -> tuple[argparse.Namespace, list[str]]:
-    parser = argparse.ArgumentParser(add_help=False)
-    parser.add_argument("--controller")
-    return parser.parse_known_args(remove_ros_args(sys.argv)[1:])
-
-
-def required_rig() -> Rig:
-    """Return the rig that the command line names, or raise UserError."""
-    rig = named_rig()
-    if rig is None or not rig.make_controller:
-        raise UserError("Name a rig that has a make_controller as the first argument: module:NAME.")
-    return rig

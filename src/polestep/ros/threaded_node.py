@@ -10,7 +10,7 @@ from rclpy.node import Node
 WAKE_PERIOD = 1.0  # s
 
 
-class SideNode:
+class ThreadedNode:
     """Create services on `node`, and then call `start`.
 
     Args:

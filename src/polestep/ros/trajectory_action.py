@@ -27,7 +27,7 @@ from polestep.numerics.arrays import SECOND
 from polestep.ros.messages import to_nanoseconds
 from polestep.ros.node import RigNode
 from polestep.ros.rclpy_internals import mark_executing
-from polestep.ros.threaded_node import SideNode
+from polestep.ros.threaded_node import ThreadedNode
 from polestep.settings.errors import UserError, one_line
 
 NAME = "follow_joint_trajectory"
@@ -74,9 +74,9 @@ class TrajectoryAction:
         # By their IDs: the goals that have no result yet, and the results until rclpy takes them.
         self._unanswered: dict[bytes, ServerGoalHandle] = {}
         self._results: dict[bytes, FollowJointTrajectory.Result] = {}
-        self._side = SideNode(node, "goals")
+        self._threaded = ThreadedNode(node, "goals")
         self._server = ActionServer(
-            self._side.node,
+            self._threaded.node,
             FollowJointTrajectory,
             f"{node.get_name()}/{NAME}",
             execute_callback=lambda handle: self._results.pop(_goal_id(handle)),
@@ -84,7 +84,7 @@ class TrajectoryAction:
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
         node.every(1.0, self._check_for_silence)
-        self._side.start()
+        self._threaded.start()
 
     def close(self) -> None:
         """Abort every goal, since its client would wait for ever, and stop serving."""
@@ -94,7 +94,7 @@ class TrajectoryAction:
             self._answer(handle, _RIG_ENDED)
         if handles:
             time.sleep(_LAST_ANSWERS)
-        self._side.close()
+        self._threaded.close()
 
     def update(self) -> None:
         """Start a new goal, end one whose time has come, or send feedback now and then."""

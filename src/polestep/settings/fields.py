@@ -7,14 +7,10 @@ dotted keys, such as `model.pole_length`.
 import dataclasses
 import functools
 import typing
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, TypeVar
 
-from polestep.settings.conversion import SettingError as SettingError
-from polestep.settings.conversion import Spec, convert_value
-from polestep.settings.conversion import read_names as read_names
-from polestep.settings.conversion import read_number as read_number
-from polestep.settings.conversion import truth as truth
+from polestep.settings.conversion import SettingError, Spec, convert_value
 from polestep.settings.errors import UserError
 
 S = TypeVar("S", bound="Settings")
@@ -201,93 +197,3 @@ def _build_group(
         return build(kind, inner, base)
     except SettingError as error:
         raise SettingError(prefix + error.key, error.problem) from None
-
-
-# CUT: keys.py
-ANY_NAME = "NAME"  # in a key, stands for any member of a Named group
-
-
-class _Leaf(NamedTuple):
-    """One parameter, at any depth of a class of settings."""
-
-    key: str  # dotted
-    kind: object  # the annotated type
-    spec: Spec
-    is_derivable: bool
-
-
-def specs(settings: Settings | type[Settings], any_name: bool = False) -> dict[str, Spec]:
-    """Return every dotted key with its Spec. `any_name` adds the keys with ANY_NAME in them."""
-    return {leaf.key: leaf.spec for leaf in _leaves(settings, "", any_name)}
-
-
-def flatten(settings: Settings | Named[Any]) -> dict[str, Any]:
-    """Return every dotted key with its value. Tuples become lists, as ROS and YAML want them."""
-    if isinstance(settings, Named):
-        parts = dict(settings)
-    else:
-        parts = {field.name: getattr(settings, field.name) for field in parameter_fields(settings)}
-    values = {}
-    for name, part in parts.items():
-        if isinstance(part, Settings | Named):
-            for key, value in flatten(part).items():
-                values[f"{name}.{key}"] = value
-        else:
-            values[name] = list(part) if isinstance(part, tuple) else part
-    return values
-
-
-def convert(cls: type[Settings], key: str, value: object) -> Any:
-    """Return one value with the type that a class gives its dotted key, or raise SettingError."""
-    leaves = {leaf.key: leaf for leaf in _leaves(cls, "", any_name=True)}
-    leaf = leaves[as_declared(key, leaves)]
-    converted = convert_value(key, value, leaf.kind, leaf.spec)
-    return list(converted) if isinstance(converted, tuple) else converted
-
-
-def as_declared(key: str, known: Collection[str]) -> str:
-    """Return the key in `known` that covers this one, or else the key itself.
-
-    For example, `joints.NAME.id` covers `joints.elbow.id`.
-    """
-    group, *inner = key.split(".")
-    if not inner or key in known:
-        return key
-    if any(other.startswith(f"{group}.{ANY_NAME}.") for other in known):
-        return ".".join([group, ANY_NAME, *inner[1:]])
-    return key
-
-
-def derivable_keys(cls: type[Settings]) -> list[str]:
-    """Return the dotted keys whose values are derived from others, unless they are given."""
-    return [leaf.key for leaf in _leaves(cls, "") if leaf.is_derivable]
-
-
-def derived_keys(settings: Settings) -> list[str]:
-    """Return the dotted keys whose values were derived in these settings."""
-    found = []
-    for key in derivable_keys(type(settings)):
-        *groups, name = key.split(".")
-        owner = functools.reduce(getattr, groups, settings)
-        if name in vars(owner)["_derived"]:
-            found.append(key)
-    return found
-
-
-def _leaves(
-    settings: Settings | type[Settings], prefix: str, any_name: bool = False
-) -> Iterator[_Leaf]:
-    cls = settings if isinstance(settings, type) else type(settings)
-    for field in parameter_fields(cls):
-        key = prefix + field.name
-        kind = field_types(cls)[field.name]
-        if "spec" in field.metadata:
-            yield _Leaf(key, kind, field.metadata["spec"], is_derivable=field.default is None)
-        elif isinstance(field.default, Named):
-            members = dict(getattr(settings, field.name))
-            if any_name:
-                members[ANY_NAME] = field.default.blank
-            for name, member in members.items():
-                yield from _leaves(type(member), f"{key}.{name}.")
-        else:
-            yield from _leaves(kind, f"{key}.")

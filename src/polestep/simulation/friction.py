@@ -7,7 +7,7 @@
 from typing import NamedTuple
 
 from polestep.numerics.arrays import Scalar, clip
-from polestep.settings.fields import SettingError
+from polestep.settings.conversion import SettingError
 
 STOPPING_TIME = 0.002  # s; with this slope, RK4 still follows the force well at a step of 1 ms
 _FADING_SHARE = 0.03  # of the speed that c alone takes away in one period

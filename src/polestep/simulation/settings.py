@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from polestep.numerics.arrays import Pair, State
-from polestep.settings.fields import SettingError, Settings, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import Settings, setting
 from polestep.simulation.plant import Plant
 
 

@@ -11,7 +11,7 @@ from polestep.biped.legs.robot import BASE_JOINTS, GRAVITY
 from polestep.biped.settings import PhysicsSettings, ServoModel
 from polestep.rig.config.loader import Config
 from polestep.rig.config.urdf import build_urdf
-from polestep.settings.fields import flatten
+from polestep.settings.keys import flatten
 
 TIMESTEP = 0.002  # s
 

@@ -29,8 +29,8 @@ from polestep.kondo.motions.thinning import thinned
 from polestep.kondo.safety.servo import Servo
 from polestep.kondo.wire.bus import Bus
 from polestep.kondo.wire.frames import BadReply
+from polestep.settings.conversion import read_names, read_number
 from polestep.settings.errors import UserError, listing, printable
-from polestep.settings.fields import read_names, read_number
 
 _SAMPLE_PERIOD = 0.02  # s
 _WORDS_THAT_END = ("q", "quit", "done")

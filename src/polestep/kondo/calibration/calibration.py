@@ -26,7 +26,8 @@ from polestep.kondo.storage import config_folder
 from polestep.kondo.wire.eeprom import Eeprom
 from polestep.settings.conversion import SettingError
 from polestep.settings.errors import UserError, closest, listing, suggest
-from polestep.settings.fields import build, flatten
+from polestep.settings.fields import build
+from polestep.settings.keys import flatten
 from polestep.settings.saving import save
 
 

@@ -14,8 +14,8 @@ from polestep.kondo.motions.motion import Motion
 from polestep.kondo.motions.motion_file import read_motion
 from polestep.kondo.motions.settings import JointPlayerSettings
 from polestep.kondo.storage import config_folder
+from polestep.settings.conversion import SettingError, read_number
 from polestep.settings.errors import UserError, suggest
-from polestep.settings.fields import SettingError, read_number
 from polestep.settings.shipped_files import shipped
 
 # A rig may give these words a meaning of its own on the topic `motion`. All rigs share one folder

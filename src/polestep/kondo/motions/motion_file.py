@@ -11,8 +11,8 @@ import numpy as np
 from polestep.kondo.motions.motion import Motion
 from polestep.kondo.rewriting import on_one_line, save_previous, stored_bytes
 from polestep.kondo.storage import FORMAT, read_stored
+from polestep.settings.conversion import SettingError, read_names, read_number
 from polestep.settings.errors import UserError, suggest
-from polestep.settings.fields import SettingError, read_names, read_number
 from polestep.settings.saving import save, saving
 from polestep.settings.yaml_file import Entry, ListIndex
 

@@ -12,7 +12,7 @@ from polestep.kondo.joints import WHOLE_RANGE
 from polestep.kondo.servos.settings import ServoPlayerSettings
 from polestep.numerics.arrays import Array
 from polestep.settings.errors import UserError
-from polestep.settings.fields import convert
+from polestep.settings.keys import convert
 from polestep.simulation.urdf import elements
 from polestep.simulation.urdf.files import find_urdf, read_urdf, xacro_arguments
 from polestep.simulation.urdf.tree import KinematicTree

@@ -10,7 +10,7 @@ from polestep.lab.identify.identify import Identified
 from polestep.rig.config.loader import Config
 from polestep.rig.config.sections import SECTION
 from polestep.settings.errors import UserError
-from polestep.settings.fields import derived_keys, flatten
+from polestep.settings.keys import derived_keys, flatten
 from polestep.settings.text_file import read_text
 
 MARK = "Fitted by polestep identify."

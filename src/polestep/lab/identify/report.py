@@ -14,7 +14,7 @@ from polestep.lab.identify.prediction import WINDOW, Prediction
 from polestep.lab.identify.spec import FitSpec
 from polestep.numerics.arrays import Array
 from polestep.settings.errors import one_line
-from polestep.settings.fields import derived_keys, specs
+from polestep.settings.keys import derived_keys, specs
 from polestep.simulation.plant import Plant
 
 _DETERMINED = 0.005  # the largest deviation, as a share of its value, that counts as determined

@@ -10,8 +10,8 @@ from polestep.lab.simulate.run import run_experiment
 from polestep.rig.config.items import GivenValue
 from polestep.rig.config.loader import Config
 from polestep.rig.definition import Rig
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError, suggest
-from polestep.settings.fields import read_number
 from polestep.settings.yaml_file import Entry, as_tree, read_yaml
 
 MAX_SCENARIOS = 100

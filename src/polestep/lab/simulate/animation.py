@@ -8,8 +8,8 @@ from PIL import Image
 from polestep.lab.simulate.side_view import SideView
 from polestep.numerics.arrays import Array
 from polestep.rig.config.loader import Config
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_number
 from polestep.settings.saving import saving
 
 FRAME_RATE = 25  # a GIF counts in hundredths of a second, so this rate is exact

@@ -11,8 +11,8 @@ from polestep.rig.config.loader import Config, load_config
 from polestep.rig.definition import Rig
 from polestep.rig.dry_run import try_out
 from polestep.rig.registry import find_rig
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError, suggest
-from polestep.settings.fields import read_number
 
 MAX_PERIODS = 1_000_000
 MAX_STEPS = 20_000_000  # of the integrator

@@ -64,7 +64,7 @@ def draw_plots(
     from matplotlib import pyplot
 
     from polestep.bags.fonts import choose_fonts
-    from polestep.bags.output import draw_plot
+    from polestep.bags.plots import draw_plot
 
     run_colours = [f"C{index}" for index in range(run_count)]
     size = (_WIDTH, _ROW_HEIGHT * len(plots))

@@ -20,8 +20,8 @@ from polestep.lab.simulate.experiment import Events, Experiment, make_experiment
 from polestep.lab.simulate.result import RunLog, SimulatedRun
 from polestep.numerics.arrays import Efforts, State, Vector
 from polestep.rig.definition import Rig
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_number
 from polestep.simulation.linear import LinearSimulator
 from polestep.simulation.simulator import Diverged, Simulator
 

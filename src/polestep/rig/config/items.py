@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from polestep.rig.config.page_settings import WebSettings
 from polestep.rig.definition import Rig
+from polestep.settings.conversion import truth
 from polestep.settings.errors import UserError, closest, suggest
-from polestep.settings.fields import ANY_NAME, Settings, as_declared, specs, truth
+from polestep.settings.fields import Settings
+from polestep.settings.keys import ANY_NAME, as_declared, specs
 
 _keys_of: Callable[[type], Iterable[str]] = functools.cache(functools.partial(specs, any_name=True))
 

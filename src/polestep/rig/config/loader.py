@@ -29,18 +29,10 @@ from polestep.rig.config.machine_description import described_rig
 from polestep.rig.config.sections import SECTION, file_items, report_other_nodes
 from polestep.rig.definition import STAMPED, Rig, Sections
 from polestep.rig.registry import SHIPPED, find_rig
-from polestep.settings.conversion import as_ros_reads_it
+from polestep.settings.conversion import SettingError, as_ros_reads_it
 from polestep.settings.errors import UserError, one_line
-from polestep.settings.fields import (
-    S,
-    SettingError,
-    Settings,
-    as_declared,
-    build,
-    convert,
-    flatten,
-    specs,
-)
+from polestep.settings.fields import S, Settings, build
+from polestep.settings.keys import as_declared, convert, flatten, specs
 from polestep.settings.yaml_file import Entry, parse_yaml, read_yaml
 
 # What a parent launch file sets for all its nodes: a key with its value, or a parameter file.

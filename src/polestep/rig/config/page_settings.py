@@ -3,7 +3,8 @@
 import ipaddress
 from dataclasses import dataclass
 
-from polestep.settings.fields import SettingError, Settings, setting
+from polestep.settings.conversion import SettingError
+from polestep.settings.fields import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,8 @@ import numpy as np
 from polestep.rig.config.items import GivenValue, schemas
 from polestep.rig.config.machine_description import describe
 from polestep.rig.definition import Rig, Sections
-from polestep.settings.fields import Settings, build, derivable_keys, derived_keys, flatten, specs
+from polestep.settings.fields import Settings, build
+from polestep.settings.keys import derivable_keys, derived_keys, flatten, specs
 
 RECORD = "rig_info"  # the node whose section holds the record
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
-from polestep.rig.panel.live_state import Live, ParameterValue, TopicValue
+from polestep.rig.panel.live_state import LiveState, ParameterValue, TopicValue
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def answered() -> Future[str]:
 class Source(Protocol):
     """A value that the rig reports."""
 
-    def read(self, live: Live) -> object:
+    def read(self, live: LiveState) -> object:
         """Return the value, or None while it is not known."""
 
 
@@ -71,7 +71,7 @@ class Reported:
     node: str
     key: str
 
-    def read(self, live: Live) -> str | None:
+    def read(self, live: LiveState) -> str | None:
         return live.value(self.node, self.key)
 
 
@@ -82,7 +82,7 @@ class ActsOn:
     node: str
     name: str
 
-    def read(self, live: Live) -> bool:
+    def read(self, live: LiveState) -> bool:
         return live.acts_on(self.node, self.name)
 
 
@@ -93,7 +93,7 @@ class Is:
     source: Source
     value: object
 
-    def holds(self, live: Live) -> bool:
+    def holds(self, live: LiveState) -> bool:
         return self.source.read(live) == self.value
 
 
@@ -101,7 +101,7 @@ class Is:
 class IsNot(Is):
     """The condition that a source has any other value, or none."""
 
-    def holds(self, live: Live) -> bool:
+    def holds(self, live: LiveState) -> bool:
         return not super().holds(live)
 
 
@@ -130,10 +130,10 @@ Step = Command | WaitUntil | OnlyIf
 class Settable(Source, Protocol):
     """A value that a number field both shows and sets."""
 
-    def acts(self, live: Live) -> bool:
+    def acts(self, live: LiveState) -> bool:
         """Return whether setting it has an effect now. If not, its field is hidden."""
 
-    def write(self, live: Live, value: float) -> list[Step]:
+    def write(self, live: LiveState, value: float) -> list[Step]:
         """Return the steps that set it."""
 
 
@@ -145,16 +145,16 @@ class LiveParameter:
     key: str
     index: int | None = None
 
-    def read(self, live: Live) -> ParameterValue | None:
+    def read(self, live: LiveState) -> ParameterValue | None:
         value = live.parameters[self.node].get(self.key)
         if self.index is not None and isinstance(value, Sequence):
             return value[self.index]
         return value
 
-    def acts(self, live: Live) -> bool:
+    def acts(self, live: LiveState) -> bool:
         return live.acts_on(self.node, self.key)
 
-    def write(self, live: Live, value: float) -> list[Step]:
+    def write(self, live: LiveState, value: float) -> list[Step]:
         whole_value = live.parameters[self.node].get(self.key)
         if self.index is None or not isinstance(whole_value, Sequence):
             return [SetParameter(self.node, self.key, value)]
@@ -170,18 +170,18 @@ class TopicNumber:
     topic: str
     reported: Reported
 
-    def read(self, live: Live) -> TopicValue:
+    def read(self, live: LiveState) -> TopicValue:
         try:
             return float(self.reported.read(live) or "")
         except ValueError:  # a user's own node takes the topic, and reports nothing
             return live.published.get(self.topic, 0.0)
 
-    def acts(self, live: Live) -> bool:
+    def acts(self, live: LiveState) -> bool:
         if self.reported.node not in live.nodes:  # a user's own node may run in its place
             return True
         return live.acts_on(self.reported.node, self.topic)
 
-    def write(self, live: Live, value: float) -> list[Step]:
+    def write(self, live: LiveState, value: float) -> list[Step]:
         return [Publish(self.topic, value), WaitUntil(Is(self, value), patience=0.5)]
 
 
@@ -191,15 +191,15 @@ class JointAngle:
 
     joint: str
 
-    def read(self, live: Live) -> float | None:
+    def read(self, live: LiveState) -> float | None:
         angle = live.signals.get(f"position/{self.joint}")
         if angle is None:
             return None
         whole_degrees = round(math.degrees(angle))
         return math.radians(whole_degrees)
 
-    def acts(self, live: Live) -> bool:
+    def acts(self, live: LiveState) -> bool:
         return True  # the angle is worth showing, whichever node commands the servo
 
-    def write(self, live: Live, value: float) -> list[Step]:
+    def write(self, live: LiveState, value: float) -> list[Step]:
         return [Publish("joint_trajectory", {self.joint: value})]

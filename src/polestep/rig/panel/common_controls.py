@@ -14,7 +14,7 @@ from polestep.rig.panel.commands import (
     Step,
 )
 from polestep.rig.panel.controls import Button, Control, NumberField, Panel, Section, Switch
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 from polestep.simulation.pushes import push_efforts
 
 START_AGAIN: tuple[Step, ...] = (CallService("reset"), CallService("pause", False))

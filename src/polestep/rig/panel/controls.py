@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from polestep.numerics.arrays import Pair
 from polestep.rig.panel.commands import Is, LiveParameter, Publish, Settable, Step
-from polestep.rig.panel.live_state import Live, Point
+from polestep.rig.panel.live_state import LiveState, Point
 from polestep.settings.errors import UserError
 
 JsonObject = dict[str, object]  # what is sent to the browser
@@ -33,11 +33,11 @@ class Control:
         """Return whether using the control now would move the rig."""
         return self.moves
 
-    def state(self, live: Live) -> JsonObject:
+    def state(self, live: LiveState) -> JsonObject:
         """Return what the control shows now."""
         return {}
 
-    def steps(self, live: Live, given: object) -> Sequence[Step]:
+    def steps(self, live: LiveState, given: object) -> Sequence[Step]:
         """Return the steps to take for the value that the browser has sent, or raise UserError."""
         return ()
 
@@ -75,12 +75,12 @@ class Button(Control):
     def would_move(self) -> bool:
         return self.moves and not self.fault()
 
-    def state(self, live: Live) -> JsonObject:
+    def state(self, live: LiveState) -> JsonObject:
         is_lit = None if self.lit is None else self.lit.holds(live)
         is_hidden = self.shown is not None and not self.shown.holds(live)
         return {"lit": is_lit, "hidden": is_hidden, "faulty": bool(self.fault())}
 
-    def steps(self, live: Live, given: object) -> Sequence[Step]:
+    def steps(self, live: LiveState, given: object) -> Sequence[Step]:
         fault = self.fault()
         if fault:
             raise UserError(fault)
@@ -120,14 +120,14 @@ class NumberField(Control):
     def describe(self) -> JsonObject:
         return super().describe() | {"unit": self.unit, "limits": self.limits, "step": self.step}
 
-    def state(self, live: Live) -> JsonObject:
+    def state(self, live: LiveState) -> JsonObject:
         value = self.source.read(live)
         text = ""
         if isinstance(value, int | float) and math.isfinite(value):
             text = f"{value * self.scale:.10g}"
         return {"value": text, "hidden": not self.source.acts(live)}
 
-    def steps(self, live: Live, given: object) -> Sequence[Step]:
+    def steps(self, live: LiveState, given: object) -> Sequence[Step]:
         number = read_number(self.label, str(given))
         if self.limits is not None:
             low, high = self.limits
@@ -144,10 +144,10 @@ class Switch(Control):
 
     source: LiveParameter
 
-    def state(self, live: Live) -> JsonObject:
+    def state(self, live: LiveState) -> JsonObject:
         return {"value": bool(self.source.read(live)), "hidden": not self.source.acts(live)}
 
-    def steps(self, live: Live, given: object) -> Sequence[Step]:
+    def steps(self, live: LiveState, given: object) -> Sequence[Step]:
         return self.source.write(live, given is True)
 
 
@@ -192,9 +192,9 @@ class Ball:
     """
 
     radius: float
-    place: Callable[[Live], BallPlace | None]
+    place: Callable[[LiveState], BallPlace | None]
     frame: str
-    grab: Callable[[Live, Drag], DragHandler]
+    grab: Callable[[LiveState, Drag], DragHandler]
 
 
 class Panel(NamedTuple):

@@ -36,7 +36,7 @@ class NodeStatus(NamedTuple):
 
 
 @dataclass
-class Live:
+class LiveState:
     """The newest value of everything that the page shows.
 
     Attributes:

@@ -13,7 +13,7 @@ from std_srvs.srv import SetBool, Trigger
 from polestep.kondo.safety.driver import Driver, Outcome
 from polestep.kondo.safety.stop_order import StopOrder
 from polestep.ros.rclpy_internals import DeferredService, ServiceCall
-from polestep.ros.threaded_node import WAKE_PERIOD, SideNode
+from polestep.ros.threaded_node import WAKE_PERIOD, ThreadedNode
 
 
 class StopService:
@@ -40,17 +40,17 @@ class StopService:
         self._order = StopOrder()
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self._side = SideNode(owner, "stop", self._context)
+        self._threaded = ThreadedNode(owner, "stop", self._context)
         stop_name = owner.resolve_service_name("stop")
         enable_name = owner.resolve_service_name("enable")
-        self._stop = DeferredService(self._side.node, Trigger, stop_name, self._serve_calls)
-        self._enable = DeferredService(self._side.node, SetBool, enable_name, self._serve_calls)
+        self._stop = DeferredService(self._threaded.node, Trigger, stop_name, self._serve_calls)
+        self._enable = DeferredService(self._threaded.node, SetBool, enable_name, self._serve_calls)
         self._woken = time.monotonic()
-        self._side.start(on_wake=self._let_time_pass)
+        self._threaded.start(on_wake=self._let_time_pass)
 
     def close(self) -> None:
         """Stop serving."""
-        self._side.close()
+        self._threaded.close()
         self._context.shutdown()
 
     def stop(self) -> None:

@@ -10,8 +10,8 @@ from polestep.rig.config.items import schemas
 from polestep.rig.config.loader import Config, Inherited, load_config
 from polestep.rig.definition import Rig
 from polestep.ros.startup.run_plan import Plan, clean_namespace, plan
+from polestep.settings.conversion import truth
 from polestep.settings.errors import UserError, suggest
-from polestep.settings.fields import truth
 
 STATE_PUBLISHER = "robot_state_publisher"
 RVIZ = "rviz2"

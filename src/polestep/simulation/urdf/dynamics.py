@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from polestep.numerics.arrays import Array
+from polestep.settings.conversion import read_number
 from polestep.settings.errors import UserError
-from polestep.settings.fields import read_number
 from polestep.simulation.friction import check_stiction
 from polestep.simulation.urdf.elements import attribute, label, number, origin
 

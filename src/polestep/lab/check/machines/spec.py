@@ -10,7 +10,7 @@ from typing import NamedTuple
 from polestep.lab.base_parameters.terms import Family
 from polestep.lab.check.judging.known_plant.conventions import LINEAR, Convention, Interpretation
 from polestep.numerics.arrays import Vector
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 from polestep.simulation.plant import Plant
 
 

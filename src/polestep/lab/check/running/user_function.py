@@ -13,7 +13,7 @@ from polestep.lab.check.machines.spec import CheckSpec
 from polestep.lab.check.running.user_file import located, renew_time_limit
 from polestep.numerics.arrays import Array, Vector
 from polestep.settings.errors import suggest
-from polestep.settings.fields import specs
+from polestep.settings.keys import specs
 from polestep.simulation.plant import Plant
 
 COUNTS = ("no", "one", "two", "three", "four")

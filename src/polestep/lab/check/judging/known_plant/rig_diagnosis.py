@@ -15,7 +15,7 @@ from polestep.lab.check.judging.sampling import COMBINATION, FRICTION, Samples, 
 from polestep.lab.check.machines.spec import CheckSpec
 from polestep.lab.check.reporting.report import Example
 from polestep.numerics.arrays import Array
-from polestep.settings.fields import SettingError
+from polestep.settings.conversion import SettingError
 from polestep.simulation.plant import Plant
 
 # The model gives the friction, so here it is judged as one of the velocity terms.
