@@ -41,9 +41,9 @@ test-slow: compiled
 test-real-time: compiled
 	$(PYTEST) -m real_time $(ARGS)
 
-# One at a time, since a rig and a browser together take two cores.
+# Two at a time, since a rig and a browser together take about one core.
 test-page: compiled
-	$(PYTEST) -m browser $(ARGS)
+	$(PYTEST) -m browser -n 2 --dist loadgroup $(ARGS)
 
 # The tests start hundreds of processes, and none of them should have to compile the source.
 compiled: $(READY)

@@ -1,5 +1,6 @@
 """Fixtures for all the tests."""
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,9 @@ if "numpy" not in sys.modules:
 
 from polestep.ros.startup.discovery import keep_ros_local
 from support import NO_LAUNCH, NO_PROGRAM, ROOT
+
+# The tests' libraries make millions of objects, and Python need not look through them so often.
+gc.set_threshold(50_000)
 
 keep_ros_local()
 os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(ROOT / "test" / "support" / "fastdds.xml")

@@ -14,6 +14,8 @@ from polestep.cli import COMMANDS
 from polestep.rig.registry import SHIPPED
 from support import RIGS, ROOT, interface
 
+pytestmark = pytest.mark.xdist_group("structure")  # so that the source is parsed once
+
 SOURCE = ROOT / "src" / "polestep"
 FOUNDATIONS = ["settings", "numerics", "simulation", "control", "rig"]
 MACHINES = ["kondo", "cartpole", "arm", "mechanism", "biped"]

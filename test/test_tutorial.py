@@ -64,6 +64,7 @@ def follow(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_script_simulates_plots_and_animates(follow, tmp_path):
     assert re.search(r"Settled for good at +\d\.\d\d s", follow("python"))
     assert (tmp_path / "runs.png").exists() and (tmp_path / "mine.gif").exists()

@@ -15,6 +15,7 @@ from polestep.bags.reader import Bag
 from support import wait_for
 
 
+@pytest.mark.slow
 def test_the_bag_has_the_first_state_though_a_controller_and_a_reader_are_there(ros):
     from sensor_msgs.msg import JointState
 

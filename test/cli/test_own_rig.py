@@ -55,6 +55,7 @@ def test_the_example_swings_up_and_its_bag_gives_a_report_without_its_module(
     assert float(found["Energy residual"].removesuffix(" J")) < 1e-8
 
 
+@pytest.mark.slow
 def test_three_joints_run_over_topics_and_take_a_live_parameter(ros):
     from sensor_msgs.msg import JointState
 

@@ -124,6 +124,7 @@ def test_each_one_off_disturbance_acts_once(ros):
     assert pushes() == approx(3)
 
 
+@pytest.mark.slow
 def test_a_tiny_cmd_vel_is_zero(ros):
     motion = ros.start("biped_motion")
     targets, cmd_vel = ros.listen(PoseArray, "foot_targets"), ros.publisher(Twist, "cmd_vel")

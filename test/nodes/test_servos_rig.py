@@ -33,6 +33,7 @@ def angle_of(joint, states):
     return [state.position[state.name.index(joint)] for state in states if joint in state.name][-1]
 
 
+@pytest.mark.slow
 def test_a_head_on_two_real_ports_plays_stops_and_takes_a_new_stretch(ros, tmp_path, config_home):
     write_motion(config_home, "look", ["pan", "jaw"], (0, 0, 0), (0.5, 30, -20))
     write_motion(config_home, "slow", ["pan"], (0, 30), (60, -130))

@@ -63,6 +63,7 @@ def test_a_stamped_twist_walks_the_biped_and_is_in_its_report(ros, monkeypatch):
     assert main(["report", str(bag), "-o", str(ros.folder / "plots.svg")]) == 0
 
 
+@pytest.mark.slow
 def test_the_example_packages_controller_balances_with_the_parameters_that_launch_gives(ros):
     example = ROOT / "examples" / "two_cartpoles"
     given = {"params_file": str(example / "config" / "params.yaml")}
@@ -99,6 +100,7 @@ def test_a_publisher_of_another_type_is_named(shared_ros, badly_wired, namespace
     badly_wired[namespace].says(advice)
 
 
+@pytest.mark.slow
 def test_simulated_time_with_no_clock_gets_a_warning(shared_ros, badly_wired):
     badly_wired["no_clock"].says("nobody publishes /clock")
     shared_ros.latest("rig_info", "nobody publishes /clock")

@@ -14,8 +14,8 @@ from polestep.page.history import History
 from polestep.rig.config.loader import load_config
 from polestep.rig.config.urdf import build_urdf
 from polestep.rig.panel.commands import CallService, SetParameter, answered
-from polestep.rig.panel.controls import read_number
 from polestep.rig.panel.live_state import ERROR, WARN
+from polestep.settings.conversion import read_typed_number as read_number
 from polestep.settings.errors import UserError
 from support import RIGS
 from support.page_bench import Bench

@@ -1,8 +1,8 @@
 """Play, pause and seek in a bag. Time is an argument, in seconds.
 
-A `BagPlayback` yields serialized messages, each with its topic. `polestep replay` hands them straight
-to the page, and the node `bag_player` publishes them. They are the bag's display topics, never its
-commands, and two that the playback adds: its time, and its own line of the diagnostics.
+A `BagPlayback` yields serialized messages, each with its topic. `polestep replay` hands them
+straight to the page, and the node `bag_player` publishes them. They are the bag's display topics,
+never its commands, and two that the playback adds: its time, and its own line of the diagnostics.
 """
 
 import math

@@ -16,6 +16,7 @@ from polestep.settings.errors import UserError, one_line, suggest
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _ROS_INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _ROS_DECIMAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.inf)|\.nan", re.ASCII | re.I)
 
@@ -75,6 +76,23 @@ def truth(key: str, value: object) -> bool:
 def read_number(key: str, value: object, unit: str = "", **rules: Any) -> float:
     """Read a finite number that belongs to no class of settings. `rules` are fields of Spec."""
     return float(convert_value(key, value, float, Spec("", unit, **rules)))
+
+
+def read_typed_number(label: str, text: str) -> float:
+    """Read a field that holds one number, or raise a UserError that starts with `label`.
+
+    No list can be meant there, so a decimal comma is fine unless it could separate thousands.
+    """
+    plain = text.strip().replace("\N{MINUS SIGN}", "-")
+    with_a_point = plain.replace(",", ".")
+    if _MAYBE_THOUSANDS.fullmatch(plain):
+        whole = plain.replace(",", "")
+        raise UserError(f"{label}: {plain} could mean two things. Type {whole} or {with_a_point}.")
+    try:
+        return read_number(label, with_a_point)
+    except SettingError:
+        advice = "Type one such as 0.5 or 1e-3."
+        raise UserError(f"{label}: “{text[:40]}” is not a number. {advice}") from None
 
 
 def read_names(key: str, value: object) -> tuple[str, ...]:

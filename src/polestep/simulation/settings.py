@@ -9,6 +9,8 @@ from polestep.settings.conversion import SettingError
 from polestep.settings.fields import Settings, setting
 from polestep.simulation.plant import Plant
 
+_MOST_STEPS = 20_000  # in a second of wall time
+
 
 @dataclass(frozen=True, kw_only=True)
 class SensorSettings(Settings):
@@ -84,7 +86,9 @@ class SimSettings(LoopSettings):
             )
         if self.real_time_factor == 0 and not self.lockstep:
             raise SettingError("real_time_factor", "is 0, which needs lockstep; set that to true")
-        if self.rate * self.real_time_factor > 20_000:
+        if self.rate * self.real_time_factor > _MOST_STEPS:
             raise SettingError(
-                "real_time_factor", "times rate is over 20,000 steps a second; lower it"
+                "real_time_factor",
+                f"is {self.real_time_factor:g}, but must be at most {_MOST_STEPS / self.rate:g} "
+                f"at this rate, which is {_MOST_STEPS:,} steps a second",
             )

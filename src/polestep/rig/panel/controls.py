@@ -1,7 +1,6 @@
 """A rig's controls, as data. The browser draws each from `describe`, and then from `state`."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
@@ -9,12 +8,11 @@ from typing import Literal, NamedTuple
 from polestep.numerics.arrays import Pair
 from polestep.rig.panel.commands import Is, LiveParameter, Publish, Settable, Step
 from polestep.rig.panel.live_state import LiveState, Point
+from polestep.settings.conversion import read_typed_number
 from polestep.settings.errors import UserError
 
 JsonObject = dict[str, object]  # what is sent to the browser
 WalkVelocity = tuple[float, float, float]  # m/s forward and to the left, and rad/s anticlockwise
-
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class NumberField(Control):
         return {"value": text, "hidden": not self.source.acts(live)}
 
     def steps(self, live: LiveState, given: object) -> Sequence[Step]:
-        number = read_number(self.label, str(given))
+        number = read_typed_number(self.label, str(given))
         if self.limits is not None:
             low, high = self.limits
             if not low <= number <= high:
@@ -227,23 +225,3 @@ class Panel(NamedTuple):
             else:
                 labels[source.key] = control.label.rsplit(" ", 1)[0]
         return labels
-
-
-def read_number(label: str, text: str) -> float:
-    """Read a number as people type it, such as `−0.35`, `1e-3` or `0,5`.
-
-    Raises:
-        UserError: It is no finite number, or it is ambiguous. The message starts with `label`.
-    """
-    plain = text.strip().replace("−", "-")
-    with_a_point = plain.replace(",", ".")
-    if _MAYBE_THOUSANDS.fullmatch(plain):
-        whole = plain.replace(",", "")
-        raise UserError(f"{label}: {plain} could mean two things. Type {whole} or {with_a_point}.")
-    try:
-        number = float(with_a_point)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise UserError(f"{label}: “{text[:40]}” is not a number. Type one such as 0.5 or 1e-3.")
-    return number
