@@ -1,6 +1,7 @@
 """What the manual shows works. `test_tutorial.py` follows the tutorial and the teachers' page."""
 
 import dataclasses
+import importlib.util
 import math
 import pkgutil
 import re
@@ -54,13 +55,10 @@ def test_every_python_name_that_it_shows_exists():
     for module, members in re.findall(r"^from (polestep\S*) import (.*)", MANUAL, re.MULTILINE):
         names |= {f"{module}.{member}" for member in members.split(", ")}
     assert "polestep.rig.Rig" in names
+    needs = {"launching": "launch_ros", "gym": "gymnasium"}
     for name in names:
-        if name.startswith("polestep.launching"):  # test/launch has this, where launch is installed
-            continue
-        try:
+        if importlib.util.find_spec(needs.get(name.split(".")[1], "polestep")):
             assert pkgutil.resolve_name(name)
-        except ModuleNotFoundError as error:
-            assert error.name == "gymnasium", name
 
 
 def test_the_cart_pole_has_the_calls_that_it_shows():
