@@ -41,9 +41,9 @@ test-slow: compiled
 test-real-time: compiled
 	$(PYTEST) -m real_time $(ARGS)
 
-# Two at a time, since a rig and a browser together take about one core.
+# One at a time, since a rig and a browser together can take two cores.
 test-page: compiled
-	$(PYTEST) -m browser -n 2 --dist loadgroup $(ARGS)
+	$(PYTEST) -m browser $(ARGS)
 
 # The tests start hundreds of processes, and none of them should have to compile the source.
 compiled: $(READY)

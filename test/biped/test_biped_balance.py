@@ -79,6 +79,7 @@ def test_it_walks_upright_on_a_slope_only_with_an_imu(slope):
     assert ready_biped(f"floor_slope={slope}", "use_imu=false").run(4, WALK).fell
 
 
+@pytest.mark.slow
 def test_it_keeps_its_level_on_a_slope_through_a_turn_a_hold_and_the_loss_of_its_imu():
     biped = ready_biped("floor_slope=[0.2, 0]", WITH_HIP_YAW).run(2.5, (0, 0, 0.7)).run(2.5)
     assert biped.heading > 1.4 and biped.worst_tilt < 8

@@ -114,6 +114,7 @@ def test_doctor_explains_pwm_mode_and_the_flag_prevents_it(desk, config_home):
     [termios.error(22, "Invalid argument"), pytest.param(ValueError("no"), marks=pytest.mark.slow)],
     ids=repr,
 )
+@pytest.mark.slow
 def test_baud_rates_that_the_port_lacks_are_passed_over(monkeypatch, capsys, error):
     open_port = serial.serial_for_url
 

@@ -16,6 +16,7 @@ from polestep.ros.messages import to_nanoseconds
 from support import reference, wait_for
 
 
+@pytest.mark.slow
 def test_the_free_swing_matches_the_reference(ros):
     swing = reference("arm")["sets"][0]["free_swing"]["state"]
     states, trails = ros.listen(JointState, "joint_states"), ros.listen(MarkerArray, "markers")

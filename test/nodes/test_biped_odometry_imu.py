@@ -18,6 +18,7 @@ from polestep.nodes._biped_messages import imu_message
 from support import wait_for
 
 
+@pytest.mark.slow
 def test_odometry_reads_the_imu_itself_only_while_nobody_publishes_the_attitude(ros):
     ros.start("biped_odometry")
     odom, random = ros.listen(Odometry, "odom"), np.random.default_rng(0)

@@ -119,6 +119,7 @@ def steps_taken(ros):
     return int(values["steps"])
 
 
+@pytest.mark.slow
 def test_lock_step_gives_the_same_bits_at_any_pace_and_however_late_the_controller_is(ros):
     shared = ENCODER | {"sensor.position_noise": 0.001}
     values = FAST | shared | {"sensor.seed": 7}

@@ -150,6 +150,7 @@ def test_a_slow_file_is_called_slow_and_its_node_goes_on_answering(ros, tmp_path
     wait_for(lambda: ros.status("cartpole_lqr").message == "running slow.py")
 
 
+@pytest.mark.slow
 def test_on_the_arm_it_is_handed_the_tips_target_as_angles(ros):
     states, wanted = (ros.listen(JointState, f"joint_{name}") for name in ("states", "reference"))
     ros.start("arm_dynamics", FAST)

@@ -98,6 +98,7 @@ def test_no_extreme_message_ends_a_node_or_reaches_the_terminal(ros, rig):
         assert not {*ESCAPE} & {*node.output} - {*"[2J"} and "Traceback" not in node.output
 
 
+@pytest.mark.slow
 def test_each_one_off_disturbance_acts_once(ros):
     """With no gravity, each push of 0.11 N for 0.2 s adds 0.022 N·s to the momentum."""
     ros.start(

@@ -71,6 +71,7 @@ def test_no_link_has_two_colours_since_rviz_shows_only_the_first(rig):
         assert len({material.get("name") for material in link.iter("material")}) <= 1
 
 
+@pytest.mark.slow
 def test_a_decimal_comma_locale_gives_the_same_urdf(tmp_path, monkeypatch):
     expected = [build_urdf(load_config(rig)) for rig in RIGS]
     source = tmp_path / "source"

@@ -57,6 +57,7 @@ def score(tmp_path, monkeypatch, capfd):
     return run
 
 
+@pytest.mark.slow
 def test_an_accident_is_that_students_verdict_in_that_scenario_alone(score):
     files = {f"{index}.py": student(accident) for index, accident in enumerate(ACCIDENTS)}
     _, rows = score(files, TWO, "--timeout", "60", "--jobs", "1")
