@@ -69,7 +69,6 @@ RIG = Rig(
     plant="krs3301_bridge",
     controller="biped_motion",
     physics="biped_sim",
-    has_servos=True,
     joints=JOINTS,
     status_joints=("l_knee", "r_knee"),
     urdf=shipped("urdf/biped.urdf.xacro"),

@@ -1,6 +1,7 @@
 """The parameters of `krs3301_bridge`."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from polestep.kondo.default_robot import DEFAULT_JOINT_NAMES, DEFAULT_JOINTS, LegLengths
 from polestep.kondo.joints import Joints, JointSet
@@ -14,6 +15,8 @@ EMULATOR = "emulator"  # the port that the bridge serves itself
 @dataclass(frozen=True, kw_only=True)
 class BridgeSettings(JointSet):
     """How the bridge reaches the servos and guards them."""
+
+    drives_servos: ClassVar[bool] = True  # for `Rig.has_servos`; it is no parameter
 
     joint_names: tuple[str, ...] = setting(DEFAULT_JOINT_NAMES, "The joints that the bridge drives")
     joints: Joints = DEFAULT_JOINTS

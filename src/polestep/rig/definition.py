@@ -69,7 +69,6 @@ class Rig:
     make_controller: Callable[[Any], Controller] | None = None  # from that node's settings
     urdf: Path | None = None  # a URDF or a xacro, whose arguments are the plant's parameters
 
-    has_servos: bool = False  # the plant is the servo bridge, and so may be real
     # For a rig whose machine is a parameter. Given a node's settings, this returns the values
     # of `joints` and of other fields here. A `Config` has the fitted rig.
     from_settings: Callable[[Any], Mapping[str, Any]] | None = None
@@ -109,6 +108,11 @@ class Rig:
         for name in (*self.motors, *self.sliding_joints):
             if name not in self.joints:
                 raise UserError(f"{name[:40]!r} is not a joint; {suggest(name, self.joints)}")
+
+    @property
+    def has_servos(self) -> bool:
+        """Whether the plant is the servo bridge, and so may be real. Its settings class says so."""
+        return getattr(self.nodes[self.plant], "drives_servos", False)
 
     @property
     def has_its_plant_in_a_file(self) -> bool:

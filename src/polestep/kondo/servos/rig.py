@@ -47,7 +47,6 @@ RIG = Rig(
     nodes={"krs3301_bridge": BridgeSettings, _PLAYER: ServoPlayerSettings},
     plant="krs3301_bridge",
     controller=_PLAYER,
-    has_servos=True,
     from_settings=_from_settings,
     implied_defaults=urdf_limits,
     make_urdf=lambda config: servos_urdf(config.controller_settings()),
